@@ -1,0 +1,3 @@
+from bugkata.cli import main
+
+main()

@@ -1,0 +1,59 @@
+"""The `bugkata` command."""
+
+import io
+import signal
+import sys
+import warnings
+
+import click
+
+from bugkata import __version__
+from bugkata.commands import authoring, grading, learning, teaching
+from bugkata.problem import Problem
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="bugkata")
+def bugkata() -> None:
+    """Katas that score a test suite by the bugs it catches.
+
+    \b
+    To learn:  bugkata start mancala my-kata
+    To grade:  bugkata grade test_mancala.py
+    """
+
+
+for _command in (
+    *(grading.grade, grading.check),
+    *(learning.start, learning.hint, learning.watch, learning.play),
+    *(authoring.list_katas, authoring.new, authoring.verify),
+    *(teaching.grade_class, teaching.gradescope),
+):
+    bugkata.add_command(_command)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    warnings.simplefilter("ignore", SyntaxWarning)  # They would be about a learner's files.
+    try:
+        if sys.platform not in ("linux", "darwin"):
+            raise Problem(
+                f"bugkata runs on Linux and macOS, not on {sys.platform}. "
+                "On Windows, run `wsl --install` and use bugkata inside WSL."
+            )
+        for number in (signal.SIGTERM, signal.SIGHUP):  # Leave by way of every clean-up.
+            if signal.getsignal(number) == signal.SIG_DFL:
+                signal.signal(number, lambda number, _: sys.exit(128 + number))
+        bugkata(prog_name="bugkata", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(2)
+    except (click.Abort, KeyboardInterrupt):
+        sys.exit(128 + signal.SIGINT)
+    except (Problem, OSError) as problem:
+        from bugkata.report.terminal import plain
+
+        click.echo(f"{click.style('Error:', 'red')} {plain(str(problem))}", err=True)
+        sys.exit(2)

@@ -1,0 +1,82 @@
+"""`list`, `new` and `verify`."""
+
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import click
+
+from bugkata.commands import options
+from bugkata.problem import Problem
+
+
+@click.command("list")
+@options.kata
+@options.bugs
+def list_katas(kata_name: str | None, bugs: Path | None) -> None:
+    """Show the katas, with their size and difficulty."""
+    from bugkata.kata import built_in
+    from bugkata.report.terminal import plain
+
+    rows = [("kata", "difficulty", "lines", "rules", "defects", "known bugs")]
+    for name in [kata_name] if kata_name or bugs else built_in():
+        kata = options.load_kata(name, bugs)
+        sizes = [kata.buggy.splitlines(), kata.rules, kata.inherited, kata.bugs]
+        rows.append((kata.name, kata.difficulty, *(str(len(each)) for each in sizes)))  # type: ignore[arg-type]
+    for row in rows:
+        click.echo(plain("{:<16} {:<11} {:>5} {:>6} {:>8} {:>11}".format(*row)))
+    click.echo("\nTo begin: bugkata start KATA DIR")
+
+
+@click.command()
+@click.argument("folder", type=options.PATH, metavar="DIR")
+def new(folder: Path) -> None:
+    """Write a small working kata, to edit into your own."""
+    from bugkata import files
+    from bugkata.kata import data_root
+    from bugkata.suite.gather import walk
+
+    files.require_empty(folder)
+    template = data_root() / "katas" / "_new" / "template"
+    name = re.sub(r"\W+", "-", folder.resolve().name).strip("-") or "my-kata"
+    for path in walk(template):
+        text = files.read_text(path).replace('name = "turnstile"', f'name = "{name}"')
+        files.write(folder / path.relative_to(template), text)
+    place = shlex.quote(str(folder))
+    click.echo(f"{folder} holds a working kata. Its README.md says what to change.")
+    click.echo(f"\nNext:\n  bugkata verify {place}\n  bugkata grade --kata {place}")
+
+
+@click.command()
+@click.argument("name", required=False, metavar="[KATA|DIR]")
+@options.kata
+@options.bugs
+@options.jobs
+def verify(name: str | None, kata_name: str | None, bugs: Path | None, jobs: int | None) -> None:
+    """Prove a kata, or a folder of further bugs, fair. Without a name, every built-in kata."""
+    from bugkata import kata
+    from bugkata.report.terminal import plain
+    from bugkata.run.pool import Pool
+    from bugkata.verify import verify
+
+    only_bugs = name and name not in kata.built_in() and not Path(name, kata.MANIFEST).exists()
+    if name and only_bugs and not bugs and any(Path(name).glob("*.toml")):
+        name, bugs = None, Path(name)
+    names = [name or kata_name or kata.DEFAULT] if name or kata_name or bugs else kata.built_in()
+    faulty = False
+    for each in names:
+        kata.locate(each)
+        click.secho(plain(each), bold=True)
+        with Pool(options.job_count(jobs)) as pool:
+            try:
+                results = verify(pool, kata.load(each, bugs))
+            except Problem as problem:
+                results = iter([("its files can be read, and every edit applies", [str(problem)])])
+            for claim, faults in results:
+                faulty |= bool(faults)
+                mark = click.style("FAULT", "red") if faults else click.style("ok   ", "green")
+                click.echo(f"  {mark} {claim}")
+                for line in "\n".join(faults).splitlines():
+                    click.echo(f"        {plain(line)}")
+    sys.exit(1 if faulty else 0)

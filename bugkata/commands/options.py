@@ -1,0 +1,72 @@
+"""Options that several commands share, and what they resolve to."""
+
+import json
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from bugkata.kata import Kata
+    from bugkata.workspace import Workspace
+
+# More hosts than this cost a single suite more in start-up than they save.
+_MOST_JOBS = 8
+
+PATH = click.Path(path_type=Path, readable=False)
+
+
+class Number(click.FloatRange):
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(f"{value} is not a number.", param, ctx)
+        return number
+
+
+kata = click.option(
+    "--kata", "kata_name", metavar="NAME|DIR", help="The kata. [default: the workspace's, or mancala]"
+)
+bugs = click.option("--bugs", type=PATH, metavar="DIR", help="A folder of further known bugs.")
+mutation = click.option(
+    "--mutation/--no-mutation", default=True, help="Run mutmut's mutants too. [default: on]"
+)
+min_score = click.option(
+    "--min-score", type=Number(0, 100), default=0, metavar="N", help="Exit with 1 below this score."
+)
+feedback = click.option(
+    "--feedback",
+    type=click.Choice(["score", "rules", "full"]),
+    help="How much to give away. [default: rules for a workspace or a class, else full]",
+)
+output_format = click.option(
+    "--format", "output_format", type=click.Choice(["text", "json"]), default="text"
+)
+jobs = click.option(
+    "--jobs", type=click.IntRange(1, 256), metavar="N", help="Processes to use. [default: by cores]"
+)
+
+
+def job_count(jobs: int | None) -> int:
+    from bugkata.run.pool import cores
+
+    return jobs or min(cores(), _MOST_JOBS)
+
+
+def load_kata(name: str | None, bugs: Path | None, here: "Workspace | None" = None) -> "Kata":
+    from bugkata import kata
+
+    if here and not name:
+        return kata.load(here.kata, bugs or here.bugs)
+    return kata.load(name or kata.DEFAULT, bugs)
+
+
+def feedback_level(chosen: str | None, here: "Workspace | None") -> str:
+    return chosen or ("rules" if here else "full")
+
+
+def print_json(data: object) -> None:
+    click.echo(json.dumps(data, indent=1))

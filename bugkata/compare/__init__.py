@@ -1,0 +1,1 @@
+"""The compare operation: a module against the corrected one, over generated calls."""

@@ -1,0 +1,1 @@
+"""Reading a grade off the table of outcomes by test and module."""

@@ -1,0 +1,206 @@
+"""A result as plain data, less what the feedback level withholds. This is the JSON output."""
+
+from collections import Counter
+from typing import Any
+
+from bugkata.bugs import diff
+from bugkata.check import Check
+from bugkata.grade.edits import SourceMap
+from bugkata.grade.grading import Grade, Hunt
+from bugkata.kata import Kata
+from bugkata.progress import Progress
+
+FORMAT_VERSION = 1
+
+Data = dict[str, Any]
+
+
+def percent(part: int, whole: int) -> float:
+    """Round to one decimal, but never up to 100."""
+    return min(round(100 * part / whole, 1), 99.9) if part < whole else 100.0
+
+
+def error_data(kata: str, message: str) -> Data:
+    return {
+        "format_version": FORMAT_VERSION,
+        "kata": kata,
+        "status": "error",
+        "message": message,
+        "score": 0,
+        "warnings": [],
+        "tests": [],
+        "bugs": [],
+        "coverage": {"line": 0, "branch": 0},
+        "mutation": None,
+    }
+
+
+def grade_data(grade: Grade, feedback: str, progress: Progress | None = None) -> Data:
+    kata, coverage = grade.kata, grade.coverage
+    detailed = feedback != "score"
+    caught = sum(bool(hunt.caught_by) for hunt in grade.hunts)
+    source_map, order = SourceMap(kata.fixed), list(kata.rules)
+    # Sorted so that a withheld id cannot be told from its place in the list.
+    hunts = sorted(grade.hunts, key=lambda hunt: (order.index(hunt.bug.rule), hunt.miss or ""))
+    misreads = grade.misreads if detailed else {}
+    return {
+        "format_version": FORMAT_VERSION,
+        "kata": kata.name,
+        "status": "graded",
+        "message": None,
+        "feedback": feedback,
+        "score": percent(caught, len(hunts)),
+        "caught": caught,
+        "known": len(hunts),
+        "warnings": grade.warnings,
+        "tests": [
+            {
+                "id": test.id,
+                "status": test.status,
+                "reason": test.reason
+                if (rule := misreads.get(test.id)) is None
+                else f"{test.reason}\nIt misreads the rule '{rule}': {kata.rules[rule]}",
+                "misreads": rule,
+            }
+            for test in grade.tests
+        ],
+        "bugs": [_bug(hunt, kata, feedback, source_map) for hunt in hunts if detailed],
+        "rules": kata.rules,
+        "coverage": {
+            "line": percent(len(coverage.run_by), len(coverage.statements)),
+            "branch": percent(len(coverage.taken), len(coverage.branches)),
+        },
+        "mutation": _mutation(grade),
+        "survivors": _survivors(grade, feedback, source_map),
+        "advice": _advice(grade) if detailed else None,
+        "progress": _progress(progress, feedback) if progress else None,
+    }
+
+
+def source_data(grade: Grade, feedback: str) -> list[Data]:
+    """Give the corrected source line by line, with its coverage."""
+    coverage = grade.coverage
+    untaken = sorted(coverage.branches - coverage.taken)
+    return [
+        {
+            "number": number,
+            "text": text,
+            "statement": number in coverage.statements,
+            "run_by": coverage.run_by.get(number),
+            "untaken": [end for start, end in untaken if start == number],
+        }
+        for number, text in enumerate(grade.kata.fixed.splitlines(), 1)
+        if feedback == "full"
+    ]
+
+
+def check_data(check: Check, kata: Kata, feedback: str) -> Data:
+    full = feedback == "full"
+    return {
+        "format_version": FORMAT_VERSION,
+        "kata": kata.name,
+        "correct": check.correct,
+        "message": check.message,
+        "feedback": feedback,
+        "inherited": len(kata.inherited),
+        "remaining": [bug.id if full else None for bug in check.remaining],
+        "remaining_by_rule": Counter(bug.rule for bug in check.remaining if feedback != "score"),
+        "findings": [
+            {
+                "rule": each["rule"],
+                "message": each["message"] if full else _symptom(each["message"]),
+                "witness": kata.test_file(each["rule"], each["witness"]) if full else None,
+            }
+            for each in check.findings
+            if feedback != "score"
+        ],
+        "rules": kata.rules,
+    }
+
+
+def _symptom(message: str) -> str | None:
+    """Tell a hang or an exception, without the call that brings it about."""
+    if message.endswith("never returns."):
+        return "A call never returns. Look for a loop that does not end."
+    _, raises, error = message.partition(" raises ")
+    return f"A call raises {error.partition(':')[0]}." if raises else None
+
+
+def _bug(hunt: Hunt, kata: Kata, feedback: str, source_map: SourceMap) -> Data:
+    bug, full = hunt.bug, feedback == "full"
+    named = full or bool(hunt.caught_by)
+    return {
+        "id": bug.id if named else None,
+        "rule": bug.rule,
+        "caught": bool(hunt.caught_by),
+        "caught_by": hunt.caught_by,
+        "miss": hunt.miss,
+        "overlooked_by": hunt.overlooked_by,
+        "title": bug.title if named else None,
+        "line": source_map.first_line(bug.source) if full else None,
+        "edit": diff(kata.fixed, bug.source) if full else None,
+        "witness": kata.test_file(bug.id, bug.witness) if full and bug.witness else None,
+    }
+
+
+def _mutation(grade: Grade) -> Data | None:
+    if grade.mutants is None:
+        return None
+    real = sum(mutant["finding"] is not None for mutant in grade.mutants)
+    killed = real - len(grade.survivors)
+    return {
+        "total": len(grade.mutants),
+        "killed": killed,
+        "survived": len(grade.survivors),
+        "equivalent": len(grade.mutants) - real,
+        "score": percent(killed, real),
+    }
+
+
+def _survivors(grade: Grade, feedback: str, source_map: SourceMap) -> list[Data]:
+    full, kata = feedback == "full", grade.kata
+    return [
+        {
+            "id": mutant["name"] if full else None,
+            "rule": finding["rule"],
+            "line": source_map.first_line(mutant["source"]) if full else None,
+            "edit": diff(kata.fixed, mutant["source"]) if full else None,
+            "witness": kata.test_file(finding["rule"], finding["witness"])
+            if full and finding["witness"]
+            else None,
+        }
+        for mutant in grade.survivors
+        if feedback != "score" and (finding := mutant["finding"])
+    ]
+
+
+def _advice(grade: Grade) -> Data:
+    catches: dict[str, list[str]] = {t.id: [] for t in grade.tests if t.status == "valid"}
+    for hunt in grade.hunts:
+        for test in hunt.caught_by:
+            catches[test].append(hunt.bug.id)
+    groups: dict[tuple[str, ...], list[str]] = {}
+    for test, bugs in catches.items():
+        groups.setdefault(tuple(bugs), []).append(test)
+    return {
+        "catch_nothing": groups.pop((), []),
+        "catch_the_same": [tests for tests in groups.values() if len(tests) > 1],
+        "caught_once": {h.bug.id: h.caught_by[0] for h in grade.hunts if len(h.caught_by) == 1},
+    }
+
+
+def _progress(progress: Progress, feedback: str) -> Data:
+    detailed = feedback != "score"
+    return {
+        "correct": progress.check.correct,
+        "defects": [
+            {
+                "id": hunt.bug.id if feedback == "full" or (detailed and hunt.caught_by) else None,
+                "rule": hunt.bug.rule if detailed else None,
+                "state": state,
+            }
+            for hunt, state in progress.defects()
+        ],
+        "red": [] if progress.check.message else progress.grade.red,
+        "next": progress.next_step(name_rules=detailed),
+    }

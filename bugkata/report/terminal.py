@@ -1,0 +1,78 @@
+"""Writing to a terminal: users' text stays text, and progress stays out of the results."""
+
+import re
+import shutil
+import sys
+import textwrap
+import time
+from collections.abc import Callable
+from typing import Self
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: str) -> str:
+    """Spell out control characters, so that none can move the cursor or recolour the screen."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def wrap(text: str, first: str = "", rest: str | None = None) -> str:
+    """Fit each line of a text to the screen, after a prefix."""
+    rest = " " * len(first) if rest is None else rest
+    width = min(max(shutil.get_terminal_size((100, 24)).columns, 60), 110)
+    return "\n".join(
+        textwrap.fill(
+            line,
+            width,
+            initial_indent=rest if number else first,
+            subsequent_indent=rest,
+            break_on_hyphens=False,
+            break_long_words=False,
+        )
+        for number, line in enumerate(plain(text).split("\n"))
+    )
+
+
+def bar(share: float, width: int = 20) -> str:
+    filled = int(share * width)
+    return "[" + "#" * filled + "." * (width - filled) + "]"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+class Status:
+    """One line of progress on standard error: redrawn on a terminal, sparse in a log."""
+
+    def __init__(self, time_left: bool = False) -> None:
+        self._live = sys.stderr.isatty()
+        self._time_left = time_left
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._live:
+            self._show("")
+
+    def stage(self, title: str) -> Callable[[int, int], None]:
+        started = shown = time.monotonic()
+        self._show(f"{title}...")
+
+        def report(done: int, total: int) -> None:
+            nonlocal shown
+            now = time.monotonic()
+            if now - shown < (0.08 if self._live else 10):
+                return
+            shown, line = now, f"{title} {bar(done / total)} {done}/{total}"
+            if self._time_left and done:
+                minutes, seconds = divmod(round((now - started) * (total - done) / done), 60)
+                line += f", {minutes}:{seconds:02} left"
+            self._show(line)
+
+        return report
+
+    def _show(self, line: str) -> None:
+        sys.stderr.write(f"\r{line}\x1b[K" if self._live else f"{line}\n")
+        sys.stderr.flush()

@@ -1,0 +1,169 @@
+"""A grade or a check, for the terminal."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Iterator
+
+from click import style
+
+from bugkata.progress import EXPOSED, HIDDEN, TESTED, UNTESTED
+from bugkata.report.data import Data
+from bugkata.report.terminal import bar, count, plain, wrap
+
+MISSES = {
+    "not-reached": "no valid test runs that code",
+    "not-triggered": "the code runs, but never where it goes wrong",
+    "not-asserted": "it goes wrong, and no test notices",
+}
+_COLOURS = {HIDDEN: None, EXPOSED: "red", UNTESTED: "yellow", TESTED: "green"}
+_SHOWN = 3
+
+
+def grade_text(data: Data) -> str:
+    """In a workspace, the defects take the place of the detail until they are all fixed."""
+    progress = data["progress"]
+    busy = progress and any(defect["state"] != TESTED for defect in progress["defects"])
+    brief = busy and data["feedback"] != "full"
+    details = [] if brief else [_bugs(data), _survivors(data), _advice(data)]
+    sections = [_headline(data), *details, _tests(data), _warnings(data), _progress(data)]
+    return "\n\n".join(text for section in sections if (text := "\n".join(section)))
+
+
+def check_text(data: Data) -> str:
+    if data["correct"]:
+        return style("Correct: no inherited defect remains, and no other fault was found.", "green")
+    if data["message"]:
+        return wrap(data["message"])
+    remaining = data["remaining"]
+    lines = [_title(f"Not correct yet. Inherited defects left: {len(remaining)} of {data['inherited']}")]
+    by_rule = [f"{rule} ({n})" for rule, n in data["remaining_by_rule"].items()]
+    if any(remaining) or by_rule:
+        lines.append(wrap(", ".join(remaining if any(remaining) else by_rule), "  "))
+    for finding in data["findings"]:
+        rule = finding["rule"]
+        if finding["witness"] or finding is data["findings"][0]:
+            lines.append("")
+        lines.append(wrap(data["rules"].get(rule, ""), f"Breaks '{plain(rule)}': ", "  "))
+        if finding["message"]:
+            lines.append(wrap(finding["message"], "  "))
+        if finding["witness"]:
+            lines.append(f"\n{code(finding['witness'])}")
+    if data["feedback"] != "full":
+        lines.append("\nFor a way to show a fault, step by step: bugkata hint")
+    return "\n".join(lines)
+
+
+def code(text: str) -> str:
+    return textwrap.indent(plain(text).rstrip(), "    ")
+
+
+def _title(text: str) -> str:
+    return style(text, bold=True)
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - _SHOWN} more" if len(names) > _SHOWN else ""
+    return ", ".join(names[:_SHOWN]) + more
+
+
+def _headline(data: Data) -> Iterator[str]:
+    def gauge(label: str, value: float, detail: str) -> str:
+        colour = "green" if value == 100 else "yellow" if value >= 50 else "red"
+        return f"  {label:<16}{value:>5g}%  {style(bar(value / 100), colour)}  {detail}".rstrip()
+
+    statuses = Counter(test["status"] for test in data["tests"])
+    tests = ", ".join(f"{statuses[s]} {s}" for s in ("valid", "invalid", "skipped") if statuses[s])
+    yield _title(f"Score {data['score']:g}%") + f" on {data['kata']} (tests: {tests})"
+    yield gauge("Bugs caught", data["score"], f"{data['caught']} of {data['known']}")
+    if mutation := data["mutation"]:
+        real = mutation["killed"] + mutation["survived"]
+        detail = f"{mutation['killed']} of {real} ({mutation['equivalent']} more are equivalent)"
+        yield gauge("Mutation score", mutation["score"], detail)
+    yield gauge("Line coverage", data["coverage"]["line"], "")
+    yield gauge("Branch coverage", data["coverage"]["branch"], "")
+
+
+def _bugs(data: Data) -> Iterator[str]:
+    rules: dict[str, list[Data]] = {}
+    for bug in data["bugs"]:
+        rules.setdefault(bug["rule"], []).append(bug)
+    if not rules:
+        return
+    yield _title("Bugs caught, by rule")
+    width, complete = max(map(len, rules)), []
+    for rule, bugs in rules.items():
+        tally, misses = f"{sum(bug['caught'] for bug in bugs)}/{len(bugs)}", []
+        for miss in MISSES:
+            if ids := [bug["id"] for bug in bugs if bug["miss"] == miss]:
+                misses.append(f"{miss}: {', '.join(ids)}" if all(ids) else f"{len(ids)} {miss}")
+        if misses:
+            yield wrap("; ".join(misses), f"  {plain(rule):<{width}} {tally:>5}  ")
+        else:
+            complete.append(f"{rule}\xa0{tally}")
+    if complete:
+        yield style(wrap(", ".join(complete), "  all caught: ").replace("\xa0", " "), "green")
+    for miss, meaning in MISSES.items():
+        if any(bug["miss"] == miss for bug in data["bugs"]):
+            yield style(f"  {miss} = {meaning}", dim=True)
+
+
+def _survivors(data: Data) -> Iterator[str]:
+    if not (survivors := data["survivors"]):
+        return
+    yield _title("Surviving mutants, by rule")
+    by_rule = Counter(mutant["rule"] or "other" for mutant in survivors)
+    yield wrap(", ".join(f"{rule} ({number})" for rule, number in by_rule.most_common()), "  ")
+    if example := next((mutant for mutant in survivors if mutant["witness"]), None):
+        yield f"  For one, nothing notices this change to line {example['line']}:"
+        yield code("\n".join(f"{s[0]} {s[1:].strip()}" for s in example["edit"].splitlines()))
+        yield "  This test would (--html and --format json have one for each survivor):"
+        yield code(example["witness"].replace("\n\n\n", "\n"))
+
+
+def _advice(data: Data) -> Iterator[str]:
+    def short(tests: list[str]) -> str:
+        return _some([test.partition("::")[2] for test in tests])
+
+    advice = data["advice"]
+    if not advice or not any(advice.values()):
+        return
+    yield _title("Advice")
+    if idle := advice["catch_nothing"]:
+        yield wrap(f"Tests that catch no known bug: {short(idle)}", "  ", "    ")
+    if groups := advice["catch_the_same"]:
+        others = f" ({count(len(groups), 'such group')})" if len(groups) > 1 else ""
+        yield wrap(f"Tests that catch the same bugs: {short(groups[0])}{others}", "  ", "    ")
+    if once := list(advice["caught_once"]):
+        yield wrap(f"Bugs that only one test catches: {_some(once)}", "  ", "    ")
+
+
+def _tests(data: Data) -> Iterator[str]:
+    if invalid := [test for test in data["tests"] if test["status"] == "invalid"]:
+        yield _title("Invalid tests, which earn nothing")
+    for test in invalid:
+        yield style(f"  {plain(test['id'])}", "yellow")
+        yield wrap(test["reason"], "    ")
+
+
+def _warnings(data: Data) -> Iterator[str]:
+    if data["warnings"]:
+        yield _title("Warnings")
+    for warning in data["warnings"]:
+        yield wrap(warning, "  ", "    ")
+
+
+def _progress(data: Data) -> Iterator[str]:
+    if not (progress := data["progress"]):
+        return
+    yield _title("Inherited defects")
+    for state, colour in _COLOURS.items():
+        defects = [defect for defect in progress["defects"] if defect["state"] == state]
+        names = Counter(defect["id"] or defect["rule"] for defect in defects if defect["rule"])
+        listed = ", ".join(name if n == 1 else f"{name}\xa0({n})" for name, n in names.items())
+        label = f"  {len(defects):>2} {state:<21} "
+        line = wrap(listed, label).replace("\xa0", " ") if listed else label.rstrip()
+        yield style(line, colour if defects else None)
+    if red := progress["red"]:
+        praise = f"Good: {count(len(red), 'valid test')} red on your own code, which proves a bug"
+        yield "\n" + style(wrap(f"{praise}: {_some(red)}", "", "  "), "green")
+    yield "\n" + _title(wrap(progress["next"], "Next: "))

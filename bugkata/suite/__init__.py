@@ -1,0 +1,1 @@
+"""A learner's files, read without running them and without changing them."""

@@ -1,0 +1,141 @@
+"""Proving a kata fair."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from bugkata import files, mutants
+from bugkata.bugs import Bug, mended
+from bugkata.compare.comparer import Comparer, Finding
+from bugkata.grade.grading import grade
+from bugkata.kata import Kata
+from bugkata.problem import Problem
+from bugkata.run.pool import Pool
+from bugkata.suite.staging import stage
+
+if TYPE_CHECKING:
+    from bugkata.run.journal import Journal
+
+
+def verify(pool: Pool, kata: Kata) -> Iterator[tuple[str, list[str]]]:
+    """Yield each claim, with the faults that speak against it."""
+    checks = {
+        "every rule is specified and has a bug": _rules,
+        "the correct solutions agree": _solutions,
+        f"each of {len(kata.bugs)} bugs has a true witness, and no two behave alike": _bugs,
+        f"the buggy module has exactly its {len(kata.inherited)} listed defects": _defects,
+        "the suite is valid and catches every bug": _suite,
+    }
+    for claim, check in checks.items():
+        try:
+            yield claim, list(check(pool, kata))
+        except Problem as problem:
+            yield claim, [str(problem)]
+
+
+def _rules(_: Pool, kata: Kata) -> Iterator[str]:
+    specification = files.read_text(kata.folder / "SPEC.md")
+    files.read_text(kata.folder / "skeleton.py")
+    for rule in kata.rules:
+        if rule not in specification:
+            yield f"SPEC.md never mentions the rule '{rule}'. Describe it there."
+        if not any(bug.rule == rule for bug in kata.bugs):
+            yield f"No bug breaks the rule '{rule}'. Add one, or drop the rule from kata.toml."
+
+
+def _solutions(pool: Pool, kata: Kata) -> Iterator[str]:
+    for finding in _ask(pool, kata, "first", kata.solutions):
+        if finding:
+            yield f"A file in solutions/ differs from the corrected module. {_told(finding)}"
+
+
+def _bugs(pool: Pool, kata: Kata) -> Iterator[str]:
+    for bug in kata.bugs:
+        try:
+            compile(bug.source, "bug", "exec")
+        except SyntaxError as error:
+            raise Problem(f"{bug.place}: the field 'new' gives a syntax error: {error.msg}.") from None
+    witnesses, correct = [bug.witness for bug in kata.bugs], [kata.fixed, *kata.solutions]
+    table = _ask(pool, kata, "results", [*correct, *(b.source for b in kata.bugs)], witnesses)
+    rows = table[len(correct) :]
+    for number, bug in enumerate(kata.bugs):
+        if not all(row[number] for row in table[: len(correct)]):
+            yield f"{bug.place}: the field 'witness' fails on a correct solution. Correct it."
+        elif rows[number][number]:
+            [found] = _ask(pool, kata, "first", [bug.source])
+            offer = f"This one would do:\n{found['witness']}" if found else "Is it a bug at all?"
+            yield f"{bug.place}: the field 'witness' does not fail on the bug. {offer}"
+    # Only bugs that no witness tells apart need the long comparison.
+    close = [(bug, row) for bug, row in zip(kata.bugs, rows, strict=True) if rows.count(row) > 1]
+    behaviours = _ask(pool, kata, "behaviour", [bug.source for bug, _ in close])
+    first: dict[str, Bug] = {}
+    for (bug, row), behaviour in zip(close, behaviours, strict=True):
+        if (twin := first.setdefault(f"{row} {behaviour}", bug)) is not bug:
+            yield f"{bug.place} behaves just like {twin.id}. Remove one, or make them differ."
+
+
+def _defects(pool: Pool, kata: Kata) -> Iterator[str]:
+    defects = kata.inherited
+    alone = [[each for each in defects if each is d or each.id in d.needs] for d in defects]
+    others = [[each for each in defects if each is not d] for d in defects]
+    sources = [mended(kata.buggy, chosen) for chosen in [*alone, *others, defects, []]]
+    table = _ask(pool, kata, "results", [*sources, *kata.solutions], [d.probe for d in defects])
+    for number, defect in enumerate(defects):
+        passes = [row[number] for row in table]
+        if not passes[number]:
+            yield f"{defect.place}: its probe fails with its mend applied. List what it 'needs'."
+        if passes[len(defects) + number] or passes[len(sources) - 1]:
+            yield f"{defect.place}: its probe passes without its mend. Make the probe sharper."
+        if not all(passes[len(sources) :]):
+            yield f"{defect.place}: its probe fails on a correct solution. Correct it."
+    if finding := _ask(pool, kata, "first", [sources[-2]])[0]:
+        yield f"With every mend applied, the buggy module is still wrong. {_told(finding)}"
+
+
+def _suite(pool: Pool, kata: Kata) -> Iterator[str]:
+    unproven = Finding(rule="", witness="", message="")
+    equivalent: list[mutants.Mutant] = [
+        {**mutant, "finding": unproven} for mutant in mutants.load(kata, pool) if not mutant["finding"]
+    ]
+    result = grade(pool, kata, stage(kata.suite, kata), equivalent)
+    for test in result.tests:
+        if test.status == "invalid":
+            yield f"{test.id} is invalid. {test.reason}"
+    for hunt in result.hunts:
+        if not hunt.caught_by:
+            yield f"{hunt.bug.place} escapes the suite ({hunt.miss}). Add a test to {kata.suite}."
+    for mutant in equivalent:
+        if mutant not in result.survivors:
+            yield f"The suite kills {mutant['name']}, but no scenario shows it. Add to scenarios.py."
+
+
+def _told(finding: Finding) -> str:
+    return f"{finding['message']}\n{finding['witness']}"
+
+
+def _ask(
+    pool: Pool, kata: Kata, question: str, sources: list[str], bodies: list[str] | None = None
+) -> list[Any]:
+    """Put one question about each source, spread over the pool."""
+    common = {"kata": kata.for_compare(), "question": question, "bodies": bodies}
+    shares = [list(enumerate(sources))[start :: len(pool)] for start in range(len(pool))]
+    answers = {}
+    calls = [{**common, "sources": share} for share in shares if share]
+    for events, complaint in pool.call("bugkata.verify:answer", calls):
+        if complaint:
+            raise Problem(f"Running the kata's modules with scenarios.py {complaint}. Correct that.")
+        answers.update(dict(events))  # type: ignore[arg-type]
+    return [answers[number] for number in range(len(sources))]
+
+
+def answer(
+    journal: "Journal", kata: dict[str, Any], question: str, sources: list[Any], bodies: list[str]
+) -> None:
+    """In a child: answer `_ask`."""
+    comparer = Comparer(kata, journal)
+    for number, source in sources:
+        if question == "results":
+            journal.add(number, [comparer.passes(source, body) for body in bodies])
+        elif question == "behaviour":
+            journal.add(number, files.digest(*comparer.behaviour(source)))
+        else:
+            journal.add(number, comparer.first(source))
