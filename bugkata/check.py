@@ -59,7 +59,9 @@ def check(pool: "Pool", kata: Kata, path: Path) -> Check:
     return Check(
         source=source,
         remaining=[bug for bug in kata.inherited if bug.id not in told["mended"]],
-        findings=sorted(told["finding"], key=lambda each: [*order, each["rule"]].index(each["rule"])),
+        findings=sorted(
+            told["finding"], key=lambda each: [*order, each["rule"]].index(each["rule"])
+        ),
         message=f"{path.name} {complaint}." if complaint else None,
     )
 

@@ -62,7 +62,9 @@ def next_hint(progress: Progress, path: Path) -> str:
     step = taken[ladder.key] = min(taken.get(ladder.key, 0) + 1, len(ladder.steps))
     files.write(path, json.dumps({"format_version": FORMAT_VERSION, "taken": taken}, indent=1))
     more = "\n\nFor more, ask again: bugkata hint" if step < len(ladder.steps) else ""
-    return f"Hint {step} of {len(ladder.steps)} for {ladder.topic}\n\n{ladder.steps[step - 1]}{more}"
+    return (
+        f"Hint {step} of {len(ladder.steps)} for {ladder.topic}\n\n{ladder.steps[step - 1]}{more}"
+    )
 
 
 def _for_bug(hunt: Hunt, kata: Kata, topic: str) -> Ladder:
@@ -89,7 +91,9 @@ def _rule(kata: Kata, rule: str) -> str:
 
 
 def _witness(kata: Kata, name: str, body: str) -> str:
-    return f"This test shows it. Add it to your suite:\n\n{plain(kata.test_file(name, body))}".rstrip()
+    return (
+        f"This test shows it. Add it to your suite:\n\n{plain(kata.test_file(name, body))}".rstrip()
+    )
 
 
 def _read(path: Path) -> dict[str, int]:

@@ -53,7 +53,9 @@ def _bugs(pool: Pool, kata: Kata) -> Iterator[str]:
         try:
             compile(bug.source, "bug", "exec")
         except SyntaxError as error:
-            raise Problem(f"{bug.place}: the field 'new' gives a syntax error: {error.msg}.") from None
+            raise Problem(
+                f"{bug.place}: the field 'new' gives a syntax error: {error.msg}."
+            ) from None
     witnesses, correct = [bug.witness for bug in kata.bugs], [kata.fixed, *kata.solutions]
     table = _ask(pool, kata, "results", [*correct, *(b.source for b in kata.bugs)], witnesses)
     rows = table[len(correct) :]
@@ -94,7 +96,9 @@ def _defects(pool: Pool, kata: Kata) -> Iterator[str]:
 def _suite(pool: Pool, kata: Kata) -> Iterator[str]:
     unproven = Finding(rule="", witness="", message="")
     equivalent: list[mutants.Mutant] = [
-        {**mutant, "finding": unproven} for mutant in mutants.load(kata, pool) if not mutant["finding"]
+        {**mutant, "finding": unproven}
+        for mutant in mutants.load(kata, pool)
+        if not mutant["finding"]
     ]
     result = grade(pool, kata, stage(kata.suite, kata), equivalent)
     for test in result.tests:
@@ -122,7 +126,9 @@ def _ask(
     calls = [{**common, "sources": share} for share in shares if share]
     for events, complaint in pool.call("bugkata.verify:answer", calls):
         if complaint:
-            raise Problem(f"Running the kata's modules with scenarios.py {complaint}. Correct that.")
+            raise Problem(
+                f"Running the kata's modules with scenarios.py {complaint}. Correct that."
+            )
         answers.update(dict(events))  # type: ignore[arg-type]
     return [answers[number] for number in range(len(sources))]
 

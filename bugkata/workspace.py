@@ -84,7 +84,9 @@ def create(folder: Path, kata: Kata, bugs: Path | None) -> str | None:
         ".gitignore": "\n".join([*_IGNORED.split(), HINTS, ""]),
         ".local.mk": f"PYTHON = {python}\n",
         MARKER: f"format_version = {FORMAT_VERSION}\n"
-        + "".join(f"{key} = {json.dumps(text, ensure_ascii=False)}\n" for key, text in marker.items()),
+        + "".join(
+            f"{key} = {json.dumps(text, ensure_ascii=False)}\n" for key, text in marker.items()
+        ),
     }
     for name, text in contents.items():
         files.write(folder / name, text)

@@ -49,11 +49,15 @@ def grade(
         name = kata_name or kata.DEFAULT
         try:
             if html and html.suffix == ".py":
-                raise Problem(f"--html would overwrite {html}. Give the page a name like grade.html.")
+                raise Problem(
+                    f"--html would overwrite {html}. Give the page a name like grade.html."
+                )
             here = workspace.find()
             chosen = options.load_kata(kata_name, bugs, here)
             name, path = chosen.name, suite or (here.folder if here else chosen.suite)
-            chosen, staged = _stage_with_its_kata(path, chosen, free=not (kata_name or here or bugs))
+            chosen, staged = _stage_with_its_kata(
+                path, chosen, free=not (kata_name or here or bugs)
+            )
             name = chosen.name
             own = here and path.resolve().is_relative_to(here.folder)
             board = here.board(chosen) if here and own else None

@@ -103,7 +103,9 @@ def watch(
                 seen = _next_change(here.folder, seen)
                 try:
                     suite = stage(here.folder, kata)
-                    result, progress = assess.with_status(pool, kata, suite, mutation, here.board(kata))
+                    result, progress = assess.with_status(
+                        pool, kata, suite, mutation, here.board(kata)
+                    )
                     screen = last_grade = text.grade_text(data.grade_data(result, level, progress))
                 except (Problem, OSError) as problem:
                     trouble = click.style(terminal.wrap(f"Not graded: {problem}"), "yellow")
@@ -119,7 +121,9 @@ def _next_change(folder: Path, seen: object) -> object:
     def look() -> object:
         watched = (".py", ".ini", ".toml", ".cfg", ".json", ".csv", ".txt")
         try:
-            return {path: hash(path.read_bytes()) for path in walk(folder) if path.suffix in watched}
+            return {
+                path: hash(path.read_bytes()) for path in walk(folder) if path.suffix in watched
+            }
         except (OSError, Problem):  # An editor is swapping a file.
             return "unreadable"
 

@@ -28,7 +28,10 @@ class Number(click.FloatRange):
 
 
 kata = click.option(
-    "--kata", "kata_name", metavar="NAME|DIR", help="The kata. [default: the workspace's, or mancala]"
+    "--kata",
+    "kata_name",
+    metavar="NAME|DIR",
+    help="The kata. [default: the workspace's, or mancala]",
 )
 bugs = click.option("--bugs", type=PATH, metavar="DIR", help="A folder of further known bugs.")
 mutation = click.option(

@@ -1,5 +1,11 @@
 import click
+
+
 @click.command("class")
-def grade_class(): pass
+def grade_class():
+    pass
+
+
 @click.command()
-def gradescope(): pass
+def gradescope():
+    pass

@@ -11,7 +11,17 @@ from typing import Any, TypedDict
 from bugkata import limits
 from bugkata.compare import witness
 from bugkata.run.journal import Journal
-from bugkata.compare.steps import Difference, Hang, Scope, Step, cpu_limit, evaluate, record, replay, shape
+from bugkata.compare.steps import (
+    Difference,
+    Hang,
+    Scope,
+    Step,
+    cpu_limit,
+    evaluate,
+    record,
+    replay,
+    shape,
+)
 
 # So many scenarios share one import of the module, which lets state that leaks show itself.
 _BATCH = 100

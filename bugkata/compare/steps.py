@@ -152,7 +152,9 @@ def replay(steps: list[Step], scope: Scope) -> Difference | None:
             for number, step in enumerate(steps):
                 reading, expected = "", step.result
                 actual = evaluate(step.line, scope)
-                if (step.result_matters or isinstance(actual, Raised)) and not same(expected, actual):
+                if (step.result_matters or isinstance(actual, Raised)) and not same(
+                    expected, actual
+                ):
                     return Difference(number, "", expected, actual)
                 if _reads_alike(step, scope):
                     continue

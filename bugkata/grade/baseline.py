@@ -108,7 +108,9 @@ class Baseline:
         failed = {key for key in valid if _import_error(key, run) is not None}
         for key, outcome in run["tests"].items():
             if outcome["status"] in ("failed", "stopped"):
-                failed.update([key] if key in self.verdicts else self._stand_ins(key, outcome["id"]))
+                failed.update(
+                    [key] if key in self.verdicts else self._stand_ins(key, outcome["id"])
+                )
         return [key for key in valid if key in failed]
 
     def _stand_ins(self, key: str, test_id: str) -> list[str]:

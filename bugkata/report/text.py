@@ -35,7 +35,9 @@ def check_text(data: Data) -> str:
     if data["message"]:
         return wrap(data["message"])
     remaining = data["remaining"]
-    lines = [_title(f"Not correct yet. Inherited defects left: {len(remaining)} of {data['inherited']}")]
+    lines = [
+        _title(f"Not correct yet. Inherited defects left: {len(remaining)} of {data['inherited']}")
+    ]
     by_rule = [f"{rule} ({n})" for rule, n in data["remaining_by_rule"].items()]
     if any(remaining) or by_rule:
         lines.append(wrap(", ".join(remaining if any(remaining) else by_rule), "  "))

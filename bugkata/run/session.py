@@ -135,7 +135,9 @@ class Session:
 
     def _arguments(self) -> list[str]:
         arguments = ["-c", os.devnull, f"--rootdir={self.root}", f"--confcutdir={self.root}", "-s"]
-        arguments += [f"-pno:{p}" for p, word in _OPTIONAL_PLUGINS.items() if word not in self._text]
+        arguments += [
+            f"-pno:{p}" for p, word in _OPTIONAL_PLUGINS.items() if word not in self._text
+        ]
         arguments += [f"--override-ini={k}={v}" for k, v in self.setting["options"].items()]
         if not self.request.get("explain"):
             arguments.append("--assert=plain")

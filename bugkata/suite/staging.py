@@ -112,7 +112,11 @@ def _root(base: Path, module: str, ceiling: Path | None) -> tuple[Path, dict[str
             return folder, configured
         in_package = folder == root.parent and (root / "__init__.py").is_file()
         beside_tests = folder == base.parent and base.name in ("test", "tests")
-        if (folder / "conftest.py").is_file() or (in_package and root.name != module) or beside_tests:
+        if (
+            (folder / "conftest.py").is_file()
+            or (in_package and root.name != module)
+            or beside_tests
+        ):
             root = folder
         if folder == ceiling or (folder / ".git").exists():
             break

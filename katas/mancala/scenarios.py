@@ -151,4 +151,11 @@ def _game(module: ModuleType, rng: Random, position: tuple[object, ...]) -> list
         player, pit = board.player_turn(), rng.randrange(5)
         if board.move(player, pit):
             lines.append(f"board.move({player}, {pit})")
-    return [*lines, "board.move(0, 0)", "board.move(1, 4)", *DRAW, "board.reset_board()", *lines[1:4]]
+    return [
+        *lines,
+        "board.move(0, 0)",
+        "board.move(1, 4)",
+        *DRAW,
+        "board.reset_board()",
+        *lines[1:4],
+    ]

@@ -2,7 +2,13 @@
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    rule,
+    run_state_machine_as_test,
+)
 
 from .position import BAD_PITS, OPENING, OVER, P1, P2, Position, read
 
@@ -60,7 +66,9 @@ def test_stones_are_conserved(mancala, position):
 @given(position=positions)
 def test_the_two_sides_are_symmetric(mancala, position):
     for pit in playable(position):
-        assert played(mancala, position.mirrored(), pit) == played(mancala, position, pit).mirrored()
+        assert (
+            played(mancala, position.mirrored(), pit) == played(mancala, position, pit).mirrored()
+        )
 
 
 @quick

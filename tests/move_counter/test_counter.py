@@ -34,6 +34,7 @@ CASES = {
     "take-back: twice": ([BLACK, WHITE, BLACK, BACK, BACK], (0, 1), (1, 2)),
     "take-back: not past the start": ([WHITE, BACK, BACK], (0, 0), (1, 0)),
     "redo: one of two": ([WHITE, BLACK, BACK, BACK, REDO], (1, 0), (1, 1)),
+    "redo: an extra turn": ([WHITE, WHITE, BACK, REDO], (2, 0), (2, 0)),
     "redo: the last move": ([WHITE, BLACK, BACK, REDO], (1, 1), (1, 1)),
     "redo: not past the end": ([WHITE, REDO], (1, 0), (1, 0)),
     "to-end: from the start": ([WHITE, BLACK, WHITE, BACK, BACK, BACK, END], (2, 1), (2, 1)),
