@@ -4,18 +4,20 @@ import ast
 import re
 import zlib
 
-_DEFINED = re.compile(r"(?:\bdef +|\bclass +)(_[A-Za-z]\w*)|\b(_[A-Za-z]\w*) *(?::[^=\n]+)?=(?!=)")
+# Each pattern starts with a literal, which lets the search skip ahead.
+_PRIVATE = r"_(?<!\w_)[A-Za-z]\w*"
+_DEFINITIONS = (rf"def +({_PRIVATE})", rf"class +({_PRIVATE})", rf"({_PRIVATE}) *(?::[^=\n]+)?=(?!=)")
 
 
 def scramble(source: str, salt: str) -> str:
     """Rename the private names that a module defines. Every line keeps its number."""
-    names = {function or variable for function, variable in _DEFINED.findall(source)}
+    names = {name for pattern in _DEFINITIONS for name in re.findall(pattern, source)}
 
     def rename(found: re.Match[str]) -> str:
         name = found[0]
         return f"_{zlib.crc32((salt + name).encode()):08x}" if name in names else name
 
-    return re.sub(r"\b_[A-Za-z]\w*", rename, source)
+    return re.sub(_PRIVATE, rename, source)
 
 
 def control(source: str, salt: str) -> str:

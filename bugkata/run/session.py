@@ -24,7 +24,10 @@ from bugkata.run.tracing import Tracer
 # pytest's plugins that change no outcome, unless the suite uses the word beside them.
 _OPTIONAL_PLUGINS = {
     "cacheprovider": "cache",
+    "capture": "cap",
     "logging": "caplog",
+    "subtests": "sub",
+    "tmpdir": "tmp",
     "warnings": "filterwarnings",
     **dict.fromkeys(["doctest", "faulthandler", "junitxml", "pastebin"], "\0"),
     **dict.fromkeys(["setuponly", "setupplan", "stepwise"], "\0"),
@@ -86,6 +89,7 @@ class Session:
         vars(unittest)["main"] = vars(pytest)["main"] = lambda *_, **__: 0
         # Rendering tracebacks would more than double the cost of a run.
         vars(_pytest.reports)["_format_failed_longrepr"] = lambda *_: "failed"
+        type.__setattr__(pytest.Function, "repr_failure", lambda *_: "failed")
         if any(argument.startswith("./") for argument in arguments):
             start(arguments, plugins=[self, self._fixture()])
             sys.stdout.flush()
@@ -134,7 +138,9 @@ class Session:
         return self._outcome
 
     def _arguments(self) -> list[str]:
-        arguments = ["-c", os.devnull, f"--rootdir={self.root}", f"--confcutdir={self.root}", "-s"]
+        arguments = ["-c", os.devnull, f"--rootdir={self.root}", f"--confcutdir={self.root}"]
+        if "cap" in self._text:
+            arguments.append("-s")
         arguments += [
             f"-pno:{p}" for p, word in _OPTIONAL_PLUGINS.items() if word not in self._text
         ]
