@@ -9,7 +9,19 @@ from pathlib import Path
 from bugkata.fields import Fields
 from bugkata.problem import Problem
 
-_FIELDS = "id rule origin title old new hints witness mend probe needs".split()
+_FIELDS = [
+    "id",
+    "rule",
+    "origin",
+    "title",
+    "old",
+    "new",
+    "hints",
+    "witness",
+    "mend",
+    "probe",
+    "needs",
+]
 
 
 @dataclass(frozen=True)

@@ -114,7 +114,8 @@ def _unfit(comparer: "Comparer", source: str) -> str:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == f"{comparer.module}.py"]
         what = traceback.format_exception_only(error)[-1].strip()[:300]
-        return f"cannot be imported: line {lines[-1] if lines else 1} raises {what}. Correct that first"
+        line = lines[-1] if lines else 1
+        return f"cannot be imported: line {line} raises {what}. Correct that first"
     subject = getattr(module, comparer.class_name, None)
     if subject is None:
         return f"has no class {comparer.class_name}. Add it, or choose another kata with --kata"

@@ -4,10 +4,11 @@ import codecs
 import hashlib
 import os
 import re
-import threading
 from pathlib import Path
 
 from bugkata.problem import Problem
+
+DRAFTS = ".bugkata-*.draft"
 
 _COOKIE = re.compile(r"\A((?:[^\n]*\n)??[ \t]*#[^\n]*?coding[:=][ \t]*)([-\w.]+)")
 
@@ -46,7 +47,7 @@ def read_text(path: Path) -> str:
 def write(path: Path, content: str | bytes) -> None:
     """Replace a file in one step: a kill or a full disk leaves the old one or none."""
     data = content.encode(errors="replace") if isinstance(content, str) else content
-    draft = path.with_name(f".{os.getpid()}-{threading.get_ident()}.draft")
+    draft = path.with_name(DRAFTS.replace("*", str(os.getpid())))
     try:
         if path.exists() and not path.is_file():  # A device such as /dev/stdout stays a device.
             path.write_bytes(data)

@@ -12,7 +12,18 @@ from bugkata.problem import Problem
 
 DEFAULT = "mancala"
 MANIFEST = "kata.toml"
-_FIELDS = "format_version name title difficulty module class fixed buggy suite rules".split()
+_FIELDS = [
+    "format_version",
+    "name",
+    "title",
+    "difficulty",
+    "module",
+    "class",
+    "fixed",
+    "buggy",
+    "suite",
+    "rules",
+]
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,13 @@ BACKSTOP_SECONDS = 600.0
 MEMORY_BYTES = 512 * MB
 OUTPUT_BYTES = 10 * MB
 PROCESSES = 64
+SCRATCH_BYTES = 256 * MB
+
+# One learner's part of a course download, litter not counted.
+UPLOAD_FILES = 5000
+UPLOAD_BYTES = 100 * MB
+FOLDER_DEPTH = 30
+ZIP_DEPTH = 3
 
 
 def on_variant(own: float, slowest: float) -> float:

@@ -109,7 +109,7 @@ def _suite(pool: Pool, kata: Kata) -> Iterator[str]:
             yield f"{hunt.bug.place} escapes the suite ({hunt.miss}). Add a test to {kata.suite}."
     for mutant in equivalent:
         if mutant not in result.survivors:
-            yield f"The suite kills {mutant['name']}, but no scenario shows it. Add to scenarios.py."
+            yield f"The suite kills {mutant['name']}, but scenarios.py misses it. Add a scenario."
 
 
 def _told(finding: Finding) -> str:
@@ -129,7 +129,7 @@ def _ask(
             raise Problem(
                 f"Running the kata's modules with scenarios.py {complaint}. Correct that."
             )
-        answers.update(dict(events))  # type: ignore[arg-type]
+        answers.update(dict(events))
     return [answers[number] for number in range(len(sources))]
 
 

@@ -60,9 +60,10 @@ def verify(name: str | None, kata_name: str | None, bugs: Path | None, jobs: int
     from bugkata.run.pool import Pool
     from bugkata.verify import verify
 
-    only_bugs = name and name not in kata.built_in() and not Path(name, kata.MANIFEST).exists()
-    if name and only_bugs and not bugs and any(Path(name).glob("*.toml")):
-        name, bugs = None, Path(name)
+    if name and name not in kata.built_in() and not bugs:
+        held = [path.name for path in Path(name).glob("*.toml")]
+        if held and kata.MANIFEST not in held:  # A folder of bugs alone.
+            name, bugs = None, Path(name)
     names = [name or kata_name or kata.DEFAULT] if name or kata_name or bugs else kata.built_in()
     faulty = False
     for each in names:

@@ -10,7 +10,6 @@ from typing import Any, TypedDict
 
 from bugkata import limits
 from bugkata.compare import witness
-from bugkata.run.journal import Journal
 from bugkata.compare.steps import (
     Difference,
     Hang,
@@ -22,6 +21,7 @@ from bugkata.compare.steps import (
     replay,
     shape,
 )
+from bugkata.run.journal import Journal
 
 # So many scenarios share one import of the module, which lets state that leaks show itself.
 _BATCH = 100
@@ -96,7 +96,7 @@ class Comparer:
     def behaviour(self, source: str) -> list[str]:
         """Sum up what a module does wrong, scenario by scenario, to tell two modules apart."""
         scope = self.scope(source)
-        wrong = []
+        wrong: list[str] = []
         for steps in self.recordings:
             self.beat()
             difference = replay(steps, played := dict(scope))
@@ -109,7 +109,7 @@ class Comparer:
 
     def _record(self, lines: list[str]) -> list[Step]:
         self.beat()
-        left_open = getattr(self.supplied, "RESULT_LEFT_OPEN", set())
+        left_open: set[str] = getattr(self.supplied, "RESULT_LEFT_OPEN", set())
         return record(lines, self.subject, self.supplied.observe, left_open)
 
     def _differs(self, source: str, lines: list[str]) -> Difference | None:

@@ -6,7 +6,11 @@ import zlib
 
 # Each pattern starts with a literal, which lets the search skip ahead.
 _PRIVATE = r"_(?<!\w_)[A-Za-z]\w*"
-_DEFINITIONS = (rf"def +({_PRIVATE})", rf"class +({_PRIVATE})", rf"({_PRIVATE}) *(?::[^=\n]+)?=(?!=)")
+_DEFINITIONS = (
+    rf"def +({_PRIVATE})",
+    rf"class +({_PRIVATE})",
+    rf"({_PRIVATE}) *(?::[^=\n]+)?=(?!=)",
+)
 
 
 def scramble(source: str, salt: str) -> str:

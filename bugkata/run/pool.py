@@ -36,6 +36,10 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
+def python() -> str:
+    return os.path.realpath(sys.executable)
+
+
 def libraries() -> list[str]:
     """List the entries of sys.path that hold Python's own modules or installed ones."""
     pytest = importlib.util.find_spec("pytest")
@@ -52,7 +56,7 @@ class _Host:
     def __init__(self, warm: bool, sandbox: Wrapper | None) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="bugkata-")).resolve()
         self.setting: Setting | None = None
-        python = [os.path.realpath(sys.executable), "-S", "-P", "-X", "utf8", "-c", _BOOT]
+        boot = [python(), "-S", "-P", "-X", "utf8", "-c", _BOOT]
         arguments = [str(self.folder), "warm" if warm else "cold", str(PACKAGE.parent)]
         environment = {
             "PATH": os.defpath,
@@ -64,7 +68,7 @@ class _Host:
             "LD_LIBRARY_PATH": os.environ.get("LD_LIBRARY_PATH", ""),
         }
         self.process = subprocess.Popen(
-            [*(sandbox(self.folder) if sandbox else []), *python, *arguments, *libraries()],
+            [*(sandbox(self.folder) if sandbox else []), *boot, *arguments, *libraries()],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             cwd=self.folder,

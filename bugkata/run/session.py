@@ -188,7 +188,7 @@ class Session:
         self.journal.begin(limits.IMPORT_SECONDS)
         report = yield
         if report.failed:
-            error = report.call.excinfo.value  # type: ignore[attr-defined]
+            error = report.call.excinfo.value
             self.journal.add("broken", file and collector.nodeid, reasons.explain(error, self.root))
         self._check_leftovers()
         self.journal.add("begin", "", "")

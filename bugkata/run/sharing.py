@@ -71,11 +71,16 @@ class Collector:
             return None
 
 
+def _open_files() -> set[Path]:
+    return set(Path("/dev/fd").iterdir())
+
+
 def _collect(setting: Setting, scratch: Scratch, first: Request, channel: socket.socket) -> None:
     supervisor.confine(scratch.output)
     session = Session(setting, scratch.root, first, Journal())
     session.subject.stand_in(first["share"]["source"])
-    modules, descriptors = set(sys.modules), os.listdir("/dev/fd")
+    modules, descriptors = set(sys.modules), _open_files()
+    folder, state = Path(), random.getstate()
 
     def run(request: Request, journal: Journal) -> NoReturn:
         os.chdir(folder)
@@ -88,7 +93,7 @@ def _collect(setting: Setting, scratch: Scratch, first: Request, channel: socket
 
     def serve() -> NoReturn:
         nonlocal folder, state
-        if os.listdir("/dev/fd") != descriptors:  # Forks would share an open file's position.
+        if _open_files() != descriptors:  # Forks would share an open file's position.
             os._exit(1)
         folder, state = Path.cwd(), random.getstate()
         session.subject.find_bindings([sys.modules[name] for name in sys.modules.keys() - modules])
@@ -102,6 +107,5 @@ def _collect(setting: Setting, scratch: Scratch, first: Request, channel: socket
             channel.sendall(json.dumps(reply).encode() + b"\n")
         os._exit(0)
 
-    folder, state = Path(), random.getstate()
     session.after_collection = serve
     session.collect()

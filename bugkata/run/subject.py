@@ -53,7 +53,7 @@ class Subject:
 
         class Watched(ModuleType):
             __setattr__ = __delattr__ = __dir__ = use
-            __dict__ = property(lambda _: namespace if _caller_is_loader() else use())  # type: ignore[assignment]
+            __dict__ = property(lambda _: namespace if _caller_is_loader() else use())
 
         namespace = vars(self.module)
         namespace["__getattr__"] = look_up

@@ -15,8 +15,8 @@ _LITTER = {"__MACOSX", "__pycache__", "node_modules", "site-packages", "htmlcov"
 _LITTER |= {"build", "dist"}
 
 
-def is_litter(path: Path) -> bool:
-    return path.name.startswith(".") or path.name in _LITTER or _is_environment(path)
+def is_litter_name(name: str) -> bool:
+    return name.startswith(".") or name in _LITTER
 
 
 def _is_environment(path: Path) -> bool:
@@ -25,7 +25,8 @@ def _is_environment(path: Path) -> bool:
 
 def entries(folder: Path) -> list[Path]:
     try:
-        return sorted(path for path in folder.iterdir() if not is_litter(path))
+        named = (path for path in folder.iterdir() if not is_litter_name(path.name))
+        return sorted(path for path in named if not _is_environment(path))
     except OSError as error:
         raise Problem(f"Cannot read {folder}: {error.strerror}. Check its permissions.") from error
 
@@ -47,7 +48,7 @@ class Gathered:
         self.trees: dict[Path, ast.Module] = {}
         self.imports: set[str] = set()
         self.parameters: set[str] = set()
-        self._strings: set[str] = set()
+        self.strings: set[str] = set()
         self._size = 0
 
     def add(self, path: Path) -> None:
@@ -79,11 +80,11 @@ class Gathered:
                 self._add_mentioned(folder)
 
     def _add_mentioned(self, folder: Path) -> None:
-        patterns = [text for text in self._strings if re.fullmatch(r"[\w-]*\*[\w-]*\.\w+", text)]
+        patterns = [text for text in self.strings if re.fullmatch(r"[\w-]*\*[\w-]*\.\w+", text)]
         for path in entries(folder):
-            named = path.name in self._strings
+            named = path.name in self.strings
             if path.is_file():
-                imported = path.suffix == ".py" and path.stem in self.imports | self._strings
+                imported = path.suffix == ".py" and path.stem in self.imports | self.strings
                 matched = any(fnmatch.fnmatchcase(path.name, pattern) for pattern in patterns)
                 if named or imported or matched:
                     self.add(path)
@@ -102,4 +103,4 @@ class Gathered:
                 self.parameters.add(node.arg)
             elif isinstance(node, ast.Constant) and isinstance(node.value, str):
                 text = node.value[:200]
-                self._strings.update(text.split("/"), text.split(".")[:-1])
+                self.strings.update(text.split("/"), text.split(".")[:-1])

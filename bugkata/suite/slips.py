@@ -9,11 +9,11 @@ Slip = tuple[int, str]
 def find(tree: ast.Module, usual_names: bool) -> list[str]:
     used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
     used |= {node.attr for node in ast.walk(tree) if isinstance(node, ast.Attribute)}
-    scopes = [tree, *(node for node in tree.body if isinstance(node, ast.ClassDef))]
+    bodies = [tree.body, *(node.body for node in tree.body if isinstance(node, ast.ClassDef))]
     found = list(_unguarded_main(tree))
-    for scope in scopes:
-        found += _hidden(scope.body)
-        for node in scope.body:
+    for body in bodies:
+        found += _hidden(body)
+        for node in body:
             if isinstance(node, ast.FunctionDef) and node.name.startswith("test"):
                 found += _in_test(node)
             elif usual_names and isinstance(node, ast.FunctionDef | ast.ClassDef):
@@ -68,6 +68,7 @@ def _never_run(node: ast.FunctionDef | ast.ClassDef, used: set[str]) -> Iterator
             yield node.lineno, f"{node.name} never runs. Start its name with Test."
         elif "__init__" in methods:
             yield node.lineno, f"{node.name} never runs, because it has an __init__. Remove that."
-    elif "test" in node.name.lower() and node.name not in used and not node.decorator_list:
-        if any(isinstance(each, ast.Assert) for each in ast.walk(node)):
+    elif "test" in node.name.lower() and node.name not in used:
+        asserts = any(isinstance(each, ast.Assert) for each in ast.walk(node))
+        if asserts and not node.decorator_list:
             yield node.lineno, f"{node.name} never runs. Start its name with test_."

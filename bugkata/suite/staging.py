@@ -65,6 +65,16 @@ def stage(path: Path, kata: Kata, ceiling: Path | None = None) -> Suite:
     options = settings.as_options(configured)
     options["pythonpath"] = shlex.join(str(folder.relative_to(root)) for folder in on_path)
     shown = {file: os.path.relpath(file, base) for file in gathered.files}
+    mentions = gathered.imports | gathered.parameters
+    warnings = [
+        f"{shown[test]}, {slip}"
+        for test in tests
+        if test in gathered.trees
+        for slip in slips.find(gathered.trees[test], "python_functions" not in configured)
+    ]
+    if kata.module not in mentions | gathered.strings and gathered.trees:
+        usual = f"from {kata.module} import {kata.class_name}"
+        warnings.append(f"The suite never imports {kata.module}. Start it with `{usual}`.")
     return Suite(
         setting=Setting(
             files={
@@ -79,13 +89,8 @@ def stage(path: Path, kata: Kata, ceiling: Path | None = None) -> Suite:
             answers=[f"{answer}/" for answer in [*kata.answers, data_root() / "fixed"]],
         ),
         names={staged[test]: shown[test] for test in tests},
-        mentions=gathered.imports | gathered.parameters,
-        warnings=[
-            f"{shown[test]}, {slip}"
-            for test in tests
-            if test in gathered.trees
-            for slip in slips.find(gathered.trees[test], "python_functions" not in configured)
-        ],
+        mentions=mentions,
+        warnings=warnings,
     )
 
 

@@ -1,0 +1,150 @@
+"""Reading zip files and folders alike, and copying out of them only what is safe."""
+
+import contextlib
+import errno
+import io
+import os
+import re
+import stat
+import zipfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import IO, Literal, Self
+
+from bugkata import limits
+from bugkata.problem import Problem
+from bugkata.run.pool import MachineProblem
+from bugkata.suite.gather import is_litter_name
+
+_UTF8_NAMES = 0x800
+
+
+@dataclass(frozen=True)
+class Entry:
+    parts: tuple[str, ...]
+    kind: Literal["file", "folder", "link", "escape"]
+    size: int
+    open: Callable[[], IO[bytes]]
+
+    def at(self, *parts: str) -> Self:
+        return replace(self, parts=parts)
+
+
+def from_zip(archive: zipfile.ZipFile) -> Iterator[Entry]:
+    for info in archive.infolist():
+        name = info.filename
+        if not info.flag_bits & _UTF8_NAMES:  # macOS and Linux write UTF-8 without saying so.
+            with contextlib.suppress(UnicodeError):
+                name = name.encode("cp437").decode()
+        parts = tuple(part for part in re.split(r"[/\\]", name) if part not in ("", "."))
+        entry = Entry(parts, "file", info.file_size, partial(archive.open, info))
+        if ".." in parts or re.match(r"[/\\]|[A-Za-z]:[/\\]", name):
+            entry = replace(entry, kind="escape")
+        elif stat.S_ISLNK(info.external_attr >> 16):
+            entry = replace(entry, kind="link")
+        elif name.endswith(("/", "\\")):
+            entry = replace(entry, kind="folder")
+        if parts:
+            yield entry
+
+
+def from_folder(folder: Path, parts: tuple[str, ...] = ()) -> Iterator[Entry]:
+    for path in sorted(folder.iterdir()):
+        status = path.lstat()
+        entry = Entry((*parts, path.name), "file", status.st_size, partial(_open, path))
+        if stat.S_ISDIR(status.st_mode) and os.access(path, os.R_OK | os.X_OK):
+            yield replace(entry, kind="folder")
+            if not (parts and is_litter_name(path.name)) and len(parts) < limits.FOLDER_DEPTH:
+                yield from from_folder(path, entry.parts)
+        elif stat.S_ISDIR(status.st_mode) or stat.S_ISREG(status.st_mode):
+            yield entry  # If it cannot be read, its owner's row will say so.
+        else:
+            yield replace(entry, kind="link")
+
+
+def _open(path: Path) -> IO[bytes]:
+    return path.open("rb")
+
+
+@dataclass
+class Unpacker:
+    """Copies one submission into a folder, within the limits."""
+
+    folder: Path
+    notes: list[str] = field(default_factory=list)
+    _files: int = 0
+    _bytes: int = 0
+
+    def unpack(self, entries: list[Entry], into: tuple[str, ...] = (), depth: int = 0) -> None:
+        for entry in entries:
+            if entry.kind == "escape":
+                raise Problem(f"It was refused: the path {_shown(entry)} leads out of its archive.")
+        kept = _without_litter(entries)
+        has_code = any(entry.parts[-1].lower().endswith(".py") for entry in kept)
+        for entry in kept:
+            is_upload = len(entry.parts) == 1 and depth == 0
+            is_zip = entry.parts[-1].lower().endswith(".zip")
+            if entry.kind == "link":
+                self.notes.append(f"{_shown(entry)} is a link, and was refused.")
+            elif is_zip and (is_upload or not has_code):
+                self._unzip(entry, into, depth + 1)
+            elif entry.size > limits.SUITE_BYTES:
+                most = limits.SUITE_BYTES // limits.MB
+                self.notes.append(f"{_shown(entry)} is over the {most} MB limit, and was refused.")
+            else:
+                self._write(entry, self.folder.joinpath(*into, *entry.parts))
+
+    def _unzip(self, entry: Entry, into: tuple[str, ...], depth: int) -> None:
+        if depth > limits.ZIP_DEPTH:
+            raise Problem(f"It was refused: zips are nested past the limit of {limits.ZIP_DEPTH}.")
+        data = self._read(entry)
+        with _reading(entry):
+            inner = list(from_zip(zipfile.ZipFile(io.BytesIO(data))))
+        self.unpack(inner, (*into, *entry.parts[:-1], entry.parts[-1].replace(".", "_")), depth)
+
+    def _read(self, entry: Entry) -> bytes:
+        self._files += 1
+        self._bytes += entry.size
+        too_deep = len(entry.parts) > limits.FOLDER_DEPTH
+        if self._files > limits.UPLOAD_FILES or self._bytes > limits.UPLOAD_BYTES or too_deep:
+            raise Problem(
+                f"It was refused: it is past the limit of {limits.UPLOAD_FILES} files, "
+                f"{limits.UPLOAD_BYTES // limits.MB} MB or {limits.FOLDER_DEPTH} folders deep."
+            )
+        with _reading(entry), entry.open() as stream:
+            return stream.read(entry.size + 1)
+
+    def _write(self, entry: Entry, path: Path) -> None:
+        data = self._read(entry)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(data)
+        except OSError as error:
+            kind = MachineProblem if error.errno in (errno.ENOSPC, errno.EDQUOT) else Problem
+            raise kind(f"{_shown(entry)} could not be unpacked: {error.strerror}.") from error
+
+
+@contextlib.contextmanager
+def _reading(entry: Entry) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # A damaged or locked zip can raise almost anything.
+        why = "it needs a password" if "password" in str(error) else error
+        raise Problem(f"{_shown(entry)} cannot be read: {why}. Ask for it again.") from error
+
+
+def _without_litter(entries: list[Entry]) -> list[Entry]:
+    environments = {entry.parts[:-1] for entry in entries if entry.parts[-1] == "pyvenv.cfg"}
+    return [
+        entry
+        for entry in entries
+        if entry.kind != "folder"
+        and not any(is_litter_name(part) for part in entry.parts if not part.startswith(".pytest."))
+        and not any(entry.parts[: len(place)] == place for place in environments if place)
+    ]
+
+
+def _shown(entry: Entry) -> str:
+    return "/".join(entry.parts)[-200:]

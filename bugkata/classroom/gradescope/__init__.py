@@ -1,0 +1,1 @@
+"""The Gradescope autograder: `bundle` builds it, and `autograder` runs inside it."""

@@ -1,0 +1,70 @@
+"""What `run_autograder` runs: mark the one submission, and write results.json."""
+
+import json
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import click
+
+from bugkata import __version__, files
+from bugkata.classroom import archive, marking
+from bugkata.classroom.gradescope.bundle import read_scheme
+from bugkata.problem import Problem
+from bugkata.report import text
+from bugkata.report.data import Data
+from bugkata.report.terminal import plain
+from bugkata.run import sandbox
+
+
+def results(root: Path) -> Data:
+    started, scheme = time.monotonic(), read_scheme(root / "source")
+    try:
+        wrapper = sandbox.bubblewrap([root / "source", root / "results"])
+    except Problem:
+        wrapper = sandbox.as_nobody()  # type: ignore[assignment]
+    with tempfile.TemporaryDirectory(prefix="bugkata-") as temporary:
+        unpacker = archive.Unpacker(Path(temporary, "submission").resolve())
+        unpacker.folder.mkdir()
+        try:
+            unpacker.unpack(list(archive.from_folder(root / "submission")))
+            result = marking.mark(unpacker.folder, scheme, wrapper)
+        except (Problem, OSError) as problem:
+            result = marking.ungraded(scheme, str(problem))
+    report, board = result["grade"], result["check"]
+    sections = [
+        plain(report["message"]) if report["message"] else text.grade_text(report),
+        *([f"Your own code:\n{text.check_text(board)}"] if board else []),
+        *map(plain, unpacker.notes[:5]),
+        f"bugkata {__version__}, kata {result['kata_hash'][:12]}",
+    ]
+    return {
+        "score": scheme.in_points(scheme.score(result)),
+        "execution_time": round(time.monotonic() - started),
+        "output": click.unstyle("\n\n".join(sections)),
+        "output_format": "text",
+        "visibility": "visible",
+        "stdout_visibility": "hidden",
+        "tests": _by_rule(report),
+    }
+
+
+def _by_rule(report: Data) -> list[Data]:
+    rules: dict[str, list[bool]] = {}
+    for bug in report["bugs"]:
+        rules.setdefault(bug["rule"], []).append(bug["caught"])
+    return [
+        {
+            "name": f"{rule}: {sum(caught)} of {len(caught)} bugs caught",
+            "status": "passed" if all(caught) else "failed",
+            "output": report["rules"][rule],
+            "output_format": "text",
+        }
+        for rule, caught in rules.items()
+    ]
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1])
+    files.write(folder / "results" / "results.json", json.dumps(results(folder), indent=1))

@@ -1,0 +1,48 @@
+"""Self-contained pages. They hold no script, and every value in them is escaped."""
+
+from functools import cache
+
+import jinja2
+
+from bugkata import __version__
+from bugkata.report.data import Data
+from bugkata.report.terminal import count, plain
+from bugkata.report.text import MISSES
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("bugkata.report"),
+        autoescape=True,
+        finalize=lambda value: plain(value) if type(value) is str else value,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(version=__version__, misses=MISSES, count=count)
+    environment.filters["percent"] = "{:g}%".format
+    return environment
+
+
+def render(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(values)
+
+
+def grade_page(
+    title: str, report: Data, source: list[Data], check: Data | None = None, mark: str = ""
+) -> str:
+    by_rule: dict[str, list[Data]] = {}
+    for number, bug in enumerate(report["bugs"], 1):
+        cells = dict.fromkeys(bug["overlooked_by"], "○") | dict.fromkeys(bug["caught_by"], "●")
+        by_rule.setdefault(bug["rule"], []).append({**bug, "number": number, "cells": cells})
+    return render(
+        "grade.html",
+        title=title,
+        report=report,
+        by_rule=by_rule,
+        bugs=[bug for bugs in by_rule.values() for bug in bugs],
+        source=source,
+        check=check,
+        mark=mark,
+    )
