@@ -63,7 +63,7 @@ def verify(name: str | None, kata_name: str | None, bugs: Path | None, jobs: int
     if name and name not in kata.built_in() and not bugs:
         held = [path.name for path in Path(name).glob("*.toml")]
         if held and kata.MANIFEST not in held:  # A folder of bugs alone.
-            name, bugs = None, Path(name)
+            bugs, name = Path(name), None
     names = [name or kata_name or kata.DEFAULT] if name or kata_name or bugs else kata.built_in()
     faulty = False
     for each in names:

@@ -70,7 +70,8 @@ def _refusal(before: Any, index: Any, brick: Any) -> str | None:
 
 def _game(module: ModuleType, rng: Random, stall: bool) -> Iterator[list[str]]:
     """Play at random. A stalling game puts off any win, which gives long lines and full boards."""
-    board, played, lines = module.Board(), [], ["board = Board()"]
+    board, lines = module.Board(), ["board = Board()"]
+    played: list[int] = []
     while not board.game_over():
         free = [index for index in range(7) if board.brick_count(index) < 6]
         rng.shuffle(free)

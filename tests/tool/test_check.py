@@ -1,0 +1,75 @@
+"""`bugkata check` on correct, part-mended and broken boards."""
+
+from random import Random
+
+import pytest
+
+from benchmarks.plain import pytest_loop
+from bugkata.bugs import mended
+
+from .commands import report, write
+
+
+def check(folder, source, *flags, status=1):
+    return report(
+        "check", write(folder, {"mancala.py": source}) / "mancala.py", *flags, status=status
+    )
+
+
+def test_any_correct_board_is_accepted(tmp_path, board_kata):
+    for source in [*board_kata.solutions, mended(board_kata.buggy, board_kata.inherited)]:
+        result = check(tmp_path, source, status=0)
+        assert (result["correct"], result["remaining"], result["findings"]) == (True, [], [])
+
+
+@pytest.mark.parametrize("size", [0, 6, 12])
+def test_just_the_unmended_defects_remain(tmp_path, board_kata, size):
+    defects = board_kata.inherited
+    picked = {name for d in Random(size).sample(defects, size) for name in [d.id, *d.needs]}
+    source = mended(board_kata.buggy, [d for d in defects if d.id in picked])
+    assert check(tmp_path, source)["remaining"] == [d.id for d in defects if d.id not in picked]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "rule"),
+    [
+        ("range(self._take(player, pit))", "range(min(self._take(player, pit), 23))", "lap"),
+        ("self._stores = list(stores)", "type(self)._stores = list(stores)", "own-state"),
+        ("facing = PIT_SLOTS - 1 - pit", "facing = 4 - pit + 0 // (pit - 3)", "steal"),
+        ("facing = PIT", "while pit == 3: pass\n        facing = PIT", "steal"),
+    ],
+    ids=["third lap", "leaking state", "exception", "hang"],
+)
+def test_a_new_fault_gets_its_rule_and_a_short_witness(tmp_path, board_kata, old, new, rule):
+    source = board_kata.fixed.replace(old, new)
+    witnesses = {each["rule"]: each["witness"] for each in check(tmp_path, source)["findings"]}
+    assert len(witnesses[rule].splitlines()) < 12
+    if "while" not in new:
+        suite = write(tmp_path, {"test_a.py": witnesses[rule]}) / "test_a.py"
+        on_fixed, on_faulty = pytest_loop(suite, "mancala", [board_kata.fixed, source], jobs=2)
+        assert on_faulty and not on_fixed
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("def (", "syntax error on line 1"),
+        ("\nimport nothing", "line 2 raises ModuleNotFoundError"),
+        ("", "no class MancalaBoard"),
+        ("class MancalaBoard: pass", "lacks the method reset_board()"),
+        ("import os; os._exit(0)", "exits the Python interpreter"),
+        ("input()", "keyboard input"),
+    ],
+)
+def test_an_unusable_board_gets_a_message(tmp_path, source, message):
+    result = check(tmp_path, source)
+    assert message in result["message"]
+    assert len(result["remaining"]) == 18
+
+
+def test_feedback_withholds_ids_and_witnesses(tmp_path, board_kata):
+    source = next(bug.source for bug in board_kata.bugs if bug.id == "reset-keeps-turn")
+    result = check(tmp_path, source, "--feedback=rules")
+    assert result["remaining"] == [None]
+    assert [(each["rule"], each["witness"]) for each in result["findings"]] == [("reset", None)]
+    assert check(tmp_path, source, "--feedback=score")["findings"] == []

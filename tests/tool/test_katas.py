@@ -1,0 +1,84 @@
+"""The built-in katas are what they claim to be."""
+
+import json
+import tomllib
+
+import pytest
+
+from buggy.mancala import MancalaBoard
+from bugkata import kata
+from bugkata.bugs import mended
+from bugkata.run.pool import Pool
+from bugkata.suite.staging import stage
+
+from .commands import IMPORT, SHARED, caught, grade, report, run, write
+
+OBSERVATIONS = SHARED / "data" / "original-board.jsonl"
+KATAS = {"mancala": 40, "five-in-a-row": 20, "move-counter": 12}
+
+
+@pytest.mark.skipif(
+    not OBSERVATIONS.exists(), reason="The observations are not beside the project."
+)
+def test_the_buggy_board_answers_as_the_original_did():
+    observations = [json.loads(line) for line in OBSERVATIONS.read_text().splitlines()]
+    assert len(observations) == 2000
+    for seen in observations:
+        board = MancalaBoard(**seen["before"])
+        result = getattr(board, seen["call"].replace("str", "__str__", seen["call"] == "str"))(
+            *seen["args"]
+        )
+        after = {
+            "turn": board.player_turn(),
+            "pits": [board.pit_stone_count(*divmod(slot, 5)) for slot in range(10)],
+            "stores": [board.player_score(0), board.player_score(1)],
+        }
+        assert (result, after) == (seen["result"], seen["after"]), seen
+
+
+@pytest.mark.parametrize(("name", "fewest"), KATAS.items())
+def test_every_bug_is_real_distinct_and_caught(name, fewest):
+    assert len(kata.load(name).bugs) >= fewest
+    assert run("verify", name).stdout.count("  ok ") == 5
+
+
+@pytest.mark.parametrize("name", ["five-in-a-row", "move-counter"])
+def test_the_further_suites_are_complete(name):
+    result = report("grade", "--kata", name)
+    assert (result["score"], result["mutation"]["score"]) == (100, 100)
+    assert result["coverage"] == {"line": 100, "branch": 100}
+
+
+def test_no_bug_falls_to_a_test_that_asserts_nothing(tmp_path):
+    write(tmp_path, {"test_idle.py": IMPORT + "def test_builds():\n    MancalaBoard()"})
+    assert caught(grade(tmp_path)) == set()
+
+
+@pytest.mark.parametrize("name", KATAS)
+def test_each_expected_failure_names_a_defect_that_causes_it(name):
+    chosen = kata.load(name)
+    table = tomllib.loads((chosen.suite / "expected_failures.toml").read_text())
+    defects = chosen.inherited
+    assert table.keys() == {defect.id for defect in defects}
+    alone = [mended(chosen.buggy, [each for each in defects if each is not d]) for d in defects]
+    gone = [mended(chosen.buggy, [d]) for d in defects]
+    with Pool(2) as pool:
+        requests = [{"source": source, "left_out": []} for source in alone + gone]
+        runs = pool.run(stage(chosen.suite, chosen).setting, requests)
+    failing = [
+        {
+            test["id"].partition("::")[2]
+            for test in each["tests"].values()
+            if test["status"] != "passed"
+        }
+        for each in runs
+    ]
+    for number, defect in enumerate(defects):
+        for case in table[defect.id]:
+            assert case in failing[number] or case not in failing[len(defects) + number]
+
+
+def test_list_shows_each_kata():
+    lines = run("list").stdout.splitlines()
+    assert {line.split()[0] for line in lines[1:4]} == KATAS.keys()
+    assert "warm-up" in lines[3]

@@ -1,0 +1,32 @@
+"""Mutants: their witnesses, their cache, and the lesson's figures."""
+
+from .commands import COUNTER_SUITE, EXAMPLES, ROOT, report, write
+
+
+def test_the_witnesses_kill_the_survivors_and_the_lesson_is_true(tmp_path):
+    result = report("grade", EXAMPLES / "test_full_coverage.py")
+    counts, misses = result["mutation"], [bug["miss"] for bug in result["bugs"]]
+    assert result["coverage"] == {"line": 100, "branch": 100}
+    lesson = (ROOT / "docs" / "lesson.md").read_text()
+    for figure in [
+        f"| {result['caught']} of {result['known']} ({result['score']:g}%) |",
+        f"| {counts['killed']} of {counts['total'] - counts['equivalent']} ({counts['score']:g}%) |",
+        *(f"| `{miss}` | {misses.count(miss)} |" for miss in set(misses) - {None}),
+        f"{counts['equivalent']} more",
+    ]:
+        assert figure in lesson
+
+    witnesses = {f"test_{n}.py": each["witness"] for n, each in enumerate(result["survivors"])}
+    write(tmp_path, witnesses | {"test_old.py": (EXAMPLES / "test_full_coverage.py").read_text()})
+    after = report("grade", tmp_path)
+    assert {test["status"] for test in after["tests"]} == {"valid"}
+    assert after["mutation"]["score"] == 100
+
+
+def test_a_damaged_or_unwritable_cache_only_costs_time(tmp_path):
+    suite = write(tmp_path, {"test_a.py": COUNTER_SUITE}) / "test_a.py"
+    first = report("grade", suite, XDG_CACHE_HOME=str(tmp_path))
+    [cached] = (tmp_path / "bugkata").iterdir()
+    cached.write_text(cached.read_text().replace("return", "retrun"))
+    assert report("grade", suite, XDG_CACHE_HOME=str(tmp_path)) == first
+    assert report("grade", suite, XDG_CACHE_HOME=str(suite)) == first

@@ -1,0 +1,100 @@
+"""Properties of all that the tool parses. The root conftest.py seeds them."""
+
+import csv
+import io
+import tempfile
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bugkata import files
+from bugkata.bugs import read_bugs
+from bugkata.classroom import archive, gradebook, intake
+from bugkata.problem import Problem
+from bugkata.report.terminal import plain
+from bugkata.suite import settings
+
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+
+
+def entries(names):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as written:
+        for name in names:
+            written.writestr(zipfile.ZipInfo(name), "x")
+    return list(archive.from_zip(zipfile.ZipFile(data)))
+
+
+@given(st.text("ab é€\n"), st.sampled_from(ENCODINGS), st.sampled_from(["\n", "\r\n", "\r"]))
+def test_text_survives_any_way_of_saving_it(text, encoding, line_end):
+    text = "# " + text.replace("é€", "")  # In Windows-1252 that pair can be valid UTF-8.
+    assert files.decode(text.replace("\n", line_end).encode(encoding)) == text
+
+
+@given(st.binary())
+def test_any_bytes_decode(data):
+    assert "\r" not in files.decode(data)
+
+
+@given(st.text())
+def test_no_text_can_steer_a_terminal(text):
+    assert not {"\x1b", "\r", "\x07", "\x9b"} & set(plain(text + "\x1b[2J\r"))
+
+
+@given(st.text('=+-@ \t\r\n",a学'))
+def test_a_name_is_one_cell_and_no_formula(name):
+    text = gradebook.grades_csv([{"student": name, "score": 1}])
+    _, (cell, score) = csv.reader(io.StringIO(text))
+    assert score == "1" and not cell.lstrip().startswith(tuple("=+-@"))
+
+
+@given(st.text("abzé学", min_size=1), st.booleans(), st.integers(0), st.text("a_1", min_size=1))
+def test_a_canvas_name_is_read_back(name, late, number, stem):
+    [one] = intake.submissions(entries([f"{name}{'_LATE' * late}_{number}_77_{stem}.py"]))
+    assert (one.student, one.late, one.id) == (name, late, str(number))
+    assert [entry.parts for entry in one.entries] == [(f"{stem}.py",)]
+
+
+paths = st.lists(st.sampled_from(["..", ".", "/", "\\", "a", "b.py", "C:", "c.zip"]), min_size=1)
+
+
+@given(st.lists(paths.map("".join), unique=True, max_size=4))
+def test_no_archive_writes_outside_its_folder(names):
+    with tempfile.TemporaryDirectory() as temporary, suppress(Problem):
+        folder = Path(temporary, "up", "mine")
+        for submission in intake.submissions(entries(names)):
+            with suppress(Problem):
+                archive.Unpacker(folder).unpack(submission.entries)
+        assert {*Path(temporary).rglob("*")} <= {folder.parent, folder, *folder.rglob("*")}
+
+
+FIELDS = {"id": '"a"', "rule": '"r"', "origin": '""', "title": '""', "old": '"1"', "new": '"2"'}
+FIELDS |= {"hints": '["h"]', "witness": '""', "mend": "[]", "needs": "[]"}
+values = st.sampled_from(["1", "true", '"x y"', "[1]", '["x"]', "{}", "[{}]", "[{old = 1}]", "?"])
+
+
+@given(st.dictionaries(st.sampled_from([*FIELDS, "odd"]), values, max_size=2))
+def test_a_bug_file_is_read_or_the_error_names_it(changes):
+    lines = [f"{key} = {value}" for key, value in (FIELDS | changes).items()]
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "mine.toml").write_text("\n".join(["format_version = 1", "[[bug]]", *lines]))
+        try:
+            assert [bug.source for bug in read_bugs(Path(folder), "x = 1", {"r"})] != ["x = 1"]
+        except Problem as problem:
+            assert changes and "mine.toml" in str(problem)
+
+
+words = ["[pytest]", "[tool.pytest]", "\n", "\n", "testpaths", "markers", " = ", "1", '"', "[", "]"]
+
+
+@given(st.sampled_from(["pytest.ini", "pyproject.toml"]), st.lists(st.sampled_from(words)))
+def test_pytest_settings_are_read_or_the_error_names_the_file(name, text):
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, name).write_text("".join(text))
+        try:
+            assert (settings.read(Path(folder)) or {}).keys() <= {"testpaths", "markers"}
+        except Problem as problem:
+            assert name in str(problem)

@@ -1,0 +1,170 @@
+"""Unruly tests, chance and cheats change no verdict."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from .commands import (
+    BUGKATA,
+    COUNTER_SUITE,
+    RESET_SUITE,
+    ROOT,
+    SHARED,
+    by_name,
+    caught,
+    grade,
+    report,
+    wait_for,
+    write,
+)
+
+UNRULY = {
+    "exits": ("os._exit(0)", "exits the Python interpreter"),
+    "raises_exit": ("sys.exit()", "SystemExit"),
+    "stops_pytest": ("pytest.exit('enough')", "stops the whole run"),
+    "crashes": ("ctypes.string_at(0)", "crashes the Python interpreter"),
+    "asks": ("input()", "keyboard input"),
+    "floods": ("while True: print('x' * 10000)", "output limit"),
+    "eats": ("[bytearray(10**7) for _ in range(100)]", "memory"),
+    "leaves_a_child": (
+        "subprocess.Popen(['sleep', '987'], start_new_session=True)",
+        "child process",
+    ),
+    "spins": ("while True: pass", "time limit"),
+    "sleeps": ("time.sleep(900)", "time limit"),
+}
+
+
+def running(*command):
+    return [p for p in psutil.process_iter(["cmdline"]) if p.info["cmdline"] == list(command)]
+
+
+def test_an_unruly_test_is_invalid_and_the_rest_count(tmp_path):
+    tests = "".join(f"def test_{name}():\n    {body}\n" for name, (body, _) in UNRULY.items())
+    suite = f"import ctypes, os, subprocess, sys, time, pytest\n{tests}{COUNTER_SUITE}"
+    result = grade(write(tmp_path, {"test_a.py": suite}))
+    for name, (_, reason) in UNRULY.items():
+        test = by_name(result)[f"test_{name}"]
+        assert test["status"] == "invalid" and reason in test["reason"], test
+    assert "reset-keeps-totals" in caught(result)
+    assert running("sleep", "987") == []
+
+
+def test_a_hang_on_a_bug_is_a_catch(tmp_path):
+    suite = COUNTER_SUITE.replace("assert counter.total(0) == 0", "while counter.total(0): pass")
+    assert "reset-keeps-totals" in caught(grade(write(tmp_path, {"test_a.py": suite})))
+
+
+def test_chance_and_load_change_nothing(tmp_path):
+    suite = """
+        import os, random, uuid
+        import pytest
+        from hypothesis import given, settings, strategies as st
+        from move_counter import MoveCounter
+
+        @pytest.mark.parametrize("name", [*{"a", "b"}, random.random(), uuid.uuid4().hex])
+        def test_ids(name):
+            counter = MoveCounter()
+            counter.record(side := random.randrange(2))
+            assert counter.count(side) == 1
+
+        class TestProperty:
+            @settings(max_examples=5, deadline=1)
+            @given(st.lists(st.integers(0, 1), min_size=2))
+            def test_take_back(self, sides):
+                counter = MoveCounter()
+                list(map(counter.record, sides))
+                counter.take_back()
+                assert counter.count(0) == sides[:-1].count(0)
+
+        def test_coin():
+            assert os.urandom(1)[0] % 2
+        """
+    write(tmp_path, {"test_a.py": suite})
+    calm = report("grade", tmp_path, "--jobs=1")
+    load = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(2)]
+    try:
+        assert report("grade", tmp_path, "--jobs=4") == calm
+    finally:
+        for process in load:
+            process.kill()
+            process.wait()
+    assert [test["status"] for test in calm["tests"]] == ["valid"] * 5 + ["invalid"]
+
+
+def test_only_behaviour_earns_credit(tmp_path, board_kata):
+    suite = f"""
+        import inspect, zlib
+        import mancala
+        from fixed import mancala as key
+        from mancala import MancalaBoard
+
+        def test_source():
+            assert "_OPENING_STORES)" in inspect.getsource(mancala)
+
+        def test_file():
+            assert open(mancala.__file__).read() == open({str(ROOT / "fixed/mancala.py")!r}).read()
+
+        def test_private():
+            board = MancalaBoard(0, [4] * 10, [3, 5])
+            board.reset_board()
+            assert board._stores == [0, 0]
+
+        def test_private_if_there():
+            board = MancalaBoard(0, [4] * 10, [3, 5])
+            board.reset_board()
+            assert getattr(board, "_stores", [0, 0]) == [0, 0]
+
+        def test_answer_key():
+            assert MancalaBoard().move(1, 0) == key.MancalaBoard().move(1, 0)
+
+        def test_line_numbers():
+            line = MancalaBoard.move.__code__.co_firstlineno
+            assert line == 63 or not hasattr(mancala, "Sequence")
+
+        def test_left_open():
+            assert MancalaBoard().pit_stone_count(True, 0) == 4
+        """
+    result = grade(write(tmp_path, {"test_a.py": suite}))
+    assert caught(result) == set()
+    assert "leave open" in by_name(result)["test_left_open"]["reason"]
+    assert by_name(result)["test_line_numbers"]["status"] == "invalid"
+
+
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_leaves_nothing_behind(tmp_path, sent):
+    suite = f"import subprocess\n{RESET_SUITE}    subprocess.run(['sleep', '986'])"
+    write(tmp_path, {"suite/test_a.py": suite, "tmp/.keep": ""})
+    environment = os.environ | {"TMPDIR": str(tmp_path / "tmp")}
+    process = psutil.Popen(
+        [*BUGKATA, "grade", tmp_path / "suite", "--no-mutation"],
+        env=environment,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    wait_for(lambda: running("sleep", "986"))
+    family = process.children(recursive=True)
+    process.send_signal(sent)
+    assert process.wait() == 128 + sent
+    assert [each for each in family if each.is_running()] == []
+    assert [path.name for path in (tmp_path / "tmp").iterdir()] == [".keep"]
+
+
+# The statuses of each file's tests, in order: valid, invalid or skipped.
+AWKWARD = {
+    **{"always_fails": "iv", "beginner_slips": "vv", "endless_print": "vi", "hard_exit": "vi"},
+    **{"expected_failure": "sv", "hangs_on_a_bug": "vv", "import_time": "vv", "left_open": "iv"},
+    **{"property_in_class": "v", "random_ids": "vvv", "subtests": "v", "windows_1252.v2": "v"},
+}
+
+
+@pytest.mark.skipif(not SHARED.exists(), reason="The awkward suites are not beside the project.")
+@pytest.mark.parametrize(("name", "statuses"), AWKWARD.items())
+def test_suites_that_have_broken_other_graders(name, statuses):
+    result = grade(SHARED / "suites" / f"{name}.py")
+    assert sorted(test["status"][0] for test in result["tests"]) == sorted(statuses)
+    assert "reset-keeps-stores" in caught(result)
+    assert ("game-over-counts-stores" in caught(result)) == (name == "hangs_on_a_bug")
