@@ -20,7 +20,7 @@ help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1:/p' Makefile | awk -F: '{ printf "%-11s %s\n", $$1, $$2 }'
 
 test: $(VENV)/dev.stamp $(SOURCES) $(TESTS) ## Run the kata suites and the tool's own tests
-	$(PYTEST) -q
+	$(PYTEST) -q --numprocesses auto --dist worksteal
 
 test-buggy: $(VENV)/run.stamp $(SOURCES) $(TESTS) ## Show the red run on the buggy modules
 	$(PYTEST) -q $(TEST_DIRS) --impl buggy --runxfail --tb=short

@@ -68,7 +68,9 @@ def _copy(suite: Path, folder: Path, module: str) -> None:
 
 
 def _python(folder: Path, *arguments: str) -> str:
-    environment = {**os.environ, "PYTHONHASHSEED": "0", "PYTHONUTF8": "1"}
+    # Only this project's developers have xdist, and loading it would slow the plain way down.
+    plugins = "-p no:xdist -p no:xdist.looponfail"
+    environment = {**os.environ, "PYTHONHASHSEED": "0", "PYTEST_ADDOPTS": plugins}
     command = [sys.executable, "-m", *arguments]
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True)
     return done.stdout.decode(errors="replace")

@@ -13,6 +13,7 @@ class Setting(TypedDict):
     """Each file's bytes, as Latin-1 text, by its path."""
     tests: list[str]
     options: dict[str, str]
+    pythonpath: list[str]
     module: str
     subject: str
     scenarios: str

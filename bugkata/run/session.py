@@ -80,7 +80,7 @@ class Session:
     def collect(self) -> None:
         """Run pytest. This returns only if pytest gives up before it has collected."""
         os.chdir(self.root)
-        sys.path.insert(0, str(self.root))
+        sys.path[:0] = [str(self.root / entry) for entry in [*self.setting["pythonpath"], "."]]
         sys.dont_write_bytecode = True
         guards.install(self.setting["answers"])
         seeding.replace_entropy()

@@ -4,7 +4,6 @@ import fnmatch
 import itertools
 import os
 import re
-import shlex
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,8 +61,6 @@ def stage(path: Path, kata: Kata, ceiling: Path | None = None) -> Suite:
 
     staged = _staged_paths(list(gathered.files), tests, root)
     shim = f"import sys\nsys.modules[__name__] = sys.modules[{kata.module!r}]\n"
-    options = settings.as_options(configured)
-    options["pythonpath"] = shlex.join(str(folder.relative_to(root)) for folder in on_path)
     shown = {file: os.path.relpath(file, base) for file in gathered.files}
     mentions = gathered.imports | gathered.parameters
     warnings = [
@@ -82,7 +79,8 @@ def stage(path: Path, kata: Kata, ceiling: Path | None = None) -> Suite:
                 for file, data in gathered.files.items()
             },
             tests=[staged[test] for test in tests],
-            options=options,
+            options=settings.as_options(configured),
+            pythonpath=[str(folder.relative_to(root)) for folder in on_path],
             module=kata.module,
             subject=kata.class_name,
             scenarios=kata.scenarios,

@@ -82,6 +82,11 @@ def _move_rule(board: Any, player: int, pit: int, wrong: set[str]) -> str:
     stones = board.pit_stone_count(player, pit)
     last = (pit + stones) % 11  # 0-4 are the mover's pits, 5 the store, 6-10 the opponent's pits.
     board.move(player, pit)
+    if not wrong:  # The move raised, hung or gave the wrong answer: name the most that it does.
+        stolen = last < 5 and board.pit_stone_count(player, last) == 0
+        return (
+            "steal" if stolen else "lap" if stones > 10 else "store" if pit + stones > 4 else "sow"
+        )
     if wrong == {"player_turn()"}:
         if board.player_turn() != (player if last == 5 else 1 - player):
             return "lost-turn"

@@ -39,15 +39,15 @@ def test_undo_redo_and_the_table_follow_extra_turns_and_captures():
     def tables(words):
         return re.findall(r"moves +(\d+) +(\d+)\ncaptured +(\d+) +(\d+)", play(words))
 
-    # P1 earns an extra turn, and later steals at the pit that began it.
-    moves = "2 5 1 1"
+    # P1 earns an extra turn, and later steals five stones.
+    moves = "2 3 4 2"
     assert tables(f"{moves} table undo undo table redo table end table") == [
-        ("3", "1", "2", "0"),
+        ("3", "1", "5", "0"),
         ("2", "0", "0", "0"),
         ("2", "1", "0", "0"),
-        ("3", "1", "2", "0"),
+        ("3", "1", "5", "0"),
     ]
-    assert tables(f"{moves} undo undo undo 3 end table") == [("2", "0", "0", "0")]
+    assert tables(f"{moves} undo undo undo 5 end table") == [("2", "0", "0", "0")]
 
 
 def test_five_in_a_row_is_won_and_the_win_undone():

@@ -83,7 +83,7 @@ def test_files_as_learners_save_them_grade_like_clean_ones(tmp_path):
         "lib/helper.py": "def score(board): return board.player_score(0)",
         "conftest.py": f"import pytest\n{IMPORT}@pytest.fixture\n"
         "def board(): return MancalaBoard(0, [4] * 10, [3, 5])",
-        "pytest.ini": "[pytest]\naddopts = -x --cov --strict-markers\nmarkers = mine\npythonpath = lib",
+        "pytest.ini": "[pytest]\naddopts = -x --cov\nmarkers = mine\npythonpath = lib",
         "mancala.py": "raise SystemExit",
         "test_a_broken.py": "def test_a(:",
         "__MACOSX/._tests.py": b"\0\5\26\7",

@@ -25,9 +25,7 @@ def test_the_buggy_board_answers_as_the_original_did():
     assert len(observations) == 2000
     for seen in observations:
         board = MancalaBoard(**seen["before"])
-        result = getattr(board, seen["call"].replace("str", "__str__", seen["call"] == "str"))(
-            *seen["args"]
-        )
+        result = getattr(board, seen["call"])(*seen["args"])
         after = {
             "turn": board.player_turn(),
             "pits": [board.pit_stone_count(*divmod(slot, 5)) for slot in range(10)],

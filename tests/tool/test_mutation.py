@@ -7,10 +7,11 @@ def test_the_witnesses_kill_the_survivors_and_the_lesson_is_true(tmp_path):
     result = report("grade", EXAMPLES / "test_full_coverage.py")
     counts, misses = result["mutation"], [bug["miss"] for bug in result["bugs"]]
     assert result["coverage"] == {"line": 100, "branch": 100}
+    real = counts["killed"] + counts["survived"]
     lesson = (ROOT / "docs" / "lesson.md").read_text()
     for figure in [
         f"| {result['caught']} of {result['known']} ({result['score']:g}%) |",
-        f"| {counts['killed']} of {counts['total'] - counts['equivalent']} ({counts['score']:g}%) |",
+        f"| {counts['killed']} of {real} ({counts['score']:g}%) |",
         *(f"| `{miss}` | {misses.count(miss)} |" for miss in set(misses) - {None}),
         f"{counts['equivalent']} more",
     ]:
