@@ -31,7 +31,8 @@ class Check:
         return not (self.remaining or self.findings or self.message)
 
 
-def check(pool: "Pool", kata: Kata, path: Path) -> Check:
+def check(pool: "Pool", kata: Kata, path: Path, thorough: bool = True) -> Check:
+    """Unless `thorough`, search for other faults only once every inherited defect is gone."""
     if not path.is_file():
         raise Problem(f"There is no file {path}. Name the {kata.module}.py that you want checked.")
     gathered = Gathered()
@@ -45,6 +46,7 @@ def check(pool: "Pool", kata: Kata, path: Path) -> Check:
             str(file.relative_to(path.parent)): data.decode("latin-1")
             for file, data in gathered.files.items()
         },
+        "thorough": thorough,
         "probes": {bug.id: bug.probe for bug in kata.inherited},
         "witnesses": [(bug.rule, bug.witness) for bug in kata.bugs if bug.witness],
     }
@@ -71,6 +73,7 @@ def examine(
     kata: dict[str, Any],
     source: str,
     helpers: dict[str, str],
+    thorough: bool,
     probes: dict[str, str],
     witnesses: list[list[str]],
 ) -> None:
@@ -81,7 +84,8 @@ def examine(
     from bugkata.run import guards, seeding
 
     comparer = Comparer(kata, journal)
-    journal.add("ready", len(comparer.recordings))
+    # A fault in the kata's own scenarios must not be blamed on the board.
+    journal.add("ready", thorough and len(comparer.recordings))
     folder = Path(tempfile.mkdtemp(dir=".")).resolve()
     for name, text in helpers.items():
         files.write(folder / name, text.encode("latin-1"))
@@ -91,9 +95,11 @@ def examine(
     if unfit := _unfit(comparer, source):
         journal.add("unfit", unfit)
         return
-    for defect, probe in probes.items():
-        if comparer.passes(source, probe):
-            journal.add("mended", defect)
+    gone = [defect for defect, probe in probes.items() if comparer.passes(source, probe)]
+    for defect in gone:
+        journal.add("mended", defect)
+    if not thorough and len(gone) < len(probes):
+        return
     findings = comparer.by_rule(source)
     for rule, witness in witnesses:
         if not findings and not comparer.passes(source, witness):

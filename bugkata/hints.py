@@ -37,7 +37,7 @@ def ladders(progress: Progress) -> Iterator[Ladder]:
     for hunt, _ in progress.defects():
         if not hunt.caught_by:
             yield _for_bug(hunt, kata, "an inherited defect that no test catches")
-    for finding in [] if progress.check.remaining else progress.check.findings:
+    for finding in progress.check.findings:
         steps = _for_finding(kata, finding["rule"], finding["witness"], finding["rule"])
         yield Ladder(f"fault {finding['rule']}", f"a fault in your {kata.module}.py", steps)
     for hunt in grade.hunts:

@@ -1,4 +1,4 @@
-"""The autograder, unpacked and run in a stand-in for /autograder. Its set-up needs pip's index."""
+"""The autograder, unpacked and run in a stand-in for /autograder."""
 
 import json
 import os
@@ -6,10 +6,13 @@ import shutil
 import subprocess
 import zipfile
 
+import pytest
+
 from .commands import COUNTER_SUITE, grade, run, write
 from .test_authoring import PRIVATE
 
 
+@pytest.mark.skipif(not os.environ.get("CI"), reason="It downloads packages. CI=1 runs it.")
 def test_the_autograder_installs_itself_and_always_writes_a_result(tmp_path):
     write(tmp_path, {"private/more.toml": PRIVATE})
     flags = ["--kata=move-counter", "--bugs", tmp_path / "private"]

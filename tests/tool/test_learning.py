@@ -8,6 +8,7 @@ from collections import Counter
 
 import pytest
 
+from bugkata import kata
 from bugkata.bugs import mended
 
 from .commands import BUGKATA, RESET_SUITE, ROOT, grade, report, run, snapshot, wait_for, write
@@ -73,8 +74,6 @@ def test_a_defect_goes_from_hidden_to_red_to_green(workspace, board_kata):
 
 def test_a_whole_kata_can_be_worked_from_the_hints_alone(tmp_path):
     """Mancala takes minutes: BUGKATA_WORK=mancala chooses it, as `.ci/run` does."""
-    from bugkata import kata
-
     chosen = kata.load(os.environ.get("BUGKATA_WORK", "move-counter"))
     run("start", chosen.name, tmp_path)
     for number in range(len(chosen.bugs) + 50):

@@ -9,6 +9,7 @@ import pytest
 
 from benchmarks.plain import mutmut_run, pytest_loop
 from bugkata import kata
+from fixed.move_counter import MoveCounter
 
 from .commands import EXAMPLES, grade, report, write
 
@@ -31,8 +32,6 @@ AT_IMPORT = {
 
 def generated(ways, seed):
     """Write tests that share counters, so that each depends on those before it."""
-    from fixed.move_counter import MoveCounter
-
     rng, parts = Random(seed), [HEAD]
     for n, (way, (top, opening)) in enumerate(ways.items()):
         parts.append(top.format(n=n))
