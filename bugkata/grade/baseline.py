@@ -53,7 +53,12 @@ class Baseline:
         self.verdicts = self._judge(others)
         times = {key: outcome["seconds"] for key, outcome in self.reference["tests"].items()}
         slowest = max(times.values())
-        self._seconds = {key: limits.on_variant(own, slowest) for key, own in times.items()}
+        self._seconds = {
+            patience: {
+                k: round(patience * limits.on_variant(t, slowest), 2) for k, t in times.items()
+            }
+            for patience in (1, 2)
+        }
         ran = {k: v for k, v in statuses(self.reference).items() if k not in self.left_out}
         self._proof = Proof(source=self._disguised(kata.fixed), statuses=ran)
         text = "\n".join(suite.setting["files"].values())
@@ -64,11 +69,11 @@ class Baseline:
     def valid(self) -> list[str]:
         return [key for key, verdict in self.verdicts.items() if verdict.status == "valid"]
 
-    def request(self, source: str, patience: float = 1) -> Request:
+    def request(self, source: str, patience: Literal[1, 2] = 1) -> Request:
         return Request(
             source=self._disguised(source),
             left_out=self.left_out,
-            seconds={key: round(patience * limit, 2) for key, limit in self._seconds.items()},
+            seconds=self._seconds[patience],
             share=self._proof,
         )
 

@@ -8,12 +8,12 @@ import selectors
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 from bugkata.problem import Problem
-from bugkata.run.messages import Request, Run, Setting
+from bugkata.run.messages import Outcome, Request, Run, Setting
 from bugkata.run.scratch import remove
 
 PACKAGE = Path(__file__).resolve().parent.parent
@@ -133,30 +133,40 @@ class Pool:
     def run(
         self, setting: Setting, requests: Sequence[Request], report: Report | None = None
     ) -> list[Run]:
-        return self._map([{"run": request} for request in requests], setting, report)
+        runs: dict[int, Run] = {}
+        alike: dict[tuple[object, ...], Outcome] = {}  # Most outcomes repeat, so keep one of each.
+        for number, run in self._map([{"run": each} for each in requests], setting, report):
+            run["tests"] = {
+                sys.intern(key): alike.setdefault(tuple(outcome.values()), outcome)
+                for key, outcome in run["tests"].items()
+            }
+            runs[number] = run
+        return [runs[number] for number in sorted(runs)]
 
     def call(
         self, target: str, calls: Sequence[dict[str, Any]], report: Report | None = None
     ) -> list[tuple[list[list[Any]], str]]:
         """Call a function in supervised children. Give each one's events and complaint."""
-        return self._map([{"call": target, "arguments": each} for each in calls], None, report)
+        tasks = [{"call": target, "arguments": each} for each in calls]
+        return [reply for _, reply in sorted(self._map(tasks, None, report))]
 
     def _map(
         self, tasks: list[dict[str, Any]], setting: Setting | None, report: Report | None
-    ) -> list[Any]:
-        results: dict[int, Any] = {}
+    ) -> Iterator[tuple[int, Any]]:
+        """Yield each task's number and reply, as it comes."""
+        done = 0
         waiting, idle = list(enumerate(tasks))[::-1], self._hosts[::-1]
         with selectors.DefaultSelector() as busy:
-            while len(results) < len(tasks):
+            while done < len(tasks):
                 while waiting and idle:
                     host, (number, task) = idle.pop(), waiting.pop()
                     host.send(task, setting)
                     busy.register(host.replies, selectors.EVENT_READ, (host, number))
                 if report:
-                    report(len(results), len(tasks))
+                    report(done, len(tasks))
                 for key, _ in busy.select():
                     host, number = key.data
                     busy.unregister(host.replies)
-                    results[number] = host.receive()
+                    yield number, host.receive()
                     idle.append(host)
-        return [results[number] for number in range(len(tasks))]
+                    done += 1

@@ -131,7 +131,8 @@ class Session:
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
         except (KeyboardInterrupt, pytest.exit.Exception) as error:
             self.journal.give_up(f"stops the whole run with {type(error).__name__}")
-        self._outcome["seconds"] = time.perf_counter() - started
+        if "seconds" not in self.request:  # Only the runs that set the limits need a time.
+            self._outcome["seconds"] = time.perf_counter() - started
         self._check_leftovers()
         if self.spy:
             self._outcome["seen"] = self.spy.take()
