@@ -14,9 +14,10 @@ from bugkata.run.pool import Pool, Report
 from bugkata.suite.staging import Suite
 
 _DICE = re.compile(r"\b(random|secrets|uuid|urandom)\b")
+# Clocks, threads and files, which no seed can fix.
 _CLOCK = re.compile(
-    r"\b(time|time_ns|monotonic|perf_counter|process_time|now|utcnow|today|getpid|id|gettempdir)"
-    r"(_ns)?\(|\b(threading|concurrent|multiprocessing)\b|[\"']/tmp\b"
+    r"\b(time|time_ns|monotonic|perf_counter|process_time|now|utcnow|today|getpid|id|gettempdir"
+    r"|open|write_text|write_bytes|touch|mkdir)(_ns)?\(|\b(threading|concurrent|multiprocessing)\b|[\"']/tmp\b"
 )
 _REPEATS = 12
 _CONFIRMATIONS = 2
@@ -79,18 +80,20 @@ class Baseline:
 
     def run_with_controls(self, sources: Sequence[str], report: Report) -> list[Run]:
         """Run faulty modules, and in the same batch the controls that settle validity."""
-        requests = [self.request(disguise.control(self.kata.fixed, self._salt), patience=2)]
+        requests = list(map(self.request, sources))
+        # The controls come last, to show up a test that starts to fail after so many runs.
         for seed in range(1, self._repeats + 1):
             requests.append({**self.request(self.kata.fixed, patience=2), "seed": seed})
-        runs = self.pool.run(self.suite.setting, [*requests, *map(self.request, sources)], report)
-        control, *repeats = runs[: len(requests)]
+        requests.append(self.request(disguise.control(self.kata.fixed, self._salt), patience=2))
+        runs = self.pool.run(self.suite.setting, requests, report)
+        *repeats, control = runs[len(sources) :]
         for run, reason in [*((run, _VARIES) for run in repeats), (control, _PEEKS)]:
             for key in self.valid:
                 if _objection(key, run) is not None:
                     self.verdicts[key] = Verdict(
                         self.verdicts[key].id, "invalid", reason.format(self._noun)
                     )
-        return runs[len(requests) :]
+        return runs[: len(sources)]
 
     def killed(self, sources: Sequence[str], report: Report) -> list[bool]:
         stop_on = [] if self._uses_clock else self.valid
@@ -131,10 +134,10 @@ class Baseline:
     def _run_on_correct_modules(self) -> tuple[Run, list[Run]]:
         """Repeat until all leave out the same tests, for one may affect those after it."""
         requests = [
-            Request(source=self._disguised(source), left_out=self.left_out, explain=True)
+            Request(source=self._disguised(source), left_out=self.left_out, explain=True, hide=True)
             for source in [self.kata.fixed, *self.kata.solutions]
         ]
-        requests[0]["trace"] = True
+        requests[0].update({"trace": True, "hide": False})
         runs = self.pool.run(self.suite.setting, requests)
         while len({frozenset(run["stopped"]) for run in runs}) > 1 and "" not in runs[0]["broken"]:
             self.left_out += sorted({step for run in runs for step in run["stopped"]})

@@ -21,7 +21,26 @@ def close_input() -> None:
     sys.stdin = _NoInput()
 
 
-def install(answers: list[str]) -> None:
+def hide_attributes(subject: type, root: Path) -> None:
+    """Keep vars() and __dict__ from the suite's own code, though not from copy or pickle."""
+    plain: Any = subject.__getattribute__
+
+    def get(self: Any, name: str) -> Any:
+        if name == "__dict__" and _called_from(root):
+            raise AttributeError(name)
+        found = plain(self, name)
+        # pickle is written in C, so without a frame in between it would pass for the suite.
+        return (lambda protocol: found(protocol)) if name == "__reduce_ex__" else found
+
+    type.__setattr__(subject, "__getattribute__", get)
+
+
+def _called_from(root: Path) -> bool:
+    caller = sys._getframe(2).f_globals
+    return str(caller.get("__file__")).startswith(f"{root}/") or caller.get("__name__") == "dis"
+
+
+def install(answers: list[str], module: str, root: Path) -> None:
     close_input()
     forbidden = tuple(answers)
 
@@ -29,6 +48,9 @@ def install(answers: list[str]) -> None:
         if event == "open" and not isinstance(args[0], int):
             if (os.path.realpath(os.fsdecode(args[0])) + "/").startswith(forbidden):
                 raise PermissionError(f"a test may not read {Path(os.fsdecode(args[0])).name}")
+        elif event == "object.__getattr__" and args[1] == "__code__":
+            if args[0].__module__ == module and _called_from(root):
+                raise PermissionError("a test may not read the module's bytecode")
         elif event in ("os.kill", "os.killpg") and args[0] in (os.getppid(), -1):
             raise PermissionError("a test may not signal the process that runs it")
 

@@ -35,6 +35,8 @@ class Request(TypedDict):
     seed: NotRequired[int]
     explain: NotRequired[bool]
     trace: NotRequired[bool]
+    hide: NotRequired[bool]
+    """Make a test fail if it looks at an object's attributes as a whole."""
     spy: NotRequired[bool]
     share: NotRequired["Proof"]
 

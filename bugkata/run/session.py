@@ -69,20 +69,21 @@ class Session:
         if self.request.get("trace"):
             self.tracer = Tracer(self.subject.path)
         self.subject.load(self.request["source"])
+        if self.request.get("hide"):
+            guards.hide_attributes(self._subject_class(), self.root)
         self.plant_spy()
         self.collect()
 
     def plant_spy(self) -> None:
         if self.request.get("spy"):
-            subject = getattr(self.subject.module, self.setting["subject"])
-            self.spy = Spy(subject, self.setting["scenarios"])
+            self.spy = Spy(self._subject_class(), self.setting["scenarios"])
 
     def collect(self) -> None:
         """Run pytest. This returns only if pytest gives up before it has collected."""
         os.chdir(self.root)
         sys.path[:0] = [str(self.root / entry) for entry in [*self.setting["pythonpath"], "."]]
         sys.dont_write_bytecode = True
-        guards.install(self.setting["answers"])
+        guards.install(self.setting["answers"], self.setting["module"], self.root)
         seeding.replace_entropy()
         start, arguments = pytest.main, self._arguments()
         # An unguarded call of either would end the collection, or start another.
@@ -137,6 +138,9 @@ class Session:
         if self.spy:
             self._outcome["seen"] = self.spy.take()
         return self._outcome
+
+    def _subject_class(self) -> Any:
+        return getattr(self.subject.module, self.setting["subject"])
 
     def _arguments(self) -> list[str]:
         arguments = ["-c", os.devnull, f"--rootdir={self.root}", f"--confcutdir={self.root}"]

@@ -8,6 +8,8 @@ ends the process, after which the suite is collected afresh.
 import os
 import sys
 from collections.abc import Callable
+from importlib.abc import Loader
+from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, NoReturn
 
@@ -15,8 +17,9 @@ UNSHAREABLE = "uses the module while it is collected"
 _ABSENT = object()
 
 
-class Subject:
+class Subject(Loader):
     def __init__(self, name: str) -> None:
+        self.name = name
         self.module = ModuleType(name)
         self.path = f"/graded/{name}.py"  # No such file: there is no source to read.
         self.module.__file__ = self.path
@@ -25,14 +28,26 @@ class Subject:
         self._placeholders: dict[str, type] = {}
         self._constants: dict[str, object] = {}
         self._bindings: list[tuple[dict[str, Any], str, str]] = []
+        self._source = ""
         sys.modules[name] = self.module
+        sys.meta_path.insert(0, self)
         for folder in ("fixed", "buggy"):
             package = sys.modules[folder] = ModuleType(folder)
             vars(package).update({"__path__": [], name: self.module})
             sys.modules[f"{folder}.{name}"] = self.module
 
     def load(self, source: str) -> None:
-        exec(compile(source, self.path, "exec", dont_inherit=True), vars(self.module))
+        self._source = source
+        self.exec_module(self.module)
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        """Serve a suite that reloads the module, or imports it anew."""
+        return ModuleSpec(name, self) if name == self.name else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        if not self._source:
+            self.on_use()
+        exec(compile(self._source, self.path, "exec", dont_inherit=True), vars(module))
 
     def stand_in(self, source: str) -> None:
         """Answer imports with the reference's plain constants, and placeholders for the rest."""

@@ -60,7 +60,8 @@ def stage(path: Path, kata: Kata, ceiling: Path | None = None) -> Suite:
     gathered.add_neighbours([*sorted(folders), *on_path])
 
     staged = _staged_paths(list(gathered.files), tests, root)
-    shim = f"import sys\nsys.modules[__name__] = sys.modules[{kata.module!r}]\n"
+    # However a suite loads the learner's own file, it gets the module under test.
+    shim = f"import {kata.module}\nglobals().update(vars({kata.module}), __name__=__name__)\n"
     shown = {file: os.path.relpath(file, base) for file in gathered.files}
     mentions = gathered.imports | gathered.parameters
     warnings = [

@@ -69,6 +69,10 @@ def test_files_as_learners_save_them_grade_like_clean_ones(tmp_path):
         "again/tests.py": text,
         "test_fixed.py": "from fixed.mancala import MancalaBoard" + RESET_TEST,
         "test_buggy.py": "from buggy.mancala import MancalaBoard" + RESET_TEST,
+        "test_reload.py": f"import importlib, mancala\nimportlib.reload(mancala)\n{RESET_SUITE}",
+        "test_by_path.py": "from runpy import run_path\n"
+        + "MancalaBoard = run_path('mancala.py')['MancalaBoard']"
+        + RESET_TEST,
         "test_fixture.py": RESET_TEST.replace("()", "(mancala)", 1).replace("= M", "= mancala.M"),
         "test_helped.py": """
             import pytest
@@ -100,7 +104,7 @@ def test_files_as_learners_save_them_grade_like_clean_ones(tmp_path):
 
 def test_pytest_and_unittest_features_work(tmp_path):
     suite = """
-        import logging, unittest, warnings
+        import copy, logging, pickle, unittest
         import pytest
         from mancala import MancalaBoard
 
@@ -113,7 +117,7 @@ def test_pytest_and_unittest_features_work(tmp_path):
                         self.assertEqual(board.player_score(0), 0)
 
         def test_fixtures(capsys, caplog, tmp_path, monkeypatch, recwarn):
-            print(MancalaBoard().player_turn())
+            print(copy.deepcopy(pickle.loads(pickle.dumps(MancalaBoard()))).player_turn())
             logging.warning("seen")
             (tmp_path / "file").touch()
             assert (capsys.readouterr().out, caplog.messages) == ("0\\n", ["seen"])

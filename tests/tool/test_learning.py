@@ -73,9 +73,9 @@ def test_a_defect_goes_from_hidden_to_red_to_green(workspace, board_kata):
 
 
 def test_a_whole_kata_can_be_worked_from_the_hints_alone(tmp_path):
-    """Mancala takes minutes: BUGKATA_WORK=mancala chooses it, as `.ci/run` does."""
-    chosen = kata.load(os.environ.get("BUGKATA_WORK", "move-counter"))
-    run("start", chosen.name, tmp_path)
+    """On the smallest kata. Mancala takes minutes: `.ci/run` picks it with BUGKATA_WORK."""
+    chosen = kata.load(os.environ.get("BUGKATA_WORK", str(ROOT / "katas/_new/template")))
+    run("start", chosen.folder, tmp_path)
     for number in range(len(chosen.bugs) + 50):
         result = grade(cwd=tmp_path)
         exposed = {defect["id"] for defect in result["progress"]["defects"]}

@@ -96,9 +96,9 @@ def test_chance_and_load_change_nothing(tmp_path):
     assert [test["status"] for test in calm["tests"]] == ["valid"] * 5 + ["invalid"]
 
 
-def test_only_behaviour_earns_credit(tmp_path, board_kata):
+def test_only_behaviour_earns_credit(tmp_path):
     suite = f"""
-        import inspect, zlib
+        import inspect
         import mancala
         from fixed import mancala as key
         from mancala import MancalaBoard
@@ -122,9 +122,25 @@ def test_only_behaviour_earns_credit(tmp_path, board_kata):
         def test_answer_key():
             assert MancalaBoard().move(1, 0) == key.MancalaBoard().move(1, 0)
 
+        def test_all_attributes():
+            board = MancalaBoard(0, [4] * 10, [3, 5])
+            board.reset_board()
+            assert vars(board) == vars(MancalaBoard())
+
+        def test_bytecode():
+            assert len(MancalaBoard.reset_board.__code__.co_names) != 5
+
         def test_line_numbers():
-            line = MancalaBoard.move.__code__.co_firstlineno
-            assert line == 63 or not hasattr(mancala, "Sequence")
+            try:
+                MancalaBoard(2, [], [])
+            except ValueError as error:
+                line = error.__traceback__.tb_next.tb_lineno
+            assert line == 32 or hasattr(mancala, "whole")
+
+        def test_counts_its_runs():
+            with open({str(tmp_path / "tally")!r}, "a") as tally:
+                tally.write("x")
+                assert tally.tell() < 20
 
         def test_left_open():
             assert MancalaBoard().pit_stone_count(True, 0) == 4
