@@ -27,6 +27,8 @@ class Ladder(NamedTuple):
 def ladders(progress: Progress) -> Iterator[Ladder]:
     """Yield what is open, in the order in which to work on it."""
     grade, kata = progress.grade, progress.grade.kata
+    if progress.check.message:
+        yield Ladder("unusable", f"your {kata.module}.py", [wrap(progress.check.message)])
     for hunt, state in progress.defects():
         if state == EXPOSED:
             text = (
@@ -50,11 +52,9 @@ def ladders(progress: Progress) -> Iterator[Ladder]:
             yield Ladder(f"mutant {mutant['name']}", "a mutant that survives", steps)
 
 
-def next_hint(progress: Progress, path: Path) -> str:
+def next_hint(still_open: list[Ladder], path: Path) -> str:
     """Give the next hint, and note in the file at `path` that it was given."""
-    if progress.check.message:
-        return wrap(progress.check.message)
-    taken, still_open = _read(path), list(ladders(progress))
+    taken = _read(path)
     if not still_open:
         return "No hints are left: your code is correct and your tests catch everything."
     due = (each for each in still_open if each.blocks or each.key not in taken)

@@ -3,16 +3,14 @@
 This is the only module that touches mutmut's internals.
 """
 
-import contextlib
 import json
-import os
 import warnings
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
 
-from bugkata import __version__, files, limits
+from bugkata import cache, limits
 from bugkata.kata import Kata
 from bugkata.problem import Problem
 
@@ -32,19 +30,8 @@ class Mutant(TypedDict):
 
 def load(kata: Kata, pool: "Pool") -> list[Mutant]:
     """Read the mutants from the cache, or make and classify them."""
-    key = files.digest(__version__, json.dumps(kata.for_compare()))
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))  # noqa: PTH111
-    path = cache / "bugkata" / f"mutants-{key[:32]}.json"
-    with contextlib.suppress(OSError, ValueError):
-        seal, _, text = path.read_text(encoding="ascii").partition("\n")
-        if seal == files.digest(key, text):
-            cached: list[Mutant] = json.loads(text)
-            return cached
-    mutants = _classify(kata, pool)
-    text = json.dumps(mutants)
-    with contextlib.suppress(Problem):
-        files.write(path, f"{files.digest(key, text)}\n{text}")
-    return mutants
+    inputs = json.dumps(kata.for_compare())
+    return cache.remembered(f"mutants of {inputs}", inputs, lambda: _classify(kata, pool))
 
 
 def _classify(kata: Kata, pool: "Pool") -> list[Mutant]:

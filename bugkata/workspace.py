@@ -11,6 +11,7 @@ from pathlib import Path
 from bugkata import files
 from bugkata.fields import FORMAT_VERSION, Fields
 from bugkata.kata import Kata, built_in
+from bugkata.suite.gather import walk
 
 MARKER = ".bugkata.toml"
 HINTS = ".bugkata-hints.json"
@@ -43,6 +44,7 @@ grade:
 clean:
 \t$(RM) -r .tested .coverage htmlcov .pytest_cache .hypothesis __pycache__ core
 """
+_WATCHED = (".py", ".ini", ".toml", ".cfg", ".json", ".csv", ".txt")
 _IGNORED = ".local.mk .tested .coverage htmlcov/ .pytest_cache/ .hypothesis/ __pycache__/ .venv/"
 
 
@@ -54,6 +56,11 @@ class Workspace:
 
     def board(self, kata: Kata) -> Path:
         return self.folder / f"{kata.module}.py"
+
+    def digest(self) -> str:
+        """Hash the files that a grade may depend on."""
+        paths = [path for path in walk(self.folder) if path.suffix in _WATCHED]
+        return files.digest(*(files.digest(str(path), path.read_bytes()) for path in paths))
 
 
 def find() -> Workspace | None:

@@ -61,21 +61,28 @@ def start(names: tuple[str, ...], kata_name: str | None, bugs: Path | None) -> N
 @options.jobs
 def hint(kata_name: str | None, bugs: Path | None, jobs: int | None) -> None:
     """Get a hint for the next open bug. Each one gives away a little more."""
-    from bugkata import assess, hints, workspace
+    from bugkata import assess, cache, files, hints, workspace
     from bugkata.run.pool import Pool
     from bugkata.suite.staging import stage
 
+    def find_open() -> list[hints.Ladder]:
+        with Pool(options.job_count(jobs)) as pool:
+            suite = stage(here.folder, kata)
+            for mutation in (False, True):
+                _, progress = assess.with_status(pool, kata, suite, mutation, here.board(kata))
+                assert progress
+                ladders = list(hints.ladders(progress))
+                if any(ladder.blocks for ladder in ladders):
+                    break
+        return ladders
+
     here = _workspace()
     kata = options.load_kata(kata_name, bugs, here)
-    with Pool(options.job_count(jobs)) as pool:
-        suite = stage(here.folder, kata)
-        for mutation in (False, True):
-            _, progress = assess.with_status(pool, kata, suite, mutation, here.board(kata))
-            assert progress
-            if any(ladder.blocks for ladder in hints.ladders(progress)):
-                break
-    assert progress
-    click.echo(hints.next_hint(progress, here.folder / workspace.HINTS))
+    inputs = files.digest(repr(kata), here.digest())
+    found = cache.remembered(f"hints for {here.folder}", inputs, find_open)
+    click.echo(
+        hints.next_hint([hints.Ladder(*each) for each in found], here.folder / workspace.HINTS)
+    )
 
 
 @click.command()
@@ -95,12 +102,12 @@ def watch(
 
     here = _workspace()
     kata, level = options.load_kata(kata_name, bugs, here), options.feedback_level(feedback, here)
-    last_grade, seen = "", None
+    last_grade, seen = "", ""
     with contextlib.suppress(KeyboardInterrupt):
         while True:
             # The hosts warm up while the learner types.
             with Pool(options.job_count(jobs)) as pool:
-                seen = _next_change(here.folder, seen)
+                seen = _next_change(here, seen)
                 try:
                     suite = stage(here.folder, kata)
                     result, progress = assess.with_status(
@@ -114,16 +121,12 @@ def watch(
             click.echo(f"{screen}\n\nWatching for changes. Ctrl-C stops.")
 
 
-def _next_change(folder: Path, seen: object) -> object:
+def _next_change(here: "Workspace", seen: str) -> str:
     """Wait until the files differ and have settled. Polling their bytes needs no file events."""
-    from bugkata.suite.gather import walk
 
-    def look() -> object:
-        watched = (".py", ".ini", ".toml", ".cfg", ".json", ".csv", ".txt")
+    def look() -> str:
         try:
-            return {
-                path: hash(path.read_bytes()) for path in walk(folder) if path.suffix in watched
-            }
+            return here.digest()
         except (OSError, Problem):  # An editor is swapping a file.
             return "unreadable"
 

@@ -27,10 +27,10 @@ def hide_attributes(subject: type, root: Path) -> None:
 
     def get(self: Any, name: str) -> Any:
         if name == "__dict__" and _called_from(root):
-            raise AttributeError(name)
-        found = plain(self, name)
-        # pickle is written in C, so without a frame in between it would pass for the suite.
-        return (lambda protocol: found(protocol)) if name == "__reduce_ex__" else found
+            code = sys._getframe(1).f_code  # pickle has no frame of its own to tell it by.
+            if {"vars", "__dict__"} & {*code.co_names, *code.co_consts}:
+                raise AttributeError(name)
+        return plain(self, name)
 
     type.__setattr__(subject, "__getattribute__", get)
 

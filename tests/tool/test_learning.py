@@ -13,6 +13,8 @@ from bugkata.bugs import mended
 
 from .commands import BUGKATA, RESET_SUITE, ROOT, grade, report, run, snapshot, wait_for, write
 
+TEST_IN_HINT = re.compile(r"^(import|from) .*", re.MULTILINE | re.DOTALL)
+
 
 @pytest.fixture
 def workspace(tmp_path):
@@ -29,14 +31,6 @@ def shell(command, folder):
 
 def states(folder):
     return Counter(defect["state"] for defect in grade(cwd=folder)["progress"]["defects"])
-
-
-def last_hint(folder):
-    """Ask until a hint holds a test, and give that test."""
-    for _ in range(5):
-        if found := re.search(r"^(import|from) .*", run("hint", cwd=folder).stdout, re.M | re.S):
-            return found[0]
-    raise AssertionError("No hint gave a test.")
 
 
 def test_a_workspace_is_ready_to_use_and_holds_no_answers(workspace, board_kata):
@@ -65,7 +59,7 @@ def test_a_defect_goes_from_hidden_to_red_to_green(workspace, board_kata):
     assert report("check", cwd=workspace, status=1)["remaining"] == [None] * 18
     assert "'reset'" in run("hint", cwd=workspace).stdout
     assert "stones in both stores" in run("hint", cwd=workspace).stdout
-    write(workspace, {"test_first.py": last_hint(workspace)})
+    write(workspace, {"test_first.py": TEST_IN_HINT.search(run("hint", cwd=workspace).stdout)[0]})
     text = run("grade", "--no-mutation", cwd=workspace).stdout
     assert "1 exposed" in text and "Good: 1 valid test" in text and "Next: Mend" in text
     write(workspace, {"mancala.py": mended(board_kata.buggy, board_kata.inherited[:2])})
@@ -76,17 +70,20 @@ def test_a_whole_kata_can_be_worked_from_the_hints_alone(tmp_path):
     """On the smallest kata. Mancala takes minutes: `.ci/run` picks it with BUGKATA_WORK."""
     chosen = kata.load(os.environ.get("BUGKATA_WORK", str(ROOT / "katas/_new/template")))
     run("start", chosen.folder, tmp_path)
-    for number in range(len(chosen.bugs) + 50):
-        result = grade(cwd=tmp_path)
-        exposed = {defect["id"] for defect in result["progress"]["defects"]}
+    exposed = set()
+    for number in range(5 * len(chosen.bugs) + 50):
+        hint = run("hint", cwd=tmp_path).stdout
+        if "No hints are left" in hint:
+            break
+        if test := TEST_IN_HINT.search(hint):
+            write(tmp_path, {f"test_{number}.py": test[0]})
+        exposed.update(re.findall(r"exposes\s+([\w-]+)\.", hint))
         source = mended(chosen.buggy, [d for d in chosen.inherited if d.id in exposed])
         write(tmp_path, {f"{chosen.module}.py": source})
-        if result["score"] == 100 and report("grade", cwd=tmp_path)["mutation"]["score"] == 100:
-            break
-        write(tmp_path, {f"test_{number}.py": last_hint(tmp_path)})
+    result = report("grade", cwd=tmp_path)
+    assert (result["score"], result["mutation"]["score"]) == (100, 100)
     assert states(tmp_path) == {"fixed with a test": len(chosen.inherited)}
     assert "Correct" in run("check", cwd=tmp_path).stdout
-    assert "No hints are left" in run("hint", cwd=tmp_path).stdout
 
 
 def test_watch_regrades_on_save_and_survives_a_half_written_file(tmp_path):
