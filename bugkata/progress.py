@@ -34,7 +34,7 @@ class Progress:
         first = {state: hunt for hunt, state in reversed(self.defects())}
         invalid = [test for test in grade.tests if test.status == "invalid"]
         missed = [hunt for hunt in grade.hunts if not hunt.caught_by]
-        stuck = " If you are stuck: bugkata hint"
+        stuck = "\nIf you are stuck: bugkata hint"
         if self.check.message:
             return self.check.message
         if invalid:

@@ -16,14 +16,12 @@ from bugkata.report import text
 from bugkata.report.data import Data
 from bugkata.report.terminal import plain
 from bugkata.run import sandbox
+from bugkata.run.pool import Wrapper
 
 
 def results(root: Path) -> Data:
     started, scheme = time.monotonic(), read_scheme(root / "source")
-    try:
-        wrapper = sandbox.bubblewrap([root / "source", root / "results"])
-    except Problem:
-        wrapper = sandbox.as_nobody()  # type: ignore[assignment]
+    wrapper = _isolation(root)
     with tempfile.TemporaryDirectory(prefix="bugkata-") as temporary:
         unpacker = archive.Unpacker(Path(temporary, "submission").resolve())
         unpacker.folder.mkdir()
@@ -48,6 +46,15 @@ def results(root: Path) -> Data:
         "stdout_visibility": "hidden",
         "tests": _by_rule(report),
     }
+
+
+def _isolation(root: Path) -> Wrapper | None:
+    try:
+        return sandbox.bubblewrap([root / "source", root / "results"])
+    except Problem:
+        if not (wrapper := sandbox.as_nobody()):
+            print("Warning: the user nobody cannot run this Python, so tests can read the bugs.")
+        return wrapper
 
 
 def _by_rule(report: Data) -> list[Data]:
