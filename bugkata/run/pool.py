@@ -111,24 +111,22 @@ class Pool:
         self._hosts: list[_Host] = []
         try:
             self._hosts.extend(_Host(warm, sandbox) for _ in range(jobs))
-        except BaseException:
-            self.__exit__()
+        except BaseException as error:
+            self.__exit__(error)
             raise
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.interrupt()
+    def __exit__(self, trouble: object, *_: object) -> None:
+        for host in self._hosts:
+            if trouble:  # It may be busy. An idle host ends by itself once its input is closed.
+                host.process.terminate()
         for host in self._hosts:
             host.wait()
 
     def __len__(self) -> int:
         return len(self._hosts)
-
-    def interrupt(self) -> None:
-        for host in self._hosts:
-            host.process.terminate()
 
     def run(
         self, setting: Setting, requests: Sequence[Request], report: Report | None = None
