@@ -8,52 +8,62 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from benchmarks.measure import bugkata, timed
+from benchmarks.measure import Measured, bugkata, timed
 from benchmarks.plain import mutmut_run, pytest_loop
 from bugkata import files, kata
+from bugkata.report.data import percent
 from bugkata.run.pool import cores
 from examples import make_class
 
 JOBS = cores()
 MANCALA = kata.load("mancala")
 TYPICAL = Path("examples/test_typical.py")
-SUITES = {"typical suite": (TYPICAL, 5), "own suite": (MANCALA.suite, 3)}
-"""Each with how many runs of bugkata to take the median of."""
 
 
-def loop(suite: Path) -> tuple[float, set[str]]:
-    """Time the loop that an instructor would write, and give the bugs that it finds caught."""
-    sources = [bug.source for bug in MANCALA.bugs]
-    seconds, failures = timed(partial(pytest_loop, suite, "mancala", sources, JOBS))
-    return seconds, {bug.id for bug, failed in zip(MANCALA.bugs, failures, strict=True) if failed}
+def loop(suite: Path) -> set[str]:
+    """Run the loop that an instructor would write, and give the bugs that it finds caught."""
+    failures = pytest_loop(suite, "mancala", [bug.source for bug in MANCALA.bugs], JOBS)
+    return {bug.id for bug, failed in zip(MANCALA.bugs, failures, strict=True) if failed}
 
 
-def report(name: str, ours: float, plain: float, target: int, agree: bool) -> None:
-    print(f"{name}: {ours:.2f} s against {plain:.1f} s, {plain / ours:.1f}x (target {target}x)")
-    if not agree:
-        sys.exit("The verdicts differ.")
+def report(name: str, pairs: list[tuple[Measured, float]], target: int) -> None:
+    """Print the median pair of times. The two sides take turns, since a machine's speed drifts."""
+    pairs.sort(key=lambda pair: pair[1] / pair[0].seconds)
+    ratios = ", ".join(f"{plain / ours.seconds:.1f}x" for ours, plain in pairs)
+    ours, plain = pairs[len(pairs) // 2]
+    print(f"{name}: {ours.seconds:.2f} s, {ours.megabytes:.0f} MB, against {plain:.1f} s.")
+    print(f"  {ratios} (target {target}x)")
+
+
+def agree(ours: object, plain: object) -> None:
+    if ours != plain:
+        sys.exit(f"The verdicts differ: {ours} against {plain}")
 
 
 def grade(_: Path) -> None:
-    for (name, (suite, repeats)), target in zip(SUITES.items(), (6, 3), strict=True):
-        ours = bugkata("grade", suite, "--no-mutation", f"--jobs={JOBS}", repeats=repeats)
-        seconds, caught = loop(suite)
-        agree = caught == {bug["id"] for bug in ours.output["bugs"] if bug["caught"]}
-        report(f"Known bugs, {name}, {ours.megabytes:.0f} MB", ours.seconds, seconds, target, agree)
+    def pair(suite: Path) -> tuple[Measured, float]:
+        ours = bugkata("grade", suite, "--no-mutation", f"--jobs={JOBS}")
+        seconds, caught = timed(partial(loop, suite))
+        agree({bug["id"] for bug in ours.output["bugs"] if bug["caught"]}, caught)
+        return ours, seconds
+
+    report("Known bugs, typical suite", [pair(TYPICAL) for _ in range(5)], 6)
+    report("Known bugs, own suite", [pair(MANCALA.suite)], 3)
 
 
 def mutation(folder: Path) -> None:
-    os.environ["XDG_CACHE_HOME"] = str(folder)
-    first = bugkata("grade", TYPICAL, f"--jobs={JOBS}")
-    print(
-        f"Mutation, typical suite, nothing cached: {first.seconds:.1f} s, {first.megabytes:.0f} MB"
-    )
-    for (name, (suite, repeats)), target in zip(SUITES.items(), (4, 2), strict=True):
-        ours = bugkata("grade", suite, f"--jobs={JOBS}", repeats=repeats)
+    def pair(suite: Path) -> tuple[Measured, float]:
+        ours = bugkata("grade", suite, f"--jobs={JOBS}")
         seconds, killed = timed(partial(mutmut_run, suite, "mancala", MANCALA.fixed, JOBS))
         counts = ours.output["mutation"]
-        agree = (counts["total"], counts["killed"]) == (len(killed), sum(killed.values()))
-        report(f"Mutation, {name}, {ours.megabytes:.0f} MB", ours.seconds, seconds, target, agree)
+        agree((counts["total"], counts["killed"]), (len(killed), sum(killed.values())))
+        return ours, seconds
+
+    os.environ["XDG_CACHE_HOME"] = str(folder)
+    first = bugkata("grade", TYPICAL, f"--jobs={JOBS}")
+    print(f"Mutation, typical suite, first run: {first.seconds:.1f} s, {first.megabytes:.0f} MB")
+    report("Mutation, typical suite", [pair(TYPICAL) for _ in range(5)], 4)
+    report("Mutation, own suite", [pair(MANCALA.suite) for _ in range(3)], 2)
 
 
 def scale(folder: Path) -> None:
@@ -77,13 +87,11 @@ def grade_class(folder: Path) -> None:
         for number, suite in enumerate(suites):
             files.write(suite, make_class.suite(number))
         ours = bugkata("class", folder / f"{size}", "--no-mutation", f"--out={folder}/out{size}")
-        sample = {number: loop(suites[number]) for number in range(0, size, size // 3)}
+        sample = {n: timed(partial(loop, suites[n])) for n in range(0, size, size // 3)}
+        for number, (_, caught) in sample.items():
+            agree(ours.output["rows"][number]["score"], percent(len(caught), len(MANCALA.bugs)))
         plain = size * sum(seconds for seconds, _ in sample.values()) / len(sample)
-        agree = all(
-            ours.output["rows"][number]["score"] == round(100 * len(caught) / len(MANCALA.bugs), 1)
-            for number, (_, caught) in sample.items()
-        )
-        report(f"Class of {size}, {ours.megabytes:.0f} MB", ours.seconds, plain, 6, agree)
+        report(f"Class of {size}", [(ours, plain)], 6)
 
 
 PARTS = {"grade": grade, "mutation": mutation, "scale": scale, "check": check, "class": grade_class}

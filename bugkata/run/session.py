@@ -10,29 +10,15 @@ from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import Any, NoReturn
 
-import _pytest.reports
 import pytest
 
 from bugkata import limits
-from bugkata.run import guards, reasons, seeding, supervisor
+from bugkata.run import guards, reasons, seeding, supervisor, trimming
 from bugkata.run.journal import Journal
 from bugkata.run.messages import Outcome, Request, Setting
 from bugkata.run.spy import Spy
 from bugkata.run.subject import Subject
 from bugkata.run.tracing import Tracer
-
-# pytest's plugins that change no outcome, unless the suite uses the word beside them.
-_OPTIONAL_PLUGINS = {
-    "cacheprovider": "cache",
-    "capture": "cap",
-    "logging": "caplog",
-    "subtests": "sub",
-    "tmpdir": "tmp",
-    "warnings": "filterwarnings",
-    **dict.fromkeys(["doctest", "faulthandler", "junitxml", "pastebin"], "\0"),
-    **dict.fromkeys(["setuponly", "setupplan", "stepwise"], "\0"),
-    **dict.fromkeys(["threadexception", "unraisableexception"], "\0"),
-}
 
 
 def suite_text(setting: Setting) -> str:
@@ -88,9 +74,7 @@ class Session:
         start, arguments = pytest.main, self._arguments()
         # An unguarded call of either would end the collection, or start another.
         vars(unittest)["main"] = vars(pytest)["main"] = lambda *_, **__: 0
-        # Rendering tracebacks would more than double the cost of a run.
-        vars(_pytest.reports)["_format_failed_longrepr"] = lambda *_: "failed"
-        type.__setattr__(pytest.Function, "repr_failure", lambda *_: "failed")
+        trimming.before_collection(self._text)
         if any(argument.startswith("./") for argument in arguments):
             start(arguments, plugins=[self, self._fixture()])
             sys.stdout.flush()
@@ -144,11 +128,7 @@ class Session:
 
     def _arguments(self) -> list[str]:
         arguments = ["-c", os.devnull, f"--rootdir={self.root}", f"--confcutdir={self.root}"]
-        if "cap" in self._text:
-            arguments.append("-s")
-        arguments += [
-            f"-pno:{p}" for p, word in _OPTIONAL_PLUGINS.items() if word not in self._text
-        ]
+        arguments += trimming.arguments(self._text)
         arguments += [f"--override-ini={k}={v}" for k, v in self.setting["options"].items()]
         if not self.request.get("explain"):
             arguments.append("--assert=plain")
@@ -204,6 +184,7 @@ class Session:
         if len(session.items) > limits.TESTS:
             self._refuse(f"The suite has more than {limits.TESTS} tests")
         self.items = dict(zip(keys(session.items), session.items, strict=True))
+        trimming.after_collection(session)
         self.after_collection()
 
     @pytest.hookimpl(wrapper=True)

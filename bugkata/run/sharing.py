@@ -99,8 +99,6 @@ def _collect(setting: Setting, scratch: Scratch, first: Request, channel: socket
         session.subject.find_bindings([sys.modules[name] for name in sys.modules.keys() - modules])
         supervisor.private_descriptors.append(channel.fileno())
         channel.sendall(json.dumps(session.journal.close()).encode() + b"\n")
-        for item in session.items.values():
-            item.location  # noqa: B018 - pytest caches it, so no fork need work it out.
         gc.freeze()
         for line in channel.makefile("rb"):
             reply = supervisor.supervise(partial(run, json.loads(line)), scratch.output)
