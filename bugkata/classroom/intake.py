@@ -76,7 +76,7 @@ def _without_wrapping(entries: list[Entry]) -> list[Entry]:
         return entries
     inside = [entry.at(*entry.parts[1:]) for entry in safe if entry.parts[1:]]
     own = {entry.parts[0] for entry in inside if _recognise(entry)[0] == "folder"}
-    if not inside or any(name.endswith(".py") or name in ("test", "tests") for name in own):
+    if not inside or any(name.endswith(".py") or name in ("test", "tests", ".git") for name in own):
         return entries  # A class of one.
     escapes = [entry for entry in entries if entry.kind == "escape"]
     return _without_wrapping(inside + [e.at(*e.parts[1:] or e.parts) for e in escapes])

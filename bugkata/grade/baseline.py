@@ -14,10 +14,10 @@ from bugkata.run.pool import Pool, Report
 from bugkata.suite.staging import Suite
 
 _DICE = re.compile(r"\b(random|secrets|uuid|urandom)\b")
-# Clocks, threads and files, which no seed can fix.
+# Clocks, threads and written files, which no seed can fix.
 _CLOCK = re.compile(
     r"\b(time|time_ns|monotonic|perf_counter|process_time|now|utcnow|today|getpid|id|gettempdir"
-    r"|open|write_text|write_bytes|touch|mkdir)(_ns)?\(|\b(threading|concurrent|multiprocessing)\b|[\"']/tmp\b"
+    r"|write|write_text|write_bytes|touch|mkdir)(_ns)?\(|\b(threading|concurrent|multiprocessing)\b|[\"']/tmp\b"
 )
 _REPEATS = 12
 _CONFIRMATIONS = 2
