@@ -120,6 +120,8 @@ def load(name: str, private_bugs: Path | None = None) -> Kata:
         bug_folders.append(private_bugs)
     bugs = [bug for path in bug_folders for bug in read_bugs(path, fixed, rules)]
     _check_ids(bugs)
+    # The files and not their folders, which may hold anything else, Python's libraries too.
+    bug_files = [file.resolve() for path in bug_folders for file in path.glob("*.toml")]
     return Kata(
         folder=folder,
         name=fields.slug("name"),
@@ -134,7 +136,7 @@ def load(name: str, private_bugs: Path | None = None) -> Kata:
         scenarios=read_text(folder / "scenarios.py"),
         suite=paths["suite"],
         bugs=bugs,
-        answers=[paths["fixed"], folder / "solutions", *(path.resolve() for path in bug_folders)],
+        answers=[paths["fixed"], folder / "solutions", *bug_files],
     )
 
 

@@ -17,7 +17,8 @@ _DICE = re.compile(r"\b(random|secrets|uuid|urandom)\b")
 # Clocks, threads and written files, which no seed can fix.
 _CLOCK = re.compile(
     r"\b(time|time_ns|monotonic|perf_counter|process_time|now|utcnow|today|getpid|id|gettempdir"
-    r"|write|write_text|write_bytes|touch|mkdir)(_ns)?\(|\b(threading|concurrent|multiprocessing)\b|[\"']/tmp\b"
+    r"|write|write_text|write_bytes|touch|mkdir)(_ns)?\("
+    r"|\b(threading|concurrent|multiprocessing)\b|[\"']/tmp\b"
 )
 _REPEATS = 12
 _CONFIRMATIONS = 2

@@ -68,5 +68,7 @@ def test_private_bugs_are_added_to_a_kata(tmp_path):
     test = "def test_redo():\n    " + PRIVATE.split('witness = "')[1].strip('"\n')
     write(tmp_path, {"private/more.toml": PRIVATE, "test_a.py": COUNTER_SUITE + test})
     flags = ["--kata=move-counter", "--bugs", tmp_path / "private"]
-    assert "secret-redo" in caught(grade(tmp_path, *flags))
+    (tmp_path / "private" / "scratch").mkdir()  # The folder may hold more than bugs.
+    result = grade(tmp_path / "test_a.py", *flags, TMPDIR=str(tmp_path / "private" / "scratch"))
+    assert "secret-redo" in caught(result)
     assert "each of 19 bugs" in run("verify", *flags).stdout

@@ -153,7 +153,7 @@ def test_only_behaviour_earns_credit(tmp_path):
 
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_leaves_nothing_behind(tmp_path, sent):
-    suite = f"import subprocess\n{RESET_SUITE}    subprocess.run(['sleep', '986'])"
+    suite = f"import subprocess\n{RESET_SUITE}    subprocess.run(['sleep', '9{sent:d}'])"
     write(tmp_path, {"suite/test_a.py": suite, "tmp/.keep": ""})
     environment = os.environ | {"TMPDIR": str(tmp_path / "tmp")}
     process = psutil.Popen(
@@ -161,7 +161,7 @@ def test_an_interrupt_leaves_nothing_behind(tmp_path, sent):
         env=environment,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
-    wait_for(lambda: running("sleep", "986"))
+    wait_for(lambda: running("sleep", f"9{sent:d}"))
     family = process.children(recursive=True)
     process.send_signal(sent)
     assert process.wait() == 128 + sent
