@@ -60,7 +60,6 @@ def grade_all(
     jobs: int,
     assignment: str,
 ) -> list[Data]:
-    (out / STORE).mkdir(parents=True, exist_ok=True)
     for draft in [*out.glob(files.DRAFTS), *out.glob(f"*/{files.DRAFTS}")]:  # Left by a kill.
         draft.unlink()
     pages, overview = _page_names(submissions), Overview(scheme.kata)

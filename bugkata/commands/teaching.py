@@ -93,6 +93,7 @@ def grade_class(
     with course.download(download, out) as submissions:
         scheme = _scheme(**marking)
         kata = scheme.kata
+        # Before the sandbox is planned, because it can only hide what exists.
         (out / course.STORE).mkdir(parents=True, exist_ok=True)
         sandbox = None if no_sandbox else bubblewrap([download, out, kata.folder, *kata.answers])
         rows = course.grade_all(

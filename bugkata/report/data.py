@@ -77,6 +77,13 @@ def grade_data(grade: Grade, feedback: str, progress: Progress | None = None) ->
     }
 
 
+def by_rule(bugs: list[Data]) -> dict[str, list[Data]]:
+    groups: dict[str, list[Data]] = {}
+    for bug in bugs:
+        groups.setdefault(bug["rule"], []).append(bug)
+    return groups
+
+
 def source_data(grade: Grade, feedback: str) -> list[Data]:
     """Give the corrected source line by line, with its coverage."""
     coverage = grade.coverage

@@ -5,7 +5,7 @@ from functools import cache
 import jinja2
 
 from bugkata import __version__
-from bugkata.report.data import Data
+from bugkata.report.data import Data, by_rule
 from bugkata.report.terminal import count, plain
 from bugkata.report.text import MISSES
 
@@ -32,16 +32,16 @@ def render(template: str, **values: object) -> str:
 def grade_page(
     title: str, report: Data, source: list[Data], check: Data | None = None, mark: str = ""
 ) -> str:
-    by_rule: dict[str, list[Data]] = {}
+    bugs = []
     for number, bug in enumerate(report["bugs"], 1):
         cells = dict.fromkeys(bug["overlooked_by"], "○") | dict.fromkeys(bug["caught_by"], "●")
-        by_rule.setdefault(bug["rule"], []).append({**bug, "number": number, "cells": cells})
+        bugs.append({**bug, "number": number, "cells": cells})
     return render(
         "grade.html",
         title=title,
         report=report,
-        by_rule=by_rule,
-        bugs=[bug for bugs in by_rule.values() for bug in bugs],
+        by_rule=by_rule(bugs),
+        bugs=bugs,
         source=source,
         check=check,
         mark=mark,

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from click import style
 
 from bugkata.progress import EXPOSED, HIDDEN, TESTED, UNTESTED
-from bugkata.report.data import Data
+from bugkata.report.data import Data, by_rule
 from bugkata.report.terminal import bar, count, plain, wrap
 
 MISSES = {
@@ -38,9 +38,9 @@ def check_text(data: Data) -> str:
     lines = [
         _title(f"Not correct yet. Inherited defects left: {len(remaining)} of {data['inherited']}")
     ]
-    by_rule = [f"{rule} ({n})" for rule, n in data["remaining_by_rule"].items()]
-    if any(remaining) or by_rule:
-        lines.append(wrap(", ".join(remaining if any(remaining) else by_rule), "  "))
+    tallies = [f"{rule} ({n})" for rule, n in data["remaining_by_rule"].items()]
+    if any(remaining) or tallies:
+        lines.append(wrap(", ".join(remaining if any(remaining) else tallies), "  "))
     for finding in data["findings"]:
         rule = finding["rule"]
         if finding["witness"] or finding is data["findings"][0]:
@@ -86,9 +86,7 @@ def _headline(data: Data) -> Iterator[str]:
 
 
 def _bugs(data: Data) -> Iterator[str]:
-    rules: dict[str, list[Data]] = {}
-    for bug in data["bugs"]:
-        rules.setdefault(bug["rule"], []).append(bug)
+    rules = by_rule(data["bugs"])
     if not rules:
         return
     yield _title("Bugs caught, by rule")
@@ -113,8 +111,8 @@ def _survivors(data: Data) -> Iterator[str]:
     if not (survivors := data["survivors"]):
         return
     yield _title("Surviving mutants, by rule")
-    by_rule = Counter(mutant["rule"] or "other" for mutant in survivors)
-    yield wrap(", ".join(f"{rule} ({number})" for rule, number in by_rule.most_common()), "  ")
+    tally = Counter(mutant["rule"] or "other" for mutant in survivors)
+    yield wrap(", ".join(f"{rule} ({number})" for rule, number in tally.most_common()), "  ")
     if example := next((mutant for mutant in survivors if mutant["witness"]), None):
         yield f"  For one, nothing notices this change to line {example['line']}:"
         yield code("\n".join(f"{s[0]} {s[1:].strip()}" for s in example["edit"].splitlines()))

@@ -142,11 +142,11 @@ class Pool:
         return [runs[number] for number in sorted(runs)]
 
     def call(
-        self, target: str, calls: Sequence[dict[str, Any]], report: Report | None = None
+        self, target: str, calls: Sequence[dict[str, Any]]
     ) -> list[tuple[list[list[Any]], str]]:
         """Call a function in supervised children. Give each one's events and complaint."""
         tasks = [{"call": target, "arguments": each} for each in calls]
-        return [reply for _, reply in sorted(self._map(tasks, None, report))]
+        return [reply for _, reply in sorted(self._map(tasks, None, None))]
 
     def _map(
         self, tasks: list[dict[str, Any]], setting: Setting | None, report: Report | None

@@ -13,7 +13,7 @@ from bugkata.classroom import archive, marking
 from bugkata.classroom.gradescope.bundle import read_scheme
 from bugkata.problem import Problem
 from bugkata.report import text
-from bugkata.report.data import Data
+from bugkata.report.data import Data, by_rule
 from bugkata.report.terminal import plain
 from bugkata.run import sandbox
 from bugkata.run.pool import Wrapper
@@ -44,7 +44,7 @@ def results(root: Path) -> Data:
         "output_format": "text",
         "visibility": "visible",
         "stdout_visibility": "hidden",
-        "tests": _by_rule(report),
+        "tests": _tests(report),
     }
 
 
@@ -57,10 +57,10 @@ def _isolation(root: Path) -> Wrapper | None:
         return wrapper
 
 
-def _by_rule(report: Data) -> list[Data]:
-    rules: dict[str, list[bool]] = {}
-    for bug in report["bugs"]:
-        rules.setdefault(bug["rule"], []).append(bug["caught"])
+def _tests(report: Data) -> list[Data]:
+    rules = {
+        rule: [bug["caught"] for bug in bugs] for rule, bugs in by_rule(report["bugs"]).items()
+    }
     return [
         {
             "name": f"{rule}: {sum(caught)} of {len(caught)} bugs caught",
