@@ -50,7 +50,7 @@ class Kata:
 
     def digest(self) -> str:
         """Hash all that a grade depends on."""
-        bugs = [part for bug in self.bugs for part in (bug.id, bug.rule, bug.source, bug.probe)]
+        bugs = [digest(bug.id, bug.rule, bug.source, bug.probe, bug.witness) for bug in self.bugs]
         return digest(self.module, self.fixed, self.scenarios, *self.solutions, *bugs)
 
     def for_compare(self) -> dict[str, object]:
