@@ -11,7 +11,7 @@ SOURCES = $(wildcard buggy/*.py fixed/*.py)
 GAME_SOURCES = buggy/mancala.py fixed/mancala.py fixed/move_counter.py \
 	katas/console.py katas/record.py katas/mancala/game.py katas/mancala/standalone.py
 
-.PHONY: all help test test-buggy grade coverage mutation lint bench play clean distclean
+.PHONY: all help test test-slow test-buggy grade coverage mutation lint bench play clean distclean
 .DELETE_ON_ERROR:
 
 all: $(BIN_DIR)/mancala ## Build the game, once the kata suites pass
@@ -20,7 +20,10 @@ help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1:/p' Makefile | awk -F: '{ printf "%-11s %s\n", $$1, $$2 }'
 
 test: $(VENV)/dev.stamp $(SOURCES) $(TESTS) ## Run the kata suites and the tool's own tests
-	$(PYTEST) -q --numprocesses auto --dist worksteal
+	$(PYTEST) -q --numprocesses auto --dist worksteal -m "not slow"
+
+test-slow: $(VENV)/dev.stamp $(SOURCES) $(TESTS) ## Run the long tests that `make test` leaves out
+	$(PYTEST) -q --numprocesses auto --dist worksteal -m slow
 
 test-buggy: $(VENV)/run.stamp $(SOURCES) $(TESTS) ## Show the red run on the buggy modules
 	$(PYTEST) -q $(TEST_DIRS) --impl buggy --runxfail --tb=short

@@ -10,13 +10,14 @@ from pathlib import Path
 
 from benchmarks.measure import Measured, bugkata, timed
 from benchmarks.plain import mutmut_run, pytest_loop
-from bugkata import files, kata
+from bugkata.isolate.pool import cores
+from bugkata.kata import manifest
 from bugkata.report.data import percent
-from bugkata.run.pool import cores
+from bugkata.support import files
 from examples import make_class
 
 JOBS = cores()
-MANCALA = kata.load("mancala")
+MANCALA = manifest.load("mancala")
 TYPICAL = Path("examples/test_typical.py")
 
 

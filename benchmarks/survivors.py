@@ -4,15 +4,15 @@ import sys
 from pathlib import Path
 
 from benchmarks.plain import mutmut_results
-from bugkata import kata, mutants
-from bugkata.run.pool import Pool, cores
+from bugkata.isolate.pool import Pool, cores
+from bugkata.kata import manifest, mutants
 
 
 def main() -> None:
     with Pool(cores()) as pool:
         equivalent = {
             f"fixed.{each.module}.{mutant['name']}": mutant["finding"] is None
-            for each in map(kata.load, kata.built_in())
+            for each in map(manifest.load, manifest.built_in())
             for mutant in mutants.load(each, pool)
         }
     killed = mutmut_results(Path())

@@ -9,7 +9,7 @@ import click
 
 from bugkata import __version__
 from bugkata.commands import authoring, grading, learning, teaching
-from bugkata.problem import Problem
+from bugkata.support.problem import Problem
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -53,7 +53,7 @@ def main() -> None:
     except (click.Abort, KeyboardInterrupt):
         sys.exit(128 + signal.SIGINT)
     except (Problem, OSError) as problem:
-        from bugkata.report.terminal import plain
+        from bugkata.support.terminal import plain
 
         click.echo(f"{click.style('Error:', 'red')} {plain(str(problem))}", err=True)
         sys.exit(2)

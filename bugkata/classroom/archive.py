@@ -13,10 +13,10 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Literal, Self
 
-from bugkata import limits
-from bugkata.problem import Problem
-from bugkata.run.pool import MachineProblem
+from bugkata.isolate.pool import MachineProblem
 from bugkata.suite.gather import is_litter_name
+from bugkata.support import limits
+from bugkata.support.problem import Problem
 
 _UTF8_NAMES = 0x800
 

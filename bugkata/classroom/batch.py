@@ -11,16 +11,16 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
-from bugkata import __version__, files
+from bugkata import __version__
 from bugkata.classroom import marking
 from bugkata.classroom.archive import Unpacker
 from bugkata.classroom.intake import Submission
-from bugkata.classroom.marking import Scheme
-from bugkata.problem import Problem
-from bugkata.report.data import Data
-from bugkata.run.pool import MachineProblem, Wrapper
-from bugkata.run.scratch import remove
+from bugkata.classroom.marking import Data, Rubric
+from bugkata.isolate.pool import MachineProblem, Wrapper
+from bugkata.isolate.scratch import remove
 from bugkata.suite.gather import walk
+from bugkata.support import files
+from bugkata.support.problem import Problem
 
 
 @dataclass
@@ -35,11 +35,11 @@ class Job:
 
 
 class Batch:
-    def __init__(self, scheme: Scheme, sandbox: Wrapper | None, store: Path, jobs: int) -> None:
-        self.scheme, self.sandbox, self.store, self.jobs = scheme, sandbox, store, jobs
+    def __init__(self, rubric: Rubric, sandbox: Wrapper | None, store: Path, jobs: int) -> None:
+        self.rubric, self.sandbox, self.store, self.jobs = rubric, sandbox, store, jobs
         self._running: dict[Connection, tuple[BaseProcess, Job, Path]] = {}
-        settings = [__version__, scheme.feedback, scheme.mutants is None, sandbox is None]
-        self._salt = files.digest(scheme.kata.digest(), json.dumps(settings))
+        settings = [__version__, rubric.feedback, rubric.mutants is None, sandbox is None]
+        self._salt = files.digest(rubric.kata.digest(), json.dumps(settings))
 
     def mark_all(self, submissions: list[Submission]) -> Generator[Job, None, None]:
         """Yield each submission's job as it ends."""
@@ -69,7 +69,7 @@ class Batch:
         except MachineProblem as problem:
             raise Problem(f"{problem} Free some space, then run the command again.") from problem
         except Problem as problem:
-            job.result = marking.ungraded(self.scheme, str(problem))
+            job.result = marking.ungraded(self.rubric, str(problem))
         if job.result:
             remove(folder)
             yield job
@@ -85,7 +85,7 @@ class Batch:
         signal.signal(signal.SIGINT, lambda *_: None)  # The parent ends its workers.
         reader.close()
         try:
-            reply: Data | str = marking.mark(folder, self.scheme, self.sandbox)
+            reply: Data | str = marking.mark(folder, self.rubric, self.sandbox)
         except Exception as error:  # Whatever it is, it must not stop the rest of the class.
             reply = str(error) if isinstance(error, Problem) else repr(error)
         with contextlib.suppress(BrokenPipeError):
@@ -104,7 +104,7 @@ class Batch:
             process.join()
             remove(folder)
             if isinstance(reply, str):
-                job.result, job.finished = marking.ungraded(self.scheme, reply), False
+                job.result, job.finished = marking.ungraded(self.rubric, reply), False
             else:
                 job.result = reply | {"submission_hash": job.digest}
                 files.write(self._path(job), json.dumps(job.result))
@@ -117,7 +117,7 @@ class Batch:
         """Give the result of an earlier run, or nothing if there is none or it is damaged."""
         with contextlib.suppress(Problem, ValueError, AttributeError):
             result: Data = json.loads(files.read_text(self._path(job)))
-            whole = result.keys() >= marking.ungraded(self.scheme, "").keys()
+            whole = result.keys() >= marking.ungraded(self.rubric, "").keys()
             if whole and result["format_version"] == marking.FORMAT_VERSION:
                 return result
         return {}

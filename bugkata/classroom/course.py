@@ -6,17 +6,16 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from bugkata import files
 from bugkata.classroom import archive, gradebook, intake
 from bugkata.classroom.batch import Batch, Job
 from bugkata.classroom.intake import Submission
-from bugkata.classroom.marking import Scheme
+from bugkata.classroom.marking import Data, Rubric
 from bugkata.classroom.overview import Overview
-from bugkata.problem import Problem
-from bugkata.report.data import Data
+from bugkata.isolate.pool import Wrapper
 from bugkata.report.html import grade_page
-from bugkata.report.terminal import Status
-from bugkata.run.pool import Wrapper
+from bugkata.support import files
+from bugkata.support.problem import Problem
+from bugkata.support.terminal import Status
 
 STORE = "results"
 _OUTPUTS = ("grades.csv", "canvas.csv", "review.txt", "class.html", "feedback")
@@ -54,7 +53,7 @@ def download(path: Path, out: Path) -> Iterator[list[Submission]]:
 
 def grade_all(
     submissions: list[Submission],
-    scheme: Scheme,
+    rubric: Rubric,
     sandbox: Wrapper | None,
     out: Path,
     jobs: int,
@@ -62,28 +61,28 @@ def grade_all(
 ) -> list[Data]:
     for draft in [*out.glob(files.DRAFTS), *out.glob(f"*/{files.DRAFTS}")]:  # Left by a kill.
         draft.unlink()
-    pages, overview = _page_names(submissions), Overview(scheme.kata)
+    pages, overview = _page_names(submissions), Overview(rubric.kata)
     by_number: dict[int, Data] = {}
-    marking = Batch(scheme, sandbox, out / STORE, jobs).mark_all(submissions)
+    marking = Batch(rubric, sandbox, out / STORE, jobs).mark_all(submissions)
     with Status(time_left=True) as status, contextlib.closing(marking):
         report = status.stage("Submissions")
         for job in marking:
-            row = by_number[job.number] = gradebook.row(job, scheme, pages[job.number])
-            files.write(out / row["feedback"], _feedback(job, row, scheme))
+            row = by_number[job.number] = gradebook.row(job, rubric, pages[job.number])
+            files.write(out / row["feedback"], _feedback(job, row, rubric))
             overview.add(job.result)
             report(len(by_number), len(submissions))
     rows = [by_number[number] for number in sorted(by_number)]
     files.write(out / "grades.csv", gradebook.grades_csv(rows))
-    files.write(out / "canvas.csv", gradebook.canvas_csv(rows, scheme, assignment))
+    files.write(out / "canvas.csv", gradebook.canvas_csv(rows, rubric, assignment))
     files.write(out / "review.txt", gradebook.review_list(rows))
     files.write(out / "class.html", overview.page(rows))
     return rows
 
 
-def _feedback(job: Job, row: Data, scheme: Scheme) -> str:
+def _feedback(job: Job, row: Data, rubric: Rubric) -> str:
     result, said = job.result, job.notes
     if row["status"] == "graded":
-        said = [f"Your mark is {scheme.in_points(row['score']):g} of {scheme.points:g}.", *said]
+        said = [f"Your mark is {rubric.in_points(row['score']):g} of {rubric.points:g}.", *said]
     title = job.submission.student
     return grade_page(title, result["grade"], result["source"], result["check"], " ".join(said))
 

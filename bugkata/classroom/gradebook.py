@@ -6,14 +6,13 @@ import re
 from collections.abc import Iterable
 
 from bugkata.classroom.batch import Job
-from bugkata.classroom.marking import FORMAT_VERSION, Scheme, defects_fixed
-from bugkata.report.data import Data
-from bugkata.report.terminal import plain
+from bugkata.classroom.marking import FORMAT_VERSION, Data, Rubric, defects_fixed
+from bugkata.support.terminal import plain
 
 _WORTH_A_LOOK = re.compile(r"could not be loaded|never imports")
 
 
-def row(job: Job, scheme: Scheme, feedback: str) -> Data:
+def row(job: Job, rubric: Rubric, feedback: str) -> Data:
     submission, result = job.submission, job.result
     report, board = result["grade"], result["check"]
     graded = report["status"] == "graded"
@@ -21,7 +20,7 @@ def row(job: Job, scheme: Scheme, feedback: str) -> Data:
         "student": submission.student,
         "id": submission.id,
         "status": report["status"] if job.finished else "unfinished",
-        "score": scheme.score(result) if job.finished else None,
+        "score": rubric.score(result) if job.finished else None,
         "bugs_caught": report["score"] if graded else None,
         "line_coverage": report["coverage"]["line"] if graded else None,
         "branch_coverage": report["coverage"]["branch"] if graded else None,
@@ -30,7 +29,7 @@ def row(job: Job, scheme: Scheme, feedback: str) -> Data:
         "board_correct": board["correct"] if board else None,
         "late": submission.late,
         "reason": report["message"],
-        "review": " ".join(_review(job, scheme)),
+        "review": " ".join(_review(job, rubric)),
         "feedback": feedback,
         "platform": submission.platform,
         "tool_version": result["tool_version"],
@@ -40,7 +39,7 @@ def row(job: Job, scheme: Scheme, feedback: str) -> Data:
     }
 
 
-def _review(job: Job, scheme: Scheme) -> Iterable[str]:
+def _review(job: Job, rubric: Rubric) -> Iterable[str]:
     """Say why a person should look at a submission."""
     report, board = job.result["grade"], job.result["check"]
     yield from [*job.notes, *job.result["notes"]][:5]
@@ -51,23 +50,23 @@ def _review(job: Job, scheme: Scheme) -> Iterable[str]:
         yield "None of its tests is valid."
     if board and board["message"]:
         yield board["message"]
-    if not board and scheme.weights.defects:
-        yield f"It has no {scheme.kata.module}.py, so no defect counts as fixed."
+    if not board and rubric.weights.defects:
+        yield f"It has no {rubric.kata.module}.py, so no defect counts as fixed."
 
 
 def grades_csv(rows: list[Data]) -> str:
     return _csv([rows[0].keys(), *(each.values() for each in rows)])
 
 
-def canvas_csv(rows: list[Data], scheme: Scheme, assignment: str) -> str:
+def canvas_csv(rows: list[Data], rubric: Rubric, assignment: str) -> str:
     """Another platform's id is never put under ID, where it could match the wrong student."""
     table: list[Iterable[object]] = [
         ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", assignment],
-        ["Points Possible", "", "", "", "", scheme.points],
+        ["Points Possible", "", "", "", "", rubric.points],
     ]
     for each in rows:
         ids = [each["id"] if each["platform"] == name else "" for name in ("canvas", "gradescope")]
-        points = scheme.in_points(each["score"]) if each["status"] == "graded" else None
+        points = rubric.in_points(each["score"]) if each["status"] == "graded" else None
         table.append([each["student"], *ids, "", "", points])
     return _csv(table)
 

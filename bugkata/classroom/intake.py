@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from bugkata.classroom.archive import Entry
-from bugkata.problem import Problem
+from bugkata.support.problem import Problem
 
 _METADATA = "submission_metadata.yml"
 _PLATFORMS = {

@@ -3,21 +3,23 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from bugkata import __version__, files
-from bugkata.check import check
+from bugkata import __version__
+from bugkata.grade.check import check
 from bugkata.grade.grading import grade
-from bugkata.kata import Kata
-from bugkata.mutants import Mutant
-from bugkata.problem import Problem
+from bugkata.isolate.pool import MachineProblem, Pool, Wrapper
+from bugkata.kata.manifest import Kata
+from bugkata.kata.mutants import Mutant
 from bugkata.report import data
-from bugkata.report.data import Data
-from bugkata.run.pool import MachineProblem, Pool, Wrapper
 from bugkata.suite.gather import walk
 from bugkata.suite.staging import is_test_file, stage
+from bugkata.support import files
+from bugkata.support.problem import Problem
 
 FORMAT_VERSION = 1
+
+Data = dict[str, Any]
 
 
 class Weights(NamedTuple):
@@ -27,7 +29,7 @@ class Weights(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Scheme:
+class Rubric:
     """All that a mark depends on, apart from the submission."""
 
     kata: Kata
@@ -55,13 +57,13 @@ def defects_fixed(board: Data) -> int:
     return int(board["inherited"]) - len(board["remaining"])
 
 
-def ungraded(scheme: Scheme, message: str) -> Data:
+def ungraded(rubric: Rubric, message: str) -> Data:
     """Give the result of a submission in which nothing could be marked."""
     return {
         "format_version": FORMAT_VERSION,
         "tool_version": __version__,
-        "kata_hash": scheme.kata.digest(),
-        "grade": data.error_data(scheme.kata.name, message),
+        "kata_hash": rubric.kata.digest(),
+        "grade": data.error_data(rubric.kata.name, message),
         "check": None,
         "source": [],
         "missed": [],
@@ -70,9 +72,9 @@ def ungraded(scheme: Scheme, message: str) -> Data:
     }
 
 
-def mark(folder: Path, scheme: Scheme, sandbox: Wrapper | None) -> Data:
+def mark(folder: Path, rubric: Rubric, sandbox: Wrapper | None) -> Data:
     """Give the result. `grade`, `check` and `source` are for the learner; the rest is not."""
-    kata, result = scheme.kata, ungraded(scheme, "")
+    kata, result = rubric.kata, ungraded(rubric, "")
     while len(inside := list(folder.iterdir())) == 1 and inside[0].is_dir():
         folder = inside[0]
     with Pool(1, sandbox=sandbox) as pool:
@@ -80,17 +82,17 @@ def mark(folder: Path, scheme: Scheme, sandbox: Wrapper | None) -> Data:
         _name_tests(sources)
         try:
             if board := _find_board(sources, kata, result["notes"]):
-                result["check"] = data.check_data(check(pool, kata, board), kata, scheme.feedback)
-            graded = grade(pool, kata, stage(folder, kata, ceiling=folder), scheme.mutants)
+                result["check"] = data.check_data(check(pool, kata, board), kata, rubric.feedback)
+            graded = grade(pool, kata, stage(folder, kata, ceiling=folder), rubric.mutants)
         except MachineProblem:
             raise
         except Problem as problem:
             message = str(problem).replace(f"{folder}/", "")
             return result | {"grade": data.error_data(kata.name, message)}
     return result | {
-        "grade": data.grade_data(graded, scheme.feedback),
-        "source": data.source_data(graded, scheme.feedback),
-        "missed": [hunt.bug.id for hunt in graded.hunts if not hunt.caught_by],
+        "grade": data.grade_data(graded, rubric.feedback),
+        "source": data.source_data(graded, rubric.feedback),
+        "missed": [each.bug.id for each in graded.bugs if not each.caught_by],
         "beliefs": {
             graded.misreads.get(test.id, ""): test.reason for test in graded.tests if test.wrong
         },

@@ -3,8 +3,8 @@
 import statistics
 from collections import Counter
 
-from bugkata.kata import Kata
-from bugkata.report.data import Data
+from bugkata.classroom.marking import Data
+from bugkata.kata.manifest import Kata
 from bugkata.report.html import render
 
 _SHOWN = 10

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from bugkata.commands import options
-from bugkata.problem import Problem
+from bugkata.support.problem import Problem
 
 
 @click.command("list")
@@ -16,8 +16,8 @@ from bugkata.problem import Problem
 @options.bugs
 def list_katas(kata_name: str | None, bugs: Path | None) -> None:
     """Show the katas, with their size and difficulty."""
-    from bugkata.kata import built_in
-    from bugkata.report.terminal import plain
+    from bugkata.kata.manifest import built_in
+    from bugkata.support.terminal import plain
 
     rows = [("kata", "difficulty", "lines", "rules", "defects", "known bugs")]
     for name in [kata_name] if kata_name or bugs else built_in():
@@ -33,9 +33,9 @@ def list_katas(kata_name: str | None, bugs: Path | None) -> None:
 @click.argument("folder", type=options.PATH, metavar="DIR")
 def new(folder: Path) -> None:
     """Write a small working kata, to edit into your own."""
-    from bugkata import files
-    from bugkata.kata import data_root
+    from bugkata.kata.manifest import data_root
     from bugkata.suite.gather import walk
+    from bugkata.support import files
 
     files.require_empty(folder)
     template = data_root() / "katas" / "_new" / "template"
@@ -55,23 +55,27 @@ def new(folder: Path) -> None:
 @options.jobs
 def verify(name: str | None, kata_name: str | None, bugs: Path | None, jobs: int | None) -> None:
     """Prove a kata, or a folder of further bugs, fair. Without a name, every built-in kata."""
-    from bugkata import kata
-    from bugkata.report.terminal import plain
-    from bugkata.run.pool import Pool
-    from bugkata.verify import verify
+    from bugkata.author.verify import verify
+    from bugkata.isolate.pool import Pool
+    from bugkata.kata import manifest
+    from bugkata.support.terminal import plain
 
-    if name and name not in kata.built_in() and not bugs:
+    if name and name not in manifest.built_in() and not bugs:
         held = [path.name for path in Path(name).glob("*.toml")]
-        if held and kata.MANIFEST not in held:  # A folder of bugs alone.
+        if held and manifest.MANIFEST not in held:  # A folder of bugs alone.
             bugs, name = Path(name), None
-    names = [name or kata_name or kata.DEFAULT] if name or kata_name or bugs else kata.built_in()
+    names = (
+        [name or kata_name or manifest.DEFAULT]
+        if name or kata_name or bugs
+        else manifest.built_in()
+    )
     faulty = False
     for each in names:
-        kata.locate(each)
+        manifest.locate(each)
         click.secho(plain(each), bold=True)
         with Pool(options.job_count(jobs)) as pool:
             try:
-                results = verify(pool, kata.load(each, bugs))
+                results = verify(pool, manifest.load(each, bugs))
             except Problem as problem:
                 results = iter([("its files can be read, and every edit applies", [str(problem)])])
             for claim, faults in results:

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import click
 
 from bugkata.commands import options
-from bugkata.problem import Problem
+from bugkata.support.problem import Problem
 
 if TYPE_CHECKING:
-    from bugkata.kata import Kata
+    from bugkata.kata.manifest import Kata
     from bugkata.suite.staging import Suite
 
 
@@ -40,13 +40,14 @@ def grade(
     SUITE is a file or a folder. Without it, the workspace's tests are graded,
     or outside a workspace the kata's own suite.
     """
-    from bugkata.run.pool import Pool
+    from bugkata.isolate.pool import Pool
 
     with Pool(options.job_count(jobs)) as pool:
-        from bugkata import assess, kata, workspace
+        from bugkata.kata import manifest
+        from bugkata.learn import assess, workspace
         from bugkata.report import data, text
 
-        name = kata_name or kata.DEFAULT
+        name = kata_name or manifest.DEFAULT
         try:
             if html and html.suffix == ".py":
                 raise Problem(
@@ -61,7 +62,7 @@ def grade(
             name = chosen.name
             own = here and path.resolve().is_relative_to(here.folder)
             board = here.board(chosen) if here and own else None
-            result, progress = assess.with_status(pool, chosen, staged, mutation, board)
+            result, progress = assess.grade_workspace(pool, chosen, staged, mutation, board)
         except Problem as problem:
             if output_format == "json":
                 options.print_json(data.error_data(name, str(problem)))
@@ -73,8 +74,8 @@ def grade(
     else:
         click.echo(text.grade_text(report))
     if html:
-        from bugkata import files
         from bugkata.report.html import grade_page
+        from bugkata.support import files
 
         title = path.resolve().name
         files.write(html, grade_page(title, report, data.source_data(result, level)))
@@ -86,16 +87,16 @@ def grade(
 
 def _stage_with_its_kata(path: Path, chosen: "Kata", free: bool) -> "tuple[Kata, Suite]":
     """Stage a suite. If it is for another kata, take that one when free to, or say so."""
-    from bugkata import kata
+    from bugkata.kata import manifest
     from bugkata.suite.staging import stage
 
     suite = stage(path, chosen)
-    others = [name for name, folder in kata.built_in().items() if folder.name in suite.mentions]
+    others = [name for name, folder in manifest.built_in().items() if folder.name in suite.mentions]
     if chosen.module in suite.mentions or not others:
         return chosen, suite
     if not free:
         raise Problem(f"The suite is for {others[0]}, not {chosen.name}. Give --kata {others[0]}.")
-    chosen = kata.load(others[0])
+    chosen = manifest.load(others[0])
     return chosen, stage(path, chosen)
 
 
@@ -116,14 +117,21 @@ def check(
 
     BOARD is the module's file. Without it, the workspace's is checked.
     """
-    from bugkata.run.pool import Pool
+    from bugkata.isolate.pool import Pool
 
     with Pool(1, warm=False) as pool:
-        from bugkata import check, kata, workspace
+        from bugkata.grade import check
+        from bugkata.kata import manifest
+        from bugkata.learn import workspace
         from bugkata.report import data, text
 
         here = workspace.find()
-        if board and not kata_name and not here and board.stem.replace("_", "-") in kata.built_in():
+        if (
+            board
+            and not kata_name
+            and not here
+            and board.stem.replace("_", "-") in manifest.built_in()
+        ):
             kata_name = board.stem
         chosen = options.load_kata(kata_name, bugs, here)
         if board is None or board.is_dir():

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 import click
 
 from bugkata.commands import options
-from bugkata.problem import Problem
+from bugkata.support.problem import Problem
 
 if TYPE_CHECKING:
-    from bugkata.workspace import Workspace
+    from bugkata.learn.workspace import Workspace
 
 _POLL_SECONDS = 0.3
 
@@ -28,7 +28,7 @@ def command_name() -> str:
 
 
 def _workspace() -> "Workspace":
-    from bugkata import workspace
+    from bugkata.learn import workspace
 
     if here := workspace.find():
         return here
@@ -41,7 +41,7 @@ def _workspace() -> "Workspace":
 @options.bugs
 def start(names: tuple[str, ...], kata_name: str | None, bugs: Path | None) -> None:
     """Make a workspace: the buggy module, its specification and a skeleton suite."""
-    from bugkata import workspace
+    from bugkata.learn import workspace
 
     names = (kata_name, *names) if kata_name else names
     if len(names) != 2:
@@ -61,15 +61,16 @@ def start(names: tuple[str, ...], kata_name: str | None, bugs: Path | None) -> N
 @options.jobs
 def hint(kata_name: str | None, bugs: Path | None, jobs: int | None) -> None:
     """Get a hint for the next open bug. Each one gives away a little more."""
-    from bugkata import assess, cache, files, hints, workspace
-    from bugkata.run.pool import Pool
+    from bugkata.isolate.pool import Pool
+    from bugkata.learn import assess, hints, workspace
     from bugkata.suite.staging import stage
+    from bugkata.support import cache, files
 
     def find_open() -> list[hints.Ladder]:
         with Pool(options.job_count(jobs)) as pool:
             suite = stage(here.folder, kata)
             for mutation in (False, True):
-                _, progress = assess.with_status(pool, kata, suite, mutation, here.board(kata))
+                _, progress = assess.grade_workspace(pool, kata, suite, mutation, here.board(kata))
                 assert progress
                 ladders = list(hints.ladders(progress))
                 if any(ladder.blocks for ladder in ladders):
@@ -95,10 +96,11 @@ def watch(
     kata_name: str | None, bugs: Path | None, mutation: bool, feedback: str | None, jobs: int | None
 ) -> None:
     """Grade the workspace again whenever a file is saved. Ctrl-C stops it."""
-    from bugkata import assess
-    from bugkata.report import data, terminal, text
-    from bugkata.run.pool import Pool
+    from bugkata.isolate.pool import Pool
+    from bugkata.learn import assess
+    from bugkata.report import data, text
     from bugkata.suite.staging import stage
+    from bugkata.support import terminal
 
     here = _workspace()
     kata, level = options.load_kata(kata_name, bugs, here), options.feedback_level(feedback, here)
@@ -110,7 +112,7 @@ def watch(
                 seen = _next_change(here, seen)
                 try:
                     suite = stage(here.folder, kata)
-                    result, progress = assess.with_status(
+                    result, progress = assess.grade_workspace(
                         pool, kata, suite, mutation, here.board(kata)
                     )
                     screen = last_grade = text.grade_text(data.grade_data(result, level, progress))
@@ -144,9 +146,10 @@ def _next_change(here: "Workspace", seen: str) -> str:
 @click.option("--buggy", is_flag=True, help="Play on the buggy board, to feel its bugs.")
 def play(name: str | None, kata_name: str | None, buggy: bool) -> None:
     """Play a kata's game at the console. In a workspace it uses your own board."""
-    from bugkata import files, workspace
-    from bugkata.compare.comparer import load
-    from bugkata.kata import data_root
+    from bugkata.calls.comparer import load
+    from bugkata.kata.manifest import data_root
+    from bugkata.learn import workspace
+    from bugkata.support import files
 
     here = workspace.find()
     kata = options.load_kata(name or kata_name, None, here)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from bugkata.kata import Kata
-    from bugkata.workspace import Workspace
+    from bugkata.kata.manifest import Kata
+    from bugkata.learn.workspace import Workspace
 
 # More hosts than this cost a single suite more in start-up than they save.
 _MOST_JOBS = 8
@@ -54,17 +54,17 @@ jobs = click.option(
 
 
 def job_count(jobs: int | None) -> int:
-    from bugkata.run.pool import cores
+    from bugkata.isolate.pool import cores
 
     return jobs or min(cores(), _MOST_JOBS)
 
 
 def load_kata(name: str | None, bugs: Path | None, here: "Workspace | None" = None) -> "Kata":
-    from bugkata import kata
+    from bugkata.kata import manifest
 
     if here and not name:
-        return kata.load(here.kata, bugs or here.bugs)
-    return kata.load(name or kata.DEFAULT, bugs)
+        return manifest.load(here.kata, bugs or here.bugs)
+    return manifest.load(name or manifest.DEFAULT, bugs)
 
 
 def feedback_level(chosen: str | None, here: "Workspace | None") -> str:

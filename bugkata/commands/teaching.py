@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bugkata.commands import options
-from bugkata.problem import Problem
+from bugkata.support.problem import Problem
 
 if TYPE_CHECKING:
-    from bugkata.classroom.marking import Scheme
+    from bugkata.classroom.marking import Rubric
 
 
-def _scheme_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the options that `_scheme` takes."""
+def _rubric_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that `_rubric` takes."""
     numbers = {
         "--weight-bugs": (1, "The weight of bugs caught in the score."),
         "--weight-mutation": (0, "The weight of the mutation score."),
@@ -31,7 +31,7 @@ def _scheme_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def _scheme(
+def _rubric(
     kata_name: str | None,
     bugs: Path | None,
     mutation: bool,
@@ -40,10 +40,10 @@ def _scheme(
     weight_mutation: float,
     weight_defects: float,
     points: float,
-) -> "Scheme":
-    from bugkata import mutants
-    from bugkata.classroom.marking import Scheme, Weights
-    from bugkata.run.pool import Pool
+) -> "Rubric":
+    from bugkata.classroom.marking import Rubric, Weights
+    from bugkata.isolate.pool import Pool
+    from bugkata.kata import mutants
 
     weights = Weights(weight_bugs, weight_mutation, weight_defects)
     if not any(weights):
@@ -54,13 +54,13 @@ def _scheme(
     if mutation:
         with Pool(options.job_count(None), warm=False) as pool:
             made = mutants.load(kata, pool)
-    return Scheme(kata, made, feedback or "rules", weights, points)
+    return Rubric(kata, made, feedback or "rules", weights, points)
 
 
 @click.command("class")
 @click.argument("download", type=options.PATH, metavar="ZIP|DIR")
 @click.option("--out", type=options.PATH, required=True, metavar="DIR", help="Where results go.")
-@_scheme_options
+@_rubric_options
 @click.option("--assignment", metavar="NAME", help="The column for Canvas. [default: kata's title]")
 @click.option("--no-sandbox", is_flag=True, help="Run learners' code with all your own rights.")
 @options.min_score
@@ -83,21 +83,21 @@ def grade_class(
     ZIP or DIR is Canvas's flat download, or holds one folder a learner. Run the
     command again to finish an interrupted run, or to regrade what has changed.
     """
-    from bugkata import files
     from bugkata.classroom import course
     from bugkata.classroom.marking import FORMAT_VERSION
-    from bugkata.report.terminal import count, plain
-    from bugkata.run.pool import cores
-    from bugkata.run.sandbox import bubblewrap
+    from bugkata.isolate.pool import cores
+    from bugkata.isolate.sandbox import bubblewrap
+    from bugkata.support import files
+    from bugkata.support.terminal import count, plain
 
     with course.download(download, out) as submissions:
-        scheme = _scheme(**marking)
-        kata = scheme.kata
+        rubric = _rubric(**marking)
+        kata = rubric.kata
         # Before the sandbox is planned, because it can only hide what exists.
         (out / course.STORE).mkdir(parents=True, exist_ok=True)
         sandbox = None if no_sandbox else bubblewrap([download, out, kata.folder, *kata.answers])
         rows = course.grade_all(
-            submissions, scheme, sandbox, out, jobs or cores(), assignment or kata.title
+            submissions, rubric, sandbox, out, jobs or cores(), assignment or kata.title
         )
     if html:
         files.write(html, files.read_bytes(out / "class.html"))
@@ -125,15 +125,15 @@ def grade_class(
 @click.option(
     "--out", type=options.PATH, required=True, metavar="FILE.zip", help="The zip to write."
 )
-@_scheme_options
+@_rubric_options
 def gradescope(out: Path, **marking: Any) -> None:
     """Build an autograder to upload to Gradescope. It holds the answers: keep it private."""
-    from bugkata import files
     from bugkata.classroom.gradescope.bundle import build
+    from bugkata.support import files
 
     if out.suffix.lower() != ".zip":
         raise click.UsageError(
             "Gradescope takes a zip file. Give --out a name like autograder.zip."
         )
-    files.write(out, build(_scheme(**marking)))
+    files.write(out, build(_rubric(**marking)))
     click.echo(f"Wrote {out}. Upload it on the assignment's Configure Autograder page.")

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from bugkata import limits
-from bugkata.kata import Kata
-from bugkata.problem import Problem
+from bugkata.isolate.pool import Pool, Report
+from bugkata.kata.manifest import Kata
 from bugkata.run import disguise
 from bugkata.run.messages import Proof, Request, Run, file_of, function_of, statuses
-from bugkata.run.pool import Pool, Report
 from bugkata.suite.staging import Suite
+from bugkata.support import limits
+from bugkata.support.problem import Problem
 
 _DICE = re.compile(r"\b(random|secrets|uuid|urandom)\b")
 # Clocks, threads and written files, which no seed can fix.
@@ -158,7 +158,14 @@ class Baseline:
             raise Problem(f"No test could be loaded. Correct this and try again.\n{faults}")
         if not tests:
             advice = "A test is a function whose name starts with test_, or such a method."
-            raise Problem("\n".join([f"No tests were found. {advice}", *self.suite.warnings]))
+            raise Problem(
+                "\n".join(
+                    [
+                        f"No tests were found. {advice}",
+                        *(notice.text for notice in self.suite.warnings),
+                    ]
+                )
+            )
         order = {file: number for number, file in enumerate(self.suite.setting["tests"])}
         keys = sorted(tests, key=lambda key: order.get(file_of(key), 0))
         return {key: self._verdict(key, others) for key in keys}

@@ -5,14 +5,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from bugkata.bugs import Bug
 from bugkata.grade.baseline import Baseline, Verdict
 from bugkata.grade.edits import SourceMap
-from bugkata.kata import Kata
-from bugkata.mutants import Mutant
+from bugkata.isolate.pool import Pool, Report
+from bugkata.kata.bugs import Bug
+from bugkata.kata.manifest import Kata
+from bugkata.kata.mutants import Mutant
 from bugkata.run.messages import Request, Run
-from bugkata.run.pool import Pool, Report
 from bugkata.suite.staging import Suite
+from bugkata.support.notices import Notice
 
 Miss = Literal["not-reached", "not-triggered", "not-asserted"]
 Stage = Callable[[str], Report]
@@ -20,12 +21,14 @@ Stage = Callable[[str], Report]
 
 
 @dataclass
-class Hunt:
+class BugResult:
     bug: Bug
     caught_by: list[str]
     miss: Miss | None = None
     overlooked_by: list[str] = field(default_factory=list)
     """The tests in which the module went wrong unnoticed."""
+    unconfirmed: bool = False
+    """The catch rests on calls that could not be recorded."""
 
 
 @dataclass
@@ -41,9 +44,9 @@ class Coverage:
 class Grade:
     kata: Kata
     tests: list[Verdict]
-    hunts: list[Hunt]
+    bugs: list[BugResult]
     coverage: Coverage
-    warnings: list[str]
+    warnings: list[Notice]
     misreads: dict[str, str]
     """The rule that a wrong test misreads, by test id."""
     mutants: list[Mutant] | None = None
@@ -76,12 +79,15 @@ def grade(
     result = Grade(
         kata=kata,
         tests=[*unloaded, *baseline.verdicts.values()],
-        hunts=[
-            Hunt(bug, [ids[key] for key in keys])
+        bugs=[
+            BugResult(bug, [ids[key] for key in keys])
             for bug, keys in zip(kata.bugs, baseline.catchers(sources, runs), strict=True)
         ],
         coverage=_coverage(baseline),
-        warnings=[*(f"{file.id} could not be loaded." for file in unloaded), *suite.warnings],
+        warnings=[
+            *(Notice("unloaded", f"{file.id} could not be loaded.") for file in unloaded),
+            *suite.warnings,
+        ],
         misreads=_misreads(baseline, runs),
     )
     _explain_misses(result, baseline, stage("Missed bugs"))
@@ -125,21 +131,21 @@ def _misreads(baseline: Baseline, runs: list[Run]) -> dict[str, str]:
 
 def _explain_misses(result: Grade, baseline: Baseline, report: Report) -> None:
     source_map, reached = SourceMap(result.kata.fixed), []
-    for hunt in result.hunts:
-        if not hunt.caught_by:
-            hunt.miss = "not-reached"
-            gates = source_map.gates(hunt.bug.source)
+    for each in result.bugs:
+        if not each.caught_by:
+            each.miss = "not-reached"
+            gates = source_map.gates(each.bug.source)
             if baseline.valid and (not gates or gates & result.coverage.run_by.keys()):
-                reached.append(hunt)
+                reached.append(each)
     if not reached:
         return
-    sources = [result.kata.fixed, *(hunt.bug.source for hunt in reached)]
+    sources = [result.kata.fixed, *(each.bug.source for each in reached)]
     requests: list[Request] = [{**baseline.request(each, 2), "spy": True} for each in sources]
     right, *runs = baseline.pool.run(baseline.suite.setting, requests, report)
-    for hunt, run in zip(reached, runs, strict=True):
+    for each, run in zip(reached, runs, strict=True):
         for key in baseline.valid:
             seen = [each["tests"][key].get("seen") for each in (right, run) if key in each["tests"]]
             if None not in seen and len(set(seen)) == 2:
-                hunt.overlooked_by.append(baseline.verdicts[key].id)
-        went_wrong = hunt.overlooked_by or run.get("seen") != right.get("seen")
-        hunt.miss = "not-asserted" if went_wrong else "not-triggered"
+                each.overlooked_by.append(baseline.verdicts[key].id)
+        went_wrong = each.overlooked_by or run.get("seen") != right.get("seen")
+        each.miss = "not-asserted" if went_wrong else "not-triggered"

@@ -1,18 +1,25 @@
 """A result as plain data, less what the feedback level withholds. This is the JSON output."""
 
 from collections import Counter
-from typing import Any
 
-from bugkata.bugs import diff
-from bugkata.check import Check
+from bugkata.grade.check import Check
 from bugkata.grade.edits import SourceMap
-from bugkata.grade.grading import Grade, Hunt
-from bugkata.kata import Kata
-from bugkata.progress import Progress
-
-FORMAT_VERSION = 1
-
-Data = dict[str, Any]
+from bugkata.grade.grading import BugResult, Grade
+from bugkata.kata.bugs import diff
+from bugkata.kata.manifest import Kata
+from bugkata.learn.progress import Progress
+from bugkata.report.shapes import (
+    FORMAT_VERSION,
+    AdviceEntry,
+    BugEntry,
+    CheckReport,
+    GradeReport,
+    MutationEntry,
+    ProgressEntry,
+    SourceLine,
+    Summary,
+    SurvivorEntry,
+)
 
 
 def percent(part: int, whole: int) -> float:
@@ -20,7 +27,7 @@ def percent(part: int, whole: int) -> float:
     return min(round(100 * part / whole, 1), 99.9) if part < whole else 100.0
 
 
-def error_data(kata: str, message: str) -> Data:
+def error_data(kata: str, message: str) -> Summary:
     return {
         "format_version": FORMAT_VERSION,
         "kata": kata,
@@ -35,13 +42,13 @@ def error_data(kata: str, message: str) -> Data:
     }
 
 
-def grade_data(grade: Grade, feedback: str, progress: Progress | None = None) -> Data:
+def grade_data(grade: Grade, feedback: str, progress: Progress | None = None) -> GradeReport:
     kata, coverage = grade.kata, grade.coverage
     detailed = feedback != "score"
-    caught = sum(bool(hunt.caught_by) for hunt in grade.hunts)
+    caught = sum(bool(each.caught_by) for each in grade.bugs)
     source_map, order = SourceMap(kata.fixed), list(kata.rules)
     # Sorted so that a withheld id cannot be told from its place in the list.
-    hunts = sorted(grade.hunts, key=lambda hunt: (order.index(hunt.bug.rule), hunt.miss or ""))
+    results = sorted(grade.bugs, key=lambda each: (order.index(each.bug.rule), each.miss or ""))
     misreads = grade.misreads if detailed else {}
     return {
         "format_version": FORMAT_VERSION,
@@ -49,10 +56,10 @@ def grade_data(grade: Grade, feedback: str, progress: Progress | None = None) ->
         "status": "graded",
         "message": None,
         "feedback": feedback,
-        "score": percent(caught, len(hunts)),
+        "score": percent(caught, len(results)),
         "caught": caught,
-        "known": len(hunts),
-        "warnings": grade.warnings,
+        "known": len(results),
+        "warnings": [notice.text for notice in grade.warnings],
         "tests": [
             {
                 "id": test.id,
@@ -64,7 +71,7 @@ def grade_data(grade: Grade, feedback: str, progress: Progress | None = None) ->
             }
             for test in grade.tests
         ],
-        "bugs": [_bug(hunt, kata, feedback, source_map) for hunt in hunts if detailed],
+        "bugs": [_bug(each, kata, feedback, source_map) for each in results if detailed],
         "rules": kata.rules,
         "coverage": {
             "line": percent(len(coverage.run_by), len(coverage.statements)),
@@ -77,14 +84,14 @@ def grade_data(grade: Grade, feedback: str, progress: Progress | None = None) ->
     }
 
 
-def by_rule(bugs: list[Data]) -> dict[str, list[Data]]:
-    groups: dict[str, list[Data]] = {}
+def by_rule(bugs: list[BugEntry]) -> dict[str, list[BugEntry]]:
+    groups: dict[str, list[BugEntry]] = {}
     for bug in bugs:
         groups.setdefault(bug["rule"], []).append(bug)
     return groups
 
 
-def source_data(grade: Grade, feedback: str) -> list[Data]:
+def source_data(grade: Grade, feedback: str) -> list[SourceLine]:
     """Give the corrected source line by line, with its coverage."""
     coverage = grade.coverage
     untaken = sorted(coverage.branches - coverage.taken)
@@ -101,7 +108,7 @@ def source_data(grade: Grade, feedback: str) -> list[Data]:
     ]
 
 
-def check_data(check: Check, kata: Kata, feedback: str) -> Data:
+def check_data(check: Check, kata: Kata, feedback: str) -> CheckReport:
     full = feedback == "full"
     return {
         "format_version": FORMAT_VERSION,
@@ -111,7 +118,9 @@ def check_data(check: Check, kata: Kata, feedback: str) -> Data:
         "feedback": feedback,
         "inherited": len(kata.inherited),
         "remaining": [bug.id if full else None for bug in check.remaining],
-        "remaining_by_rule": Counter(bug.rule for bug in check.remaining if feedback != "score"),
+        "remaining_by_rule": dict(
+            Counter(bug.rule for bug in check.remaining if feedback != "score")
+        ),
         "findings": [
             {
                 "rule": each["rule"],
@@ -133,16 +142,17 @@ def _symptom(message: str) -> str | None:
     return f"A call raises {error.partition(':')[0]}." if raises else None
 
 
-def _bug(hunt: Hunt, kata: Kata, feedback: str, source_map: SourceMap) -> Data:
-    bug, full = hunt.bug, feedback == "full"
-    named = full or bool(hunt.caught_by)
+def _bug(each: BugResult, kata: Kata, feedback: str, source_map: SourceMap) -> BugEntry:
+    bug, full = each.bug, feedback == "full"
+    named = full or bool(each.caught_by)
     return {
         "id": bug.id if named else None,
         "rule": bug.rule,
-        "caught": bool(hunt.caught_by),
-        "caught_by": hunt.caught_by,
-        "miss": hunt.miss,
-        "overlooked_by": hunt.overlooked_by,
+        "caught": bool(each.caught_by),
+        "caught_by": each.caught_by,
+        "unconfirmed": each.unconfirmed,
+        "miss": each.miss,
+        "overlooked_by": each.overlooked_by,
         "title": bug.title if named else None,
         "line": source_map.first_line(bug.source) if full else None,
         "edit": diff(kata.fixed, bug.source) if full else None,
@@ -150,7 +160,7 @@ def _bug(hunt: Hunt, kata: Kata, feedback: str, source_map: SourceMap) -> Data:
     }
 
 
-def _mutation(grade: Grade) -> Data | None:
+def _mutation(grade: Grade) -> MutationEntry | None:
     if grade.mutants is None:
         return None
     real = sum(mutant["finding"] is not None for mutant in grade.mutants)
@@ -164,7 +174,7 @@ def _mutation(grade: Grade) -> Data | None:
     }
 
 
-def _survivors(grade: Grade, feedback: str, source_map: SourceMap) -> list[Data]:
+def _survivors(grade: Grade, feedback: str, source_map: SourceMap) -> list[SurvivorEntry]:
     full, kata = feedback == "full", grade.kata
     return [
         {
@@ -181,32 +191,32 @@ def _survivors(grade: Grade, feedback: str, source_map: SourceMap) -> list[Data]
     ]
 
 
-def _advice(grade: Grade) -> Data:
+def _advice(grade: Grade) -> AdviceEntry:
     catches: dict[str, list[str]] = {t.id: [] for t in grade.tests if t.status == "valid"}
-    for hunt in grade.hunts:
-        for test in hunt.caught_by:
-            catches[test].append(hunt.bug.id)
+    for each in grade.bugs:
+        for test in each.caught_by:
+            catches[test].append(each.bug.id)
     groups: dict[tuple[str, ...], list[str]] = {}
     for test, bugs in catches.items():
         groups.setdefault(tuple(bugs), []).append(test)
     return {
         "catch_nothing": groups.pop((), []),
         "catch_the_same": [tests for tests in groups.values() if len(tests) > 1],
-        "caught_once": {h.bug.id: h.caught_by[0] for h in grade.hunts if len(h.caught_by) == 1},
+        "caught_once": {h.bug.id: h.caught_by[0] for h in grade.bugs if len(h.caught_by) == 1},
     }
 
 
-def _progress(progress: Progress, feedback: str) -> Data:
+def _progress(progress: Progress, feedback: str) -> ProgressEntry:
     detailed = feedback != "score"
     return {
         "correct": progress.check.correct,
         "defects": [
             {
-                "id": hunt.bug.id if feedback == "full" or (detailed and hunt.caught_by) else None,
-                "rule": hunt.bug.rule if detailed else None,
+                "id": each.bug.id if feedback == "full" or (detailed and each.caught_by) else None,
+                "rule": each.bug.rule if detailed else None,
                 "state": state,
             }
-            for hunt, state in progress.defects()
+            for each, state in progress.defects()
         ],
         "red": [] if progress.check.message else progress.grade.red,
         "next": progress.next_step(name_rules=detailed),

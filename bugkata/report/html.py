@@ -1,13 +1,15 @@
 """Self-contained pages. They hold no script, and every value in them is escaped."""
 
 from functools import cache
+from typing import Any
 
 import jinja2
 
 from bugkata import __version__
-from bugkata.report.data import Data, by_rule
-from bugkata.report.terminal import count, plain
+from bugkata.report.data import by_rule
+from bugkata.report.shapes import CheckReport, SourceLine, Summary
 from bugkata.report.text import MISSES
+from bugkata.support.terminal import count, plain
 
 
 @cache
@@ -30,9 +32,13 @@ def render(template: str, **values: object) -> str:
 
 
 def grade_page(
-    title: str, report: Data, source: list[Data], check: Data | None = None, mark: str = ""
+    title: str,
+    report: Summary,
+    source: list[SourceLine],
+    check: CheckReport | None = None,
+    mark: str = "",
 ) -> str:
-    bugs = []
+    bugs: list[Any] = []
     for number, bug in enumerate(report["bugs"], 1):
         cells = dict.fromkeys(bug["overlooked_by"], "○") | dict.fromkeys(bug["caught_by"], "●")
         bugs.append({**bug, "number": number, "cells": cells})

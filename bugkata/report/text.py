@@ -6,9 +6,10 @@ from collections.abc import Iterator
 
 from click import style
 
-from bugkata.progress import EXPOSED, HIDDEN, TESTED, UNTESTED
-from bugkata.report.data import Data, by_rule
-from bugkata.report.terminal import bar, count, plain, wrap
+from bugkata.learn.progress import EXPOSED, HIDDEN, TESTED, UNTESTED
+from bugkata.report.data import by_rule
+from bugkata.report.shapes import CheckReport, GradeReport
+from bugkata.support.terminal import bar, count, plain, wrap
 
 MISSES = {
     "not-reached": "no valid test runs that code",
@@ -19,7 +20,7 @@ _COLOURS = {HIDDEN: None, EXPOSED: "red", UNTESTED: "yellow", TESTED: "green"}
 _SHOWN = 3
 
 
-def grade_text(data: Data) -> str:
+def grade_text(data: GradeReport) -> str:
     """In a workspace, the defects take the place of the detail until they are all fixed."""
     progress = data["progress"]
     busy = progress and any(defect["state"] != TESTED for defect in progress["defects"])
@@ -29,7 +30,7 @@ def grade_text(data: Data) -> str:
     return "\n\n".join(text for section in sections if (text := "\n".join(section)))
 
 
-def check_text(data: Data) -> str:
+def check_text(data: CheckReport) -> str:
     if data["correct"]:
         return style("Correct: no inherited defect remains, and no other fault was found.", "green")
     if data["message"]:
@@ -40,7 +41,7 @@ def check_text(data: Data) -> str:
     ]
     tallies = [f"{rule} ({n})" for rule, n in data["remaining_by_rule"].items()]
     if any(remaining) or tallies:
-        lines.append(wrap(", ".join(remaining if any(remaining) else tallies), "  "))
+        lines.append(wrap(", ".join([*filter(None, remaining)] or tallies), "  "))
     for finding in data["findings"]:
         rule = finding["rule"]
         if finding["witness"] or finding is data["findings"][0]:
@@ -68,7 +69,7 @@ def _some(names: list[str]) -> str:
     return ", ".join(names[:_SHOWN]) + more
 
 
-def _headline(data: Data) -> Iterator[str]:
+def _headline(data: GradeReport) -> Iterator[str]:
     def gauge(label: str, value: float, detail: str) -> str:
         colour = "green" if value == 100 else "yellow" if value >= 50 else "red"
         return f"  {label:<16}{value:>5g}%  {style(bar(value / 100), colour)}  {detail}".rstrip()
@@ -85,7 +86,7 @@ def _headline(data: Data) -> Iterator[str]:
     yield gauge("Branch coverage", data["coverage"]["branch"], "")
 
 
-def _bugs(data: Data) -> Iterator[str]:
+def _bugs(data: GradeReport) -> Iterator[str]:
     rules = by_rule(data["bugs"])
     if not rules:
         return
@@ -95,7 +96,8 @@ def _bugs(data: Data) -> Iterator[str]:
         tally, misses = f"{sum(bug['caught'] for bug in bugs)}/{len(bugs)}", []
         for miss in MISSES:
             if ids := [bug["id"] for bug in bugs if bug["miss"] == miss]:
-                misses.append(f"{miss}: {', '.join(ids)}" if all(ids) else f"{len(ids)} {miss}")
+                named = ", ".join(filter(None, ids))
+                misses.append(f"{miss}: {named}" if all(ids) else f"{len(ids)} {miss}")
         if misses:
             yield wrap("; ".join(misses), f"  {plain(rule):<{width}} {tally:>5}  ")
         else:
@@ -107,20 +109,22 @@ def _bugs(data: Data) -> Iterator[str]:
             yield style(f"  {miss} = {meaning}", dim=True)
 
 
-def _survivors(data: Data) -> Iterator[str]:
+def _survivors(data: GradeReport) -> Iterator[str]:
     if not (survivors := data["survivors"]):
         return
     yield _title("Surviving mutants, by rule")
     tally = Counter(mutant["rule"] or "other" for mutant in survivors)
     yield wrap(", ".join(f"{rule} ({number})" for rule, number in tally.most_common()), "  ")
     if example := next((mutant for mutant in survivors if mutant["witness"]), None):
-        yield f"  For one, nothing notices this change to line {example['line']}:"
-        yield code("\n".join(f"{s[0]} {s[1:].strip()}" for s in example["edit"].splitlines()))
-        yield "  This test would (--html and --format json have one for each survivor):"
-        yield code(example["witness"].replace("\n\n\n", "\n"))
+        yield f"  For example, every test still passes after this change to line {example['line']}:"
+        yield code(
+            "\n".join(f"{s[0]} {s[1:].strip()}" for s in (example["edit"] or "").splitlines())
+        )
+        yield "  This test catches it. --html and --format json give one for each survivor."
+        yield code((example["witness"] or "").replace("\n\n\n", "\n"))
 
 
-def _advice(data: Data) -> Iterator[str]:
+def _advice(data: GradeReport) -> Iterator[str]:
     def short(tests: list[str]) -> str:
         return _some([test.partition("::")[2] for test in tests])
 
@@ -137,28 +141,28 @@ def _advice(data: Data) -> Iterator[str]:
         yield wrap(f"Bugs that only one test catches: {_some(once)}", "  ", "    ")
 
 
-def _tests(data: Data) -> Iterator[str]:
+def _tests(data: GradeReport) -> Iterator[str]:
     if invalid := [test for test in data["tests"] if test["status"] == "invalid"]:
         yield _title("Invalid tests, which earn nothing")
     for test in invalid:
         yield style(f"  {plain(test['id'])}", "yellow")
-        yield wrap(test["reason"], "    ")
+        yield wrap(test["reason"] or "", "    ")
 
 
-def _warnings(data: Data) -> Iterator[str]:
+def _warnings(data: GradeReport) -> Iterator[str]:
     if data["warnings"]:
         yield _title("Warnings")
     for warning in data["warnings"]:
         yield wrap(warning, "  ", "    ")
 
 
-def _progress(data: Data) -> Iterator[str]:
+def _progress(data: GradeReport) -> Iterator[str]:
     if not (progress := data["progress"]):
         return
     yield _title("Inherited defects")
     for state, colour in _COLOURS.items():
         defects = [defect for defect in progress["defects"] if defect["state"] == state]
-        names = Counter(defect["id"] or defect["rule"] for defect in defects if defect["rule"])
+        names = Counter(defect["id"] or rule for defect in defects if (rule := defect["rule"]))
         listed = ", ".join(name if n == 1 else f"{name}\xa0({n})" for name, n in names.items())
         label = f"  {len(defects):>2} {state:<21} "
         line = wrap(listed, label).replace("\xa0", " ") if listed else label.rstrip()

@@ -7,7 +7,7 @@ import threading
 from pathlib import Path
 from typing import Any, NoReturn
 
-from bugkata.run import processes
+from bugkata.isolate import processes
 
 
 class _NoInput(io.TextIOBase):

@@ -5,13 +5,13 @@ import importlib
 from pathlib import Path
 from typing import Any
 
-from bugkata import limits
+from bugkata.isolate.scratch import Scratch
+from bugkata.isolate.supervisor import supervise
 from bugkata.run import seeding
 from bugkata.run.messages import Outcome, Request, Run, Setting, statuses
-from bugkata.run.scratch import Scratch
 from bugkata.run.session import Session, suite_text
 from bugkata.run.sharing import Attempt, Collector
-from bugkata.run.supervisor import supervise
+from bugkata.support import limits
 
 
 class Runner:

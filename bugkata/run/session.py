@@ -12,13 +12,14 @@ from typing import Any, NoReturn
 
 import pytest
 
-from bugkata import limits
-from bugkata.run import guards, reasons, seeding, supervisor, trimming
-from bugkata.run.journal import Journal
+from bugkata.isolate import supervisor
+from bugkata.isolate.journal import Journal
+from bugkata.run import guards, reasons, seeding, trimming
 from bugkata.run.messages import Outcome, Request, Setting
 from bugkata.run.spy import Spy
 from bugkata.run.subject import Subject
 from bugkata.run.tracing import Tracer
+from bugkata.support import limits
 
 
 def suite_text(setting: Setting) -> str:

@@ -11,13 +11,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
-from bugkata import limits
-from bugkata.run import processes, supervisor
-from bugkata.run.journal import Journal
+from bugkata.isolate import processes, supervisor
+from bugkata.isolate.journal import Journal
+from bugkata.isolate.scratch import Scratch
 from bugkata.run.messages import Request, Setting
-from bugkata.run.scratch import Scratch
 from bugkata.run.session import Session
 from bugkata.run.subject import UNSHAREABLE
+from bugkata.support import limits
 
 Attempt = tuple[list[list[Any]], str]
 

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable
 from typing import Any
 
-from bugkata.compare.steps import evaluate
+from bugkata.calls.steps import evaluate
 
 _SPECIAL = ("__init__", "__str__", "__len__", "__getitem__", "__contains__")
 

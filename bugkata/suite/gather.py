@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from bugkata import limits
-from bugkata.files import decode, read_bytes
-from bugkata.problem import Problem
+from bugkata.support import limits
+from bugkata.support.files import decode, read_bytes
+from bugkata.support.problem import Problem
 
 _LITTER = {"__MACOSX", "__pycache__", "node_modules", "site-packages", "htmlcov", "mutants", "venv"}
 _LITTER |= {"build", "dist"}

@@ -6,8 +6,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from bugkata.files import read_text
-from bugkata.problem import Problem
+from bugkata.support.files import read_text
+from bugkata.support.problem import Problem
 
 _SECTIONS = {
     "pytest.toml": "pytest",

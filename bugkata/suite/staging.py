@@ -8,13 +8,14 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from bugkata import limits
-from bugkata.files import digest
-from bugkata.kata import Kata, data_root
-from bugkata.problem import Problem
+from bugkata.kata.manifest import Kata, data_root
 from bugkata.run.messages import Setting
-from bugkata.suite import settings, slips
+from bugkata.suite import lint, settings
 from bugkata.suite.gather import Gathered, walk
+from bugkata.support import limits
+from bugkata.support.files import digest
+from bugkata.support.notices import Notice
+from bugkata.support.problem import Problem
 
 _TEST_NAME = re.compile(r"^(?i:test)|(?<![A-Za-z])(?i:tests?)(?![a-z])|Tests?(?![a-z])")
 _MOST_LEVELS_UP = 4
@@ -27,7 +28,7 @@ class Suite:
     """Each test file as the user knows it, by its staged path."""
     mentions: set[str]
     """The names that the suite imports or takes as fixtures."""
-    warnings: list[str]
+    warnings: list[Notice]
 
     def shown(self, test_id: str) -> str:
         file, separator, rest = test_id.partition("::")
@@ -65,14 +66,18 @@ def stage(path: Path, kata: Kata, ceiling: Path | None = None) -> Suite:
     shown = {file: os.path.relpath(file, base) for file in gathered.files}
     mentions = gathered.imports | gathered.parameters
     warnings = [
-        f"{shown[test]}, {slip}"
+        Notice("lint", f"{shown[test]}, {slip}")
         for test in tests
         if test in gathered.trees
-        for slip in slips.find(gathered.trees[test], "python_functions" not in configured)
+        for slip in lint.find(gathered.trees[test], "python_functions" not in configured)
     ]
     if kata.module not in mentions | gathered.strings and gathered.trees:
         usual = f"from {kata.module} import {kata.class_name}"
-        warnings.append(f"The suite never imports {kata.module}. Start it with `{usual}`.")
+        warnings.append(
+            Notice(
+                "never-imports", f"The suite never imports {kata.module}. Start it with `{usual}`."
+            )
+        )
     return Suite(
         setting=Setting(
             files={

@@ -2,9 +2,9 @@ import shutil
 
 import pytest
 
-from bugkata import kata
-from bugkata.problem import Problem
-from bugkata.run.sandbox import bubblewrap
+from bugkata.isolate.sandbox import bubblewrap
+from bugkata.kata import manifest
+from bugkata.support.problem import Problem
 
 from .commands import need
 
@@ -19,7 +19,7 @@ def own_cache(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def board_kata():
-    return kata.load("mancala")
+    return manifest.load("mancala")
 
 
 @pytest.fixture(scope="session")

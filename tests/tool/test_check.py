@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from benchmarks.plain import pytest_loop
-from bugkata.bugs import mended
+from bugkata.kata.bugs import mended
 
 from .commands import report, write
 

@@ -12,7 +12,7 @@ from .commands import COUNTER_SUITE, grade, run, write
 from .test_authoring import PRIVATE
 
 
-@pytest.mark.skipif(not os.environ.get("CI"), reason="It downloads packages. CI=1 runs it.")
+@pytest.mark.slow
 def test_the_autograder_installs_itself_and_always_writes_a_result(tmp_path):
     write(tmp_path, {"private/more.toml": PRIVATE})
     flags = ["--kata=move-counter", "--bugs", tmp_path / "private"]

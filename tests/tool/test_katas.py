@@ -6,9 +6,9 @@ import tomllib
 import pytest
 
 from buggy.mancala import MancalaBoard
-from bugkata import kata
-from bugkata.bugs import mended
-from bugkata.run.pool import Pool
+from bugkata.isolate.pool import Pool
+from bugkata.kata import manifest
+from bugkata.kata.bugs import mended
 from bugkata.suite.staging import stage
 
 from .commands import IMPORT, SHARED, caught, grade, report, run, write
@@ -36,7 +36,7 @@ def test_the_buggy_board_answers_as_the_original_did():
 
 @pytest.mark.parametrize(("name", "fewest"), KATAS.items())
 def test_every_bug_is_real_distinct_and_caught(name, fewest):
-    assert len(kata.load(name).bugs) >= fewest
+    assert len(manifest.load(name).bugs) >= fewest
     assert run("verify", name).stdout.count("  ok ") == 5
 
 
@@ -54,7 +54,7 @@ def test_no_bug_falls_to_a_test_that_asserts_nothing(tmp_path):
 
 @pytest.mark.parametrize("name", KATAS)
 def test_each_expected_failure_names_a_defect_that_causes_it(name):
-    chosen = kata.load(name)
+    chosen = manifest.load(name)
     table = tomllib.loads((chosen.suite / "expected_failures.toml").read_text())
     defects = chosen.inherited
     assert table.keys() == {defect.id for defect in defects}

@@ -8,8 +8,8 @@ from collections import Counter
 
 import pytest
 
-from bugkata import kata
-from bugkata.bugs import mended
+from bugkata.kata import manifest
+from bugkata.kata.bugs import mended
 
 from .commands import BUGKATA, RESET_SUITE, ROOT, grade, report, run, snapshot, wait_for, write
 
@@ -68,7 +68,7 @@ def test_a_defect_goes_from_hidden_to_red_to_green(workspace, board_kata):
 
 def test_a_whole_kata_can_be_worked_from_the_hints_alone(tmp_path):
     """On the smallest kata. Mancala takes minutes: `.ci/run` picks it with BUGKATA_WORK."""
-    chosen = kata.load(os.environ.get("BUGKATA_WORK", str(ROOT / "katas/_new/template")))
+    chosen = manifest.load(os.environ.get("BUGKATA_WORK", str(ROOT / "katas/_new/template")))
     run("start", chosen.folder, tmp_path)
     exposed = set()
     for number in range(5 * len(chosen.bugs) + 50):

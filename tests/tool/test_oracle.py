@@ -8,7 +8,7 @@ from random import Random
 import pytest
 
 from benchmarks.plain import mutmut_run, pytest_loop
-from bugkata import kata
+from bugkata.kata import manifest
 from fixed.move_counter import MoveCounter
 
 from .commands import EXAMPLES, grade, report, write
@@ -61,7 +61,7 @@ def assert_like_fresh_pytest(suite, chosen, bugs):
 
 @pytest.mark.parametrize("ways", [SHARED_LATE, AT_IMPORT], ids=["shared state", "at import"])
 def test_generated_suites(tmp_path, ways):
-    counter = kata.load("move-counter")
+    counter = manifest.load("move-counter")
     write(tmp_path, {"test_generated.py": generated(ways, seed=1)})
     assert_like_fresh_pytest(tmp_path, counter, counter.bugs)
 

@@ -10,12 +10,12 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bugkata import files
-from bugkata.bugs import read_bugs
 from bugkata.classroom import archive, gradebook, intake
-from bugkata.problem import Problem
-from bugkata.report.terminal import plain
+from bugkata.kata.bugs import read_bugs
 from bugkata.suite import settings
+from bugkata.support import files
+from bugkata.support.problem import Problem
+from bugkata.support.terminal import plain
 
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 

@@ -8,28 +8,30 @@ from pathlib import Path
 
 import click
 
-from bugkata import __version__, files
+from bugkata import __version__
 from bugkata.classroom import archive, marking
-from bugkata.classroom.gradescope.bundle import read_scheme
-from bugkata.problem import Problem
+from bugkata.classroom.gradescope.bundle import read_rubric
+from bugkata.classroom.marking import Data
+from bugkata.isolate import sandbox
+from bugkata.isolate.pool import Wrapper
 from bugkata.report import text
-from bugkata.report.data import Data, by_rule
-from bugkata.report.terminal import plain
-from bugkata.run import sandbox
-from bugkata.run.pool import Wrapper
+from bugkata.report.data import by_rule
+from bugkata.support import files
+from bugkata.support.problem import Problem
+from bugkata.support.terminal import plain
 
 
 def results(root: Path) -> Data:
-    started, scheme = time.monotonic(), read_scheme(root / "source")
+    started, rubric = time.monotonic(), read_rubric(root / "source")
     wrapper = _isolation(root)
     with tempfile.TemporaryDirectory(prefix="bugkata-") as temporary:
         unpacker = archive.Unpacker(Path(temporary, "submission").resolve())
         unpacker.folder.mkdir()
         try:
             unpacker.unpack(list(archive.from_folder(root / "submission")))
-            result = marking.mark(unpacker.folder, scheme, wrapper)
+            result = marking.mark(unpacker.folder, rubric, wrapper)
         except (Problem, OSError) as problem:
-            result = marking.ungraded(scheme, str(problem))
+            result = marking.ungraded(rubric, str(problem))
     report, board = result["grade"], result["check"]
     sections = [
         plain(report["message"]) if report["message"] else text.grade_text(report),
@@ -38,7 +40,7 @@ def results(root: Path) -> Data:
         f"bugkata {__version__}, kata {result['kata_hash'][:12]}",
     ]
     return {
-        "score": scheme.in_points(scheme.score(result)),
+        "score": rubric.in_points(rubric.score(result)),
         "execution_time": round(time.monotonic() - started),
         "output": click.unstyle("\n\n".join(sections)),
         "output_format": "text",

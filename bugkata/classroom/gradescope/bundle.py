@@ -7,21 +7,21 @@ import zipfile
 from importlib import metadata
 from pathlib import Path
 
-from bugkata.bugs import Bug, Edit
-from bugkata.classroom.marking import FORMAT_VERSION, Scheme, Weights
-from bugkata.kata import Kata
-from bugkata.run.pool import PACKAGE
+from bugkata.classroom.marking import FORMAT_VERSION, Rubric, Weights
+from bugkata.isolate.pool import PACKAGE
+from bugkata.kata.bugs import Bug, Edit
+from bugkata.kata.manifest import Kata
 from bugkata.suite.gather import walk
 
 SCHEME = "scheme.json"
 _SCRIPTS = ("setup.sh", "run_autograder")
 
 
-def build(scheme: Scheme) -> bytes:
-    bugs = [dataclasses.replace(bug, place="") for bug in scheme.kata.bugs]
+def build(rubric: Rubric) -> bytes:
+    bugs = [dataclasses.replace(bug, place="") for bug in rubric.kata.bugs]
     # No path of the instructor's machine goes along.
-    kata = dataclasses.replace(scheme.kata, bugs=bugs, folder=Path(), suite=Path(), answers=[])
-    stored = dataclasses.asdict(dataclasses.replace(scheme, kata=kata))
+    kata = dataclasses.replace(rubric.kata, bugs=bugs, folder=Path(), suite=Path(), answers=[])
+    stored = dataclasses.asdict(dataclasses.replace(rubric, kata=kata))
     needs = [line for line in metadata.requires("bugkata") or [] if "extra ==" not in line]
     contents = {
         **{name: Path(__file__).with_name(name).read_bytes() for name in _SCRIPTS},
@@ -40,7 +40,7 @@ def build(scheme: Scheme) -> bytes:
     return data.getvalue()
 
 
-def read_scheme(source: Path) -> Scheme:
+def read_rubric(source: Path) -> Rubric:
     stored = json.loads((source / SCHEME).read_bytes())
     bugs = [
         Bug(**bug | {"mend": [Edit(**edit) for edit in bug["mend"]]})
@@ -49,4 +49,4 @@ def read_scheme(source: Path) -> Scheme:
     places = {"folder": source, "suite": source, "answers": [source.resolve()]}
     kata = Kata(**stored["kata"] | places | {"bugs": bugs})
     weights = Weights(*stored["weights"])
-    return Scheme(kata, stored["mutants"], stored["feedback"], weights, stored["points"])
+    return Rubric(kata, stored["mutants"], stored["feedback"], weights, stored["points"])

@@ -9,7 +9,7 @@ import os
 import struct
 from typing import Any, NamedTuple, NoReturn
 
-from bugkata import limits
+from bugkata.support import limits
 
 _HEADER = struct.Struct("qqd?")
 

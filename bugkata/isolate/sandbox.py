@@ -8,9 +8,9 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from bugkata import limits
-from bugkata.problem import Problem
-from bugkata.run.pool import PACKAGE, Wrapper, libraries, python
+from bugkata.isolate.pool import PACKAGE, Wrapper, libraries, python
+from bugkata.support import limits
+from bugkata.support.problem import Problem
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/ld.so.cache")
 _NOBODY = 65534

@@ -8,10 +8,10 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from bugkata import files
-from bugkata.fields import FORMAT_VERSION, Fields
-from bugkata.kata import Kata, built_in
+from bugkata.kata.manifest import Kata, built_in
 from bugkata.suite.gather import walk
+from bugkata.support import files
+from bugkata.support.fields import FORMAT_VERSION, Fields
 
 MARKER = ".bugkata.toml"
 HINTS = ".bugkata-hints.json"

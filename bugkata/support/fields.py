@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from bugkata.files import read_text
-from bugkata.problem import Problem
+from bugkata.support.files import read_text
+from bugkata.support.problem import Problem
 
 FORMAT_VERSION = 1
 

@@ -8,9 +8,8 @@ from random import Random
 from types import CodeType, ModuleType
 from typing import Any, TypedDict
 
-from bugkata import limits
-from bugkata.compare import witness
-from bugkata.compare.steps import (
+from bugkata.calls import witness
+from bugkata.calls.steps import (
     Difference,
     Hang,
     Scope,
@@ -21,7 +20,8 @@ from bugkata.compare.steps import (
     replay,
     shape,
 )
-from bugkata.run.journal import Journal
+from bugkata.isolate.journal import Journal
+from bugkata.support import limits
 
 # So many scenarios share one import of the module, which lets state that leaks show itself.
 _BATCH = 100

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from bugkata import files
-from bugkata.grade.grading import Hunt
-from bugkata.kata import Kata
-from bugkata.problem import Problem
-from bugkata.progress import EXPOSED, Progress
-from bugkata.report.terminal import plain, wrap
+from bugkata.grade.grading import BugResult
+from bugkata.kata.manifest import Kata
+from bugkata.learn.progress import EXPOSED, Progress
 from bugkata.report.text import MISSES
+from bugkata.support import files
+from bugkata.support.problem import Problem
+from bugkata.support.terminal import plain, wrap
 
 FORMAT_VERSION = 1
 
@@ -29,22 +29,22 @@ def ladders(progress: Progress) -> Iterator[Ladder]:
     grade, kata = progress.grade, progress.grade.kata
     if progress.check.message:
         yield Ladder("unusable", f"your {kata.module}.py", [wrap(progress.check.message)])
-    for hunt, state in progress.defects():
+    for each, state in progress.defects():
         if state == EXPOSED:
             text = (
-                f"{progress.red_test(hunt)} exposes {hunt.bug.id}. {hunt.bug.title}\n"
+                f"{progress.red_test(each)} exposes {each.bug.id}. {each.bug.title}\n"
                 f"Mend {kata.module}.py until that test passes. Ask again for the next bug."
             )
-            yield Ladder(f"mend {hunt.bug.id}", "a defect to mend", [wrap(text)], blocks=False)
-    for hunt, _ in progress.defects():
-        if not hunt.caught_by:
-            yield _for_bug(hunt, kata, "an inherited defect that no test catches")
+            yield Ladder(f"mend {each.bug.id}", "a defect to mend", [wrap(text)], blocks=False)
+    for each, _ in progress.defects():
+        if not each.caught_by:
+            yield _for_bug(each, kata, "an inherited defect that no test catches")
     for finding in progress.check.findings:
         steps = _for_finding(kata, finding["rule"], finding["witness"], finding["rule"])
         yield Ladder(f"fault {finding['rule']}", f"a fault in your {kata.module}.py", steps)
-    for hunt in grade.hunts:
-        if not hunt.caught_by and not hunt.bug.inherited:
-            yield _for_bug(hunt, kata, "a known bug that no test catches")
+    for each in grade.bugs:
+        if not each.caught_by and not each.bug.inherited:
+            yield _for_bug(each, kata, "a known bug that no test catches")
     for mutant in grade.survivors:
         if (found := mutant["finding"]) and found["witness"]:
             name = f"{found['rule']}_{files.digest(mutant['name'])[:4]}"
@@ -67,11 +67,11 @@ def next_hint(still_open: list[Ladder], path: Path) -> str:
     )
 
 
-def _for_bug(hunt: Hunt, kata: Kata, topic: str) -> Ladder:
-    bug = hunt.bug
+def _for_bug(each: BugResult, kata: Kata, topic: str) -> Ladder:
+    bug = each.bug
     *nudges, position = bug.hints
     rule = "\n".join([_rule(kata, bug.rule), *nudges])
-    so_far = f"So far, {MISSES[hunt.miss or 'not-reached']}."
+    so_far = f"So far, {MISSES[each.miss or 'not-reached']}."
     witness = [_witness(kata, bug.id, bug.witness)] if bug.witness else []
     return Ladder(f"bug {bug.id}", topic, [wrap(rule), wrap(f"{position}\n{so_far}"), *witness])
 

@@ -10,7 +10,7 @@ from functools import cache
 from types import CodeType
 from typing import Any, NamedTuple
 
-from bugkata import limits
+from bugkata.support import limits
 
 Scope = dict[str, Any]
 

@@ -10,10 +10,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
-from bugkata import limits
-from bugkata.problem import Problem
-from bugkata.run import processes
-from bugkata.run.journal import Journal
+from bugkata.isolate import processes
+from bugkata.isolate.journal import Journal
+from bugkata.support import limits
+from bugkata.support.problem import Problem
 
 _TICK = 0.1
 _OUT_OF_MEMORY = 97

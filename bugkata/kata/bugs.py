@@ -6,8 +6,8 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from bugkata.fields import Fields
-from bugkata.problem import Problem
+from bugkata.support.fields import Fields
+from bugkata.support.problem import Problem
 
 _FIELDS = [
     "id",

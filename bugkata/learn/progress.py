@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from bugkata.check import Check
-from bugkata.grade.grading import Grade, Hunt
+from bugkata.grade.check import Check
+from bugkata.grade.grading import BugResult, Grade
 
 HIDDEN, EXPOSED = "hidden", "exposed"
 TESTED, UNTESTED = "fixed with a test", "fixed without a test"
@@ -14,26 +14,26 @@ class Progress:
     grade: Grade
     check: Check
 
-    def defects(self) -> list[tuple[Hunt, str]]:
-        return [(hunt, self.state(hunt)) for hunt in self.grade.hunts if hunt.bug.inherited]
+    def defects(self) -> list[tuple[BugResult, str]]:
+        return [(each, self.state(each)) for each in self.grade.bugs if each.bug.inherited]
 
-    def state(self, hunt: Hunt) -> str:
-        if hunt.bug in self.check.remaining:
-            return EXPOSED if hunt.caught_by else HIDDEN
-        return TESTED if hunt.caught_by else UNTESTED
+    def state(self, each: BugResult) -> str:
+        if each.bug in self.check.remaining:
+            return EXPOSED if each.caught_by else HIDDEN
+        return TESTED if each.caught_by else UNTESTED
 
-    def red_test(self, hunt: Hunt) -> str:
+    def red_test(self, each: BugResult) -> str:
         """Name a test that catches a defect, and if possible fails on the learner's board."""
-        return next((test for test in hunt.caught_by if test in self.grade.red), hunt.caught_by[0])
+        return next((test for test in each.caught_by if test in self.grade.red), each.caught_by[0])
 
     def next_step(self, name_rules: bool) -> str:
         def about(rule: str) -> str:
             return f"the rule '{rule}'" if name_rules else "one more rule"
 
         grade, file = self.grade, f"{self.grade.kata.module}.py"
-        first = {state: hunt for hunt, state in reversed(self.defects())}
+        first = {state: each for each, state in reversed(self.defects())}
         invalid = [test for test in grade.tests if test.status == "invalid"]
-        missed = [hunt for hunt in grade.hunts if not hunt.caught_by]
+        missed = [each for each in grade.bugs if not each.caught_by]
         stuck = "\nIf you are stuck: bugkata hint"
         if self.check.message:
             return self.check.message

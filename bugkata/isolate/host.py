@@ -10,10 +10,10 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bugkata.problem import Problem
-from bugkata.run import processes, supervisor
-from bugkata.run.journal import Journal
-from bugkata.run.scratch import remove
+from bugkata.isolate import processes, supervisor
+from bugkata.isolate.journal import Journal
+from bugkata.isolate.scratch import remove
+from bugkata.support.problem import Problem
 
 if TYPE_CHECKING:
     from bugkata.run.runner import Runner

@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from bugkata import files, mutants
-from bugkata.bugs import Bug, mended
-from bugkata.compare.comparer import Comparer, Finding
+from bugkata.calls.comparer import Comparer, Finding
 from bugkata.grade.grading import grade
-from bugkata.kata import Kata
-from bugkata.problem import Problem
-from bugkata.run.pool import Pool
+from bugkata.isolate.pool import Pool
+from bugkata.kata import mutants
+from bugkata.kata.bugs import Bug, mended
+from bugkata.kata.manifest import Kata
 from bugkata.suite.staging import stage
+from bugkata.support import files
+from bugkata.support.problem import Problem
 
 if TYPE_CHECKING:
-    from bugkata.run.journal import Journal
+    from bugkata.isolate.journal import Journal
 
 
 def verify(pool: Pool, kata: Kata) -> Iterator[tuple[str, list[str]]]:
@@ -104,9 +105,9 @@ def _suite(pool: Pool, kata: Kata) -> Iterator[str]:
     for test in result.tests:
         if test.status == "invalid":
             yield f"{test.id} is invalid. {test.reason}"
-    for hunt in result.hunts:
-        if not hunt.caught_by:
-            yield f"{hunt.bug.place} escapes the suite ({hunt.miss}). Add a test to {kata.suite}."
+    for each in result.bugs:
+        if not each.caught_by:
+            yield f"{each.bug.place} escapes the suite ({each.miss}). Add a test to {kata.suite}."
     for mutant in equivalent:
         if mutant not in result.survivors:
             yield f"The suite kills {mutant['name']}, but scenarios.py misses it. Add a scenario."
@@ -124,7 +125,7 @@ def _ask(
     shares = [list(enumerate(sources))[start :: len(pool)] for start in range(len(pool))]
     answers = {}
     calls = [{**common, "sources": share} for share in shares if share]
-    for events, complaint in pool.call("bugkata.verify:answer", calls):
+    for events, complaint in pool.call("bugkata.author.verify:answer", calls):
         if complaint:
             raise Problem(
                 f"Running the kata's modules with scenarios.py {complaint}. Correct that."

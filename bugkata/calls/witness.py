@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from bugkata.compare.steps import Difference, Hang, Raised, Step
+from bugkata.calls.steps import Difference, Hang, Raised, Step
 
 _TRIES = 1500
 _COST_OF_A_HANG = 500

@@ -5,10 +5,10 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
-from bugkata.bugs import Bug, read_bugs
-from bugkata.fields import Fields
-from bugkata.files import digest, read_text
-from bugkata.problem import Problem
+from bugkata.kata.bugs import Bug, read_bugs
+from bugkata.support.fields import Fields
+from bugkata.support.files import digest, read_text
+from bugkata.support.problem import Problem
 
 DEFAULT = "mancala"
 MANIFEST = "kata.toml"
@@ -74,7 +74,7 @@ class Kata:
 
 def data_root() -> Path:
     """Find the folder that holds katas/, fixed/, buggy/ and tests/, in a wheel or a checkout."""
-    package = Path(__file__).resolve().parent
+    package = Path(__file__).resolve().parent.parent
     return package / "data" if (package / "data" / "katas").is_dir() else package.parent
 
 

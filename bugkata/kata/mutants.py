@@ -10,14 +10,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
 
-from bugkata import cache, limits
-from bugkata.kata import Kata
-from bugkata.problem import Problem
+from bugkata.kata.manifest import Kata
+from bugkata.support import cache, limits
+from bugkata.support.problem import Problem
 
 if TYPE_CHECKING:
-    from bugkata.compare.comparer import Finding
-    from bugkata.run.journal import Journal
-    from bugkata.run.pool import Pool
+    from bugkata.calls.comparer import Finding
+    from bugkata.isolate.journal import Journal
+    from bugkata.isolate.pool import Pool
 
 
 class Mutant(TypedDict):
@@ -40,7 +40,7 @@ def _classify(kata: Kata, pool: "Pool") -> list[Mutant]:
     while starts:
         calls = [{"kata": kata.for_compare(), "start": n, "step": len(pool)} for n in starts]
         starts = []
-        for events, complaint in pool.call("bugkata.mutants:survey", calls):
+        for events, complaint in pool.call("bugkata.kata.mutants:survey", calls):
             mutants.update(events)  # type: ignore[arg-type]
             if complaint and not events:
                 raise Problem(f"Making the mutants {complaint}. Run: bugkata verify")
@@ -51,7 +51,7 @@ def _classify(kata: Kata, pool: "Pool") -> list[Mutant]:
 
 def survey(journal: "Journal", kata: dict[str, Any], start: int, step: int) -> None:
     """In a child: compare every `step`th mutant with the corrected module."""
-    from bugkata.compare.comparer import Comparer, Finding
+    from bugkata.calls.comparer import Comparer, Finding
 
     comparer = Comparer(kata, journal)
     comparer.recordings  # noqa: B018 - A fault in the scenarios must not be blamed on a mutant.

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from bugkata import __version__, files
-from bugkata.problem import Problem
+from bugkata import __version__
+from bugkata.support import files
+from bugkata.support.problem import Problem
 
 T = TypeVar("T")
 

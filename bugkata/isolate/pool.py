@@ -12,16 +12,16 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from bugkata.problem import Problem
+from bugkata.isolate.scratch import remove
 from bugkata.run.messages import Outcome, Request, Run, Setting
-from bugkata.run.scratch import remove
+from bugkata.support.problem import Problem
 
 PACKAGE = Path(__file__).resolve().parent.parent
 
 # Starts a host with the installed libraries on its path, and nothing from the user's folders.
 _BOOT = (
     "import sys; sys.path.insert(0, sys.argv[3]); import bugkata; sys.path[:] = sys.argv[4:];"
-    "from bugkata.run.host import main; main()"
+    "from bugkata.isolate.host import main; main()"
 )
 
 Wrapper = Callable[[Path], list[str]]

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bugkata import files
-from bugkata.bugs import Bug
-from bugkata.kata import Kata
-from bugkata.problem import Problem
+from bugkata.kata.bugs import Bug
+from bugkata.kata.manifest import Kata
 from bugkata.suite.gather import Gathered
+from bugkata.support import files
+from bugkata.support.problem import Problem
 
 if TYPE_CHECKING:
-    from bugkata.compare.comparer import Comparer, Finding
-    from bugkata.run.journal import Journal
-    from bugkata.run.pool import Pool
+    from bugkata.calls.comparer import Comparer, Finding
+    from bugkata.isolate.journal import Journal
+    from bugkata.isolate.pool import Pool
 
 
 @dataclass
@@ -50,7 +50,7 @@ def check(pool: "Pool", kata: Kata, path: Path, thorough: bool = True) -> Check:
         "probes": {bug.id: bug.probe for bug in kata.inherited},
         "witnesses": [(bug.rule, bug.witness) for bug in kata.bugs if bug.witness],
     }
-    [(events, complaint)] = pool.call("bugkata.check:examine", [call])
+    [(events, complaint)] = pool.call("bugkata.grade.check:examine", [call])
     told: dict[str, list[Any]] = {"ready": [], "mended": [], "finding": [], "unfit": []}
     for kind, detail in events:
         told[kind].append(detail)
@@ -80,7 +80,7 @@ def examine(
     """In a child: try the board."""
     import tempfile
 
-    from bugkata.compare.comparer import Comparer, Finding
+    from bugkata.calls.comparer import Comparer, Finding
     from bugkata.run import guards, seeding
 
     comparer = Comparer(kata, journal)
@@ -109,7 +109,7 @@ def examine(
 
 
 def _unfit(comparer: "Comparer", source: str) -> str:
-    from bugkata.compare.comparer import load
+    from bugkata.calls.comparer import load
 
     comparer.beat()
     try:

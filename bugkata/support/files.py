@@ -6,7 +6,7 @@ import os
 import re
 from pathlib import Path
 
-from bugkata.problem import Problem
+from bugkata.support.problem import Problem
 
 DRAFTS = ".bugkata-*.draft"
 

@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
-from bugkata import mutants
-from bugkata.check import Check, check
+from bugkata.grade.check import Check, check
 from bugkata.grade.grading import Grade, grade
-from bugkata.kata import Kata
-from bugkata.progress import Progress
-from bugkata.report.terminal import Status
-from bugkata.run.pool import Pool
+from bugkata.isolate.pool import Pool
+from bugkata.kata import mutants
+from bugkata.kata.manifest import Kata
+from bugkata.learn.progress import Progress
 from bugkata.suite.staging import Suite
+from bugkata.support.terminal import Status
 
 
-def with_status(
+def grade_workspace(
     pool: Pool, kata: Kata, suite: Suite, mutation: bool, board: Path | None
 ) -> tuple[Grade, Progress | None]:
     """Do the work, with progress on standard error."""

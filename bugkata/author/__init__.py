@@ -1,0 +1,1 @@
+"""Making a kata and proving it fair."""

@@ -1,0 +1,1 @@
+"""Recordings of calls on a module: making, replaying and shrinking them."""

@@ -1,1 +1,0 @@
-"""The compare operation: a module against the corrected one, over generated calls."""

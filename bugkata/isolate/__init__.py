@@ -1,0 +1,1 @@
+"""Child processes, their limits and the sandbox. Nothing here knows of pytest."""

@@ -1,0 +1,1 @@
+"""What an assignment is: its manifest, its known bugs and its mutants."""
