@@ -19,6 +19,9 @@ from bugkata.support import limits
 from bugkata.support.problem import Problem
 
 _UTF8_NAMES = 0x800
+_UNREAD = {".git", ".venv", "node_modules", "site-packages", "__pycache__"}
+# All that git needs to read a history. A repository's settings and hooks are left behind.
+_HISTORY = re.compile(r"HEAD|packed-refs|shallow|refs/.+|objects/(?!info/).+")
 
 
 @dataclass(frozen=True)
@@ -27,9 +30,15 @@ class Entry:
     kind: Literal["file", "folder", "link", "escape"]
     size: int
     open: Callable[[], IO[bytes]]
+    unread: Path | None = None
+    """A large folder of litter, whose contents are not listed."""
 
     def at(self, *parts: str) -> Self:
         return replace(self, parts=parts)
+
+    def read(self) -> bytes:
+        with _reading(self), self.open() as stream:
+            return stream.read(self.size + 1)
 
 
 def from_zip(archive: zipfile.ZipFile) -> Iterator[Entry]:
@@ -55,8 +64,9 @@ def from_folder(folder: Path, parts: tuple[str, ...] = ()) -> Iterator[Entry]:
         status = path.lstat()
         entry = Entry((*parts, path.name), "file", status.st_size, partial(_open, path))
         if stat.S_ISDIR(status.st_mode) and os.access(path, os.R_OK | os.X_OK):
-            yield replace(entry, kind="folder")
-            if not (parts and is_litter_name(path.name)) and len(parts) < limits.FOLDER_DEPTH:
+            skip = path.name in _UNREAD or (path / "pyvenv.cfg").exists()
+            yield replace(entry, kind="folder", unread=path if skip else None)
+            if not skip and len(parts) < limits.FOLDER_DEPTH:
                 yield from from_folder(path, entry.parts)
         elif stat.S_ISDIR(status.st_mode) or stat.S_ISREG(status.st_mode):
             yield entry  # If it cannot be read, its owner's row will say so.
@@ -74,6 +84,8 @@ class Unpacker:
 
     folder: Path
     notes: list[str] = field(default_factory=list)
+    history: list[Entry] = field(default_factory=list)
+    """The files of the first git repository that was met. They are not unpacked."""
     _files: int = 0
     _bytes: int = 0
 
@@ -81,8 +93,9 @@ class Unpacker:
         for entry in entries:
             if entry.kind == "escape":
                 raise Problem(f"It was refused: the path {_shown(entry)} leads out of its archive.")
+        self.history = self.history or _history(entries)
         kept = _without_litter(entries)
-        has_code = any(entry.parts[-1].lower().endswith(".py") for entry in kept)
+        has_code = any(entry.parts[-1].lower().endswith((".py", ".ipynb")) for entry in kept)
         for entry in kept:
             is_upload = len(entry.parts) == 1 and depth == 0
             is_zip = entry.parts[-1].lower().endswith(".zip")
@@ -113,8 +126,7 @@ class Unpacker:
                 f"It was refused: it is past the limit of {limits.UPLOAD_FILES} files, "
                 f"{limits.UPLOAD_BYTES // limits.MB} MB or {limits.FOLDER_DEPTH} folders deep."
             )
-        with _reading(entry), entry.open() as stream:
-            return stream.read(entry.size + 1)
+        return entry.read()
 
     def _write(self, entry: Entry, path: Path) -> None:
         data = self._read(entry)
@@ -144,6 +156,18 @@ def _without_litter(entries: list[Entry]) -> list[Entry]:
         and not any(is_litter_name(part) for part in entry.parts if not part.startswith(".pytest."))
         and not any(entry.parts[: len(place)] == place for place in environments if place)
     ]
+
+
+def _history(entries: list[Entry]) -> list[Entry]:
+    """Pick the files of the highest .git folder, by their paths inside it."""
+    places = {e.parts[: e.parts.index(".git") + 1] for e in entries if ".git" in e.parts}
+    if not places:
+        return []
+    top = min(places, key=lambda place: (len(place), place))
+    inside = [e.at(*e.parts[len(top) :]) for e in entries if e.parts[: len(top)] == top]
+    if inside[0].unread:
+        inside = list(from_folder(inside[0].unread))
+    return [e for e in inside if e.kind == "file" and _HISTORY.fullmatch("/".join(e.parts))]
 
 
 def _shown(entry: Entry) -> str:

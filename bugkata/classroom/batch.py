@@ -1,133 +1,145 @@
-"""Marking many submissions at once, and keeping each result so that a later run can go on."""
+"""Marking many submissions at once, each within a budget of time."""
 
-import contextlib
-import json
-import multiprocessing
-import signal
-import tempfile
-from collections.abc import Generator, Iterator
-from dataclasses import dataclass
-from multiprocessing.connection import Connection, wait
-from multiprocessing.process import BaseProcess
+import time
+from collections.abc import Callable, Generator, Iterator
+from dataclasses import dataclass, field
+from multiprocessing.connection import wait
 from pathlib import Path
 
-from bugkata import __version__
-from bugkata.classroom import marking
+import msgspec
+
 from bugkata.classroom.archive import Unpacker
 from bugkata.classroom.intake import Submission
-from bugkata.classroom.marking import Data, Rubric
-from bugkata.isolate.pool import MachineProblem, Wrapper
+from bugkata.classroom.marking import Marker
+from bugkata.classroom.result import Result
+from bugkata.classroom.store import Store
+from bugkata.classroom.workers import Worker
+from bugkata.classroom.workplace import workplace
+from bugkata.isolate.pool import MachineProblem
 from bugkata.isolate.scratch import remove
-from bugkata.suite.gather import walk
 from bugkata.support import files
 from bugkata.support.problem import Problem
+
+_SLOW_SECONDS = 15
 
 
 @dataclass
 class Job:
-    number: int
+    """One submission's marking. The result stays on disk, so that memory does not grow."""
+
     submission: Submission
-    notes: list[str]
-    result: Data
+    notes: list[str] = field(default_factory=list)
+    """What was left out in unpacking it."""
     digest: str = ""
+    unstored: Result | None = None
     finished: bool = True
     """False if the machine failed, so that the next run must try again."""
 
+    def result(self, store: Store) -> Result:
+        if result := self.unstored or store.get(self.digest):
+            return result
+        raise Problem(f"A result in {store.folder} went missing. Run the command again.")
+
+
+@dataclass
+class _Running:
+    job: Job
+    folder: Path
+    started: float
+    named_after: float
+    so_far: Result | None = None
+
 
 class Batch:
-    def __init__(self, rubric: Rubric, sandbox: Wrapper | None, store: Path, jobs: int) -> None:
-        self.rubric, self.sandbox, self.store, self.jobs = rubric, sandbox, store, jobs
-        self._running: dict[Connection, tuple[BaseProcess, Job, Path]] = {}
-        settings = [__version__, rubric.feedback, rubric.mutants is None, sandbox is None]
-        self._salt = files.digest(rubric.kata.digest(), json.dumps(settings))
+    def __init__(
+        self, marker: Marker, store: Store, jobs: int, budget: float, tell: Callable[[str], None]
+    ) -> None:
+        self.marker, self.store, self.jobs = marker, store, jobs
+        self.budget, self.tell = budget, tell
+        self._idle: list[Worker] = []
+        self._running: dict[Worker, _Running] = {}
 
     def mark_all(self, submissions: list[Submission]) -> Generator[Job, None, None]:
         """Yield each submission's job as it ends."""
-        with tempfile.TemporaryDirectory(prefix="bugkata-") as temporary:
+        with workplace() as temporary:
             try:
                 for number, submission in enumerate(submissions):
-                    yield from self._start(
-                        number, submission, Path(temporary, str(number)).resolve()
-                    )
-                    yield from self._collect(until=self.jobs - 1)
+                    job, folder = Job(submission), temporary / str(number)
+                    if self._needs_marking(job, folder):
+                        yield from self._collect(until=self.jobs - 1)
+                        self._start(job, folder)
+                    else:
+                        remove(folder)
+                        yield job
                 yield from self._collect(until=0)
             finally:
-                for process, _, _ in self._running.values():
-                    process.terminate()
-                for process, _, _ in self._running.values():
-                    process.join()
+                for worker in [*self._idle, *self._running]:
+                    worker.stop()
 
-    def _start(self, number: int, submission: Submission, folder: Path) -> Iterator[Job]:
-        """Set a worker going, or yield the job at once if it needs none."""
-        unpacker = Unpacker(folder / "submission", list(submission.notes))
+    def _needs_marking(self, job: Job, folder: Path) -> bool:
+        """Unpack a submission, and look for its result."""
+        unpacker = Unpacker(folder / "submission", job.notes)
         unpacker.folder.mkdir(parents=True)
-        job = Job(number, submission, unpacker.notes, {})
         try:
-            unpacker.unpack(submission.entries)
-            job.digest = _digest(unpacker.folder)
-            job.result = self._stored(job)
+            unpacker.unpack(job.submission.entries)
         except MachineProblem as problem:
             raise Problem(f"{problem} Free some space, then run the command again.") from problem
         except Problem as problem:
-            job.result = marking.ungraded(self.rubric, str(problem))
-        if job.result:
-            remove(folder)
-            yield job
-            return
-        context = multiprocessing.get_context("fork")
-        reader, writer = context.Pipe(duplex=False)
-        process = context.Process(target=self._work, args=(unpacker.folder, reader, writer))
-        process.start()
-        writer.close()
-        self._running[reader] = (process, job, folder)
+            job.unstored = Result(str(problem))
+            return False
+        job.digest = _digest(unpacker.folder)
+        stored = self.store.get(job.digest)
+        return not stored or (stored.over_budget or self.budget) < self.budget
 
-    def _work(self, folder: Path, reader: Connection, writer: Connection) -> None:
-        signal.signal(signal.SIGINT, lambda *_: None)  # The parent ends its workers.
-        reader.close()
-        try:
-            reply: Data | str = marking.mark(folder, self.rubric, self.sandbox)
-        except Exception as error:  # Whatever it is, it must not stop the rest of the class.
-            reply = str(error) if isinstance(error, Problem) else repr(error)
-        with contextlib.suppress(BrokenPipeError):
-            writer.send(reply)
+    def _start(self, job: Job, folder: Path) -> None:
+        worker = self._idle.pop() if self._idle else Worker(self.marker, folder.parent)
+        named_after = min(_SLOW_SECONDS, self.budget / 2)
+        self._running[worker] = _Running(job, folder, time.monotonic(), named_after)
+        worker.send(folder)
 
     def _collect(self, until: int) -> Iterator[Job]:
         while len(self._running) > until:
-            reader = wait(list(self._running))[0]
-            assert isinstance(reader, Connection)
-            try:
-                reply = reader.recv()
-            except (EOFError, OSError):
-                reply = "Its worker was killed."
-            process, job, folder = self._running.pop(reader)
-            reader.close()
-            process.join()
-            remove(folder)
-            if isinstance(reply, str):
-                job.result, job.finished = marking.ungraded(self.rubric, reply), False
-            else:
-                job.result = reply | {"submission_hash": job.digest}
-                files.write(self._path(job), json.dumps(job.result))
-            yield job
+            ready = wait([worker.connection for worker in self._running], timeout=0.25)
+            for worker, running in list(self._running.items()):
+                ended = self._hear(worker) if worker.connection in ready else self._time(worker)
+                if ended:
+                    del self._running[worker]
+                    remove(running.folder)
+                    yield running.job
 
-    def _path(self, job: Job) -> Path:
-        return self.store / f"{job.digest[:16]}-{self._salt[:16]}.json"
+    def _hear(self, worker: Worker) -> bool:
+        running, (state, result) = self._running[worker], worker.receive()
+        if state == "so-far":
+            running.so_far = result
+        elif state == "done":
+            self.store.put(running.job.digest, result)
+            self._idle.append(worker)
+        else:
+            running.job.unstored, running.job.finished = result, False
+            worker.stop()
+        return state != "so-far"
 
-    def _stored(self, job: Job) -> Data:
-        """Give the result of an earlier run, or nothing if there is none or it is damaged."""
-        with contextlib.suppress(Problem, ValueError, AttributeError):
-            result: Data = json.loads(files.read_text(self._path(job)))
-            whole = result.keys() >= marking.ungraded(self.rubric, "").keys()
-            if whole and result["format_version"] == marking.FORMAT_VERSION:
-                return result
-        return {}
+    def _time(self, worker: Worker) -> bool:
+        """Name a slow submission, and stop one that is past its budget."""
+        running = self._running[worker]
+        spent = time.monotonic() - running.started
+        if spent > self.budget:
+            worker.stop()
+            result = running.so_far or Result(f"Marking it took more than {self.budget:g} s.")
+            stopped = msgspec.structs.replace(result, over_budget=self.budget)
+            self.store.put(running.job.digest, stopped)
+        elif spent > running.named_after:
+            running.named_after *= 3
+            student = running.job.submission.student
+            self.tell(f"Still marking {student}: {spent:.0f} s of its budget of {self.budget:g}.")
+        return spent > self.budget
 
 
 def _digest(folder: Path) -> str:
-    paths = sorted({*walk(folder), *folder.rglob(".pytest.*")})
+    paths = sorted(folder.rglob("*"), key=lambda path: path.parts)
     return files.digest(
         *(
-            files.digest(str(path.relative_to(folder)), path.read_bytes())
+            files.digest(path.relative_to(folder).as_posix(), path.read_bytes())
             for path in paths
             if path.is_file()
         )

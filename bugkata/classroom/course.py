@@ -1,103 +1,83 @@
-"""From a course download to the files in the output folder."""
+"""The course file: a course's own rules for turning results into marks."""
 
-import contextlib
-import re
-import zipfile
-from collections.abc import Iterator
+import difflib
+import tomllib
+from collections.abc import Collection
 from pathlib import Path
+from typing import Annotated, Literal
 
-from bugkata.classroom import archive, gradebook, intake
-from bugkata.classroom.batch import Batch, Job
-from bugkata.classroom.intake import Submission
-from bugkata.classroom.marking import Data, Rubric
-from bugkata.classroom.overview import Overview
-from bugkata.isolate.pool import Wrapper
-from bugkata.report.html import grade_page
+import msgspec
+
+from bugkata.kata.manifest import Kata
 from bugkata.support import files
 from bugkata.support.problem import Problem
-from bugkata.support.terminal import Status
 
-STORE = "results"
-_OUTPUTS = ("grades.csv", "canvas.csv", "review.txt", "class.html", "feedback")
+FORMAT_VERSION = 1
 
-
-@contextlib.contextmanager
-def download(path: Path, out: Path) -> Iterator[list[Submission]]:
-    """Open a download. If the output folder lies inside it, that is no submission."""
-    if out.resolve() == path.resolve() or out.is_file():
-        raise Problem(f"The results cannot go into {out}. Give --out a new folder.")
-    if not (out / STORE).is_dir() and any((out / name).exists() for name in _OUTPUTS):
-        raise Problem(f"{out} holds files that bugkata would overwrite. Give --out a new folder.")
-    with contextlib.ExitStack() as stack:
-        try:
-            if path.is_dir():
-                own = out.resolve().parts
-                base = path.resolve().parts
-                inside = own[: len(base)] == base
-                entries = [
-                    entry
-                    for entry in archive.from_folder(path)
-                    if not (inside and (base + entry.parts)[: len(own)] == own)
-                ]
-            else:
-                entries = list(archive.from_zip(stack.enter_context(zipfile.ZipFile(path))))
-            found = intake.submissions(entries)
-        except FileNotFoundError:
-            raise Problem(f"There is no {path}. Name the course's zip file, or a folder.") from None
-        except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
-            raise Problem(f"{path} is no readable zip file: {error}. Download it again.") from error
-        except Problem as problem:
-            raise Problem(f"{path}: {problem}") from problem
-        yield found
+Part = Literal["bugs", "private", "mutation", "defects", "test_first"]
+_Weight = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
+_Percentage = Annotated[float, msgspec.Meta(ge=0, le=100)]
 
 
-def grade_all(
-    submissions: list[Submission],
-    rubric: Rubric,
-    sandbox: Wrapper | None,
-    out: Path,
-    jobs: int,
-    assignment: str,
-) -> list[Data]:
-    for draft in [*out.glob(files.DRAFTS), *out.glob(f"*/{files.DRAFTS}")]:  # Left by a kill.
-        draft.unlink()
-    pages, overview = _page_names(submissions), Overview(rubric.kata)
-    by_number: dict[int, Data] = {}
-    marking = Batch(rubric, sandbox, out / STORE, jobs).mark_all(submissions)
-    with Status(time_left=True) as status, contextlib.closing(marking):
-        report = status.stage("Submissions")
-        for job in marking:
-            row = by_number[job.number] = gradebook.row(job, rubric, pages[job.number])
-            files.write(out / row["feedback"], _feedback(job, row, rubric))
-            overview.add(job.result)
-            report(len(by_number), len(submissions))
-    rows = [by_number[number] for number in sorted(by_number)]
-    files.write(out / "grades.csv", gradebook.grades_csv(rows))
-    files.write(out / "canvas.csv", gradebook.canvas_csv(rows, rubric, assignment))
-    files.write(out / "review.txt", gradebook.review_list(rows))
-    files.write(out / "class.html", overview.page(rows))
-    return rows
+class Weights(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    bugs: _Weight = 1
+    private: _Weight | None = None
+    """Without a weight of their own, private bugs count among the rest."""
+    mutation: _Weight = 0
+    defects: _Weight = 0
+    test_first: _Weight = 0
+
+    def by_part(self) -> dict[Part, float]:
+        """Give the weights that are not 0."""
+        return {part: weight for part, weight in msgspec.to_builtins(self).items() if weight}
 
 
-def _feedback(job: Job, row: Data, rubric: Rubric) -> str:
-    result, said = job.result, job.notes
-    if row["status"] == "graded":
-        said = [f"Your mark is {rubric.in_points(row['score']):g} of {rubric.points:g}.", *said]
-    title = job.submission.student
-    return grade_page(title, result["grade"], result["source"], result["check"], " ".join(said))
+class Override(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    id: str | int
+    score: _Percentage
+    reason: Annotated[str, msgspec.Meta(pattern=r"\S")]
 
 
-def _page_names(submissions: list[Submission]) -> list[str]:
-    """Give each learner a file name that is safe, and distinct on any file system."""
-    taken: set[str] = set()
-    names = []
-    for each in submissions:
-        parts = dict.fromkeys(re.sub(r"\W+", "-", part)[:28] for part in (each.student, each.id))
-        stem = "-".join(parts).strip("-") or "unnamed"
-        name, copy = stem, 1
-        while name.casefold() in taken:
-            copy += 1
-            name = f"{stem}-{copy}"
-        taken.add(name.casefold())
-        names.append(f"feedback/{name}.html")
-    return names
+class Course(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    format_version: int
+    roster: str | None = None
+    drop: list[str] = []
+    late_penalty: _Percentage = 0
+    weights: Weights = Weights()
+    rule_weights: dict[str, _Weight] = {}
+    override: list[Override] = []
+
+    def override_for(self, *ids: str) -> Override | None:
+        return next((each for each in self.override if str(each.id) in filter(None, ids)), None)
+
+
+def read(path: Path, kata: Kata) -> Course:
+    """Read a course file, and check it against the kata. The roster's path is made whole."""
+    try:
+        table = tomllib.loads(files.read_text(path))
+        if (version := table.get("format_version")) != FORMAT_VERSION:
+            raise Problem(
+                f"{path} must start with `format_version = {FORMAT_VERSION}`"
+                + (f", not {version}. If it is newer, upgrade bugkata." if version else ".")
+            )
+        course = msgspec.convert(table, Course)
+    except tomllib.TOMLDecodeError as error:
+        raise Problem(f"{path} is not valid TOML: {error}. Correct that line.") from error
+    except msgspec.ValidationError as error:
+        fault = str(error).replace("$.", "").replace("Object contains", "it has the")
+        raise Problem(f"{path}: {fault}. docs/instructor.md lists the fields.") from error
+    require_known(f"{path}: 'drop'", course.drop, "known bug", [bug.id for bug in kata.bugs])
+    require_known(f"{path}: [rule_weights]", course.rule_weights, "rule", kata.rules)
+    ids = [str(each.id) for each in course.override]
+    if twice := [each for each in ids if ids.count(each) > 1]:
+        raise Problem(f"{path}: two overrides have the id '{twice[0]}'. Remove one.")
+    roster = str(path.parent / course.roster) if course.roster else None
+    return msgspec.structs.replace(course, roster=roster)
+
+
+def require_known(place: str, names: Collection[str], noun: str, known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            near = difflib.get_close_matches(name, known, 1)
+            advice = f"Did you mean '{near[0]}'?" if near else "Correct it, or remove it."
+            raise Problem(f"{place} names '{name}', which is no {noun}. {advice}")

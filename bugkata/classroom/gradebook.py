@@ -1,98 +1,112 @@
-"""The rows of a class's marks, and the spreadsheets and lists made from them."""
+"""One row a learner, and the gradebook and review list that are made of the rows."""
 
-import csv
-import io
-import re
-from collections.abc import Iterable
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
 
+from bugkata import __version__
 from bugkata.classroom.batch import Job
-from bugkata.classroom.marking import FORMAT_VERSION, Data, Rubric, defects_fixed
-from bugkata.support.terminal import plain
+from bugkata.classroom.enrolment import Learner
+from bugkata.classroom.flags import Flag
+from bugkata.classroom.result import Result
+from bugkata.classroom.rubric import Mark, Rubric, caught
+from bugkata.classroom.spreadsheet import Cell, as_csv, cell, one_line
+from bugkata.kata.bugs import Bug
 
-_WORTH_A_LOOK = re.compile(r"could not be loaded|never imports")
+FORMAT_VERSION = 1
+
+Status = Literal["graded", "error", "unfinished", "missing"]
 
 
-def row(job: Job, rubric: Rubric, feedback: str) -> Data:
-    submission, result = job.submission, job.result
-    report, board = result["grade"], result["check"]
-    graded = report["status"] == "graded"
-    return {
-        "student": submission.student,
-        "id": submission.id,
-        "status": report["status"] if job.finished else "unfinished",
-        "score": rubric.score(result) if job.finished else None,
-        "bugs_caught": report["score"] if graded else None,
-        "line_coverage": report["coverage"]["line"] if graded else None,
-        "branch_coverage": report["coverage"]["branch"] if graded else None,
-        "mutation": report["mutation"]["score"] if report["mutation"] else None,
-        "defects_fixed": defects_fixed(board) if board else None,
-        "board_correct": board["correct"] if board else None,
-        "late": submission.late,
-        "reason": report["message"],
-        "review": " ".join(_review(job, rubric)),
-        "feedback": feedback,
-        "platform": submission.platform,
-        "tool_version": result["tool_version"],
-        "kata_hash": result["kata_hash"],
-        "submission_hash": job.digest,
+@dataclass
+class Row:
+    learner: Learner
+    status: Status
+    mark: Mark
+    flags: list[Flag]
+    notes: list[str]
+    """Why a person should look at it, apart from the flags."""
+    digest: str
+    columns: dict[str, Cell]
+
+    @property
+    def upload(self) -> float | None:
+        """The score, if it may go to the platform."""
+        return self.mark.score if self.mark.counts and not self.learner.contested else None
+
+
+def row(
+    learner: Learner, job: Job | None, result: Result, flags: list[Flag], rubric: Rubric, kata: str
+) -> Row:
+    """`kata` is the kata's hash."""
+    status: Status = "missing"
+    if job:
+        status = "unfinished" if not job.finished else "error" if result.message else "graded"
+    override = rubric.course.override_for(*learner.ids)
+    mark = rubric.mark(result if job and job.finished else None, learner.late, override)
+    notes = [*learner.notes, *(_notes(job, result, rubric) if job else [])]
+    graded, board, digest = status == "graded", result.board, job.digest if job else ""
+
+    def percent(bugs: list[Bug]) -> float | None:
+        return caught(result, bugs).percent if graded and bugs else None
+
+    columns: dict[str, Cell] = {
+        "student": learner.name,
+        "id": learner.id,
+        "status": status,
+        "score": mark.score,
+        "bugs_caught": percent(rubric.bugs),
+        "line_coverage": result.line_coverage if graded else None,
+        "branch_coverage": result.branch_coverage if graded else None,
+        "mutation": result.mutation["score"] if result.mutation else None,
+        "defects_fixed": rubric.fixed(result).earned if board else None,
+        "board_correct": board.report["correct"] if board else None,
+        "late": learner.late,
+        "reason": result.message,
+        "review": " ".join([*(f"{flag.kind}: {flag.summary}" for flag in flags), *notes]),
+        "feedback": f"feedback/{learner.page}",
+        "platform": learner.platform,
+        "tool_version": __version__,
+        "kata_hash": kata,
+        "submission_hash": digest,
         "format_version": FORMAT_VERSION,
+        "flags": " ".join(dict.fromkeys(flag.kind for flag in flags)),
+        "public_bugs_caught": percent(rubric.public),
+        "private_bugs_caught": percent(rubric.private),
+        "test_first": None if result.orders is None else rubric.test_first(result).percent,
+        "override": override.reason if override else None,
+        **{f"rule:{rule}": percent(rubric.by_rule.get(rule, [])) for rule in rubric.kata.rules},
     }
+    return Row(learner, status, mark, flags, notes, digest, columns)
 
 
-def _review(job: Job, rubric: Rubric) -> Iterable[str]:
-    """Say why a person should look at a submission."""
-    report, board = job.result["grade"], job.result["check"]
-    yield from [*job.notes, *job.result["notes"]][:5]
-    yield from filter(_WORTH_A_LOOK.search, report["warnings"])
-    if report["message"]:
-        yield report["message"].replace("\n", " ")
-    elif not any(test["status"] == "valid" for test in report["tests"]):
+def _notes(job: Job, result: Result, rubric: Rubric) -> Iterator[str]:
+    yield from [*job.notes, *result.notes][:5]
+    if result.over_budget and result.message:
+        return
+    if result.message:
+        yield result.message.replace("\n", " ")
+    elif not any(test["status"] == "valid" for test in result.tests):
         yield "None of its tests is valid."
-    if board and board["message"]:
-        yield board["message"]
-    if not board and rubric.weights.defects:
+    if result.board and result.board.report["message"]:
+        yield result.board.report["message"]
+    if not result.board and rubric.course.weights.defects:
         yield f"It has no {rubric.kata.module}.py, so no defect counts as fixed."
+    if result.orders is None and rubric.course.weights.test_first:
+        yield "It has no git history, so no defect counts as tested first."
 
 
-def grades_csv(rows: list[Data]) -> str:
-    return _csv([rows[0].keys(), *(each.values() for each in rows)])
+def grades_csv(rows: list[Row]) -> str:
+    table = [list(rows[0].columns), *(each.columns.values() for each in rows)]
+    return as_csv(map(cell, values) for values in table)
 
 
-def canvas_csv(rows: list[Data], rubric: Rubric, assignment: str) -> str:
-    """Another platform's id is never put under ID, where it could match the wrong student."""
-    table: list[Iterable[object]] = [
-        ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", assignment],
-        ["Points Possible", "", "", "", "", rubric.points],
+def review_list(rows: list[Row], notes: list[str]) -> str:
+    lines = notes + [
+        f"{each.learner.name} ({each.learner.id}): {each.columns['review']}"
+        for each in rows
+        if each.columns["review"]
     ]
-    for each in rows:
-        ids = [each["id"] if each["platform"] == name else "" for name in ("canvas", "gradescope")]
-        points = rubric.in_points(each["score"]) if each["status"] == "graded" else None
-        table.append([each["student"], *ids, "", "", points])
-    return _csv(table)
-
-
-def review_list(rows: list[Data]) -> str:
-    lines = [
-        f"{each['student']} ({each['id']}): {each['review']}" for each in rows if each["review"]
-    ]
-    return "".join(f"{_one_line(line)}\n" for line in lines or ["No submission needs a person."])
-
-
-def _csv(table: Iterable[Iterable[object]]) -> str:
-    """The byte order mark tells Excel that this is UTF-8."""
-    text = io.StringIO()
-    csv.writer(text).writerows(map(_cell, cells) for cells in table)
-    return f"\ufeff{text.getvalue()}"
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, int | float):
-        return f"{value:g}"
-    text = _one_line(str(value or ""))
-    return f"'{text}" if re.match(r"\s*[-=+@\uff0d\uff1d\uff0b\uff20]", text) else text
-
-
-def _one_line(text: str) -> str:
-    return re.sub(r"[\t\n]", " ", plain(text))
+    if missing := [each.learner.name for each in rows if each.status == "missing"]:
+        lines.append(f"Nothing was handed in by: {'; '.join(missing)}")
+    return "".join(f"{one_line(line)}\n" for line in lines or ["No submission needs a person."])

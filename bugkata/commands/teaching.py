@@ -1,5 +1,6 @@
 """`class` and `gradescope`."""
 
+import dataclasses
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -11,20 +12,34 @@ from bugkata.commands import options
 from bugkata.support.problem import Problem
 
 if TYPE_CHECKING:
-    from bugkata.classroom.marking import Rubric
+    from bugkata.classroom.platforms import Platform
+    from bugkata.classroom.rubric import Rubric
+    from bugkata.classroom.run import Outcome
+    from bugkata.kata.manifest import Kata
+    from bugkata.kata.mutants import Mutant
+
+_PLATFORMS = ["canvas", "moodle", "gradescope", "blackboard", "brightspace", "folder"]
+_CHANGES_SHOWN = 40
 
 
 def _rubric_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add the options that `_rubric` takes."""
     numbers = {
-        "--weight-bugs": (1, "The weight of bugs caught in the score."),
-        "--weight-mutation": (0, "The weight of the mutation score."),
-        "--weight-defects": (0, "The weight of defects fixed in the learner's own code."),
-        "--points": (100, "The points that a score of 100 earns."),
+        "--weight-bugs": "The weight of bugs caught in the score. [default: 1]",
+        "--weight-mutation": "The weight of the mutation score. [default: 0]",
+        "--weight-defects": "The weight of defects fixed in the learner's own code. [default: 0]",
+        "--points": "The points that a score of 100 earns. [default: the roster's, or 100]",
     }
-    added = [options.kata, options.bugs, options.mutation, options.feedback] + [
-        click.option(name, type=options.Number(0, 1e6), default=n, help=f"{about} [default: {n}]")
-        for name, (n, about) in numbers.items()
+    course = click.option(
+        "--course",
+        "course_file",
+        type=options.PATH,
+        metavar="FILE",
+        help="A course file: roster, dropped bugs, weights, late penalty and overrides.",
+    )
+    added = [options.kata, options.bugs, course, options.mutation, options.feedback] + [
+        click.option(name, type=options.Number(0, 1e6), help=about)
+        for name, about in numbers.items()
     ]
     for option in reversed(added):
         command = option(command)
@@ -34,43 +49,67 @@ def _rubric_options(command: Callable[..., None]) -> Callable[..., None]:
 def _rubric(
     kata_name: str | None,
     bugs: Path | None,
+    course_file: Path | None,
     mutation: bool,
     feedback: str | None,
-    weight_bugs: float,
-    weight_mutation: float,
-    weight_defects: float,
-    points: float,
+    points: float | None,
+    **weights: float | None,
 ) -> "Rubric":
-    from bugkata.classroom.marking import Rubric, Weights
+    """A weight on the command line wins over the course file's."""
+    from msgspec.structs import replace
+
+    from bugkata.classroom import course
+    from bugkata.classroom.rubric import Rubric
+
+    kata = options.load_kata(kata_name, bugs)
+    rules = course.read(course_file, kata) if course_file else course.Course(course.FORMAT_VERSION)
+    given = {name.removeprefix("weight_"): n for name, n in weights.items() if n is not None}
+    rules = replace(rules, weights=replace(rules.weights, **given))
+    if not rules.weights.by_part():
+        raise click.UsageError("Every weight is 0. Make at least one larger.")
+    if rules.weights.mutation and not mutation:
+        raise click.UsageError("A weight on mutation needs the mutants. Leave out --no-mutation.")
+    rubric = Rubric(kata, rules, feedback or "rules", 100 if points is None else points)
+    rubric.validate()
+    return rubric
+
+
+def _mutants(kata: "Kata", wanted: bool) -> "list[Mutant] | None":
     from bugkata.isolate.pool import Pool
     from bugkata.kata import mutants
 
-    weights = Weights(weight_bugs, weight_mutation, weight_defects)
-    if not any(weights):
-        raise click.UsageError("Every weight is 0. Make at least one larger.")
-    if weight_mutation and not mutation:
-        raise click.UsageError("--weight-mutation needs the mutants. Leave out --no-mutation.")
-    kata, made = options.load_kata(kata_name, bugs), None
-    if mutation:
-        with Pool(options.job_count(None), warm=False) as pool:
-            made = mutants.load(kata, pool)
-    return Rubric(kata, made, feedback or "rules", weights, points)
+    if not wanted:
+        return None
+    with Pool(options.job_count(None), warm=False) as pool:
+        return mutants.load(kata, pool)
 
 
 @click.command("class")
-@click.argument("download", type=options.PATH, metavar="ZIP|DIR")
+@click.argument("path", type=options.PATH, metavar="ZIP|DIR")
 @click.option("--out", type=options.PATH, required=True, metavar="DIR", help="Where results go.")
 @_rubric_options
 @click.option("--assignment", metavar="NAME", help="The column for Canvas. [default: kata's title]")
+@click.option(
+    "--platform", type=click.Choice(_PLATFORMS), help="The download's shape. [default: found out]"
+)
+@click.option(
+    "--budget",
+    type=options.Number(1, 1e6),
+    default=120,
+    metavar="SECONDS",
+    help="The most time for one submission. [default: 120]",
+)
 @click.option("--no-sandbox", is_flag=True, help="Run learners' code with all your own rights.")
 @options.min_score
 @options.output_format
 @click.option("--html", type=options.PATH, metavar="FILE", help="Also copy the class page here.")
 @options.jobs
 def grade_class(
-    download: Path,
+    path: Path,
     out: Path,
     assignment: str | None,
+    platform: "Platform | None",
+    budget: float,
     no_sandbox: bool,
     min_score: float,
     output_format: str,
@@ -80,45 +119,82 @@ def grade_class(
 ) -> None:
     """Grade a course download, and write a gradebook, feedback and a class page.
 
-    ZIP or DIR is Canvas's flat download, or holds one folder a learner. Run the
-    command again to finish an interrupted run, or to regrade what has changed.
+    ZIP or DIR is a download from Canvas, Moodle, Gradescope, Blackboard or
+    Brightspace, or holds one folder or file a learner. Run the command again
+    to finish an interrupted run, or to regrade what has changed.
     """
-    from bugkata.classroom import course
-    from bugkata.classroom.marking import FORMAT_VERSION
+    from bugkata.classroom import download, roster
+    from bugkata.classroom.marking import Marker
+    from bugkata.classroom.run import ClassRun
     from bugkata.isolate.pool import cores
     from bugkata.isolate.sandbox import bubblewrap
     from bugkata.support import files
-    from bugkata.support.terminal import count, plain
 
-    with course.download(download, out) as submissions:
-        rubric = _rubric(**marking)
-        kata = rubric.kata
-        # Before the sandbox is planned, because it can only hide what exists.
-        (out / course.STORE).mkdir(parents=True, exist_ok=True)
-        sandbox = None if no_sandbox else bubblewrap([download, out, kata.folder, *kata.answers])
-        rows = course.grade_all(
-            submissions, rubric, sandbox, out, jobs or cores(), assignment or kata.title
-        )
+    if out.resolve() == path.resolve():
+        raise Problem(f"The results cannot go into {out}. Give --out a new folder.")
+    rubric = _rubric(**marking)
+    kata, assignment = rubric.kata, assignment or rubric.kata.title
+    people = roster.read(Path(rubric.course.roster)) if rubric.course.roster else None
+    if people and marking["points"] is None:
+        rubric = dataclasses.replace(rubric, points=people.most(assignment) or rubric.points)
+    named = [marking["course_file"], marking["bugs"], people.path if people else None]
+    inputs = [path, *filter(None, named)]
+    enrolled = {person.id for person in people.people} if people else set()
+    with download.opened(path, [out, *inputs, *filter(None, [html])], platform, enrolled) as found:
+        run = ClassRun(found, people, rubric, assignment, out, inputs)
+        sandbox = None if no_sandbox else bubblewrap([out, *inputs, kata.folder, *kata.answers])
+        marker = Marker(kata, _mutants(kata, marking["mutation"]), sandbox)
+        outcome = run.grade(marker, jobs or cores(), budget)
     if html:
         files.write(html, files.read_bytes(out / "class.html"))
-    statuses = [row["status"] for row in rows]
-    if output_format == "json":
-        options.print_json({"format_version": FORMAT_VERSION, "kata": kata.name, "rows": rows})
-    else:
-        flagged = sum(bool(row["review"]) for row in rows)
-        click.echo(f"Graded {statuses.count('graded')} of {count(len(rows), 'submission')}.")
-        for name, about in {
-            "grades.csv": "every mark",
-            "canvas.csv": "for Canvas to import",
-            "review.txt": f"{count(flagged, 'submission')} for a person to look at",
-            "class.html": "the class as a whole",
-            "feedback": "a page for each learner",
-        }.items():
-            click.echo(plain(f"  {out}/{name:<12}{about}"))
-    if "unfinished" in statuses:
-        left = count(statuses.count("unfinished"), "submission")
+    (_print_json if output_format == "json" else _print_text)(outcome, out)
+    _exit(outcome, min_score)
+
+
+def _print_json(outcome: "Outcome", _: Path) -> None:
+    from bugkata.classroom.gradebook import FORMAT_VERSION
+
+    options.print_json(
+        {
+            "format_version": FORMAT_VERSION,
+            "kata": outcome.kata,
+            "platform": outcome.platform,
+            "rows": [row.columns for row in outcome.rows],
+            "changes": [change._asdict() for change in outcome.changes],
+        }
+    )
+
+
+def _print_text(outcome: "Outcome", out: Path) -> None:
+    from bugkata.classroom.platforms import TITLES
+    from bugkata.support.terminal import count, plain
+
+    statuses, changes = [row.status for row in outcome.rows], outcome.changes
+    missing = statuses.count("missing")
+    lines = [
+        f"The download's shape: {TITLES[outcome.platform]}.",
+        f"Graded {statuses.count('graded')} of {count(len(statuses) - missing, 'submission')}."
+        + (f" {count(missing, 'learner')} on the roster handed in nothing." if missing else ""),
+    ]
+    width = max(len(str(out / name)) for name in outcome.written)
+    lines += [f"  {out / name!s:<{width}}  {about}" for name, about in outcome.written.items()]
+    if changes:
+        lines += [f"{count(len(changes), 'mark')} changed:"]
+        lines += [f"  {change}" for change in changes[:_CHANGES_SHOWN]]
+    elif outcome.rerun:
+        lines.append("No mark changed.")
+    if len(changes) > _CHANGES_SHOWN:
+        lines.append(f"  The other {len(changes) - _CHANGES_SHOWN} are in {out / 'changes.txt'}.")
+    click.echo(plain("\n".join(lines)))
+
+
+def _exit(outcome: "Outcome", min_score: float) -> None:
+    from bugkata.support.terminal import count
+
+    if unfinished := sum(row.status == "unfinished" for row in outcome.rows):
+        left = count(unfinished, "submission")
         raise Problem(f"{left} could not be finished: see review.txt. Run the command again.")
-    sys.exit(1 if any(row["score"] < min_score for row in rows) else 0)
+    sys.exit(1 if any((row.mark.score or 0) < min_score for row in outcome.rows) else 0)
 
 
 @click.command()
@@ -126,7 +202,14 @@ def grade_class(
     "--out", type=options.PATH, required=True, metavar="FILE.zip", help="The zip to write."
 )
 @_rubric_options
-def gradescope(out: Path, **marking: Any) -> None:
+@click.option(
+    "--time-limit",
+    type=click.IntRange(1),
+    default=560,
+    metavar="SECONDS",
+    help="When to stop. Keep it below the assignment's own timeout. [default: 560]",
+)
+def gradescope(out: Path, time_limit: int, **marking: Any) -> None:
     """Build an autograder to upload to Gradescope. It holds the answers: keep it private."""
     from bugkata.classroom.gradescope.bundle import build
     from bugkata.support import files
@@ -135,5 +218,6 @@ def gradescope(out: Path, **marking: Any) -> None:
         raise click.UsageError(
             "Gradescope takes a zip file. Give --out a name like autograder.zip."
         )
-    files.write(out, build(_rubric(**marking)))
+    rubric = _rubric(**marking)
+    files.write(out, build(rubric, _mutants(rubric.kata, marking["mutation"]), time_limit))
     click.echo(f"Wrote {out}. Upload it on the assignment's Configure Autograder page.")

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 from bugkata.isolate.pool import PACKAGE, Wrapper, libraries, python
@@ -14,11 +15,56 @@ from bugkata.support.problem import Problem
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/ld.so.cache")
 _NOBODY = 65534
+_WAY_OUT = "To run the code with all your own rights instead, give --no-sandbox."
+_APPARMOR = """\
+It needs user namespaces, which some containers forbid. On Ubuntu 24.04 and later, allow them so:
+  echo 'abi <abi/4.0>, profile bwrap {program} flags=(unconfined) {{ userns, }}' \\
+    | sudo tee /etc/apparmor.d/bwrap
+  sudo apparmor_parser -r /etc/apparmor.d/bwrap"""
+
+
+@dataclass(frozen=True)
+class _Bubblewrap:
+    program: str
+    mounts: list[str]
+    sealed: list[str]
+    sized: bool
+    """Scratch folders have a limit. Versions before 0.7, and setuid builds, cannot set one."""
+
+    def __call__(self, folder: Path) -> list[str]:
+        scratch = ["--size", str(limits.SCRATCH_BYTES), "--tmpfs"] if self.sized else ["--tmpfs"]
+        return [
+            *(self.program, "--unshare-all", "--die-with-parent", "--new-session"),
+            *("--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev"),
+            *(*scratch, "/dev/shm", *scratch, "/tmp"),
+            *self.mounts,
+            *(*scratch, str(folder)),
+            *(word for place in self.sealed for word in ("--remount-ro", place)),
+            *("--chdir", str(folder), "--"),
+        ]
 
 
 def bubblewrap(secrets: Iterable[Path]) -> Wrapper:
     """Show the system's programs and Python's libraries, read-only, and nothing else."""
+    if sys.platform != "linux":
+        raise Problem(f"The sandbox for learners' code needs Linux, or WSL on Windows. {_WAY_OUT}")
     program = shutil.which("bwrap")
+    if not program:
+        raise Problem(
+            "Learners' code runs under bubblewrap, and here it is not installed. On Debian or "
+            f"Ubuntu, `sudo apt install bubblewrap` gets it. {_WAY_OUT}"
+        )
+    mounts, sealed = _mounts(secrets)
+    for sized in (True, False):
+        wrap = _Bubblewrap(program, mounts, sealed, sized)
+        if not (fault := _fault(wrap)):
+            return wrap
+    remedy = _APPARMOR.format(program=Path(program).resolve())
+    raise Problem(f"Learners' code runs under bubblewrap, and here {fault}.\n{remedy}\n{_WAY_OUT}")
+
+
+def _mounts(secrets: Iterable[Path]) -> tuple[list[str], list[str]]:
+    """Give the arguments that show and cover files, and the places to make read-only."""
     own = [f"{sys.base_prefix}/lib", python(), *libraries(), str(PACKAGE)]
     shown = {Path(path) for path in [*_SYSTEM, *own] if Path(path).exists()}
     mounts = {path: ["--ro-bind", str(path), str(path)] for path in shown}
@@ -32,29 +78,7 @@ def bubblewrap(secrets: Iterable[Path]) -> Wrapper:
                 cover = ["--tmpfs"] if secret.is_dir() else ["--ro-bind", os.devnull]
                 if mounts.setdefault(place, [*cover, str(place)])[0] == "--tmpfs":
                     sealed.append(str(place))
-
-    def scratch(place: object) -> list[str]:
-        return ["--size", str(limits.SCRATCH_BYTES), "--tmpfs", str(place)]
-
-    def wrap(folder: Path) -> list[str]:
-        return [
-            *(str(program), "--unshare-all", "--die-with-parent", "--new-session"),
-            *("--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev"),
-            *scratch("/dev/shm"),
-            *scratch("/tmp"),
-            *(word for place in sorted(mounts) for word in mounts[place]),
-            *scratch(folder),
-            *(word for place in sealed for word in ("--remount-ro", place)),
-            *("--chdir", str(folder), "--"),
-        ]
-
-    if fault := _fault(wrap) if program else "it is not installed":
-        raise Problem(
-            f"Learners' code runs under bubblewrap, and here {fault}. On Debian or Ubuntu, "
-            "`sudo apt install bubblewrap` gets it; it also needs user namespaces to be allowed. "
-            "To run the code with all your own rights instead, give --no-sandbox."
-        )
-    return wrap
+    return [word for place in sorted(mounts) for word in mounts[place]], sealed
 
 
 def as_nobody() -> Wrapper | None:

@@ -1,43 +1,26 @@
 """`bugkata class`, on the short kata where the kata does not matter."""
 
-import csv
-import io
+import json
 import os
 import socket
 import subprocess
 import sys
 import zipfile
 
+import psutil
 import pytest
 
+from .classes import BUGGY, FIXED, IDLE, QUICK, WORKSHEET_HEADER, mark, table, unzipped, zipped
 from .commands import BUGKATA, COUNTER_SUITE, ROOT, grade, report, run, wait_for, write
 
-QUICK = ["--kata=move-counter", "--no-mutation"]
-BUGGY, FIXED = ((ROOT / part / "move_counter.py").read_text() for part in ("buggy", "fixed"))
-IDLE = "import move_counter\ndef test_idle(): assert move_counter"
+SLEEPER = "import time, move_counter\n" + "".join(
+    f"def test_{n}(): time.sleep(4)\n" for n in range(9)
+)
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
 
-def zipped(files):
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return data.getvalue()
-
-
-def table(path):
-    assert path.read_bytes().startswith(b"\xef\xbb\xbf")
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def mark(folder, download, *flags, **options):
-    run("class", folder / download, "--out", folder / "out", *QUICK, *flags, **options)
-    return {row["student"]: row for row in table(folder / "out" / "grades.csv")}
-
-
+@pytest.mark.slow
 def test_the_example_class_goes_from_a_zip_to_a_class_page(tmp_path, visit):
     maker = [sys.executable, ROOT / "examples" / "make_class.py", tmp_path / "class.zip", "7"]
     subprocess.run(maker, check=True)
@@ -62,12 +45,13 @@ def test_a_canvas_download_as_it_comes(tmp_path):
         "p/move_counter.py": BUGGY,
         "p/.venv/test_x.py": "?",
     }
+    cell = {"cell_type": "code", "source": COUNTER_SUITE}
     download = {
         "late_LATE_1_10_test_a.py": COUNTER_SUITE,
         "late_LATE_1_11_move_counter-2.py": FIXED,
         "again_2_21_test_a-1.py": COUNTER_SUITE,
         "again_2_20_test_a.py": IDLE,
-        "学生_3_30_homework.py": COUNTER_SUITE,
+        "学生_3_30_homework.ipynb": json.dumps({"cells": [cell]}),
         "=1+1_4_40_outer.zip": zipped({"inner.zip": zipped(project), "__MACOSX/._inner.zip": "?"}),
         "escape_5_50_a.zip": zipped({"../../../test_a.py": COUNTER_SUITE}),
         "link_6_60_a.zip": zipped({link: "test_a.py"}),
@@ -76,7 +60,9 @@ def test_a_canvas_download_as_it_comes(tmp_path):
         "essay_9_90_essay.docx": "words",
     }
     write(tmp_path, {"class.zip": zipped(download), "alone/test_a.py": COUNTER_SUITE})
-    rows, alone = mark(tmp_path, "class.zip", "--points=20"), grade(tmp_path / "alone")["score"]
+    rows, done = mark(tmp_path, "class.zip", "--points=20")
+    alone = grade(tmp_path / "alone")["score"]
+    assert "shape: Canvas" in done.stdout and "left out: 5 ungraded" in done.stdout
     for name in ["late", "again", "学生", "'=1+1"]:
         assert (rows[name]["status"], float(rows[name]["score"])) == ("graded", alone)
     assert [rows[name]["defects_fixed"] for name in ("late", "again", "'=1+1")] == ["5", "", "0"]
@@ -93,12 +79,19 @@ def test_a_canvas_download_as_it_comes(tmp_path):
         assert any(line.startswith(name) and reason in line for line in review)
     canvas = {row["ID"]: row for row in table(tmp_path / "out" / "canvas.csv")}
     assert list(canvas["1"])[:5] == ["Student", "ID", "SIS User ID", "SIS Login ID", "Section"]
-    assert [canvas[key]["Move counter"] for key in ("", "1", "9")] == ["20", f"{alone / 5:.3g}", ""]
+    points = {key: row["Move counter"] for key, row in canvas.items()}
+    assert points == {"": "20"} | dict.fromkeys("1234", f"{alone / 5:.3g}")
+    comments = unzipped(tmp_path / "out" / "canvas-feedback.zip")
+    assert comments.keys() <= download.keys() and len(comments) == 8
+    own, added = comments["late_LATE_1_10_test_a.py"].decode().split("\n\n\n")
+    assert own == COUNTER_SUITE.strip() and f"# Your mark is {points['1']} of 20." in added
+    assert all(line.startswith("#") for line in added.splitlines())
 
-    weighted = mark(tmp_path, "class.zip", "--weight-defects=3")
+    weighted, _ = mark(tmp_path, "class.zip", "--weight-defects=3")
     assert float(weighted["late"]["score"]) == round((alone + 300) / 4, 1)
 
 
+@pytest.mark.slow
 def test_a_folder_for_each_learner(tmp_path):
     metadata = """
         submission_7:
@@ -116,7 +109,7 @@ def test_a_folder_for_each_learner(tmp_path):
         "clone/.git/HEAD": "",
     }
     (write(tmp_path / "class" / "export", files) / "empty").mkdir()
-    rows = mark(tmp_path, "class")
+    rows, _ = mark(tmp_path, "class")
     assert {name: (row["id"], row["status"]) for name, row in rows.items()} == {
         "Élève <b>Un": ("5", "graded"),
         "Flat Two": ("6", "graded"),
@@ -128,27 +121,131 @@ def test_a_folder_for_each_learner(tmp_path):
     assert "<b>Un" not in (tmp_path / "out" / "class.html").read_text()
 
 
-def test_a_second_run_finishes_the_rest_and_regrades_what_changed(tmp_path):
+def test_a_term_on_moodle(tmp_path, visit):
+    sheet = WORKSHEET_HEADER + "".join(
+        f"Participant {n},Learner {n},,{status},{grade},20.00,Yes,-,-,- seen\n"
+        for n, status, grade in [(1, "Submitted - 1 day late", ""), (2, "", "3.00"), (3, "", "")]
+    )
+    sent = {
+        "Learner 1_1_assignsubmission_file/move_counter.py": BUGGY
+        + COUNTER_SUITE.partition("\n")[2],
+        "Learner 2_2_assignsubmission_file/test_a.py": "def test_a(:",
+    }
+    rules = 'format_version = 1\nroster = "sheet.csv"\n'
+    write(tmp_path, {"class.zip": zipped(sent), "sheet.csv": sheet, "course.toml": rules})
+    out, flags = tmp_path / "out", ["--course", tmp_path / "course.toml"]
+    rows, _ = mark(tmp_path, "class.zip", *flags)
+    assert [row["status"] for row in rows.values()] == ["graded", "error", "missing"]
+    assert (rows["Learner 1"]["score"], rows["Learner 1"]["defects_fixed"]) == ("5.6", "0")
+    assert [row["Grade"] for row in table(out / "moodle.csv")] == ["1.12", "3.00", ""]
+    pages = unzipped(out / "moodle-feedback.zip")
+    assert b"Your mark is 1.12 of 20." in pages["Learner 1_1_assignsubmission_file/feedback.html"]
+
+    results = {path: path.stat().st_mtime_ns for path in out.glob("results/*")}
+    rules += 'late_penalty = 50\n[[override]]\nid = "3"\nscore = 80\nreason = "Was ill."\n'
+    write(tmp_path, {"course.toml": rules})
+    rows, done = mark(tmp_path, "class.zip", *flags)
+    assert {path: path.stat().st_mtime_ns for path in out.glob("results/*")} == results
+    assert done.stdout.splitlines()[-3:] == [
+        "2 marks changed:",
+        "  Learner 1 (1): 5.6 -> 2.8, because the late penalty went from none to 50%",
+        "  Learner 3 (3): no mark -> 80, because the override went from none to 80 (Was ill.)",
+    ]
+    filled = [list(row.values())[4:] for row in table(out / "moodle.csv")]
+    assert filled == [[n, "20.00", "Yes", "-", "-", "- seen"] for n in ("0.56", "3.00", "16.00")]
+
+    page = visit(out / "class.html", width=380)
+    assert page.locator(".everyone tr").nth(3).inner_text().split()[-2:] == [
+        "missing",
+        "overridden",
+    ]
+    appeal = visit(out / "appeals" / "Learner-1-1.html", width=380)
+    assert "5.6 less 50% of it is 2.8" in appeal.inner_text("main")
+    assert appeal.locator("h2:text('Every miss') ~ details:has-text('): not-')").count() == 17
+    feedback = visit(out / rows["Learner 1"]["feedback"], width=380)
+    assert (feedback.locator(".steps li").count(), feedback.locator(".rule").count()) == (3, 8)
+
+    write(tmp_path, {"course.toml": rules.replace('"3"', '"33"')})
+    assert "Did you mean '3'?" in mark(tmp_path, "class.zip", *flags, status=2)[1].stderr
+
+
+def test_an_anonymous_id_never_reaches_canvas_s_gradebook(tmp_path):
+    write(tmp_path, {"class/LATE_anon_4f9Kx_77_test_a.py": IDLE})
+    rows, done = mark(tmp_path, "class", "--no-sandbox")
+    assert [rows["anon"][key] for key in ("id", "status", "late")] == ["4f9Kx", "graded", "yes"]
+    assert [row["Student"] for row in table(tmp_path / "out" / "canvas.csv")] == ["Points Possible"]
+    assert "left out: 1 anonymous" in done.stdout
+
+
+def test_a_second_run_regrades_only_what_changed_or_was_damaged(tmp_path):
     write(tmp_path / "class", {f"{n}/test_a.py": f"{COUNTER_SUITE}# {n}" for n in range(4)})
-    store = tmp_path / "out" / "results"
-    command = [*BUGKATA, "class", tmp_path / "class", "--out", store.parent, *QUICK, "--jobs=1"]
-    process = subprocess.Popen(command, env=os.environ | {"TMPDIR": str(tmp_path)})
-    wait_for(lambda: len(list(store.glob("*.json"))) >= 2)
-    process.kill()
-    process.wait()
-    kept, damaged, *_ = store.glob("*.json")
-    damaged.write_text("{")
+    first, _ = mark(tmp_path, "class")
+    kept, renamed, altered, _ = (
+        next(tmp_path.glob(f"out/results/{row['submission_hash'][:16]}*")) for row in first.values()
+    )
+    renamed.write_text(renamed.read_text().replace('"bugs"', '"bogs"'))
+    altered.write_text(altered.read_text().replace('"miss"', '"caught_by": ["t"], "miss"'))
     written = kept.stat().st_mtime_ns
-    first = mark(tmp_path, "class")
-    assert [row["status"] for row in first.values()] == ["graded"] * 4
+    write(tmp_path, {"class/3/test_a.py": IDLE})
+    second, done = mark(tmp_path, "class")
+    assert [name for name in first if first[name] != second[name]] == ["3"]
+    assert "3 (3): 5.6 -> 0, because the submission changed" in done.stdout
     assert kept.stat().st_mtime_ns == written
 
-    write(tmp_path, {"class/2/test_a.py": IDLE})
-    second = mark(tmp_path, "class")
-    assert [name for name in first if first[name] != second[name]] == ["2"]
-    assert second["2"]["score"] == "0"
+
+def test_marks_of_version_1_are_made_again_and_nothing_is_lost(tmp_path):
+    with zipfile.ZipFile(ROOT / "tests" / "tool" / "stored" / "class-marked-by-1.0.0.zip") as old:
+        old.extractall(tmp_path)
+    out = (tmp_path / "marks").rename(tmp_path / "out")
+    before = {row["id"]: row for row in table(out / "grades.csv")}
+    for path in out.glob("results/*"):  # A verdict that today's grader would not give.
+        path.write_text(path.read_text().replace('"score": 0.0', '"score": 100.0'))
+    (out / "grades.csv").write_text((out / "grades.csv").read_text().replace("d,0,0", "d,100,100"))
+    kept = {path: path.read_bytes() for path in write(out, {"mine.txt": ""}).glob("results/*")}
+    rows, done = mark(tmp_path, "download")
+    for row in rows.values():
+        old = before.pop(row["id"])
+        assert list(row)[: len(old)] == list(old)
+        assert all(row[key] == old[key] for key in ("student", "status", "score", "feedback"))
+    assert "1 mark changed:\n  two (1002): 100 -> 0" in done.stdout and not before
+    assert {path: path.read_bytes() for path in kept} == kept and (out / "mine.txt").exists()
 
 
+def test_a_slow_submission_is_named_and_then_stopped(tmp_path):
+    write(tmp_path, {"class/sleeper/test_a.py": SLEEPER, "class/other/essay.txt": ""})
+    rows, done = mark(tmp_path, "class", "--budget=3")
+    assert "Still marking sleeper" in done.stderr
+    assert [rows["sleeper"][key] for key in ("status", "score", "flags")] == [
+        "error",
+        "",
+        "over-budget",
+    ]
+    assert "Still marking sleeper" not in mark(tmp_path, "class", "--budget=3")[1].stderr
+    assert "Still marking sleeper" in mark(tmp_path, "class", "--budget=3.1")[1].stderr
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-sandbox"]], ids=["sandbox", "no sandbox"])
+def test_after_a_kill_no_process_and_no_learner_s_code_is_left(tmp_path, flags):
+    temporary = write(tmp_path / "tmp", {"bugkata-class-999999999-x/0/test_old.py": IDLE})
+    write(tmp_path, {"class/a/test_a.py": SLEEPER, "class/b/test_a.py": f"{SLEEPER}# b"})
+    command = [*BUGKATA, "class", tmp_path / "class", "--out", tmp_path / "out", *QUICK, *flags]
+    process = psutil.Popen([*command, "--jobs=1"], env=os.environ | {"TMPDIR": str(temporary)})
+    wait_for(lambda: list(temporary.glob("*/1/*")) and len(process.children(recursive=True)) > 3)
+    family = process.children(recursive=True)
+    process.kill()
+    process.wait()
+
+    def ended(each):
+        try:
+            return each.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    wait_for(lambda: all(map(ended, family)))
+    assert list(temporary.iterdir()) == []
+
+
+@pytest.mark.slow
 def test_a_full_disk_spoils_nothing(tmp_path):
     """The output folder is a small file system, with a filler that is deleted before the rerun."""
     write(tmp_path, {f"class/{n}/test_a.py": f"{COUNTER_SUITE}# {n}" for n in range(3)})
@@ -169,6 +266,7 @@ def test_a_full_disk_spoils_nothing(tmp_path):
     assert "draft" not in done.stdout and "Graded 3 of 3" in done.stdout
 
 
+@pytest.mark.slow
 def test_the_sandbox_hides_files_secrets_and_the_network(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as server:
         attempts = {
@@ -200,14 +298,3 @@ def test_the_sandbox_hides_files_secrets_and_the_network(tmp_path):
         assert succeeded("out") == ["scratch"]
         assert not (tmp_path / "written").exists()
         assert succeeded("open", "--no-sandbox") == [*attempts, "scratch"]
-
-
-def test_without_bubblewrap_it_stops_and_says_how_to_get_it(tmp_path):
-    write(tmp_path, {"class/one/test_a.py": IDLE})
-    said = run("class", tmp_path / "class", "--out", tmp_path / "o", *QUICK, PATH="", status=2)
-    assert "apt install bubblewrap" in said.stderr and "--no-sandbox" in said.stderr
-
-
-def test_files_that_it_did_not_write_are_not_overwritten(tmp_path):
-    write(tmp_path, {"class/one/test_a.py": IDLE, "grades.csv": "mine"})
-    assert "overwrite" in run("class", tmp_path / "class", "--out", tmp_path, status=2).stderr

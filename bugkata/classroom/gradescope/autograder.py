@@ -1,53 +1,117 @@
 """What `run_autograder` runs: mark the one submission, and write results.json."""
 
+import contextlib
 import json
 import sys
 import tempfile
 import time
+from datetime import datetime
 from pathlib import Path
+from typing import NotRequired, TypedDict
 
-import click
+import msgspec
 
 from bugkata import __version__
-from bugkata.classroom import archive, marking
-from bugkata.classroom.gradescope.bundle import read_rubric
-from bugkata.classroom.marking import Data
+from bugkata.classroom import archive
+from bugkata.classroom.feedback import as_text, feedback
+from bugkata.classroom.flags import own_flags
+from bugkata.classroom.gradescope import bundle
+from bugkata.classroom.marking import Marker
+from bugkata.classroom.result import Result
 from bugkata.isolate import sandbox
-from bugkata.isolate.pool import Wrapper
-from bugkata.report import text
-from bugkata.report.data import by_rule
+from bugkata.isolate.pool import MachineProblem, Wrapper
 from bugkata.support import files
 from bugkata.support.problem import Problem
 from bugkata.support.terminal import plain
 
 
-def results(root: Path) -> Data:
-    started, rubric = time.monotonic(), read_rubric(root / "source")
-    wrapper = _isolation(root)
+class _Test(TypedDict):
+    name: str
+    status: str
+    output: str
+    output_format: str
+    visibility: NotRequired[str]
+
+
+class Results(TypedDict):
+    score: float
+    execution_time: int
+    output: str
+    output_format: str
+    visibility: str
+    stdout_visibility: str
+    tests: list[_Test]
+
+
+class _Dates(msgspec.Struct):
+    due_date: datetime | None = None
+
+
+class _User(msgspec.Struct):
+    sid: str | int | None = None
+    email: str | None = None
+    assignment: _Dates | None = None
+    """Their own dates, which hold any extension."""
+
+
+class _Metadata(msgspec.Struct):
+    created_at: datetime | None = None
+    assignment: _Dates | None = None
+    users: list[_User] = []
+
+    def late(self) -> bool:
+        dates = [user.assignment or self.assignment for user in self.users] or [self.assignment]
+        due = [each.due_date for each in dates if each and each.due_date]
+        return bool(self.created_at and due and self.created_at > max(due))
+
+    def ids(self) -> list[str]:
+        return [str(each) for user in self.users for each in (user.sid, user.email) if each]
+
+
+def results(root: Path) -> Results:
+    """Raise if the machine fails, so that the result without a score stands."""
+    started, scheme, facts = time.monotonic(), bundle.read(root / "source"), _metadata(root)
+    rubric = scheme.rubric
+    result, notes = _mark(root, Marker(rubric.kata, scheme.mutants, _isolation(root)))
+    mark = rubric.mark(result, facts.late(), rubric.course.override_for(*facts.ids()))
+    told, points = feedback(result, mark, rubric, notes), rubric.in_points(mark.score or 0)
+    told.headline = f"Your mark is {points:g} of {rubric.points:g}."
+    tests = [
+        _test(f"{r.rule}: {r.caught} of {r.known} bugs caught", r.caught == r.known, r.sentence)
+        for r in told.rules
+    ]
+    for flag in own_flags(result, rubric):
+        evidence = "\n".join([flag.summary, *flag.evidence])
+        tests.append({**_test(f"Flag: {flag.kind}", False, evidence), "visibility": "hidden"})
+    return {
+        "score": points,
+        "execution_time": round(time.monotonic() - started),
+        "output": f"{as_text(told)}\n\nbugkata {__version__}, kata {rubric.kata.digest()[:12]}",
+        "output_format": "text",
+        "visibility": "visible",
+        "stdout_visibility": "hidden",
+        "tests": tests,
+    }
+
+
+def _mark(root: Path, marker: Marker) -> tuple[Result, list[str]]:
     with tempfile.TemporaryDirectory(prefix="bugkata-") as temporary:
         unpacker = archive.Unpacker(Path(temporary, "submission").resolve())
         unpacker.folder.mkdir()
         try:
             unpacker.unpack(list(archive.from_folder(root / "submission")))
-            result = marking.mark(unpacker.folder, rubric, wrapper)
-        except (Problem, OSError) as problem:
-            result = marking.ungraded(rubric, str(problem))
-    report, board = result["grade"], result["check"]
-    sections = [
-        plain(report["message"]) if report["message"] else text.grade_text(report),
-        *([f"Your own code:\n{text.check_text(board)}"] if board else []),
-        *map(plain, unpacker.notes[:5]),
-        f"bugkata {__version__}, kata {result['kata_hash'][:12]}",
-    ]
-    return {
-        "score": rubric.in_points(rubric.score(result)),
-        "execution_time": round(time.monotonic() - started),
-        "output": click.unstyle("\n\n".join(sections)),
-        "output_format": "text",
-        "visibility": "visible",
-        "stdout_visibility": "hidden",
-        "tests": _tests(report),
-    }
+        except MachineProblem:
+            raise
+        except Problem as problem:
+            return Result(str(problem)), unpacker.notes
+        return marker.mark(unpacker.folder), unpacker.notes
+
+
+def _metadata(root: Path) -> _Metadata:
+    with contextlib.suppress(OSError, msgspec.DecodeError):
+        return msgspec.json.decode((root / "submission_metadata.json").read_bytes(), type=_Metadata)
+    print("Warning: submission_metadata.json cannot be read: no late penalty or override applies.")
+    return _Metadata()
 
 
 def _isolation(root: Path) -> Wrapper | None:
@@ -59,19 +123,9 @@ def _isolation(root: Path) -> Wrapper | None:
         return wrapper
 
 
-def _tests(report: Data) -> list[Data]:
-    rules = {
-        rule: [bug["caught"] for bug in bugs] for rule, bugs in by_rule(report["bugs"]).items()
-    }
-    return [
-        {
-            "name": f"{rule}: {sum(caught)} of {len(caught)} bugs caught",
-            "status": "passed" if all(caught) else "failed",
-            "output": report["rules"][rule],
-            "output_format": "text",
-        }
-        for rule, caught in rules.items()
-    ]
+def _test(name: str, passed: bool, output: str) -> _Test:
+    status = "passed" if passed else "failed"
+    return {"name": name, "status": status, "output": plain(output), "output_format": "text"}
 
 
 if __name__ == "__main__":

@@ -2,51 +2,64 @@
 
 import dataclasses
 import io
-import json
 import zipfile
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
-from bugkata.classroom.marking import FORMAT_VERSION, Rubric, Weights
+import msgspec
+
+from bugkata.classroom.rubric import Rubric
 from bugkata.isolate.pool import PACKAGE
-from bugkata.kata.bugs import Bug, Edit
-from bugkata.kata.manifest import Kata
+from bugkata.kata.mutants import Mutant
 from bugkata.suite.gather import walk
 
 SCHEME = "scheme.json"
+FORMAT_VERSION = 2
 _SCRIPTS = ("setup.sh", "run_autograder")
 
 
-def build(rubric: Rubric) -> bytes:
-    bugs = [dataclasses.replace(bug, place="") for bug in rubric.kata.bugs]
-    # No path of the instructor's machine goes along.
-    kata = dataclasses.replace(rubric.kata, bugs=bugs, folder=Path(), suite=Path(), answers=[])
-    stored = dataclasses.asdict(dataclasses.replace(rubric, kata=kata))
+class Scheme(msgspec.Struct):
+    format_version: int
+    rubric: Rubric
+    mutants: Any
+
+
+def build(rubric: Rubric, mutants: list[Mutant] | None, time_limit: int) -> bytes:
     needs = [line for line in metadata.requires("bugkata") or [] if "extra ==" not in line]
     contents = {
-        **{name: Path(__file__).with_name(name).read_bytes() for name in _SCRIPTS},
+        **{name: _script(name, time_limit) for name in _SCRIPTS},
         "requirements.txt": "".join(f"{line}\n" for line in needs).encode(),
-        SCHEME: json.dumps({"format_version": FORMAT_VERSION, **stored}, default=str).encode(),
+        SCHEME: _encode(rubric, mutants),
     }
     for path in walk(PACKAGE):
         if not path.is_relative_to(PACKAGE / "data"):
-            contents[str(path.relative_to(PACKAGE.parent))] = path.read_bytes()
+            contents[path.relative_to(PACKAGE.parent).as_posix()] = path.read_bytes()
     data = io.BytesIO()
     with zipfile.ZipFile(data, "w") as archive:
         for name, content in contents.items():
             info = zipfile.ZipInfo(name)
+            info.create_system = 3  # Unix, so that the modes count wherever the zip is built.
             info.external_attr = (0o100755 if name in _SCRIPTS else 0o100644) << 16
             archive.writestr(info, content, zipfile.ZIP_DEFLATED)
     return data.getvalue()
 
 
-def read_rubric(source: Path) -> Rubric:
-    stored = json.loads((source / SCHEME).read_bytes())
-    bugs = [
-        Bug(**bug | {"mend": [Edit(**edit) for edit in bug["mend"]]})
-        for bug in stored["kata"]["bugs"]
-    ]
-    places = {"folder": source, "suite": source, "answers": [source.resolve()]}
-    kata = Kata(**stored["kata"] | places | {"bugs": bugs})
-    weights = Weights(*stored["weights"])
-    return Rubric(kata, stored["mutants"], stored["feedback"], weights, stored["points"])
+def read(source: Path) -> Scheme:
+    """Every path in the kata becomes the folder that the zip was unpacked into."""
+    text = (source / SCHEME).read_bytes()
+    return msgspec.json.decode(text, type=Scheme, dec_hook=lambda *_: source.resolve())
+
+
+def _script(name: str, time_limit: int) -> bytes:
+    text = Path(__file__).with_name(name).read_text(encoding="utf-8")
+    return text.replace("@TIME_LIMIT@", str(time_limit)).encode()
+
+
+def _encode(rubric: Rubric, mutants: list[Mutant] | None) -> bytes:
+    """No path of the instructor's machine goes along."""
+    bugs = [dataclasses.replace(bug, place="") for bug in rubric.kata.bugs]
+    kata = dataclasses.replace(rubric.kata, bugs=bugs)
+    course = msgspec.structs.replace(rubric.course, roster=None)
+    scheme = Scheme(FORMAT_VERSION, dataclasses.replace(rubric, kata=kata, course=course), mutants)
+    return msgspec.json.encode(scheme, enc_hook=lambda path: "")

@@ -1,0 +1,77 @@
+"""The way back to Canvas: its gradebook import, and the files that become comments."""
+
+import io
+import json
+import zipfile
+from pathlib import Path
+
+from bugkata.classroom.gradebook import Row
+from bugkata.classroom.intake import Submission
+from bugkata.classroom.roster import Roster
+from bugkata.classroom.rubric import Rubric
+from bugkata.classroom.spreadsheet import Cell, as_csv, cell
+from bugkata.suite.staging import is_test_file
+from bugkata.support import files, limits
+from bugkata.support.problem import Problem
+
+_KINDS = (".py", ".ipynb", ".zip")
+
+
+def is_importable(row: Row) -> bool:
+    """A blank would clear a grade, and Canvas would read an anonymous id as someone's number."""
+    submission = row.learner.submission
+    return row.upload is not None and not (submission and submission.anonymous)
+
+
+def gradebook(rows: list[Row], rubric: Rubric, assignment: str, roster: Roster | None) -> str:
+    """Another platform's id is never put under ID, where it could match the wrong student."""
+    roster = roster if roster and roster.platform == "canvas" else None
+    if roster and (column := roster.grade_column(assignment)) is not None:
+        assignment = roster.header[column]
+    table: list[list[Cell]] = [
+        ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", assignment],
+        ["Points Possible", "", "", "", "", rubric.points],
+    ]
+    for row in filter(is_importable, rows):
+        learner, points = row.learner, rubric.in_points(row.upload or 0)
+        ids = [learner.id if learner.platform == name else "" for name in ("canvas", "gradescope")]
+        if roster and learner.person:
+            table.append([learner.name, learner.person.id, "", "", learner.person.section, points])
+        else:
+            table.append([learner.name, *ids, "", "", points])
+    return as_csv(map(cell, values) for values in table)
+
+
+def comment(submission: Submission, text: str, page: str) -> tuple[str, bytes] | None:
+    """Give a file that is named as in the download, and whose content suits that name."""
+    uploads = [name for name in submission.sources if Path(name).suffix.lower() in _KINDS]
+    for name in sorted(uploads, key=lambda name: not is_test_file(Path(name))):
+        entry, kind = submission.sources[name], Path(name).suffix.lower()
+        try:
+            if kind == ".zip":
+                return name, _zipped(page)
+            if entry.kind == "file" and entry.size <= limits.SUITE_BYTES:
+                own = files.decode(entry.read())
+                return name, (_in_script if kind == ".py" else _in_notebook)(own, text)
+        except (Problem, ValueError, TypeError, LookupError, RecursionError):
+            continue  # It is damaged, and its row says so.
+    return None
+
+
+def _in_script(own: str, text: str) -> bytes:
+    """The feedback goes at the end, so that the line numbers in it stay true."""
+    comments = "".join(f"# {line}".rstrip() + "\n" for line in text.splitlines())
+    return f"{own.rstrip()}\n\n\n# ---- Feedback ----\n{comments}".encode(errors="replace")
+
+
+def _in_notebook(own: str, text: str) -> bytes:
+    notebook = json.loads(own)
+    notebook["cells"] += [{"cell_type": "raw", "metadata": {}, "source": text}]
+    return json.dumps(notebook, indent=1).encode()
+
+
+def _zipped(page: str) -> bytes:
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("feedback.html", page)
+    return data.getvalue()

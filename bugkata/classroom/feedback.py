@@ -1,0 +1,240 @@
+"""What a learner is told. This is the only way from a result to a learner.
+
+Nothing that comes out of it holds a private bug's name, edit or witness, or any text from a
+submission that tampers.
+"""
+
+import textwrap
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from bugkata.classroom.result import Board, Result
+from bugkata.classroom.rubric import Mark, Rubric, caught
+from bugkata.kata.bugs import Bug, diff
+from bugkata.kata.manifest import Kata
+from bugkata.report.shapes import TestEntry
+from bugkata.support.terminal import count, plain
+
+_STEPS = 3
+_NAMED = 3
+_HELD_BACK = "The details are held back until your instructor has looked at this submission."
+
+
+class RuleLine(NamedTuple):
+    rule: str
+    sentence: str
+    caught: int
+    known: int
+    advice: str
+
+
+class Detail(NamedTuple):
+    """A missed bug, a surviving mutant or a fault of the board."""
+
+    title: str
+    text: str = ""
+    edit: str | None = None
+    witness: str | None = None
+
+
+@dataclass
+class Feedback:
+    headline: str
+    mark: Mark
+    notes: list[str]
+    message: str | None = None
+    steps: list[str] = field(default_factory=list)
+    rules: list[RuleLine] = field(default_factory=list)
+    figures: str = ""
+    wasted: list[TestEntry] = field(default_factory=list)
+    """The tests that earn nothing."""
+    warnings: list[str] = field(default_factory=list)
+    board: str = ""
+    faults: list[Detail] = field(default_factory=list)
+    misses: list[Detail] = field(default_factory=list)
+    source: list[tuple[str, bool]] = field(default_factory=list)
+    """The corrected module's lines, and for each whether it is a statement that never ran."""
+
+
+def feedback(result: Result, mark: Mark, rubric: Rubric, notes: list[str]) -> Feedback:
+    told = Feedback(_headline(mark, rubric), mark, [*_adjustments(mark), *notes[:5]])
+    if result.tampering:
+        told.notes.append(_HELD_BACK)
+        return told
+    told.message, told.warnings = result.message, result.warnings
+    told.wasted = [_test(test, rubric) for test in result.tests if test["status"] != "valid"]
+    if not result.message:
+        told.figures = _figures(result, rubric)
+    if not result.message and rubric.feedback != "score":
+        told.rules = [_rule_line(rule, result, rubric) for rule in rubric.by_rule]
+    if not result.message and rubric.feedback == "full":
+        told.misses = misses(result, rubric.kata, rubric.public)
+        lines = enumerate(rubric.kata.fixed.splitlines(), 1)
+        told.source = [(text, number in result.lines_not_run) for number, text in lines]
+    if result.board:
+        told.board, told.faults = _verdict(result, rubric), list(_faults(result.board, rubric))
+    told.steps = list(_steps(result, rubric))[:_STEPS]
+    return told
+
+
+def misses(result: Result, kata: Kata, bugs: list[Bug]) -> list[Detail]:
+    """Tell each of these bugs that was missed, and each surviving mutant, in full."""
+    missed = [
+        Detail(
+            f"{bug.id} ({bug.rule}): {result.bugs[bug.id].miss}",
+            f"{bug.title} {_went_wrong_in(result.bugs[bug.id].overlooked_by)}",
+            diff(kata.fixed, bug.source),
+            kata.test_file(bug.id, bug.witness) if bug.witness else None,
+        )
+        for bug in bugs
+        if not result.caught(bug.id)
+    ]
+    return missed + [
+        Detail(f"A mutant at line {each['line']} survives", "", each["edit"], each["witness"])
+        for each in result.survivors
+    ]
+
+
+def as_text(told: Feedback) -> str:
+    terms = [f"{t.title}: {t.share.earned:g} of {t.share.possible:g}" for t in told.mark.terms]
+    sections = {
+        told.headline: [*(terms if told.mark.counts else []), *told.notes, told.figures],
+        "Your tests could not be graded": [told.message or ""],
+        "What to do next": [f"{number}. {step}" for number, step in enumerate(told.steps, 1)],
+        "Bugs caught, by rule": [
+            f"{r.rule}: {r.caught} of {r.known}. {r.advice}" for r in told.rules
+        ],
+        "Tests that earn nothing": [f"{test['id']}: {test['reason']}" for test in told.wasted],
+        "Warnings": told.warnings,
+        "Your own code": [told.board, *map(_detail_text, told.faults)],
+        "What was missed": list(map(_detail_text, told.misses)),
+    }
+    bodies = {title: "\n".join(filter(None, lines)) for title, lines in sections.items()}
+    shown = [(title, body) for title, body in bodies.items() if body or title == told.headline]
+    return plain("\n\n".join(f"{title}\n{textwrap.indent(body, '  ')}" for title, body in shown))
+
+
+def _detail_text(detail: Detail) -> str:
+    return "\n".join(filter(None, detail))
+
+
+def _headline(mark: Mark, rubric: Rubric) -> str:
+    if mark.score is None or not mark.counts:
+        return "There is no mark yet. Your instructor will look at this submission."
+    return f"Your mark is {rubric.in_points(mark.score):g} of {rubric.points:g}."
+
+
+def _adjustments(mark: Mark) -> Iterator[str]:
+    if mark.override:
+        yield "Your instructor set this mark, in place of the one that the figures give."
+    elif mark.late_penalty and mark.counts:
+        yield f"It was late, which costs {mark.late_penalty:g}% of the mark."
+
+
+def _figures(result: Result, rubric: Rubric) -> str:
+    valid = count(sum(test["status"] == "valid" for test in result.tests), "valid test")
+    mutants = f" Mutation score: {result.mutation['score']:g}%." if result.mutation else ""
+    return (
+        f"With {valid}, your suite runs {result.line_coverage:g}% of the corrected module's "
+        f"lines and {result.branch_coverage:g}% of its branches.{mutants}"
+    )
+
+
+def _test(test: TestEntry, rubric: Rubric) -> TestEntry:
+    reason = test["reason"]
+    if (rule := test["misreads"]) and rubric.feedback != "score":
+        reason = f"{reason}\nIt misreads the rule '{rule}': {rubric.kata.rules[rule]}"
+    return {**test, "reason": reason}
+
+
+def _some(tests: list[str]) -> str:
+    """Name the first few test functions."""
+    names = list(dict.fromkeys(test.partition("[")[0].rpartition("::")[2] for test in tests))
+    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+    return ", ".join(names[:_NAMED]) + more
+
+
+def _went_wrong_in(tests: list[str]) -> str:
+    return f"It goes wrong unnoticed in {_some(tests)}." if tests else ""
+
+
+def _close(bugs: list[Bug], result: Result) -> list[str]:
+    """List the tests in which these bugs went wrong unnoticed, the one with the most first."""
+    missed = [result.bugs[bug.id] for bug in bugs if not result.caught(bug.id)]
+    tally = Counter(test for each in missed for test in each.overlooked_by)
+    return [test for test, _ in tally.most_common()]
+
+
+def _rule_line(rule: str, result: Result, rubric: Rubric) -> RuleLine:
+    bugs = rubric.by_rule[rule]
+    kinds, close = Counter(result.bugs[bug.id].miss for bug in bugs), _close(bugs, result)
+    phrases = {
+        "not-asserted": f"unnoticed in {_some(close) or 'your tests'}",
+        "not-triggered": "in cases that you do not try",
+        "not-reached": "in code that no valid test runs",
+    }
+    said = "; ".join(f"{kinds[kind]} {phrase}" for kind, phrase in phrases.items() if kinds[kind])
+    earned, known = map(int, caught(result, bugs))
+    return RuleLine(rule, rubric.kata.rules[rule], earned, known, said and f"Missed: {said}.")
+
+
+def _steps(result: Result, rubric: Rubric) -> Iterator[str]:
+    """Yield what to do: first what is broken, then what would earn the most."""
+    if result.message:
+        yield "Put right what keeps your tests from being graded. It is shown below."
+    if result.board and result.board.report["message"]:
+        yield f"Get your {rubric.kata.module}.py to run. What stops it is shown below."
+    if invalid := [test["id"] for test in result.tests if test["status"] == "invalid"]:
+        yield f"Mend {_some(invalid)}: an invalid test earns nothing. See why below."
+    if not result.message and rubric.feedback != "score":
+        gains = [*_rule_steps(result, rubric), *_board_step(result, rubric)]
+        yield from (step for _, step in sorted(gains, key=lambda pair: -pair[0]))
+
+
+def _rule_steps(result: Result, rubric: Rubric) -> Iterator[tuple[float, str]]:
+    for rule, bugs in rubric.by_rule.items():
+        missed = [bug for bug in bugs if not result.caught(bug.id)]
+        if close := _close(bugs, result):
+            action = f"Check more in {_some(close[:1])}: a bug of the rule '{rule}' goes wrong "
+            action += "there, and the test still passes."
+        elif len(missed) < len(bugs):
+            action = f"Try more cases of the rule '{rule}': you miss {len(missed)} of its "
+            action += f"{len(bugs)} bugs."
+        else:
+            action = f"Test the rule '{rule}': you catch none of its bugs."
+        if missed:
+            yield sum(map(rubric.worth, missed)), f"{action} The rule: {rubric.kata.rules[rule]}"
+
+
+def _board_step(result: Result, rubric: Rubric) -> Iterator[tuple[float, str]]:
+    fixed, weights = rubric.fixed(result), rubric.course.weights.by_part()
+    if fixed.earned == fixed.possible or (result.board and result.board.report["message"]):
+        return
+    gain = (100 - fixed.percent) * weights.get("defects", 0) / sum(weights.values())
+    left, name = count(int(fixed.possible - fixed.earned), "defect"), f"{rubric.kata.module}.py"
+    if result.board:
+        yield gain, f"Fix the {left} that your {name} still has."
+    elif gain:
+        yield gain, f"Hand in your {name} too: the defects that you fixed count."
+
+
+def _verdict(result: Result, rubric: Rubric) -> str:
+    assert result.board
+    report, fixed = result.board.report, rubric.fixed(result)
+    state = report["message"] or (
+        "It is correct." if report["correct"] else "It is not correct yet."
+    )
+    return f"{state} Inherited defects fixed: {fixed.earned} of {fixed.possible}."
+
+
+def _faults(board: Board, rubric: Rubric) -> Iterator[Detail]:
+    """A fault's calls could come from a private bug's witness, so with any they are withheld."""
+    kata = rubric.kata
+    full = rubric.feedback == "full" and not any(getattr(b, "private", 0) for b in kata.bugs)
+    for each, symptom in zip(board.report["findings"], board.symptoms, strict=True):
+        said, witness = (each["message"], each["witness"]) if full else (symptom, None)
+        text = f"{kata.rules.get(each['rule'], '')} {said or ''}"
+        if rubric.feedback != "score":
+            yield Detail(f"It breaks the rule '{each['rule']}'", text, witness=witness)

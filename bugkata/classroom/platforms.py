@@ -1,0 +1,132 @@
+"""Reading the names that course platforms give to the files and folders of a download."""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from typing import Literal
+
+Platform = Literal["canvas", "moodle", "gradescope", "blackboard", "brightspace", "folder"]
+
+TITLES: dict[Platform, str] = {
+    "canvas": "Canvas",
+    "moodle": "Moodle",
+    "gradescope": "Gradescope",
+    "blackboard": "Blackboard",
+    "brightspace": "Brightspace",
+    "folder": "one folder or file a learner",
+}
+
+_MOODLE = re.compile(r"(.*?)_(?:(\d*)_)?assignsubmission_[a-z]+_?(.*)", re.DOTALL)
+_BLACKBOARD = re.compile(r"(.+?_.+?)_attempt_(\d{4}(?:-\d\d){5})(?:\.txt|_(.+))", re.DOTALL)
+_BRIGHTSPACE = re.compile(
+    r"(\d+)-\d+ - (.+?) ?- (\w+)\.? (\d+), (\d{4}) (\d\d?):?(\d\d) ([AP])M(?: - (.+))?", re.DOTALL
+)
+_ANONYMOUS = re.compile(r"(LATE_)?anon_([^_]+)_(?:(\d+)_(.+)|((?:text|link)\.html))", re.DOTALL)
+_CANVAS_IDS = re.compile(r"(?=_(\d+)_(?:(\d+)_(.+)|((?:text|link)\.html))\Z)", re.DOTALL)
+_MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
+
+
+@dataclass(frozen=True)
+class Label:
+    """What one name at the top of a download says."""
+
+    platform: Platform
+    student: str
+    id: str
+    file: str = ""
+    """The learner's own name for the file. A folder and a receipt have none."""
+    order: tuple[int, ...] = ()
+    """Later uploads have larger ones."""
+    late: bool = False
+    anonymous: bool = False
+    doubt: str = ""
+
+
+Labels = dict[str, Label]
+
+
+def moodle(names: Collection[str]) -> Labels:
+    return {
+        name: Label("moodle", found[1], found[2] or "", found[3])
+        for name in names
+        if (found := _MOODLE.fullmatch(name))
+    }
+
+
+def gradescope(folders: Collection[str]) -> Labels:
+    return {
+        name: Label("gradescope", name, found[1])
+        for name in folders
+        if (found := re.fullmatch(r"submission_(\d+)", name))
+    }
+
+
+def brightspace(names: Collection[str]) -> Labels:
+    labels = {}
+    for name in names:
+        if found := _BRIGHTSPACE.fullmatch(name):
+            user, student, month, day, year, hour, minute, half, file = found.groups("")
+            months = _MONTHS.index(month[:3]) if month[:3] in _MONTHS else 0
+            hours = int(hour) % 12 + 12 * (half == "P")
+            order = (int(year), months, int(day), hours, int(minute))
+            labels[name] = Label("brightspace", student, user, file, order)
+    return labels
+
+
+def blackboard(files: Collection[str], read: Callable[[str], str]) -> Labels:
+    """The assignment's name ends where a receipt says, or else where the names part."""
+    matches = {name: found for name in files if (found := _BLACKBOARD.fullmatch(name))}
+    people = {}
+    for name, found in matches.items():
+        receipt = None if found[3] else re.match(r"[^:\n]+: *(.*) \((.+)\)", read(name))
+        if receipt and found[1].endswith(f"_{receipt[2]}"):
+            people[found[1]] = (receipt[1], receipt[2])
+    known = [start.removesuffix(user) for start, (_, user) in people.items()]
+    starts = [start.split("_") for start in [*known, *(found[1] for found in matches.values())]]
+    columns = zip(*(words[:-1] for words in starts), strict=False)
+    shared = len(list(takewhile(lambda words: len(set(words)) == 1, columns)))
+    labels = {}
+    for name, found in matches.items():
+        user = found[1].split("_", shared)[-1]
+        student, user = people.get(found[1], (user, user))
+        order = tuple(map(int, found[2].split("-")))
+        labels[name] = Label("blackboard", student, user, found[3] or "", order)
+    return labels
+
+
+def canvas(files: Collection[str], enrolled: Collection[str]) -> Labels:
+    """A name with three numbers in a row has two readings. Take the likelier, and say if unsure."""
+    readings = {name: found for name in files if (found := list(_canvas_readings(name)))}
+    certain = {(found[0].student, found[0].id) for found in readings.values() if len(found) == 1}
+
+    def likelihood(label: Label) -> tuple[int, ...]:
+        return (
+            label.id in enrolled,
+            (label.student, label.id) in certain or label.late,
+            not re.search(r"_\d{4}", label.student),  # A group's number is short,
+            min(3, len(label.id), *(len(str(n)) for n in label.order)),  # and an id is not.
+        )
+
+    labels = {}
+    for name, found in readings.items():
+        best, *rest = sorted(found, key=lambda each: (likelihood(each), each.order), reverse=True)
+        if rest and likelihood(rest[0]) == likelihood(best):
+            doubt = f"{name} was read as user {best.id}'s, but could be user {rest[0].id}'s."
+            best = replace(best, doubt=f"{doubt} A roster would settle it.")
+        labels[name] = best
+    return labels
+
+
+def _canvas_readings(name: str) -> Iterator[Label]:
+    if found := _ANONYMOUS.fullmatch(name):
+        order = (int(found[3]),) if found[3] else ()
+        file, late = found[4] or found[5], bool(found[1])
+        yield Label("canvas", "anon", found[2], file, order, late, anonymous=True)
+        return
+    for found in _CANVAS_IDS.finditer(name):
+        student = re.sub(r"_(LATE|late)\Z", "", start := name[: found.start()])
+        order = (int(found[2]),) if found[2] else ()
+        yield Label("canvas", student, found[1], found[3] or found[4], order, student != start)
+        if student != start:
+            return

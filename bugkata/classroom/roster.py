@@ -1,0 +1,178 @@
+"""Reading a roster: Canvas's gradebook export, Moodle's grading worksheet, or a plain list."""
+
+import csv
+import io
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bugkata.classroom.platforms import Platform
+from bugkata.support import files
+from bugkata.support.problem import Problem
+
+Table = list[list[str]]
+
+_NAMES = ("student", "full name", "name")
+_PARTICIPANT = re.compile(r"\D*[^\d\s]\s(\d+)")
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
+_OTHER_IDS = ("sis user id", "sis login id", "id number", "email address", "email", "username")
+
+
+@dataclass
+class Person:
+    id: str
+    name: str
+    cells: list[str]
+    aliases: list[str] = field(default_factory=list)
+    """Other ids, by which another platform may know them."""
+    section: str = ""
+    late: bool = False
+
+
+@dataclass
+class Roster:
+    path: Path
+    platform: Platform
+    header: list[str]
+    people: list[Person]
+    points: dict[int, str]
+    """The most that can be earned, by the number of the column that takes the grade."""
+
+    def grade_column(self, assignment: str) -> int | None:
+        """Find where an assignment's grades go. Canvas puts its own number after the name."""
+        if self.platform == "moodle":
+            return next(iter(self.points), None)
+        titled = re.compile(rf"{re.escape(assignment)}( \(\d+\))?", re.IGNORECASE)
+        return next((n for n, title in enumerate(self.header) if titled.fullmatch(title)), None)
+
+    def most(self, assignment: str) -> float | None:
+        column = self.grade_column(assignment)
+        text = "" if column is None else self.points.get(column, "")
+        return float(text.replace(",", ".")) or None if text else None
+
+
+def read(path: Path) -> Roster:
+    if files.read_bytes(path).startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
+        raise Problem(f"{path} is a workbook. Save it as CSV, and name that file as the roster.")
+    text = files.read_text(path)
+    for delimiter in ",;\t|":
+        table = _table(path, text, delimiter)
+        for start in range(min(len(table), 30)):
+            if roster := _gradebook(path, table[start:]) or _worksheet(path, table[start:]):
+                _check(roster)
+                return roster
+    raise Problem(
+        f"{path} is no roster. Use Canvas's gradebook export, Moodle's grading worksheet, or a "
+        "CSV file with the columns Name and ID."
+    )
+
+
+def _table(path: Path, text: str, delimiter: str) -> Table:
+    """Give the rows that are not empty, all of one length."""
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))  # Moodle includes online text.
+    try:
+        rows = list(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True))
+    except csv.Error as error:
+        raise Problem(f"{path} is no readable CSV file: {error}. Export it again.") from error
+    width = max(map(len, rows), default=0)
+    table = [[cell.strip() for cell in row] + [""] * (width - len(row)) for row in rows]
+    return [row for row in table if any(row)]
+
+
+def _cell(header: list[str], row: list[str], *titles: str) -> str:
+    column = _column(header, *titles)
+    return "" if column is None else row[column]
+
+
+def _column(header: list[str], *titles: str) -> int | None:
+    plain = [" ".join(title.casefold().replace("_", " ").split()) for title in header]
+    return next((plain.index(title) for title in titles if title in plain), None)
+
+
+def _id(cell: str) -> str:
+    """Undo what a spreadsheet does to a number: ="12", '12, 12.0 or 1,234."""
+    cell = re.sub(r'\A="(.*)"\Z|\A\'(.*)', r"\1\2", cell)
+    if re.fullmatch(r"\d{1,3}([,.\s'\u2019]\d{3})+([.,]00?)?|\d+[.,]00?", cell):
+        return re.sub(r"[.,]00?\Z|\D", "", cell)
+    return cell
+
+
+def _person(header: list[str], row: list[str], number: str, name: str) -> Person:
+    aliases = [_id(cell) for title in _OTHER_IDS if (cell := _cell(header, row, title))]
+    late = _cell(header, row, "status").casefold().endswith(" late")
+    return Person(number, name, row, aliases, _cell(header, row, "section"), late)
+
+
+def _gradebook(path: Path, table: Table) -> Roster | None:
+    header, *rows = table
+    if _column(header, "id") is None or _column(header, *_NAMES, "lastname") is None:
+        return None
+    is_canvas = _column(header, "student", "lastname") is not None
+    roster = Roster(path, "canvas" if is_canvas else "folder", header, [], {})
+    for row in rows:
+        parts = [_cell(header, row, "lastname"), _cell(header, row, "firstname")]
+        name = _cell(header, row, *_NAMES) or ", ".join(filter(None, parts))
+        number = _id(_cell(header, row, "id"))
+        if name.casefold() == "points possible":
+            roster.points = {n: cell for n, cell in enumerate(row) if _NUMBER.fullmatch(cell)}
+        elif row == header or not (name or number):
+            continue
+        elif not number or (is_canvas and not number.isdecimal()):
+            raise Problem(
+                f"{path}: the row of '{name}' has '{number}' for an ID. Correct it, remove the "
+                "row, or export the roster again."
+            )
+        else:
+            roster.people.append(_person(header, row, number, name))
+    return roster
+
+
+def _worksheet(path: Path, table: Table) -> Roster | None:
+    """Moodle translates its headings, so where they are not English the cells decide."""
+    header, *rows = table
+    first = _column(header, "identifier")
+    key = next(n for n, title in enumerate(header) if title) if first is None else first
+    rows = [row for row in rows if row != header]
+    found = [_PARTICIPANT.fullmatch(row[key]) for row in rows]
+    if first is None and not (rows and all(found) and _maximum_column(header, rows)):
+        return None
+    most = _maximum_column(header, rows)
+    grade = _column(header, "grade")
+    points = {most - 1 if grade is None else grade: rows[0][most]} if most else {}
+    roster = Roster(path, "moodle", header, [], points)
+    for row, participant in zip(rows, found, strict=True):
+        if not participant:
+            raise Problem(
+                f"{path}: '{row[key]}' is no identifier like 'Participant 12'. Correct it, remove "
+                "the row, or download the worksheet again."
+            )
+        named = row[key + 1] if first is None and most and most - key > 3 else ""
+        name = _cell(header, row, *_NAMES) or named
+        roster.people.append(_person(header, row, participant[1], name))
+    return roster
+
+
+def _maximum_column(header: list[str], rows: Table) -> int | None:
+    """Find the column that holds one number throughout, and follows the grades."""
+    named = _column(header, "maximum grade")
+    columns = range(len(header) - 1, 1, -1) if named is None else [named]
+    for column in columns:
+        values = {row[column] for row in rows}
+        graded = all(not row[column - 1] or _NUMBER.fullmatch(row[column - 1]) for row in rows)
+        if len(values) == 1 and _NUMBER.fullmatch(values.pop()) and (graded or column == named):
+            return column
+    return None
+
+
+def _check(roster: Roster) -> None:
+    if not roster.people:
+        raise Problem(f"{roster.path} lists nobody. Export it again, with no filter on.")
+    [(number, times)] = Counter(person.id for person in roster.people).most_common(1)
+    if times > 1:
+        raise Problem(f"{roster.path} has the id {number} on {times} rows. Keep one of them.")
+    if roster.platform == "moodle" and not roster.points:
+        raise Problem(
+            f"{roster.path} has no column of grades with one maximum grade beside it. Set the "
+            "assignment's grade type to Point, and download the worksheet again."
+        )

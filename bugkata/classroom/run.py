@@ -1,0 +1,177 @@
+"""One run of `class`: from the learners and their submissions to the files in the output folder."""
+
+import contextlib
+import sys
+import time
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from bugkata.classroom import canvas, changes, gradebook, moodle, pages
+from bugkata.classroom.batch import Batch, Job
+from bugkata.classroom.changes import Change
+from bugkata.classroom.course import require_known
+from bugkata.classroom.enrolment import enrol
+from bugkata.classroom.feedback import as_text, feedback
+from bugkata.classroom.flags import Flag, own_flags
+from bugkata.classroom.gradebook import Row
+from bugkata.classroom.intake import Download
+from bugkata.classroom.marking import Marker
+from bugkata.classroom.output import RESULTS, Output
+from bugkata.classroom.platforms import TITLES, Platform
+from bugkata.classroom.result import Result
+from bugkata.classroom.roster import Roster
+from bugkata.classroom.rubric import Rubric
+from bugkata.classroom.store import Store
+from bugkata.support.terminal import Status, count, plain
+
+_Key = tuple[str, ...]
+"""A submission's names in the download. A team's members have the same."""
+
+
+@dataclass
+class Outcome:
+    kata: str
+    platform: Platform
+    rerun: bool
+    rows: list[Row]
+    changes: list[Change]
+    written: dict[str, str]
+    """What each file or folder is for, by its name."""
+
+
+class ClassRun:
+    def __init__(
+        self,
+        download: Download,
+        roster: Roster | None,
+        rubric: Rubric,
+        assignment: str,
+        out: Path,
+        inputs: list[Path],
+    ) -> None:
+        """Check all that can be checked before any marking, and claim the output folder."""
+        self.download, self.roster = download, roster
+        self.rubric, self.assignment = rubric, assignment
+        self.learners = enrol(download, roster)
+        ids = [number for learner in self.learners for number in learner.ids]
+        overridden = [str(each.id) for each in rubric.course.override]
+        require_known("An override", overridden, "learner's id", ids)
+        download.notes += self._doubts()
+        sent = {each.platform for each in download.submissions}
+        self._zips: list[str] = [name for name in ("canvas", "moodle") if name in sent]
+        self._worksheet = roster if roster and roster.platform == "moodle" else None
+        self.output = Output(out, set(self._planned()), inputs)
+
+    def grade(self, marker: Marker, jobs: int, budget: float) -> Outcome:
+        store = Store(self.output.folder / RESULTS, marker)
+        submissions = list({tuple(s.sources): s for s in self.download.submissions}.values())
+        marking = Batch(marker, store, jobs, budget, _tell).mark_all(submissions)
+        done: dict[_Key, Job] = {}
+        with Status(time_left=True) as status, contextlib.closing(marking):
+            report = status.stage("Submissions")
+            for job in marking:
+                done[tuple(job.submission.sources)] = job
+                report(len(done), len(submissions))
+            status.stage("Writing the pages")
+            return self._write(done, store, {})
+
+    def _doubts(self) -> Iterator[str]:
+        rubric, roster = self.rubric, self.roster
+        knows = self.download.platform == "canvas" or any(each.late for each in self.learners)
+        if rubric.course.late_penalty and not knows:
+            yield "The late penalty applies to nobody: neither download nor roster shows one late."
+        if roster and (most := roster.most(self.assignment)) and most != rubric.points:
+            yield f"The roster's maximum is {most:g} points, but --points is {rubric.points:g}."
+
+    def _planned(self) -> Iterator[str]:
+        yield from ("grades.csv", "canvas.csv", "review.txt", "class.html", "changes.txt")
+        yield from (f"{name}-feedback.zip" for name in self._zips)
+        yield from ["moodle.csv"] if self._worksheet else []
+        for learner in self.learners:
+            yield from (f"feedback/{learner.page}", f"appeals/{learner.page}")
+
+    def _write(self, done: dict[_Key, Job], store: Store, alike: dict[_Key, list[Flag]]) -> Outcome:
+        output, rubric, notes = self.output, self.rubric, self.download.notes
+        rows, overview, kata_hash = [], pages.Overview(rubric), rubric.kata.digest()
+        output.begin()
+        with contextlib.ExitStack() as stack:
+            zips = {n: stack.enter_context(output.zip(f"{n}-feedback.zip")) for n in self._zips}
+            for learner in self.learners:
+                key = tuple(learner.submission.sources) if learner.submission else ()
+                job = done.get(key)
+                result = job.result(store) if job else Result("Nothing was handed in.")
+                flags = [*alike.get(key, []), *own_flags(result, rubric)]
+                rows.append(gradebook.row(learner, job, result, flags, rubric, kata_hash))
+                self._write_pages(rows[-1], result, job.notes if job else [], zips)
+                overview.add(result)
+        output.write("grades.csv", gradebook.grades_csv(rows))
+        output.write("canvas.csv", canvas.gradebook(rows, rubric, self.assignment, self.roster))
+        if self._worksheet:
+            output.write("moodle.csv", moodle.worksheet(rows, self._worksheet))
+        output.write("review.txt", gradebook.review_list(rows, notes))
+        output.write("class.html", overview.page(rows, TITLES[self.download.platform], notes))
+        changed, platform = self._log_changes(rows), self.download.platform
+        rerun = bool(output.marks)
+        return Outcome(rubric.kata.name, platform, rerun, rows, changed, self._written(rows))
+
+    def _write_pages(
+        self, row: Row, result: Result, notes: list[str], zips: dict[str, zipfile.ZipFile]
+    ) -> None:
+        learner, submission = row.learner, row.learner.submission
+        if row.status == "unfinished":
+            told = feedback(Result("The machine failed while marking."), row.mark, self.rubric, [])
+        else:
+            told = feedback(result, row.mark, self.rubric, notes)
+        page = pages.feedback_page(learner.name, told, self.rubric)
+        self.output.write(f"feedback/{learner.page}", page)
+        self.output.write(f"appeals/{learner.page}", pages.appeal_page(row, result, self.rubric))
+        archive = zips.get(learner.platform)
+        if not (archive and submission) or row.status == "unfinished" or learner.contested:
+            return
+        if learner.platform == "canvas":
+            if comment := canvas.comment(submission, as_text(told), page):
+                archive.writestr(*comment)
+        elif (name := moodle.feedback_name(submission)) not in archive.NameToInfo:
+            archive.writestr(name, pages.feedback_page(submission.student, told, self.rubric))
+
+    def _log_changes(self, rows: list[Row]) -> list[Change]:
+        marks = changes.standings(rows, self.rubric)
+        changed = list(changes.changes(rows, self.output.marks, marks))
+        stamp = time.strftime("%Y-%m-%d %H:%M")
+        self.output.append("changes.txt", "".join(f"{stamp}  {each}\n" for each in changed))
+        self.output.finish(marks)
+        return changed
+
+    def _written(self, rows: list[Row]) -> dict[str, str]:
+        ungraded = sum(row.upload is None for row in rows)
+        anonymous = sum(not canvas.is_importable(row) for row in rows) - ungraded
+        left = [
+            f"{n} {why}" for why, n in {"ungraded": ungraded, "anonymous": anonymous}.items() if n
+        ]
+        flagged = count(sum(bool(row.columns["review"]) for row in rows), "submission")
+        remarks = (
+            f", and {count(n, 'note')} on the whole" if (n := len(self.download.notes)) else ""
+        )
+        blank = f"; {count(ungraded, 'ungraded row')} left as before" if ungraded else ""
+        return {
+            "grades.csv": "every mark",
+            "review.txt": f"{flagged} for a person to look at{remarks}",
+            "class.html": "the class as a whole",
+            "feedback": "a page for each learner",
+            "appeals": "each mark worked out, for you alone",
+            "canvas.csv": "for Canvas to import"
+            + (f"; left out: {', '.join(left)}" if left else ""),
+            **({"moodle.csv": f"the worksheet, to upload{blank}"} if self._worksheet else {}),
+            **{
+                f"{name}-feedback.zip": f"feedback to upload to {name.title()}"
+                for name in self._zips
+            },
+        }
+
+
+def _tell(text: str) -> None:
+    """Write a line that stays, in place of any line of progress."""
+    start = "\r\x1b[K" if sys.stderr.isatty() else ""
+    print(f"{start}{plain(text)}", file=sys.stderr, flush=True)

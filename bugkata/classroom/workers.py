@@ -1,0 +1,94 @@
+"""A process that marks one submission after another, and that can be stopped at any moment."""
+
+import contextlib
+import multiprocessing
+import os
+import signal
+import tempfile
+import threading
+import warnings
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import psutil
+
+from bugkata.classroom.marking import Marker
+from bugkata.classroom.result import Result
+from bugkata.isolate.scratch import remove
+from bugkata.support.problem import Problem
+
+
+class Reply(NamedTuple):
+    state: Literal["so-far", "done", "failed"]
+    result: Result
+
+
+class Worker:
+    def __init__(self, marker: Marker, workplace: Path) -> None:
+        # A new Python must not import from the current folder, which may hold learners' files.
+        os.environ["PYTHONSAFEPATH"] = "1"
+        context = multiprocessing.get_context("spawn")
+        self.connection, theirs = context.Pipe()
+        self._process = context.Process(target=_serve, args=(marker, workplace, theirs))
+        self._process.start()
+        theirs.close()
+
+    def send(self, folder: Path) -> None:
+        with contextlib.suppress(OSError):  # `receive` reports it.
+            self.connection.send(folder)
+
+    def receive(self) -> Reply:
+        try:
+            reply: Reply = self.connection.recv()
+        except (EOFError, OSError):
+            return Reply("failed", Result("Its worker was killed."))
+        return reply
+
+    def stop(self) -> None:
+        if self._process.pid and self._process.is_alive():
+            _kill_all_below(self._process.pid)
+            self._process.kill()
+        self._process.join()
+        self.connection.close()
+
+
+def _serve(marker: Marker, workplace: Path, connection: Connection) -> None:
+    signal.signal(signal.SIGINT, lambda *_: None)  # The command ends its workers.
+    warnings.simplefilter("ignore", SyntaxWarning)  # They would be about a learner's files.
+    tempfile.tempdir = str(workplace)
+    watchdog = threading.Thread(target=_end_with_parent, args=(workplace,), daemon=True)
+    watchdog.start()
+    with contextlib.suppress(EOFError, OSError):
+        while folder := connection.recv():
+            try:
+                connection.send(Reply("done", marker.mark(folder / "submission")))
+            except Exception as error:  # Whatever it is, it must not stop the rest of the class.
+                message = str(error) if isinstance(error, Problem) else repr(error)
+                connection.send(Reply("failed", Result(message)))
+    watchdog.join()
+
+
+def _end_with_parent(workplace: Path) -> None:
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
+    try:
+        _kill_all_below(os.getpid())
+        remove(workplace)
+    finally:
+        os._exit(1)
+
+
+def _kill_all_below(pid: int) -> None:
+    """Halt every descendant first, so that none can start another that would be missed."""
+    halted: set[psutil.Process] = set()
+    with contextlib.suppress(psutil.Error):
+        while more := set(psutil.Process(pid).children(recursive=True)) - halted:
+            halted |= more
+            for process in more:
+                with contextlib.suppress(psutil.Error):
+                    process.suspend()
+    for process in halted:
+        with contextlib.suppress(psutil.Error):
+            process.kill()

@@ -1,0 +1,202 @@
+"""The course file, the roster, and the sums that they lead to."""
+
+import csv
+import dataclasses
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bugkata.classroom import course, roster, spreadsheet
+from bugkata.classroom.enrolment import enrol
+from bugkata.classroom.intake import Download, Submission
+from bugkata.classroom.output import Output
+from bugkata.classroom.result import BugOutcome, Result
+from bugkata.classroom.rubric import Rubric
+from bugkata.kata import manifest
+from bugkata.support.problem import Problem
+
+from .classes import PRIVATE_BUG, WORKSHEET_HEADER
+from .commands import snapshot, write
+
+CANVAS = """\
+Student,ID,SIS User ID,SIS Login ID,Section,Lab (77)
+    Points Possible,,,,,20.00
+"Un, Élève",1001,s1,un,A,
+"Two, Learner",1002,s2,two,B,3.00
+"Student, Test",1009,,,A,
+"""
+MOODLE = f"""{WORKSHEET_HEADER}\
+Participant 5,Élève Un,un@example.org,Submitted for grading - 2 days late,,20.00,Yes,-,-,
+Participant 6,Learner Two,two@example.org,No submission,,20.00,Yes,-,-,
+"""
+GERMAN_TEAMS = """\
+ID;Vollständiger Name;E-Mail;Status;Gruppe;Bewertung;Bestwertung;Änderbar;Abgabe;Bewertet
+Teilnehmer/in 5;Élève Un;un@example.org;Abgegeben;Gruppe A;;20,00;Ja;-;-
+Teilnehmer/in 6;Learner Two;two@example.org;Abgegeben;Gruppe A;7,50;20,00;Ja;-;-
+Teilnehmer/in 7;Learner Three;three@example.org;Keine;Gruppe B;;20,00;Ja;-;-
+"""
+
+
+def read_roster(folder, text, encoding="utf-8"):
+    return roster.read(write(folder, {"r.csv": text.encode(encoding)}) / "r.csv")
+
+
+@pytest.fixture(scope="module")
+def kata(tmp_path_factory):
+    return manifest.load(
+        "move-counter", write(tmp_path_factory.mktemp("b"), {"b.toml": PRIVATE_BUG})
+    )
+
+
+def rubric(folder, kata, text):
+    path = write(folder, {"c.toml": f"format_version = 1\n{text}"}) / "c.toml"
+    made = Rubric(kata, course.read(path, kata), "rules", 100)
+    made.validate()
+    return made
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("delimiter", [",", ";", "\t"])
+@pytest.mark.parametrize("start", ["", "sep=;\r\n", "Marks for the lab\r\n\r\n"])
+def test_a_roster_is_read_as_spreadsheets_save_it(tmp_path, encoding, delimiter, start):
+    for text, wanted in {CANVAS: ("1001", "Un, Élève"), MOODLE: ("5", "Élève Un")}.items():
+        saved = io.StringIO()
+        rows = [*csv.reader(io.StringIO(text.replace("1001", "1001.0"))), ["", ""]]
+        csv.writer(saved, delimiter=delimiter).writerows(rows)
+        found = read_roster(tmp_path, start + saved.getvalue(), encoding)
+        assert ((found.people[0].id, found.people[0].name), found.most("lab")) == (wanted, 20)
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("PK\3\4", "Save it as CSV"),
+        ("a,b\n1,2\n", "is no roster"),
+        (CANVAS.replace("1002", "1001"), "1001 on 2 rows"),
+        (CANVAS.replace("1002", "1.0E+03"), "Two, Learner"),
+        (MOODLE.replace("20.00", "Good"), "grade type"),
+        (WORKSHEET_HEADER, "lists nobody"),
+    ],
+)
+def test_a_bad_roster_is_refused_with_its_cause(tmp_path, text, complaint):
+    with pytest.raises(Problem, match=complaint):
+        read_roster(tmp_path, text)
+
+
+def rows(folder, text, *submissions):
+    found = Download(submissions[0].platform, list(submissions), [])
+    learners = enrol(found, read_roster(folder, text))
+    return {each.name: (each.id, bool(each.submission), len(each.notes)) for each in learners}
+
+
+def test_everyone_on_the_roster_and_everyone_else_gets_a_row(tmp_path):
+    sent = [Submission("un", "1001", "canvas"), Submission("guest", "4", "canvas")]
+    assert rows(tmp_path, CANVAS, *sent) == {
+        "Un, Élève": ("1001", True, 0),
+        "Two, Learner": ("1002", False, 0),
+        "guest": ("4", True, 1),
+    }
+
+
+def test_a_team_s_id_is_not_taken_for_a_learner_s(tmp_path):
+    assert rows(tmp_path, GERMAN_TEAMS, Submission("Gruppe A", "7", "moodle")) == {
+        "Élève Un": ("5", True, 0),
+        "Learner Two": ("6", True, 0),
+        "Learner Three": ("7", False, 0),
+    }
+
+
+def test_another_platform_s_learners_match_by_login_or_name_and_never_by_number(tmp_path):
+    sent = [Submission("two", "two.zip", "folder"), Submission("Élève Un", "1002", "moodle")]
+    assert [each[1:] for each in rows(tmp_path, CANVAS, *sent).values()] == [(True, 0)] * 2
+    with pytest.raises(Problem, match="same assignment"):
+        rows(tmp_path, CANVAS, Submission("Somebody", "1002", "moodle"))
+
+
+def test_two_submissions_of_one_learner_are_both_held_back():
+    sent = [Submission(name, "3", "canvas") for name in ("hw", "HW")]
+    learners = enrol(Download("canvas", sent, []), None)
+    assert [each.contested for each in learners] == [True, True]
+    assert len({each.page.casefold() for each in learners}) == 2
+
+
+# The counter has 18 public bugs. The learner catches the private one, and one of the rule reset.
+SUMS = {
+    "": 10.5,
+    'drop = ["reset-keeps-totals"]': 5.6,
+    "late_penalty = 50": 5.2,
+    "[weights]\nprivate = 2": round((5.6 + 200) / 3, 1),
+    "[weights]\nprivate = 0": 5.6,
+    "[weights]\ndefects = 1": 5.2,
+    '[[override]]\nid = 7\nscore = 80\nreason = "Upheld."': 80,
+}
+
+
+@pytest.mark.parametrize(("text", "score"), SUMS.items())
+def test_the_sum(tmp_path, kata, text, score):
+    result = Result(bugs={b: BugOutcome(["t"]) for b in ("secret-redo", "reset-keeps-totals")})
+    rules = rubric(tmp_path, kata, text)
+    assert rules.mark(result, True, rules.course.override_for("7")).score == score
+
+
+def test_a_rule_s_weight_counts_for_each_of_its_bugs(tmp_path, kata):
+    resets = [bug for bug in kata.bugs if bug.rule == "reset"]
+    rules = rubric(tmp_path, kata, "[rule_weights]\nreset = 3")
+    [term] = rules.mark(Result(bugs={resets[0].id: BugOutcome(["t"])}), False, None).terms
+    assert term.share == (3, 19 + 2 * len(resets))
+    assert sum(map(rules.worth, kata.bugs)) == pytest.approx(100)
+
+
+FAULTS = {
+    'drop = ["reset-keep-totals"]': "Did you mean 'reset-keeps-totals'",
+    "[rule_weights]\nsteal = 2": "'steal', which is no rule",
+    "late_penalty = 110": "<= 100.*late_penalty",
+    "[weights]\nbugs = nan": "weights.bugs",
+    "latepenalty = 1": "unknown field `latepenalty`",
+    '[[override]]\nid = "1"\nscore = 5': "missing required field `reason`",
+    '[[override]]\nid = 1\nscore = 5\nreason = "a"\n' * 2: "two overrides",
+    "drop = [": "not valid TOML",
+}
+
+
+@pytest.mark.parametrize(("text", "complaint"), FAULTS.items(), ids=FAULTS.values())
+def test_a_bad_course_file_is_refused_with_its_cause(tmp_path, kata, text, complaint):
+    with pytest.raises(Problem, match=f"c.toml.*{complaint}"):
+        rubric(tmp_path, kata, text)
+
+
+def test_a_weight_on_private_bugs_needs_some(tmp_path, kata):
+    with pytest.raises(Problem, match="Give --bugs"):
+        rubric(tmp_path, dataclasses.replace(kata, bugs=kata.bugs[:-1]), "[weights]\nprivate = 1")
+
+
+@given(st.text('=+-@ \t\r\n",a学'))
+def test_a_name_is_one_cell_and_no_formula(name):
+    [(cell, score)] = csv.reader(
+        io.StringIO(spreadsheet.as_csv([[spreadsheet.cell(name), "1"]])[1:])
+    )
+    assert score == "1" and (cell == "-" or not cell.lstrip().startswith(tuple("=+-@")))
+
+
+@pytest.mark.parametrize("mine", ["grades.csv", "feedback/a.html", "feedback", "results"])
+def test_files_that_bugkata_did_not_write_are_not_overwritten(tmp_path, mine):
+    before = snapshot(
+        write(tmp_path, {mine: "mine", "results/x": ""} if mine != "results" else {mine: ""})
+    )
+    with pytest.raises(Problem, match="would overwrite"):
+        Output(tmp_path, {"grades.csv", "feedback/a.html"}, [])
+    assert snapshot(tmp_path) == before
+
+
+def test_stale_pages_go_and_the_instructor_s_files_stay(tmp_path):
+    for name in ("feedback/a.html", "feedback/b.html"):
+        output = Output(tmp_path, {name}, [])
+        output.begin()
+        output.write(name, "page")
+        output.finish({})
+        write(tmp_path, {"feedback/notes.html": "mine"})
+    assert sorted(path.name for path in tmp_path.glob("feedback/*")) == ["b.html", "notes.html"]
+    with pytest.raises(Problem, match="would overwrite"):
+        Output(tmp_path, set(), [tmp_path / "feedback" / "b.html"])

@@ -1,0 +1,274 @@
+"""From a download's names to one submission a learner. The root conftest.py seeds Hypothesis."""
+
+import io
+import json
+import runpy
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from bugkata.classroom import archive, download, intake
+from bugkata.classroom.contents import arrange
+from bugkata.kata import manifest
+from bugkata.support.problem import Problem
+
+from .classes import BUGGY, FIXED, zipped
+from .commands import COUNTER_SUITE, write
+
+UUID = "0f8fad5b-d9cb-469f-a165-70867728950e"
+KATA = manifest.load("move-counter")
+
+
+def entries(files):
+    files = files if isinstance(files, dict) else {name: name for name in files}
+    infos = {zipfile.ZipInfo(name): content for name, content in files.items()}
+    return list(archive.from_zip(zipfile.ZipFile(io.BytesIO(zipped(infos)))))
+
+
+def sort(files, **options):
+    return intake.sort(entries(files), **options)
+
+
+def work(found):
+    return {
+        (each.student, each.id): sorted("/".join(entry.parts) for entry in each.entries)
+        for each in found.submissions
+    }
+
+
+SHAPES = {
+    "canvas": "{name}_{id}_{attachment}_{file}",
+    "canvas late": "{name}_LATE_{id}_{attachment}_{file}",
+    "canvas group": "{name}_7_{id}_{attachment}_{file}",
+    "canvas anonymous": "anon_{id}x_{attachment}_{file}",
+    "moodle": "{name} X_{id}_assignsubmission_file/{file}",
+    "moodle with a dot": ".{name}_{id}_assignsubmission_file_/{file}",
+    "moodle flat": "{name}_{id}_assignsubmission_file_{file}",
+    "gradescope": "submission_{id}/{file}",
+    "blackboard": "Lab_3 b_{name}{id}_attempt_2026-10-01-12-00-00_{file}",
+    "brightspace": "{id}-2557369 - {name} X - Sep 24, 2024 926 PM/{file}",
+    "brightspace flat": "{id}-2557369 - {name} - Sep 24, 2024 1026 AM - {file}",
+    "folder": "hw_3_{name}{id}/{file}",
+}
+FILES = ["test_part-1.py", "test_part-2.py", "2_tests.py", "board.py", "a_1_2.txt", "é b.ipynb"]
+learners = st.tuples(
+    st.text("abé学", min_size=1, max_size=3), st.sets(st.sampled_from(FILES), min_size=1)
+)
+
+
+@settings(max_examples=150)
+@given(st.sampled_from(list(SHAPES)), st.lists(learners, min_size=2, max_size=5), st.booleans())
+def test_any_class_in_any_shape_comes_back_whole(shape, people, wrapped):
+    files, wanted, people_list = {"__MACOSX/._a": "", ".DS_Store": ""}, set(), ""
+    for number, (name, names) in enumerate(people, 4321):
+        wanted.add(frozenset(f"{number} {file}".encode() for file in names))
+        people_list += f"submission_{number}:\n  :submitters:\n  - :name: {name}\n...\n"
+        for file in names:
+            facts = {"name": name, "id": number, "attachment": 9000 + len(files), "file": file}
+            files[SHAPES[shape].format(**facts)] = f"{number} {file}"
+    files |= {"submission_metadata.yml": people_list} if shape == "gradescope" else {}
+    found = sort({f"export/{name}" if wrapped else name: text for name, text in files.items()})
+    assert found.platform == shape.split()[0]
+    assert len(found.submissions) == len(people)
+    assert {frozenset(e.read() for e in each.entries) for each in found.submissions} == wanted
+    assert {each.platform for each in found.submissions} == {found.platform}
+
+
+CASES = {
+    "numbered files are not Canvas's": (
+        ["hw_3_alice.py", "hw_3_bob.py"],
+        {
+            ("hw_3_alice", "hw_3_alice.py"): ["hw_3_alice.py"],
+            ("hw_3_bob", "hw_3_bob.py"): ["hw_3_bob.py"],
+        },
+    ),
+    "nor are files that share both numbers": (
+        ["all/hw_3_26_a.py", "all/hw_3_26_b.py"],
+        {
+            ("hw_3_26_a", "hw_3_26_a.py"): ["hw_3_26_a.py"],
+            ("hw_3_26_b", "hw_3_26_b.py"): ["hw_3_26_b.py"],
+        },
+    ),
+    "groups that end in one number stay apart": (
+        ["team_7_4321_9001_a.py", "lab_7_4322_9002_a.py", "lab_7_4322_text.html"],
+        {("team_7", "4321"): ["a.py"], ("lab_7", "4322"): ["a.py", "text.html"]},
+    ),
+    "copy marks come off what is imported or opened": (
+        [f"a_1_10_help-{UUID}.py", "a_1_11_data-1.json", "a_1_12_test_x-3.py"],
+        {("a", "1"): ["data-1.json", "data.json", "help.py", "test_x.py"]},
+    ),
+    "Blackboard's last attempt counts, and the receipt has the name": (
+        {
+            "Lab_1_s_ab_attempt_2026-10-01-12-00-00.txt": "Name: Learner A (s_ab)\nAssignment: Lab",
+            "Lab_1_s_ab_attempt_2026-10-01-12-00-00_test_old.py": "",
+            "Lab_1_s_ab_attempt_2026-10-02-09-00-00_test_new.py": "",
+            "Lab_1_s_cd_attempt_2026-10-01-12-00-00.txt": "Name: Learner C (s_cd)\nAssignment: Lab",
+        },
+        {("Learner A", "s_ab"): ["test_new.py"], ("Learner C", "s_cd"): []},
+    ),
+    "Brightspace's attempts go by the clock, and add up": (
+        [
+            "7-25 - A B - Sep 24, 2024 926 AM/board.py",
+            "7-25 - A B - Sep 24, 2024 1226 PM/test_noon.py",
+            "7-25 - A B - Sep 24, 2024 126 PM/test_last.py",
+            "index.html",
+        ],
+        {("A B", "7"): ["board.py", "test_last.py"]},
+    ),
+    "Moodle's online text and default group": (
+        [
+            "A_5_assignsubmission_file/a.py",
+            "A_5_assignsubmission_onlinetext/onlinetext.html",
+            "Default group_assignsubmission_file/a.py",
+        ],
+        {("A", "5"): ["a.py", "onlinetext.html"], ("Default group", ""): ["a.py"]},
+    ),
+    "a class of one": (
+        ["export/one/test_a.py", "export/one/board.py"],
+        {("one", "one"): ["board.py", "test_a.py"]},
+    ),
+}
+
+
+@pytest.mark.parametrize(("files", "wanted"), CASES.values(), ids=CASES)
+def test_who_handed_in_what(files, wanted):
+    assert work(sort(files)) == wanted
+
+
+DOUBTS = {
+    "could be user": ["a_101_5000_2024_test_a.py"],
+    "read as one learner's": ["hw_3_1001_alice.py", "hw_3_1002_bob.py"],
+    "not like the rest": ["A_5_assignsubmission_file/a.py", "by_email.py"],
+    "2 versions of board.py": ["a_1_10_board.py", "a_1_11_board-1.py"],
+    "has no row": ["a_1_10_test_a.py", "syllabus.pdf"],
+    "does not name its author": ["submission_7/test_a.py"],
+}
+
+
+@pytest.mark.parametrize(("note", "files"), DOUBTS.items(), ids=DOUBTS)
+def test_what_is_ambiguous_is_noted(note, files):
+    found = sort(files)
+    assert note in " ".join(found.notes + [n for each in found.submissions for n in each.notes])
+
+
+def test_a_roster_or_the_instructor_settles_a_doubt():
+    [one] = sort(["a_101_5000_2024_test_a.py"], enrolled={"5000"}).submissions
+    assert (one.student, one.id, one.notes) == ("a_101", "5000", [])
+    assert len(sort(DOUBTS["read as one learner's"], platform="folder").submissions) == 2
+    with pytest.raises(Problem, match="like Moodle's"):
+        sort(["a.py"], platform="moodle")
+
+
+def test_one_bad_entry_in_gradescope_s_list_loses_one_name():
+    people = "submission_1:\n  :submitters: [}\nsubmission_2:\n  :submitters:\n  - :name: B\n"
+    found = sort(
+        {"submission_1/a.py": "", "submission_2/a.py": "", "submission_metadata.yml": people}
+    )
+    assert [each.student for each in found.submissions] == ["B", "submission_1"]
+
+
+def test_the_instructor_s_own_files_are_no_learners(tmp_path):
+    files = [
+        "a/test_a.py",
+        "build/test_a.py",
+        "marks/2026/x",
+        "old/.bugkata-class.json",
+        "course.toml",
+    ]
+    write(tmp_path / "all", dict.fromkeys(files, ""))
+    own = [tmp_path / "all" / "marks" / "2026", tmp_path / "all" / "course.toml"]
+    with download.opened(tmp_path, own) as found:
+        assert work(found) == {("a", "a"): ["test_a.py"], ("build", "build"): ["test_a.py"]}
+        assert found.notes == ["all/old holds the marks of another run, and was passed over."]
+
+
+paths = st.lists(st.sampled_from(["..", ".", "/", "\\", "a", "b.py", "C:", "c.zip"]), min_size=1)
+
+
+@given(st.lists(paths.map("".join), unique=True, max_size=4))
+@example(["a/../../b.py"])
+def test_no_archive_writes_outside_its_folder(names):
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary, "up", "mine")
+        for submission in sort([*names, "z/z.py", "y/y.py"]).submissions:
+            try:
+                archive.Unpacker(folder).unpack(submission.entries)
+            except Problem as problem:
+                assert "refused" in str(problem) or "be " in str(problem)
+        assert {*Path(temporary).rglob("*")} == {folder.parent, folder, *folder.rglob("*")}
+
+
+def notebook(*cells):
+    return json.dumps({"cells": [{"cell_type": "code", "source": [cell]} for cell in cells]})
+
+
+OWN_TEST = "\n\ndef test_new():\n    assert MoveCounter().count() == 0\n"
+LAYOUTS = {
+    "odd names": ({"hw.py": COUNTER_SUITE, "mine.py": BUGGY}, "mine.py", "test_hw.py"),
+    "a board with tests at its end": (
+        {"move_counter.py": FIXED + OWN_TEST},
+        "move_counter.py",
+        "test_move_counter.py",
+    ),
+    "the same, named like tests": (
+        {"test_all.py": FIXED + OWN_TEST},
+        "move_counter.py",
+        "test_all.py",
+    ),
+    "a notebook with both": ({"n.ipynb": notebook(FIXED, OWN_TEST)}, "n.py", "test_n.py"),
+    "a notebook that runs its tests": (
+        {
+            "n.ipynb": notebook(
+                "!pip install x\nimport os, ipytest",
+                f"%%ipytest\n{COUNTER_SUITE}",
+                "ipytest.run()",
+                "oops(",
+            )
+        },
+        None,
+        "test_n.py",
+    ),
+    "a notebook that writes files": (
+        {
+            "n.ipynb": notebook(
+                f"%%writefile move_counter.py\n{BUGGY}",
+                f"%%writefile test_b.py\n{COUNTER_SUITE}",
+                "!pytest",
+            )
+        },
+        "move_counter.py",
+        "test_b.py",
+    ),
+    "words in a string are no tests": (
+        {"a.py": 'X = """\ndef test_a(): pass\nclass MoveCounter: pass"""', "b.py": COUNTER_SUITE},
+        None,
+        "test_b.py",
+    ),
+}
+
+
+@pytest.mark.parametrize(("files", "board", "suite"), LAYOUTS.values(), ids=LAYOUTS)
+def test_boards_and_tests_are_found_by_what_they_are(tmp_path, monkeypatch, files, board, suite):
+    contents = arrange(write(tmp_path, files), KATA)
+    assert (contents.board and contents.board.name) == board
+    assert [path.name for path in tmp_path.glob("test*.py")] == [suite]
+    marker = type("MoveCounter", (), {})
+    monkeypatch.setitem(sys.modules, "move_counter", SimpleNamespace(MoveCounter=marker))
+    names = runpy.run_path(str(tmp_path / suite))
+    assert names["MoveCounter"] is marker and {"test_new", "test_reset"} & names.keys()
+
+
+def test_each_submission_is_unpacked_with_its_board(tmp_path):
+    write(tmp_path, {"a/p/counter.py": BUGGY, "b/test_a.py": COUNTER_SUITE, "c.zip": "no zip"})
+    with download.opened(tmp_path) as found:
+        seen = {
+            each.student: (contents.board and contents.board.read_text(), len(contents.notes))
+            for each, contents in download.each_unpacked(found, KATA)
+        }
+    assert seen == {"a": (BUGGY, 0), "b": (None, 0), "c": (None, 1)}
