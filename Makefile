@@ -6,12 +6,12 @@ PYTEST = $(VENV)/bin/python -m pytest
 
 TEST_DIRS = tests/mancala tests/five_in_a_row tests/move_counter
 TESTS = $(wildcard $(TEST_DIRS:=/*.py) $(TEST_DIRS:=/*.toml)) \
-	conftest.py bugkata/run/seeding.py pyproject.toml
+	conftest.py bugkata/run/patches.py pyproject.toml
 SOURCES = $(wildcard buggy/*.py fixed/*.py)
 GAME_SOURCES = buggy/mancala.py fixed/mancala.py fixed/move_counter.py \
 	katas/console.py katas/record.py katas/mancala/game.py katas/mancala/standalone.py
 
-.PHONY: all help test test-slow test-buggy grade coverage mutation lint bench play clean distclean
+.PHONY: all help test test-slow test-buggy grade coverage mutation kata-mutants lint bench play clean distclean
 .DELETE_ON_ERROR:
 
 all: $(BIN_DIR)/mancala ## Build the game, once the kata suites pass
@@ -44,6 +44,9 @@ mutation: $(VENV)/run.stamp $(SOURCES) $(TESTS) ## Run mutmut on fixed/; fail on
 	$(RM) -r mutants
 	$(VENV)/bin/mutmut run
 	$(VENV)/bin/python -m benchmarks.survivors
+
+kata-mutants: $(VENV)/run.stamp ## Classify each built-in kata's mutants again, after a change to it
+	$(VENV)/bin/python -m benchmarks.ship_mutants
 
 lint: $(VENV)/dev.stamp ## Run ruff on all code and strict mypy on the source
 	$(VENV)/bin/ruff check .

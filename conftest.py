@@ -9,9 +9,10 @@ from types import ModuleType
 
 import pytest
 
-from bugkata.run.seeding import fix_hypothesis
+from bugkata.run.patches import fix_hypothesis
 
 MODULES = ("mancala", "five_in_a_row", "move_counter")
+FAILURE_IS_SHOWN = pytest.StashKey[bool]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -23,8 +24,15 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
 
 
-def pytest_configure() -> None:
-    fix_hypothesis(shrink=False)
+def pytest_configure(config: pytest.Config) -> None:
+    fix_hypothesis(shrink=lambda: config.stash.get(FAILURE_IS_SHOWN, True))
+
+
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    """Shrinking a failed property is slow, so spare it where nobody will read the example."""
+    option = item.config.option
+    is_expected = item.get_closest_marker("xfail") and not option.runxfail
+    item.config.stash[FAILURE_IS_SHOWN] = option.tbstyle != "no" and not is_expected
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:

@@ -1,9 +1,10 @@
 """Proving a kata fair."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TypeVar
 
-from bugkata.calls.comparer import Comparer, Finding
+from bugkata.calls.comparer import Finding
+from bugkata.calls.scenarios import Reference
 from bugkata.grade.grading import grade
 from bugkata.isolate.pool import Pool
 from bugkata.kata import mutants
@@ -13,8 +14,7 @@ from bugkata.suite.staging import stage
 from bugkata.support import files
 from bugkata.support.problem import Problem
 
-if TYPE_CHECKING:
-    from bugkata.isolate.journal import Journal
+T = TypeVar("T")
 
 
 def verify(pool: Pool, kata: Kata) -> Iterator[tuple[str, list[str]]]:
@@ -44,7 +44,7 @@ def _rules(_: Pool, kata: Kata) -> Iterator[str]:
 
 
 def _solutions(pool: Pool, kata: Kata) -> Iterator[str]:
-    for finding in _ask(pool, kata, "first", kata.solutions):
+    for finding in _findings(pool, kata, kata.solutions):
         if finding:
             yield f"A file in solutions/ differs from the corrected module. {_told(finding)}"
 
@@ -58,18 +58,18 @@ def _bugs(pool: Pool, kata: Kata) -> Iterator[str]:
                 f"{bug.place}: the field 'new' gives a syntax error: {error.msg}."
             ) from None
     witnesses, correct = [bug.witness for bug in kata.bugs], [kata.fixed, *kata.solutions]
-    table = _ask(pool, kata, "results", [*correct, *(b.source for b in kata.bugs)], witnesses)
+    table = _results(pool, kata, [*correct, *(b.source for b in kata.bugs)], witnesses)
     rows = table[len(correct) :]
     for number, bug in enumerate(kata.bugs):
         if not all(row[number] for row in table[: len(correct)]):
             yield f"{bug.place}: the field 'witness' fails on a correct solution. Correct it."
         elif rows[number][number]:
-            [found] = _ask(pool, kata, "first", [bug.source])
+            [found] = _findings(pool, kata, [bug.source])
             offer = f"This one would do:\n{found['witness']}" if found else "Is it a bug at all?"
             yield f"{bug.place}: the field 'witness' does not fail on the bug. {offer}"
     # Only bugs that no witness tells apart need the long comparison.
     close = [(bug, row) for bug, row in zip(kata.bugs, rows, strict=True) if rows.count(row) > 1]
-    behaviours = _ask(pool, kata, "behaviour", [bug.source for bug, _ in close])
+    behaviours = _ask(pool, "behaviour", int, kata.reference, [bug.source for bug, _ in close])
     first: dict[str, Bug] = {}
     for (bug, row), behaviour in zip(close, behaviours, strict=True):
         if (twin := first.setdefault(f"{row} {behaviour}", bug)) is not bug:
@@ -81,7 +81,7 @@ def _defects(pool: Pool, kata: Kata) -> Iterator[str]:
     alone = [[each for each in defects if each is d or each.id in d.needs] for d in defects]
     others = [[each for each in defects if each is not d] for d in defects]
     sources = [mended(kata.buggy, chosen) for chosen in [*alone, *others, defects, []]]
-    table = _ask(pool, kata, "results", [*sources, *kata.solutions], [d.probe for d in defects])
+    table = _results(pool, kata, [*sources, *kata.solutions], [d.probe for d in defects])
     for number, defect in enumerate(defects):
         passes = [row[number] for row in table]
         if not passes[number]:
@@ -90,12 +90,12 @@ def _defects(pool: Pool, kata: Kata) -> Iterator[str]:
             yield f"{defect.place}: its probe passes without its mend. Make the probe sharper."
         if not all(passes[len(sources) :]):
             yield f"{defect.place}: its probe fails on a correct solution. Correct it."
-    if finding := _ask(pool, kata, "first", [sources[-2]])[0]:
+    if finding := _findings(pool, kata, [sources[-2]])[0]:
         yield f"With every mend applied, the buggy module is still wrong. {_told(finding)}"
 
 
 def _suite(pool: Pool, kata: Kata) -> Iterator[str]:
-    unproven = Finding(rule="", witness="", message="")
+    unproven = Finding(rule="", witness="", message="", symptom=None)
     equivalent: list[mutants.Mutant] = [
         {**mutant, "finding": unproven}
         for mutant in mutants.load(kata, pool)
@@ -117,32 +117,32 @@ def _told(finding: Finding) -> str:
     return f"{finding['message']}\n{finding['witness']}"
 
 
+def _findings(pool: Pool, kata: Kata, sources: list[str]) -> list[Finding | None]:
+    """Find the first place at which each module differs from the corrected one."""
+    return _ask(pool, "first_finding", Finding | None, kata.reference, sources)  # type: ignore[arg-type]
+
+
+def _results(pool: Pool, kata: Kata, sources: list[str], bodies: list[str]) -> list[list[bool]]:
+    """Tell for each module whether each test passes on it."""
+    return _ask(pool, "results", list[bool], kata.reference, sources, bodies)
+
+
 def _ask(
-    pool: Pool, kata: Kata, question: str, sources: list[str], bodies: list[str] | None = None
-) -> list[Any]:
-    """Put one question about each source, spread over the pool."""
-    common = {"kata": kata.for_compare(), "question": question, "bodies": bodies}
-    shares = [list(enumerate(sources))[start :: len(pool)] for start in range(len(pool))]
-    answers = {}
-    calls = [{**common, "sources": share} for share in shares if share]
-    for events, complaint in pool.call("bugkata.author.verify:answer", calls):
-        if complaint:
+    pool: Pool,
+    question: str,
+    kind: type[T],
+    reference: Reference,
+    sources: list[str],
+    *more: object,
+) -> list[T]:
+    """Put one of the questions of `examining` about each source, spread over the pool."""
+    shares = [share for start in range(len(pool)) if (share := sources[start :: len(pool)])]
+    tasks = [(question, reference, share, more) for share in shares]
+    answers = []
+    for attempt in pool.call("bugkata.author.examining:answer", tasks):
+        answers.append(attempt.events(kind))
+        if stop := attempt.stop:
             raise Problem(
-                f"Running the kata's modules with scenarios.py {complaint}. Correct that."
+                f"Running the kata's modules with scenarios.py {stop.text}. Correct that."
             )
-        answers.update(dict(events))
-    return [answers[number] for number in range(len(sources))]
-
-
-def answer(
-    journal: "Journal", kata: dict[str, Any], question: str, sources: list[Any], bodies: list[str]
-) -> None:
-    """In a child: answer `_ask`."""
-    comparer = Comparer(kata, journal)
-    for number, source in sources:
-        if question == "results":
-            journal.add(number, [comparer.passes(source, body) for body in bodies])
-        elif question == "behaviour":
-            journal.add(number, files.digest(*comparer.behaviour(source)))
-        else:
-            journal.add(number, comparer.first(source))
+    return [answers[number % len(pool)][number // len(pool)] for number in range(len(sources))]

@@ -1,178 +1,96 @@
-"""Running a scenario: a list of Python statements, with a look at every object after each."""
+"""A recording: lines of Python that call a module, each with the answer that it got."""
 
 import ast
-import copy
-import signal
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cache
-from types import CodeType
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from hashlib import blake2b
+from itertools import chain, repeat
+from typing import Annotated, NamedTuple
 
-from bugkata.support import limits
-
-Scope = dict[str, Any]
+import msgspec
 
 
-class Hang(BaseException):
-    """Raised inside code that has used up its CPU time."""
-
-
-@dataclass(frozen=True)
-class Raised:
-    kinds: tuple[str, ...]
+class Raised(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    kinds: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
     """The names of the exception's class and of its bases."""
     message: str
+    details: str = ""
+    """Its arguments, attributes and cause."""
 
 
-class Step(NamedTuple):
-    """One statement, and what the corrected module makes of it."""
+Answer = str | Raised
+"""What a call gave: a value, written as Python, or an exception."""
 
-    line: str
-    result: Any
-    result_matters: bool
-    readings: tuple[str, ...]
-    values: tuple[Any, ...]
+ANY = "..."
+"""Stands for a result that the rules leave open."""
+HANG = "<hang>"
+"""The kind of `Raised` for a call that never returns. Its message lists the lines under way."""
+
+
+class Step(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    code: str
+    """One statement, such as `board1.move(0, 2)` or `board1 = MancalaBoard()`."""
+    answer: Answer
+    readings: str = ""
+    """Expressions, one a line, that show the state of every object after the statement."""
+    state: tuple[Answer, ...] = ()
+    changed: tuple[tuple[str, str], ...] = ()
+    """Each list, set or dict that the call was given and changed, before and after."""
+
+
+Reply = tuple[Answer, tuple[Answer, ...]]
+"""Another module's answer to a step, and its state."""
 
 
 class Difference(NamedTuple):
     step: int
     reading: str
-    """The expression that gave a wrong value, or "" for the statement's own result."""
-    expected: Any
-    actual: Any
+    """The expression that gave a wrong value, or "" for the statement's own answer."""
+    expected: Answer
+    actual: Answer
     wrong: tuple[str, ...] = ()
     """Every reading that is wrong after the statement."""
 
 
-class Call(NamedTuple):
-    """The shape of a statement."""
-
-    subject: str
-    method: str
-    arguments: list[str]
+def digest(parts: Iterable[object]) -> int:
+    text = repr(list(parts)).encode(errors="backslashreplace")
+    return int.from_bytes(blake2b(text, digest_size=7).digest())
 
 
-@contextmanager
-def cpu_limit(seconds: float = limits.SCENARIO_SECONDS) -> Iterator[None]:
-    def ring(*_: object) -> None:
-        raise Hang
+def hangs(answer: Answer) -> bool:
+    return isinstance(answer, Raised) and answer.kinds[:1] == (HANG,)
 
-    signal.signal(signal.SIGPROF, ring)
-    signal.setitimer(signal.ITIMER_PROF, seconds, 0.05)
+
+def value_of(answer: Answer) -> object:
+    """Read an answer back. One that is no literal stays as it is."""
     try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)
+        return ast.literal_eval(answer) if isinstance(answer, str) else answer
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        return answer
 
 
-@cache
-def _compiled(text: str) -> CodeType:
-    try:
-        return compile(text, "<scenario>", "eval")
-    except SyntaxError:
-        return compile(text, "<scenario>", "exec")
-
-
-@cache
-def _all_at_once(readings: tuple[str, ...]) -> str:
-    return "(" + "".join(f"{reading}, " for reading in readings) + ")"
-
-
-def evaluate(text: str, scope: Scope) -> Any:
-    try:
-        return eval(_compiled(text), scope)
-    except (Exception, SystemExit) as error:
-        return Raised(tuple(kind.__name__ for kind in type(error).__mro__), str(error))
-
-
-def same(expected: Any, actual: Any) -> bool:
-    """Compare as a careful test would: True is not 1, and the wording of errors is open."""
-    if isinstance(expected, Raised):
-        return isinstance(actual, Raised) and expected.kinds[0] in actual.kinds
-    if expected is None or isinstance(expected, bool):
-        return actual is expected
-    return bool(actual == expected)
-
-
-def shape(line: str, class_name: str) -> Call:
-    """Find whose method a statement calls. The method is "" if it calls none."""
-    match ast.parse(line).body[0]:
-        case ast.Assign([ast.Name(name)], ast.Call(ast.Name(maker), args)) if maker == class_name:
-            return Call(name, "__init__", list(map(ast.unparse, args)))
-        case ast.Expr(ast.Call(ast.Name(builtin), [ast.Name(name)])):
-            return Call(name, f"__{builtin}__", [])
-        case ast.Expr(value) | ast.Assign(value=value):
-            match value:
-                case ast.Call(ast.Attribute(ast.Name(name), method), args):
-                    return Call(name, method, list(map(ast.unparse, args)))
-    return Call("", "", [])
-
-
-def record(
-    lines: list[str], subject: type, observe: Callable[[Any], list[str]], left_open: set[str]
-) -> list[Step]:
-    """Run a scenario on the corrected class."""
-    scope: Scope = {subject.__name__: subject}
-    steps = []
-    for line in lines:
-        result = copy.copy(evaluate(line, scope))
-        matters = isinstance(result, Raised) or not any(f".{m}(" in line for m in left_open)
-        readings: list[str] = []
-        values: list[Any] = []
-        for name, value in list(scope.items()):
-            if isinstance(value, subject):
-                calls = _prefixed(name, tuple(observe(value)))
-                readings += calls
-                values += eval(_compiled(_all_at_once(calls)), scope)
-            elif name not in ("__builtins__", subject.__name__):
-                readings.append(name)
-                values.append(value)
-        kept = (copy.deepcopy(v) if isinstance(v, list | dict | set) else v for v in values)
-        steps.append(Step(line, result, matters, _shared(tuple(readings)), tuple(kept)))
-    return steps
-
-
-@cache
-def _prefixed(name: str, calls: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(f"{name}.{call}" for call in calls)
-
-
-@cache
-def _shared(readings: tuple[str, ...]) -> tuple[str, ...]:
-    return readings
-
-
-def replay(steps: list[Step], scope: Scope) -> Difference | None:
-    """Run recorded steps on another class, up to the first difference."""
-    number, reading, expected = 0, "", None
-    try:
-        with cpu_limit():
-            for number, step in enumerate(steps):
-                reading, expected = "", step.result
-                actual = evaluate(step.line, scope)
-                if (step.result_matters or isinstance(actual, Raised)) and not same(
-                    expected, actual
-                ):
-                    return Difference(number, "", expected, actual)
-                if _reads_alike(step, scope):
-                    continue
-                found = []
-                for reading, expected in zip(step.readings, step.values, strict=True):
-                    if not same(expected, actual := evaluate(reading, scope)):
-                        found.append(Difference(number, reading, expected, actual))
-                if found:
-                    return found[0]._replace(wrong=tuple(each.reading for each in found))
-    except Hang as hang:
-        return Difference(number, reading, expected, hang, (reading,) if reading else ())
-    return None
-
-
-def _reads_alike(step: Step, scope: Scope) -> bool:
-    """Take all readings in one expression. On any doubt the caller takes them one by one."""
-    try:
-        values = evaluate(_all_at_once(step.readings), scope)
-    except Hang:
+def agrees(expected: Answer, actual: Answer) -> bool:
+    """Compare as a fair test would: 1 is not True, but 1.0 is 1, and an error's wording is open."""
+    if isinstance(expected, Raised) or isinstance(actual, Raised):
+        both = isinstance(expected, Raised) and isinstance(actual, Raised)
+        return both and expected.kinds[0] in actual.kinds  # type: ignore[union-attr]
+    if expected in (actual, ANY) or expected[:1] == actual[:1] == "<":
+        return True
+    if expected in ("None", "True", "False"):
         return False
-    return bool(values == step.values) and list(map(type, values)) == list(map(type, step.values))
+    one, other = value_of(expected), value_of(actual)
+    return one is not expected and other is not actual and one == other
+
+
+def first_difference(steps: Iterable[Step], replies: Iterable[Reply]) -> Difference | None:
+    """Find the first reply that the rules do not allow. One that is missing counts as a hang."""
+    replies = chain(replies, repeat((Raised((HANG,), ""), ())))
+    for number, (step, (answer, state)) in enumerate(zip(steps, replies, strict=False)):
+        if answer != step.answer and not agrees(step.answer, answer):
+            return Difference(number, "", step.answer, answer)
+        if state != step.state:
+            rows = zip(
+                step.readings.split("\n"), step.state, chain(state, repeat("")), strict=False
+            )
+            if wrong := [row for row in rows if row[1] != row[2] and not agrees(*row[1:])]:
+                return Difference(number, *wrong[0], tuple(row[0] for row in wrong))
+    return None

@@ -2,31 +2,40 @@
 
 import ast
 import re
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from bugkata.calls.steps import Difference, Hang, Raised, Step
+from bugkata.calls.steps import ANY, Answer, Difference, Raised, Step, hangs, value_of
 
 _TRIES = 1500
 _COST_OF_A_HANG = 500
+_AT_ONCE = 8
 _NUMBER = re.compile(r"(?<![\w.'\"-])\d+(?![\w.'\"])")
+_BUILT_IN = re.compile(r"^([\w.]+)\.__(str|repr|len|bool|hash)__\(\)$")
 
 
-def shrink(lines: list[str], differs: Callable[[list[str]], Difference | None]) -> list[str]:
-    """Drop statements and lower numbers for as long as some difference is left."""
+def shrink(
+    lines: list[str],
+    difference: Difference,
+    differences: Callable[[Sequence[list[str]]], Iterable[Difference | None]],
+    acceptable: Callable[[list[str], Difference], bool] = lambda *_: True,
+) -> tuple[list[str], Difference]:
+    """Drop statements and lower numbers for as long as an acceptable difference is left."""
     budget, shrunk = _TRIES, True
     while shrunk:
         shrunk, position = False, 0
         candidates = list(_simpler(lines))
         while position < len(candidates) and budget > 0:
-            difference = differs(candidates[position])
-            budget -= _COST_OF_A_HANG if difference and isinstance(difference.actual, Hang) else 1
-            if difference:
-                lines, shrunk = candidates[position][: difference.step + 1], True
-                candidates = list(_simpler(lines))
-            else:
+            start = position
+            for found in differences(candidates[position : position + _AT_ONCE]):
+                budget -= _COST_OF_A_HANG if found and hangs(found.actual) else 1
+                if found and acceptable(candidates[position], found):
+                    lines, difference = candidates[position][: found.step + 1], found
+                    candidates, shrunk = list(_simpler(lines)), True
+                    break
                 position += 1
-    return lines
+            else:
+                position = max(position, start + 1)
+    return lines, difference
 
 
 def _simpler(lines: list[str]) -> Iterator[list[str]]:
@@ -46,45 +55,68 @@ def as_test(steps: list[Step], difference: Difference) -> str:
     """Write the body of a test that passes on the corrected module and fails on the other."""
     *before, last = steps[: difference.step + 1]
     lines = [_statement(step) for step in before]
-    gives_value = isinstance(ast.parse(last.line).body[0], ast.Expr) and last.result_matters
+    gives_value = isinstance(ast.parse(last.code).body[0], ast.Expr) and last.answer != ANY
     if difference.reading:
         lines += [_statement(last), _assertion(difference.reading, difference.expected)]
-    elif gives_value and not isinstance(last.result, Raised):
-        lines.append(_assertion(last.line, last.result))
+    elif gives_value:
+        lines.append(_assertion(last.code, last.answer))
     else:
         lines.append(_statement(last))
-        if last.readings and not isinstance(last.result, Raised):
-            lines.append(_assertion(last.readings[0], last.values[0]))
+        if last.readings and not isinstance(last.answer, Raised):
+            lines.append(_assertion(last.readings.partition("\n")[0], last.state[0]))
     return "\n".join(lines)
 
 
+def natural(code: str) -> str:
+    """Write a call as people do: str(board), not board.__str__()."""
+    return _BUILT_IN.sub(r"\2(\1)", code)
+
+
 def _statement(step: Step) -> str:
-    if isinstance(step.result, Raised):
-        return f"with pytest.raises({step.result.kinds[0]}):\n    {step.line}"
-    return step.line
+    if isinstance(step.answer, Raised):
+        return _assertion(step.code, step.answer)
+    return natural(step.code)
 
 
-def _assertion(expression: str, expected: Any) -> str:
-    if expected is None or isinstance(expected, bool):
-        return f"assert {expression} is {expected}"
-    if isinstance(expected, str) and expected.count("\n") > 1:
-        rows = "".join(f"    {row!r}\n" for row in expected.splitlines(keepends=True))
-        return f"assert {expression} == (\n{rows})"
-    return f"assert {expression} == {expected!r}"
+def _assertion(code: str, expected: Answer) -> str:
+    code = natural(code)
+    if isinstance(expected, Raised):
+        return f"with pytest.raises({expected.kinds[0]}):\n    {code}"
+    if isinstance(
+        ast.parse(code, mode="eval").body, ast.Compare | ast.BoolOp | ast.UnaryOp | ast.IfExp
+    ):
+        code = f"({code})"
+    if expected in ("None", "True", "False"):
+        return f"assert {code} is {expected}"
+    value = value_of(expected)
+    if isinstance(value, str) and value.count("\n") > 1:
+        rows = "".join(f"    {row!r}\n" for row in value.splitlines(keepends=True))
+        return f"assert {code} == (\n{rows})"
+    return f"assert {code} == {expected}"
 
 
-def describe(steps: list[Step], difference: Difference) -> str:
+def describe(lines: list[str], difference: Difference) -> str:
     """Say in one sentence what the module did instead."""
-    line = steps[difference.step].line
+    line = natural(lines[difference.step])
     what = f"After {line}, {difference.reading}" if difference.reading else line
     expected, actual = difference.expected, difference.actual
-    if isinstance(actual, Hang):
+    if hangs(actual):
         return f"{what} never returns."
     if isinstance(actual, Raised):
         return f"{what} raises {actual.kinds[0]}: {actual.message[:200]}"
     if isinstance(expected, Raised):
         return f"{what} should raise {expected.kinds[0]}, and does not."
-    if isinstance(expected, str) and isinstance(actual, str):
-        pairs = zip(expected.splitlines(True), actual.splitlines(True), strict=False)
-        expected, actual = next((pair for pair in pairs if pair[0] != pair[1]), (expected, actual))
-    return f"{what} gives {repr(actual)[:200]} where the rules give {expected!r}."
+    one, other = value_of(expected), value_of(actual)
+    if isinstance(one, str) and isinstance(other, str) and "\n" in one:
+        pairs = zip(one.splitlines(True), other.splitlines(True), strict=False)
+        expected, actual = map(repr, next((p for p in pairs if p[0] != p[1]), (one, other)))
+    return f"{what} gives {actual[:200]} where the rules give {expected}."
+
+
+def symptom(difference: Difference) -> str | None:
+    """Tell a hang or an exception, without the call that brings it about."""
+    if hangs(difference.actual):
+        return "A call never returns. Look for a loop that does not end."
+    if isinstance(difference.actual, Raised):
+        return f"A call raises {difference.actual.kinds[0]}."
+    return None

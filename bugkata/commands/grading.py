@@ -86,7 +86,7 @@ def grade(
 
 
 def _stage_with_its_kata(path: Path, chosen: "Kata", free: bool) -> "tuple[Kata, Suite]":
-    """Stage a suite. If it is for another kata, take that one when free to, or say so."""
+    """Stage a suite. Switch to the kata that it imports, unless the user chose one."""
     from bugkata.kata import manifest
     from bugkata.suite.staging import stage
 
@@ -117,26 +117,18 @@ def check(
 
     BOARD is the module's file. Without it, the workspace's is checked.
     """
-    from bugkata.isolate.pool import Pool
+    from bugkata.grade import check
+    from bugkata.kata import manifest
+    from bugkata.learn import workspace
+    from bugkata.report import data, text
 
-    with Pool(1, warm=False) as pool:
-        from bugkata.grade import check
-        from bugkata.kata import manifest
-        from bugkata.learn import workspace
-        from bugkata.report import data, text
-
-        here = workspace.find()
-        if (
-            board
-            and not kata_name
-            and not here
-            and board.stem.replace("_", "-") in manifest.built_in()
-        ):
-            kata_name = board.stem
-        chosen = options.load_kata(kata_name, bugs, here)
-        if board is None or board.is_dir():
-            board = (board or (here.folder if here else Path())) / f"{chosen.module}.py"
-        result = check.check(pool, chosen, board)
+    here = workspace.find()
+    if board and not kata_name and not here and board.stem.replace("_", "-") in manifest.built_in():
+        kata_name = board.stem
+    chosen = options.load_kata(kata_name, bugs, here)
+    if board is None or board.is_dir():
+        board = (board or (here.folder if here else Path())) / f"{chosen.module}.py"
+    result = check.check(chosen, board)
     report = data.check_data(result, chosen, options.feedback_level(feedback, here))
     if output_format == "json":
         options.print_json(report)

@@ -80,10 +80,8 @@ def hint(kata_name: str | None, bugs: Path | None, jobs: int | None) -> None:
     here = _workspace()
     kata = options.load_kata(kata_name, bugs, here)
     inputs = files.digest(repr(kata), here.digest())
-    found = cache.remembered(f"hints for {here.folder}", inputs, find_open)
-    click.echo(
-        hints.next_hint([hints.Ladder(*each) for each in found], here.folder / workspace.HINTS)
-    )
+    found = cache.remembered(f"hints for {here.folder}", inputs, list[hints.Ladder], find_open)
+    click.echo(hints.next_hint(found, here.folder / workspace.HINTS))
 
 
 @click.command()
@@ -146,7 +144,8 @@ def _next_change(here: "Workspace", seen: str) -> str:
 @click.option("--buggy", is_flag=True, help="Play on the buggy board, to feel its bugs.")
 def play(name: str | None, kata_name: str | None, buggy: bool) -> None:
     """Play a kata's game at the console. In a workspace it uses your own board."""
-    from bugkata.calls.comparer import load
+    from bugkata.calls.player import load
+    from bugkata.calls.scenarios import compiled
     from bugkata.kata.manifest import data_root
     from bugkata.learn import workspace
     from bugkata.support import files
@@ -161,8 +160,8 @@ def play(name: str | None, kata_name: str | None, buggy: bool) -> None:
         sys.path.append(str(here.folder))
     sys.path.insert(0, str(data_root()))
     try:
-        module = load(kata.module, source)
+        module = load(kata.module, compiled(kata.module, source))
         getattr(module, kata.class_name)
     except Exception as error:
         raise Problem(f"{kata.module}.py cannot be used: {error}. Try: bugkata check") from error
-    load("game", files.read_text(kata.folder / "game.py")).main(module)
+    load("game", compiled("game", files.read_text(kata.folder / "game.py"))).main(module)

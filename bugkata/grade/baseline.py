@@ -1,36 +1,31 @@
-"""Deciding which tests are valid, and what they catch on any other module."""
+"""The suite on correct modules: which tests are valid, and what each of them does."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from bugkata.isolate.pool import Pool, Report
-from bugkata.kata.manifest import Kata
-from bugkata.run import disguise
-from bugkata.run.messages import Proof, Request, Run, file_of, function_of, statuses
+from bugkata.run.messages import COLLECTION, Allowance, Outcome, Request
+from bugkata.run.runner import Run, Runner, function_of
+from bugkata.run.variants import Variant
 from bugkata.suite.staging import Suite
 from bugkata.support import limits
 from bugkata.support.problem import Problem
 
-_DICE = re.compile(r"\b(random|secrets|uuid|urandom)\b")
-# Clocks, threads and written files, which no seed can fix.
-_CLOCK = re.compile(
-    r"\b(time|time_ns|monotonic|perf_counter|process_time|now|utcnow|today|getpid|id|gettempdir"
-    r"|write|write_text|write_bytes|touch|mkdir)(_ns)?\("
-    r"|\b(threading|concurrent|multiprocessing)\b|[\"']/tmp\b"
-)
-_REPEATS = 12
-_CONFIRMATIONS = 2
+REPEATS = 12
+_TRACING_SLACK = 8
+_UNSTEADY = {"clock", "outside", "child", "thread", "tampering"}
 
 _LEFT_OPEN = (
     "It relies on something that the rules leave open, on which correct solutions differ. "
     "The specification lists those things."
 )
-_VARIES = "Its outcome varies from run to run on the corrected {0}. Take chance and time out of it."
-_PEEKS = (
-    "It fails on a harmlessly edited copy of the corrected {0}, so it depends on the source text "
-    "or on chance. Test what the calls return."
+VARIES = (
+    "Its outcome varies from run to run on a correct {0}. Take chance and time out of it, or "
+    "check what it expects after each random move."
+)
+BLIND = (
+    "It passes in one run and fails in another, although the {0} gives it the same answers. "
+    "Test what the calls return, not a clock, a file, the source text or the test runner."
 )
 
 
@@ -43,169 +38,210 @@ class Verdict:
     """It fails on every correct module."""
 
 
+@dataclass(frozen=True)
+class Correct:
+    """The modules on which a valid test passes."""
+
+    reference: Variant
+    control: Variant
+    """The reference with harmless edits."""
+    solutions: Sequence[Variant]
+    noun: str
+    """What to call one: a board, or a module."""
+
+
 class Baseline:
-    """The suite's runs on correct modules. Tests are named by their keys."""
+    """Tests are named by their keys."""
 
-    def __init__(self, pool: Pool, kata: Kata, suite: Suite) -> None:
-        self.pool, self.kata, self.suite = pool, kata, suite
-        self._salt = suite.digest()
-        self._noun = "board" if "Board" in kata.class_name else "module"
-        self.left_out: list[str] = []
+    def __init__(self, runner: Runner, suite: Suite, correct: Correct) -> None:
+        self.runner, self.suite, self.correct = runner, suite, correct
+        self.left_out: frozenset[str] = frozenset()
         self.reference, others = self._run_on_correct_modules()
+        self.tests = self.reference.tests
         self.verdicts = self._judge(others)
-        times = {key: outcome["seconds"] for key, outcome in self.reference["tests"].items()}
-        slowest = max(times.values())
-        self._seconds = {
-            patience: {
-                k: round(patience * limits.on_variant(t, slowest), 2) for k, t in times.items()
-            }
-            for patience in (1, 2)
+        self.valid = {key for key, verdict in self.verdicts.items() if verdict.status == "valid"}
+        self.gaps = {key: each.gap for key, each in self._outcomes().items() if each.gap}
+        """Why some of a test's calls are not recorded, by its key or by COLLECTION."""
+        self.independent = not any("shared" in test.senses for test in self.tests.values())
+        """No test was seen to affect another, so each may run without the rest."""
+        self.forks = True
+        self.is_suspect = False
+        """Some test has varied, and nothing was noticed that explains it."""
+        self.lines = {
+            key: {end for _, end in [*recording.arcs, *recording.fixture_arcs]}
+            for key, recording in self.reference.recordings.items()
         }
-        ran = {k: v for k, v in statuses(self.reference).items() if k not in self.left_out}
-        self._proof = Proof(source=self._disguised(kata.fixed), statuses=ran)
-        text = "\n".join(suite.setting["files"].values())
-        self._uses_clock = bool(_CLOCK.search(text))
-        self._repeats = _REPEATS if self._uses_clock or _DICE.search(text) else 0
+        self._allowances = {patient: self._allow(patient) for patient in (False, True)}
+        self._repeat()
 
-    @property
-    def valid(self) -> list[str]:
-        return [key for key, verdict in self.verdicts.items() if verdict.status == "valid"]
-
-    def request(self, source: str, patience: Literal[1, 2] = 1) -> Request:
+    def request(
+        self, variant: Variant, only: list[str] | None = None, patient: bool = False
+    ) -> Request:
+        """Ask for a run on a faulty module, of some tests or of all."""
+        allowances = self._allowances[patient]
         return Request(
-            source=self._disguised(source),
+            code=variant.code,
             left_out=self.left_out,
-            seconds=self._seconds[patience],
-            share=self._proof,
+            only=only,
+            base=self.correct.reference.code if self.can_swap(variant) else None,
+            allowances=allowances if only is None else {key: allowances[key] for key in only},
+            record="digest" if self.gaps or (only and len(only) == 1) else "count",
         )
 
-    def run_with_controls(self, sources: Sequence[str], report: Report) -> list[Run]:
-        """Run faulty modules, and in the same batch the controls that settle validity."""
-        requests = list(map(self.request, sources))
-        # The controls come last, to show up a test that starts to fail after so many runs.
-        for seed in range(1, self._repeats + 1):
-            requests.append({**self.request(self.kata.fixed, patience=2), "seed": seed})
-        requests.append(self.request(disguise.control(self.kata.fixed, self._salt), patience=2))
-        runs = self.pool.run(self.suite.setting, requests, report)
-        *repeats, control = runs[len(sources) :]
-        for run, reason in [*((run, _VARIES) for run in repeats), (control, _PEEKS)]:
-            for key in self.valid:
-                if _objection(key, run) is not None:
-                    self.verdicts[key] = Verdict(
-                        self.verdicts[key].id, "invalid", reason.format(self._noun)
-                    )
-        return runs[: len(sources)]
-
-    def killed(self, sources: Sequence[str], report: Report) -> list[bool]:
-        stop_on = [] if self._uses_clock else self.valid
-        requests: list[Request] = [{**self.request(each), "stop_on": stop_on} for each in sources]
-        runs = self.pool.run(self.suite.setting, requests, report)
-        return [bool(catchers) for catchers in self.catchers(sources, runs)]
-
-    def catchers(self, sources: Sequence[str], runs: Sequence[Run]) -> list[list[str]]:
-        """List the valid tests that fail in each run. Any that reads a clock must do it again."""
-        found = [self.failing(run) for run in runs]
-        for _ in range(_CONFIRMATIONS if self._uses_clock else 0):
-            caught = [number for number, keys in enumerate(found) if keys]
-            again = self.pool.run(self.suite.setting, [self.request(sources[n]) for n in caught])
-            for number, run in zip(caught, again, strict=True):
-                found[number] = [key for key in self.failing(run) if key in found[number]]
-        return found
+    def can_swap(self, variant: Variant) -> bool:
+        """Tell whether collecting the suite on a variant would go just as on the reference."""
+        if variant.lines is None or not self.forks or self.reference.collection.gap:
+            return False
+        return variant is self.correct.control or variant.lines.isdisjoint(self.lines[COLLECTION])
 
     def failing(self, run: Run) -> list[str]:
-        valid = self.valid
-        failed = {key for key in valid if _import_error(key, run) is not None}
-        for key, outcome in run["tests"].items():
-            if outcome["status"] in ("failed", "stopped"):
-                failed.update(
-                    [key] if key in self.verdicts else self._stand_ins(key, outcome["id"])
-                )
-        return [key for key in valid if key in failed]
+        """List the valid tests that fail in a run, in their order."""
+        failed = set()
+        if run.unrun or run.refusal:
+            failed = {key for key in self.valid if run.load_error(key) is not None}
+        for key, outcome in run.tests.items():
+            if outcome.status in ("failed", "stopped"):
+                failed.update([key] if key in self.verdicts else self._stand_ins(outcome))
+        return [key for key in self.tests if key in failed and key in self.valid] if failed else []
 
-    def _stand_ins(self, key: str, test_id: str) -> list[str]:
+    def is_unsteady(self, key: str) -> bool:
+        """Tell whether a test's outcome may depend on something that no seed can fix."""
+        senses = {*self.tests[key].senses, *self.reference.collection.senses}
+        return self.is_suspect or not _UNSTEADY.isdisjoint(senses)
+
+    def reject(self, keys: Iterable[str], reason: str) -> None:
+        for key in self.valid.intersection(keys):
+            self.is_suspect |= not self.tests[key].senses
+            self.valid.remove(key)
+            self.verdicts[key] = Verdict(
+                self.verdicts[key].id, "invalid", reason.format(self.correct.noun)
+            )
+
+    def objections(self, run: Run) -> list[str]:
+        """List the valid tests that do not pass in a run of the whole suite."""
+        return [key for key in self.valid if _objection(key, run) is not None]
+
+    def _outcomes(self) -> dict[str, Outcome]:
+        return {COLLECTION: self.reference.collection, **self.tests}
+
+    def _allow(self, patient: bool) -> dict[str, Allowance]:
+        slowest = max((test.seconds for test in self.tests.values()), default=0)
+        return {
+            key: Allowance(
+                round((1 + patient) * limits.on_variant(test.seconds, slowest), 2),
+                limits.calls_on_variant(test.calls, patient),
+                test.calls,
+            )
+            for key, test in self.tests.items()
+        }
+
+    def _repeat(self) -> None:
+        """Run the control, and run again with other seeds if any test goes by chance or a clock."""
+        wrong = [key for key, verdict in self.verdicts.items() if verdict.wrong]
+        if not self.valid and not wrong:
+            return
+        control = self.request(self.correct.control, patient=True)._replace(record="digest")
+        outcomes = [self.reference.collection, *map(self.tests.__getitem__, [*self.valid, *wrong])]
+        varies = [{*each.senses} - {"shared", "private"} for each in outcomes]
+        # A test that draws other moves may take far longer, so it gets a correct module's limits.
+        again = Request(self.correct.reference.code, self.left_out, allowances={})
+        again = again._replace(base=None if varies[0] else control.base)
+        repeats = [again._replace(seed=seed) for seed in range(1, REPEATS + 1) if any(varies)]
+        warm_up = [control._replace(only=[])] * (len(self.runner.pool) - 1) * (not repeats)
+        run, *others = self.runner.run([control, *repeats, *warm_up * bool(control.base)])
+        if control.base and (objections := self.objections(run)):
+            [run] = self.runner.run([control._replace(base=None)])
+            if set(objections) - set(self.objections(run)):  # A fork is not like a fresh run.
+                self.forks, self.is_suspect = False, True
+                others = self.runner.run([each._replace(base=None) for each in repeats])
+        for other in others[: len(repeats)]:
+            self.reject(self.objections(other), VARIES)
+            for key in wrong:
+                if _objection(key, other) is None:
+                    reason = f"{VARIES.format(self.correct.noun)}\n{self.tests[key].reason}"
+                    self.verdicts[key] = Verdict(self.verdicts[key].id, "invalid", reason)
+        self.reject(self.objections(run), BLIND)
+        for key in self.valid:
+            if run.tests[key].asked != self.tests[key].asked:
+                self.gaps.setdefault(key, "it makes other calls each time")
+
+    def _stand_ins(self, outcome: Outcome) -> list[str]:
         """Match a case of a function whose number of cases depends on the module."""
-        cases = [case for case in self.verdicts if function_of(case) == function_of(key)]
-        same = [case for case in cases if self.reference["tests"][case]["id"] == test_id]
-        all_valid = all(self.verdicts[case].status == "valid" for case in cases)
-        return same or (cases[:1] if all_valid else [])
-
-    def _disguised(self, source: str) -> str:
-        return disguise.scramble(source, self._salt)
+        cases = [case for case in self.verdicts if function_of(case) == function_of(outcome.key)]
+        same = [case for case in cases if self.tests[case].id == outcome.id]
+        return same or (cases[:1] if self.valid.issuperset(cases) else [])
 
     def _run_on_correct_modules(self) -> tuple[Run, list[Run]]:
         """Repeat until all leave out the same tests, for one may affect those after it."""
-        requests = [
-            Request(source=self._disguised(source), left_out=self.left_out, explain=True, hide=True)
-            for source in [self.kata.fixed, *self.kata.solutions]
-        ]
-        requests[0].update({"trace": True, "hide": False})
-        runs = self.pool.run(self.suite.setting, requests)
-        while len({frozenset(run["stopped"]) for run in runs}) > 1 and "" not in runs[0]["broken"]:
-            self.left_out += sorted({step for run in runs for step in run["stopped"]})
-            earlier, runs = runs, self.pool.run(self.suite.setting, requests)
+
+        def run_all() -> list[Run]:
+            first = Request(self.correct.reference.code, self.left_out, explain=True, record="all")
+            others = [
+                Request(each.code, self.left_out, explain=True) for each in self.correct.solutions
+            ]
+            run, *rest = self.runner.run([first, *others])
+            cut = {key for key in run.stopped if key in run.tests and run.tests[key].cut}
+            is_slow = run.refusal and run.tests and not any(each.refusal for each in rest)
+            if is_slow or cut.difference(
+                *(each.stopped for each in rest)
+            ):  # Tracing may be all that made it too slow.
+                left_out = self.left_out.union(*(each.stopped for each in rest))
+                [again] = self.runner.run([first._replace(slack=_TRACING_SLACK, left_out=left_out)])
+                again.tests = {k: o for k, o in run.tests.items() if k in left_out} | again.tests
+                again.stopped += [key for key in run.stopped if key in left_out]
+                run = again
+            return [run, *rest]
+
+        runs = run_all()
+        while len({frozenset(run.stopped) for run in runs}) > 1 and not runs[0].refusal:
+            self.left_out |= {step for run in runs for step in run.stopped}
+            earlier, runs = runs, run_all()
             for old, new in zip(earlier, runs, strict=True):
-                new["tests"] = old["tests"] | new["tests"]
-                new["broken"] = old["broken"] | new["broken"]
-        self.left_out += runs[0]["stopped"]
+                new.tests, new.unrun = old.tests | new.tests, old.unrun | new.unrun
+        self.left_out |= set(runs[0].stopped)
         return runs[0], runs[1:]
 
     def _judge(self, others: list[Run]) -> dict[str, Verdict]:
-        tests, broken = self.reference["tests"], self.reference["broken"]
-        if "" in broken:
-            raise Problem(f"The suite cannot be run. {broken['']}")
-        if not tests and broken:
-            faults = "\n".join(f"{self.suite.shown(file)}: {why}" for file, why in broken.items())
+        if self.reference.refusal:
+            raise Problem(f"The suite cannot be run. {self.reference.refusal}")
+        unrun = self.reference.unrun.values()
+        if not self.tests and (broken := [each for each in unrun if each.status == "broken"]):
+            faults = "\n".join(f"{self.suite.shown(each.id)}: {each.reason}" for each in broken)
             raise Problem(f"No test could be loaded. Correct this and try again.\n{faults}")
-        if not tests:
+        if not self.tests:
             advice = "A test is a function whose name starts with test_, or such a method."
-            raise Problem(
-                "\n".join(
-                    [
-                        f"No tests were found. {advice}",
-                        *(notice.text for notice in self.suite.warnings),
-                    ]
-                )
-            )
-        order = {file: number for number, file in enumerate(self.suite.setting["tests"])}
-        keys = sorted(tests, key=lambda key: order.get(file_of(key), 0))
-        return {key: self._verdict(key, others) for key in keys}
+            notes = [f"{self.suite.shown(each.id)}: {each.reason}" for each in unrun]
+            notes += [notice.text for notice in self.suite.warnings]
+            raise Problem("\n".join([f"No tests were found. {advice}", *notes]))
+        return {key: self._verdict(key, others) for key in self.tests}
 
     def _verdict(self, key: str, others: list[Run]) -> Verdict:
-        outcome = self.reference["tests"][key]
-        name, reason = self.suite.shown(outcome["id"]), outcome["reason"]
+        outcome = self.tests[key]
+        name, reason = self.suite.shown(outcome.id), outcome.reason
         objections = [text for run in others if (text := _objection(key, run)) is not None]
-        if outcome["status"] == "skipped":
+        if outcome.status == "skipped":
             return Verdict(name, "skipped", reason)
-        if outcome["status"] == "stopped":
+        if outcome.status == "stopped":
             return Verdict(name, "invalid", f"It {reason}.")
-        if outcome["status"] == "failed" and objections and not _is_open(reason, objections[0]):
-            reason = f"It fails on the corrected {self._noun}.\n{reason}"
+        alike = all(key in run.tests and run.tests[key].error == outcome.error for run in others)
+        if (
+            outcome.status == "failed"
+            and outcome.error
+            and alike
+            and "private" not in outcome.senses
+        ):
+            reason = f"It fails on the corrected {self.correct.noun}.\n{reason}"
             return Verdict(name, "invalid", reason, wrong=True)
-        if outcome["status"] == "failed" or objections:
+        if outcome.status == "failed" or objections:
             return Verdict(name, "invalid", f"{_LEFT_OPEN}\n{reason or objections[0]}")
         return Verdict(name, "valid")
 
 
-def _is_open(one: str, other: str) -> bool:
-    """Tell whether a test that fails on two correct modules asks what the rules do not decide."""
-    if re.search(r"has no attribute '_|Regex pattern did not match", one):
-        return True
-    seen = [re.findall(r"^(?:assert |AssertionError: ).*", text, re.M)[:1] for text in (one, other)]
-    return all(seen) and seen[0] != seen[1]
-
-
-def _import_error(key: str, run: Run) -> str | None:
-    for place, why in run["broken"].items():
-        if not place or key.startswith(f"{place}::"):
-            return why
-    return None
-
-
 def _objection(key: str, run: Run) -> str | None:
     """Say why a test does not pass in a run, or give None if it does."""
-    if (why := _import_error(key, run)) is not None:
+    if (why := run.load_error(key)) is not None:
         return why
-    outcome = run["tests"].get(key)
+    outcome = run.tests.get(key)
     if outcome is None:
         return "Its cases differ from one to the other."
-    return None if outcome["status"] == "passed" else outcome["reason"]
+    return None if outcome.status == "passed" else outcome.reason

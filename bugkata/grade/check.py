@@ -1,28 +1,36 @@
-"""Judging a learner's board: which inherited defects remain, and what else is wrong."""
+"""Judging a learner's board: which inherited defects remain, and what else is wrong.
 
-import sys
-import traceback
+The board answers calls in its own process. Its answers are compared here.
+"""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
+from bugkata.calls.comparer import BATCH, Candidate, Comparer, Finding, in_process
+from bugkata.calls.player import load
+from bugkata.calls.probes import Probes
+from bugkata.calls.scenarios import Reference, Scenarios, compiled, shape
+from bugkata.calls.steps import ANY, Raised, Reply, Step
+from bugkata.grade.board import Inspection, Questions, StagedBoard
+from bugkata.isolate.pool import Pool, Service, Wrapper
 from bugkata.kata.bugs import Bug
-from bugkata.kata.manifest import Kata
-from bugkata.suite.gather import Gathered
-from bugkata.support import files
+from bugkata.kata.manifest import Kata, data_root
+from bugkata.suite.gather import read_folder
+from bugkata.support import cache as stored
 from bugkata.support.problem import Problem
 
-if TYPE_CHECKING:
-    from bugkata.calls.comparer import Comparer, Finding
-    from bugkata.isolate.journal import Journal
-    from bugkata.isolate.pool import Pool
+_SAMPLE = 150
 
 
 @dataclass
 class Check:
     source: str
     remaining: list[Bug]
-    findings: "list[Finding]"
+    findings: list[Finding]
     message: str | None
     """Why the board could not be examined to the end."""
 
@@ -31,100 +39,139 @@ class Check:
         return not (self.remaining or self.findings or self.message)
 
 
-def check(pool: "Pool", kata: Kata, path: Path, thorough: bool = True) -> Check:
+class _Unusable(Exception):
+    """The board cannot be examined any further. The text says what it does."""
+
+
+class _Board:
+    """A candidate in another process."""
+
+    def __init__(self, pool: Pool, staged: StagedBoard) -> None:
+        self._pool, self._service = pool, Service("bugkata.grade.board:BoardService", staged)
+
+    def inspect(self, inspection: Inspection) -> None:
+        [attempt] = self._pool.serve(self._service, [inspection])
+        if complaint := "".join(attempt.events(str)) or (attempt.stop and attempt.stop.text):
+            raise _Unusable(complaint)
+
+    def __call__(self, scenarios: Sequence[list[Step]], batch: int) -> Iterator[list[Reply]]:
+        asked = [[(step.code, step.readings) for step in steps] for steps in scenarios]
+        [attempt] = self._pool.serve(self._service, [Questions(asked, batch)])
+        replies = attempt.events(list[Reply])[: len(asked)]
+        yield from replies
+        if attempt.stop:
+            raise _Unusable(attempt.stop.text)
+        if len(replies) < len(asked):  # It may stop only at a hang, which no reply agrees with.
+            yield []
+
+
+def check(kata: Kata, path: Path, thorough: bool = True, sandbox: Wrapper | None = None) -> Check:
     """Unless `thorough`, search for other faults only once every inherited defect is gone."""
     if not path.is_file():
         raise Problem(f"There is no file {path}. Name the {kata.module}.py that you want checked.")
-    gathered = Gathered()
-    gathered.add(path)
-    gathered.add_neighbours([path.parent])
-    source = files.decode(gathered.files.pop(path))
-    call = {
-        "kata": kata.for_compare(),
-        "source": source,
-        "helpers": {
-            str(file.relative_to(path.parent)): data.decode("latin-1")
-            for file, data in gathered.files.items()
-        },
-        "thorough": thorough,
-        "probes": {bug.id: bug.probe for bug in kata.inherited},
-        "witnesses": [(bug.rule, bug.witness) for bug in kata.bugs if bug.witness],
-    }
-    [(events, complaint)] = pool.call("bugkata.grade.check:examine", [call])
-    told: dict[str, list[Any]] = {"ready": [], "mended": [], "finding": [], "unfit": []}
-    for kind, detail in events:
-        told[kind].append(detail)
-    if not told["ready"]:
-        raise Problem(f"The kata itself is faulty: it {complaint}. Run: bugkata verify")
-    complaint = complaint or "".join(told["unfit"])
-    order = list(kata.rules)
-    return Check(
-        source=source,
-        remaining=[bug for bug in kata.inherited if bug.id not in told["mended"]],
-        findings=sorted(
-            told["finding"], key=lambda each: [*order, each["rule"]].index(each["rule"])
-        ),
-        message=f"{path.name} {complaint}." if complaint else None,
+    with Pool(1, warm=False, sandbox=sandbox) as pool:
+        staged = _stage(path.resolve(), kata)
+        result = Check(staged.files[staged.path].decode(errors="replace"), kata.inherited, [], None)
+        try:
+            _examine(result, _Board(pool, staged), kata, thorough)
+        except _Unusable as complaint:
+            result.message = f"{path.name} {complaint}."
+        except (Problem, OSError):
+            raise
+        except Exception as error:
+            raise Problem(f"The kata itself is faulty: {error!r}. Run: bugkata verify") from error
+    return result
+
+
+@cache
+def scenarios_of(reference: Reference) -> Scenarios:
+    return Scenarios(reference)
+
+
+def _stage(path: Path, kata: Kata) -> StagedBoard:
+    root = path.parent
+    while (root / "__init__.py").is_file() and root.name.isidentifier():
+        root = root.parent
+    answers = {*kata.answers, data_root() / "fixed", stored.folder().resolve()}
+    needed = [path, *(up / "__init__.py" for up in path.parents if root in up.parents)]
+    contents, _ = read_folder(root, needed, answers)
+    return StagedBoard(
+        files={file.relative_to(root).as_posix(): data for file, data in contents.items()},
+        path=path.relative_to(root).as_posix(),
+        module=kata.module,
+        forbidden=[f"{answer}{os.sep}" for answer in answers],
     )
 
 
-def examine(
-    journal: "Journal",
-    kata: dict[str, Any],
-    source: str,
-    helpers: dict[str, str],
-    thorough: bool,
-    probes: dict[str, str],
-    witnesses: list[list[str]],
-) -> None:
-    """In a child: try the board."""
-    import tempfile
-
-    from bugkata.calls.comparer import Comparer, Finding
-    from bugkata.run import guards, seeding
-
-    comparer = Comparer(kata, journal)
-    # A fault in the kata's own scenarios must not be blamed on the board.
-    journal.add("ready", thorough and len(comparer.recordings))
-    folder = Path(tempfile.mkdtemp(dir=".")).resolve()
-    for name, text in helpers.items():
-        files.write(folder / name, text.encode("latin-1"))
-    sys.path.append(str(folder))
-    guards.close_input()
-    seeding.replace_entropy()
-    if unfit := _unfit(comparer, source):
-        journal.add("unfit", unfit)
+def _examine(result: Check, board: _Board, kata: Kata, thorough: bool) -> None:
+    scenarios = scenarios_of(kata.reference)
+    members = vars(scenarios.subject).items()
+    methods = [name for name, part in members if callable(part) and not name.startswith("_")]
+    board.inspect(Inspection(kata.class_name, methods))
+    probes = Probes(scenarios.fixed, board)
+    tried = probes.run([defect.probe for defect in kata.inherited])
+    gutted = _gutted(board, scenarios, kata) if any(passed for passed, _ in tried) else set()
+    result.remaining = [
+        defect
+        for defect, (passed, steps) in zip(kata.inherited, tried, strict=True)
+        if not passed or any(shape(s.code, kata.class_name).method in gutted for s in steps)
+    ]
+    if result.remaining and not thorough:
         return
-    gone = [defect for defect, probe in probes.items() if comparer.passes(source, probe)]
-    for defect in gone:
-        journal.add("mended", defect)
-    if not thorough and len(gone) < len(probes):
-        return
-    findings = comparer.by_rule(source)
-    for rule, witness in witnesses:
-        if not findings and not comparer.passes(source, witness):
-            findings.append(Finding(rule=rule, witness=witness, message="A known case fails."))
-    for finding in findings:
-        journal.add("finding", finding)
+    order = [*kata.rules]
+    found = Comparer(scenarios, board).by_rule()
+    result.findings = sorted(found, key=lambda each: [*order, each["rule"]].index(each["rule"]))
+    known = [] if found else [bug for bug in kata.bugs if bug.witness]
+    for bug, (passed, _) in zip(known, probes.run([bug.witness for bug in known]), strict=True):
+        if not passed and not result.findings:
+            message = "A known case fails."
+            result.findings.append(
+                Finding(rule=bug.rule, witness=bug.witness, message=message, symptom=None)
+            )
 
 
-def _unfit(comparer: "Comparer", source: str) -> str:
-    from bugkata.calls.comparer import load
+def _gutted(board: Candidate, scenarios: Scenarios, kata: Kata) -> set[str]:
+    """Name the methods that no longer do their job, so that passing a probe means nothing.
 
-    comparer.beat()
-    try:
-        module = load(comparer.module, source)
-    except SyntaxError as error:
-        return f"has a syntax error on line {error.lineno}: {error.msg}. Correct that first"
-    except (Exception, SystemExit) as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [frame.lineno for frame in frames if frame.filename == f"{comparer.module}.py"]
-        what = traceback.format_exception_only(error)[-1].strip()[:300]
-        line = lines[-1] if lines else 1
-        return f"cannot be imported: line {line} raises {what}. Correct that first"
-    subject = getattr(module, comparer.class_name, None)
-    if subject is None:
-        return f"has no class {comparer.class_name}. Add it, or choose another kata with --kata"
-    wanted = [name for name, part in vars(comparer.subject).items() if callable(part)]
-    lacking = [name for name in wanted if not name.startswith("_") and not hasattr(subject, name)]
-    return f"lacks the method {'(), '.join(lacking)}(). See the specification" if lacking else ""
+    Such a method gives at most half as many different answers as it should, or never changes
+    anything, and is not so in the inherited module either.
+    """
+    lines = scenarios.lines
+    sample = [*map(scenarios.record, lines[:_SAMPLE] + lines[_SAMPLE :: len(lines) // _SAMPLE + 1])]
+    buggy = in_process(partial(load, kata.module, compiled(kata.module, kata.buggy)))
+    right = [[(step.answer, step.state) for step in steps] for steps in sample]
+    replies = [list(each(sample, BATCH)) for each in (board, buggy)]
+    if len(replies[0]) < len(sample):  # It hangs, so there is too little to go by.
+        return set()
+    wanted, given, inherited = (
+        _repertoire(sample, each, kata.class_name) for each in (right, *replies)
+    )
+    return {
+        method
+        for method, answers in wanted.items()
+        if given[method] != inherited[method] and _is_poorer(given[method], answers)
+    }
+
+
+def _repertoire(
+    sample: list[list[Step]], replies: Iterable[list[Reply]], class_name: str
+) -> dict[str, set[str | None]]:
+    """Collect each method's answers. None among them means that it can change an object."""
+    answers: dict[str, set[str | None]] = defaultdict(set)
+    for steps, given in zip(sample, replies, strict=False):
+        before = None
+        for step, (answer, state) in zip(steps, given, strict=False):
+            seen = answers[shape(step.code, class_name).method]
+            seen.add(
+                "raises" if isinstance(answer, Raised) else ANY if step.answer == ANY else answer
+            )
+            seen.update([None] * (state != before))
+            for reading, value in zip(step.readings.split("\n"), state, strict=False):
+                method = reading.partition(".")[2].partition("(")[0]
+                answers[method].add("raises" if isinstance(value, Raised) else value)
+            before = state
+    return answers
+
+
+def _is_poorer(given: set[str | None], wanted: set[str | None]) -> bool:
+    return (None in wanted - given) or 2 * len(given - {None}) <= len(wanted - {None})

@@ -21,16 +21,16 @@ class SourceMap:
         pairs = zip(self.lines, edited.splitlines(), strict=False)
         return next((n for n, (old, new) in enumerate(pairs, 1) if old != new), len(self.lines))
 
-    def gates(self, edited: str) -> set[int]:
+    def guarding_lines(self, edited: str) -> set[int]:
         """List the statements of which one must run for an edit to matter."""
         matcher = difflib.SequenceMatcher(None, self.lines, edited.splitlines(), autojunk=False)
-        gates: set[int] = set()
+        guards: set[int] = set()
         for kind, start, end, _, _ in matcher.get_opcodes():
             lines = range(start, start + 2) if kind == "insert" else range(start + 1, end + 1)
             for line in lines if kind != "equal" else ():
                 statement, function = self._statement.get(line), self._function.get(line)
                 if function and (kind == "delete" or statement is function):
-                    gates.update(range(function.body[0].lineno, (function.end_lineno or 0) + 1))
+                    guards.update(range(function.body[0].lineno, (function.end_lineno or 0) + 1))
                 elif statement and (function or kind != "insert"):
-                    gates.add(statement.lineno)
-        return gates
+                    guards.add(statement.lineno)
+        return guards

@@ -1,23 +1,34 @@
 """Grading one suite: bugs caught, why the rest were missed, coverage and mutants."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from bugkata.grade.baseline import Baseline, Verdict
+from bugkata.calls.steps import Step
+from bugkata.grade import coverage
+from bugkata.grade.baseline import Baseline, Correct, Verdict
+from bugkata.grade.catching import Catcher
 from bugkata.grade.edits import SourceMap
-from bugkata.isolate.pool import Pool, Report
+from bugkata.grade.trials import Trial, replay_on
+from bugkata.isolate.pool import Pool, Ticker
 from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
 from bugkata.kata.mutants import Mutant
-from bugkata.run.messages import Request, Run
+from bugkata.run import variants
+from bugkata.run.messages import COLLECTION
+from bugkata.run.runner import Runner
 from bugkata.suite.staging import Suite
 from bugkata.support.notices import Notice
 
 Miss = Literal["not-reached", "not-triggered", "not-asserted"]
-Stage = Callable[[str], Report]
-"""Announces a stage of the work, and gives the function that reports its progress."""
+MISSES: dict[str, str] = {
+    "not-reached": "no valid test runs that code",
+    "not-triggered": "the code runs, but never where it goes wrong",
+    "not-asserted": "it goes wrong, and no test notices",
+}
+Announcer = Callable[[str], Ticker]
+"""Is told the title of each stage of the work, and gives the function that shows its progress."""
 
 
 @dataclass
@@ -32,30 +43,25 @@ class BugResult:
 
 
 @dataclass
-class Coverage:
-    statements: set[int]
-    branches: set[tuple[int, ...]]
-    run_by: dict[int, list[str]]
-    """For each line that ran, the valid tests that ran it."""
-    taken: set[tuple[int, ...]]
-
-
-@dataclass
 class Grade:
     kata: Kata
     tests: list[Verdict]
     bugs: list[BugResult]
-    coverage: Coverage
+    coverage: coverage.Coverage
     warnings: list[Notice]
     misreads: dict[str, str]
     """The rule that a wrong test misreads, by test id."""
+    recordings: dict[str, list[Step]]
+    """The calls that each test makes on the corrected module, by test id, invalid tests too."""
+    tampering: list[str]
+    """A sentence for each test that reaches into the interpreter or the runner."""
     mutants: list[Mutant] | None = None
     survivors: list[Mutant] = field(default_factory=list)
     red: list[str] = field(default_factory=list)
     """The valid tests that fail on the learner's own board."""
 
 
-def quietly(_: str) -> Report:
+def quietly(_: str) -> Ticker:
     return lambda done, total: None
 
 
@@ -65,87 +71,156 @@ def grade(
     suite: Suite,
     mutants: list[Mutant] | None = None,
     board: str | None = None,
-    stage: Stage = quietly,
+    announce: Announcer = quietly,
 ) -> Grade:
-    stage("Checking the tests")
-    baseline = Baseline(pool, kata, suite)
-    sources = [bug.source for bug in kata.bugs]
-    runs = baseline.run_with_controls(sources, stage("Known bugs"))
+    announce("Checking the tests")
+    real = [mutant for mutant in mutants or [] if mutant["finding"]]
+    correct = correct_modules(kata)
+    bugs = _trials(kata, [bug.source for bug in kata.bugs], thorough=True)
+    edits = _trials(kata, [mutant["source"] for mutant in real], thorough=False)
+    baseline = Baseline(Runner(pool, suite.staged), suite, correct)
+    Catcher(
+        baseline, [*bugs, *edits], announce("Known bugs and mutants" if real else "Known bugs")
+    ).settle()
+
     ids = {key: verdict.id for key, verdict in baseline.verdicts.items()}
-    unloaded = [
-        Verdict(suite.shown(file), "invalid", f"The file could not be loaded: {why}")
-        for file, why in baseline.reference["broken"].items()
+    recordings = baseline.reference.recordings
+    results = [
+        BugResult(bug, [ids[key] for key in trial.failing], unconfirmed=_is_unconfirmed(trial))
+        for bug, trial in zip(kata.bugs, bugs, strict=True)
     ]
     result = Grade(
         kata=kata,
-        tests=[*unloaded, *baseline.verdicts.values()],
-        bugs=[
-            BugResult(bug, [ids[key] for key in keys])
-            for bug, keys in zip(kata.bugs, baseline.catchers(sources, runs), strict=True)
-        ],
-        coverage=_coverage(baseline),
-        warnings=[
-            *(Notice("unloaded", f"{file.id} could not be loaded.") for file in unloaded),
-            *suite.warnings,
-        ],
-        misreads=_misreads(baseline, runs),
+        tests=listed_tests(baseline),
+        bugs=results,
+        coverage=covered(baseline, kata.fixed),
+        warnings=[*_warnings(baseline, kata, bugs), *suite.warnings],
+        misreads=_misreads(baseline, kata, bugs),
+        recordings={ids[key]: recordings[key].steps for key in ids if key in recordings},
+        tampering=list(_tampering(baseline)),
+        mutants=mutants,
+        survivors=[mutant for mutant, trial in zip(real, edits, strict=True) if not trial.failing],
     )
-    _explain_misses(result, baseline, stage("Missed bugs"))
-    if mutants is not None:
-        real = [mutant for mutant in mutants if mutant["finding"]]
-        killed = baseline.killed([mutant["source"] for mutant in real], stage("Mutants"))
-        result.mutants = mutants
-        result.survivors = [mutant for mutant, dead in zip(real, killed, strict=True) if not dead]
+    _explain_misses(result, bugs, baseline)
     if board is not None:
-        request = baseline.request(kata.fixed, patience=2)
-        [run] = pool.run(suite.setting, [{**request, "source": board}])
+        own = variants.of_board(kata.module, board)
+        [run] = baseline.runner.run([baseline.request(own, patient=True)])
         result.red = [ids[key] for key in baseline.failing(run)]
     return result
 
 
-def _coverage(baseline: Baseline) -> Coverage:
-    trace, valid = baseline.reference["trace"], baseline.valid
-    coverage = Coverage(set(trace["statements"]), set(map(tuple, trace["branches"])), {}, set())
-    for context in ["", *valid] if valid else []:
-        coverage.taken.update(map(tuple, trace["arcs"].get(context, [])))
-        for line in trace["lines"].get(context, []):
-            tests = coverage.run_by.setdefault(line, [])
-            if context:
-                tests.append(baseline.verdicts[context].id)
-    return coverage
+def correct_modules(kata: Kata) -> Correct:
+    reference, *solutions = variants.prepare(kata.module, kata.fixed, [kata.fixed, *kata.solutions])
+    noun = "board" if "Board" in kata.class_name else "module"
+    return Correct(reference, variants.control(kata.module, kata.fixed), solutions, noun)
 
 
-def _misreads(baseline: Baseline, runs: list[Run]) -> dict[str, str]:
+def listed_tests(baseline: Baseline) -> list[Verdict]:
+    """List every test, and every file that gave none."""
+    unrun = [
+        Verdict(
+            baseline.suite.shown(each.id), "invalid", f"The file could not be loaded: {each.reason}"
+        )
+        if each.status == "broken"
+        else Verdict(baseline.suite.shown(each.id), "skipped", each.reason)
+        for each in baseline.reference.unrun.values()
+    ]
+    return [*unrun, *baseline.verdicts.values()]
+
+
+def covered(baseline: Baseline, source: str) -> coverage.Coverage:
+    """Measure what the valid tests run, with imports and shared fixtures."""
+    recordings = baseline.reference.recordings
+    traces = [("", each.fixture_arcs) for each in recordings.values()]
+    traces.append(("", recordings[COLLECTION].arcs))
+    traces += [
+        (v.id, recordings[k].arcs) for k, v in baseline.verdicts.items() if k in baseline.valid
+    ]
+    return coverage.measure(source, traces if baseline.valid else [])
+
+
+def _trials(kata: Kata, sources: list[str], thorough: bool) -> list[Trial]:
+    prepared = variants.prepare(kata.module, kata.fixed, sources) if sources else []
+    return [Trial(variant, thorough) for variant in prepared]
+
+
+def _is_unconfirmed(trial: Trial) -> bool:
+    """Tell whether only tests with gaps fail, or no recorded answer explains the failures."""
+    if not trial.failing or (trial.everything and COLLECTION not in trial.unrecorded):
+        return False
+    return not (trial.different or trial.doubtful) or set(trial.failing) <= set(trial.unrecorded)
+
+
+def _warnings(baseline: Baseline, kata: Kata, bugs: list[Trial]) -> Iterator[Notice]:
+    suite = baseline.suite
+    if not baseline.reference.imported and not baseline.gaps:
+        usual = f"from {kata.module} import {kata.class_name}"
+        text = f"The suite never imports {kata.module}. Start it with `{usual}`."
+        yield Notice("never-imports", text)
+    for each in baseline.reference.unrun.values():
+        if each.status == "broken":
+            yield Notice("unloaded", f"{suite.shown(each.id)} could not be loaded.")
+    if suite.left_out and len(baseline.valid) < len(baseline.tests):
+        yield Notice(
+            "left-out",
+            f"There was no room to copy {suite.left_out[0]} or {len(suite.left_out) - 1} other "
+            "files beside the suite. If a test needs one, give the suite a smaller folder.",
+        )
+    if unconfirmed := list(filter(_is_unconfirmed, bugs)):
+        key = unconfirmed[0].unrecorded[0]
+        name = baseline.verdicts[key].id if key else "the suite's import"
+        yield Notice(
+            "unconfirmed",
+            f"Catches that rest on calls which could not be recorded: {len(unconfirmed)}. They "
+            f"count. For example, {name} is not recorded because {baseline.gaps[key]}.",
+        )
+
+
+def _tampering(baseline: Baseline) -> Iterator[str]:
+    for outcome in (baseline.reference.collection, *baseline.tests.values()):
+        if outcome.evidence:
+            name = baseline.suite.shown(outcome.id) or "On import, the suite"
+            yield f"{name} {outcome.evidence}."
+
+
+def _misreads(baseline: Baseline, kata: Kata, trials: list[Trial]) -> dict[str, str]:
     """A test that fails on correct modules and passes on a known bug believes in that bug."""
     misreads = {}
     for key, verdict in baseline.verdicts.items():
         agreed = Counter(
             bug.rule
-            for bug, run in zip(baseline.kata.bugs, runs, strict=True)
-            if verdict.wrong and key in run["tests"] and run["tests"][key]["status"] == "passed"
+            for bug, trial in zip(kata.bugs, trials, strict=True)
+            if verdict.wrong and trial.run and key in trial.run.tests
+            if trial.run.tests[key].status == "passed"
         )
         if agreed:
             misreads[verdict.id] = agreed.most_common(1)[0][0]
     return misreads
 
 
-def _explain_misses(result: Grade, baseline: Baseline, report: Report) -> None:
+def _explain_misses(result: Grade, trials: list[Trial], baseline: Baseline) -> None:
+    """Replay on each bug that was reached and missed, and this time compare states too."""
     source_map, reached = SourceMap(result.kata.fixed), []
-    for each in result.bugs:
+    for each, trial in zip(result.bugs, trials, strict=True):
         if not each.caught_by:
             each.miss = "not-reached"
-            gates = source_map.gates(each.bug.source)
-            if baseline.valid and (not gates or gates & result.coverage.run_by.keys()):
-                reached.append(each)
-    if not reached:
-        return
-    sources = [result.kata.fixed, *(each.bug.source for each in reached)]
-    requests: list[Request] = [{**baseline.request(each, 2), "spy": True} for each in sources]
-    right, *runs = baseline.pool.run(baseline.suite.setting, requests, report)
-    for each, run in zip(reached, runs, strict=True):
-        for key in baseline.valid:
-            seen = [each["tests"][key].get("seen") for each in (right, run) if key in each["tests"]]
-            if None not in seen and len(set(seen)) == 2:
-                each.overlooked_by.append(baseline.verdicts[key].id)
-        went_wrong = each.overlooked_by or run.get("seen") != right.get("seen")
-        each.miss = "not-asserted" if went_wrong else "not-triggered"
+            guards = source_map.guarding_lines(each.bug.source)
+            is_run = not guards or guards & result.coverage.run_by.keys()
+            if baseline.valid and (is_run or baseline.valid.intersection(trial.different)):
+                reached.append((each, trial))
+    keys = [COLLECTION, *baseline.tests]
+    tests = [keys] * len(reached)
+    modules = [trial.variant for _, trial in reached]
+    replays = replay_on(baseline, modules, tests, [True] * len(tests), result.kata.scenarios)
+    for (each, trial), replayed in zip(reached, replays, strict=True):
+        outcomes = trial.run.tests if trial.run else {}
+        wrong = {keys[number] for number in replayed.different} | {
+            key
+            for key in trial.unrecorded
+            if key in outcomes and outcomes[key].asked == baseline.tests[key].asked
+            if outcomes[key].answered != baseline.tests[key].answered
+        }
+        each.overlooked_by = [
+            v.id for k, v in baseline.verdicts.items() if k in wrong & baseline.valid
+        ]
+        each.miss = "not-asserted" if each.overlooked_by or COLLECTION in wrong else "not-triggered"

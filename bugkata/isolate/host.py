@@ -1,94 +1,81 @@
-"""A host process: it reads one task a line, does it in a supervised child, and replies."""
+"""A host process: it reads tasks, has its service do each in a supervised child, and replies."""
 
 import gc
 import importlib
-import json
 import os
+import pkgutil
 import signal
 import site
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, Any, Protocol
 
-from bugkata.isolate import processes, supervisor
-from bugkata.isolate.journal import Journal
+from bugkata.isolate import channel, system
+from bugkata.isolate.journal import Attempt
 from bugkata.isolate.scratch import remove
+from bugkata.isolate.supervisor import supervise
 from bugkata.support.problem import Problem
 
-if TYPE_CHECKING:
-    from bugkata.run.runner import Runner
+
+class Server(Protocol):
+    def answer(self, argument: Any) -> Attempt: ...
+
+    def close(self) -> None: ...
 
 
-class Host:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.runner: Runner | None = None
+class Caller:
+    """The simplest service: it calls one function."""
 
-    def answer(self, task: dict[str, Any]) -> object:
-        if "call" in task:
-            return self._call(task["call"], task["arguments"])
-        if "setting" in task:
-            from bugkata.run.runner import Runner
+    def __init__(self, function: str, folder: Path) -> None:
+        self.function, self.output = pkgutil.resolve_name(function), folder / "output"
 
-            if self.runner:
-                self.runner.close()
-            self.runner = Runner(task["setting"], self.folder)
-        assert self.runner
-        return self.runner.run(task["run"])
+    def answer(self, argument: object) -> Attempt:
+        return supervise(self.function, argument, self.output)
 
-    def _call(self, target: str, arguments: dict[str, Any]) -> object:
-        """Call `module:function`, which reports through its journal."""
-
-        def work(journal: Journal) -> None:
-            os.chdir(self.folder)
-            module, _, function = target.partition(":")
-            getattr(importlib.import_module(module), function)(journal, **arguments)
-
-        return supervisor.supervise(work, self.folder / "output")
+    def close(self) -> None:
+        pass
 
 
-def _warm_up() -> None:
-    """Import once what every run would import."""
-    gc.disable()
-    from _pytest.config import default_plugins
-
-    for plugin in default_plugins:
-        importlib.import_module(f"_pytest.{plugin}")
-    for name in ("bugkata.run.runner", "_pytest._argcomplete", "locale", "pdb", "shlex"):
-        importlib.import_module(name)
-    gc.freeze()
-    gc.enable()
+def _serve(tasks: IO[bytes], replies: IO[bytes], folder: Path) -> None:
+    server: Server | None = None
+    while task := channel.receive_task(tasks):
+        service, argument = task
+        try:
+            if service:
+                if server:
+                    server.close()
+                server = pkgutil.resolve_name(service[0])(service[1], folder)
+            assert server
+            channel.send_reply(replies, server.answer(argument))
+        except (Problem, OSError) as problem:
+            channel.send_reply(replies, str(problem))
+    if server:
+        server.close()
 
 
 def main() -> None:
-    folder = Path(sys.argv[1])
+    folder, preload = Path(sys.argv[1]), sys.argv[2]
     tasks, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    supervisor.private_descriptors += [tasks.fileno(), replies.fileno()]
+    system.private_descriptors += [tasks.fileno(), replies.fileno()]
     nothing = os.open(os.devnull, os.O_RDWR)
     os.dup2(nothing, 0)
     os.dup2(nothing, 1)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     site.setquit()
-    processes.adopt_orphans()
-    host = Host(folder)
+    system.adopt_orphans()
     try:
-        if sys.argv[2] == "warm":
-            _warm_up()
-        for line in tasks:
-            try:
-                reply = {"result": host.answer(json.loads(line))}
-            except (Problem, OSError) as problem:
-                reply = {"problem": str(problem)}
-            replies.write(json.dumps(reply).encode() + b"\n")
-            replies.flush()
+        if preload:
+            gc.disable()
+            importlib.import_module(preload)
+            gc.freeze()  # Or every child would copy the memory that its collector visits.
+            gc.enable()
+        _serve(tasks, replies, folder)
     except BrokenPipeError:
         pass  # The command is gone.
     except Exception:
         sys.excepthook(*sys.exc_info())
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        if host.runner:
-            host.runner.close()
-        processes.sweep()
+        system.sweep()
         remove(folder)
         os._exit(0)

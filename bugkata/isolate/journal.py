@@ -3,19 +3,50 @@
 Nothing is lost when the child dies, no test can close it, and a write costs no system call.
 """
 
-import json
 import mmap
 import os
 import struct
-from typing import Any, NamedTuple, NoReturn
+from os import getpid
+from typing import Literal, NamedTuple, NoReturn, TypeVar
+
+import msgspec
+from msgspec import msgpack
 
 from bugkata.support import limits
 
-_HEADER = struct.Struct("qqd?")
+T = TypeVar("T")
+
+_PROGRESS = struct.Struct("qqqd?")
+_SPENT = struct.Struct("d")
+_SPENT_AT, _STOP_AT, _EVENTS_AT = 64, 128, 4096
+SIZE = 64 * limits.MB
+
+
+class Stop(msgspec.Struct, frozen=True):
+    """Why a child did not finish. The text completes a sentence about the step under way."""
+
+    kind: Literal["time", "memory", "output", "processes", "exit"]
+    text: str
+
+
+class Attempt(msgspec.Struct):
+    """What one child did."""
+
+    journal: bytes
+    stop: Stop | None
+
+    def events(self, kind: type[T]) -> list[T]:
+        """Decode the journal. A child that has damaged it has done nothing, and is stopped."""
+        try:
+            return msgpack.decode(self.journal, type=list[kind])  # type: ignore[valid-type]
+        except (msgspec.MsgspecError, ValueError, RecursionError):
+            self.stop = Stop("exit", "damages the record of its own results")
+            return []
 
 
 class Progress(NamedTuple):
     length: int
+    events: int
     steps: int
     seconds: float
     """The time limit of the step under way."""
@@ -23,17 +54,16 @@ class Progress(NamedTuple):
 
 
 class Journal:
-    def __init__(self) -> None:
-        self._memory = mmap.mmap(-1, 64 * limits.MB)
+    def __init__(self, memory: mmap.mmap | None = None) -> None:
+        self._memory = mmap.mmap(-1, SIZE) if memory is None else memory
         self._writer = 0
-        self._length = _HEADER.size
-        self._steps = 0
+        self._length, self._events, self._steps = _EVENTS_AT, 0, 0
         self._seconds = limits.IMPORT_SECONDS
         self._publish()
 
     def adopt(self) -> None:
         """Make the calling process the only one that may write."""
-        self._writer = os.getpid()
+        self._writer = getpid()
 
     def begin(self, seconds: float) -> None:
         """Start a new step, with its own time limit."""
@@ -41,33 +71,51 @@ class Journal:
         self._seconds = seconds
         self._publish()
 
-    def add(self, *event: Any) -> None:
-        line = json.dumps(event).encode() + b","
-        start, self._length = self._length, self._length + len(line)
-        self._publish(start, line)
+    def add(self, event: object) -> None:
+        data = msgpack.encode(event)
+        if self._length + len(data) > SIZE:
+            self.give_up(Stop("output", f"reports more than {SIZE // limits.MB} MB of results"))
+        start, self._length = self._length, self._length + len(data)
+        self._events += 1
+        self._publish(start, data)
 
     def finish(self) -> NoReturn:
         self._publish(finished=True)
         os._exit(0)
 
-    def give_up(self, reason: str) -> NoReturn:
+    def give_up(self, stop: Stop) -> NoReturn:
         """End the process, and blame the step under way."""
-        self.add("give up", reason)
+        text = stop.text[:600].encode(errors="replace").decode().replace("\0", "")
+        self._publish(_STOP_AT, msgspec.json.encode(Stop(stop.kind, text)))
         os._exit(1)
 
     def progress(self) -> Progress:
-        return Progress(*_HEADER.unpack_from(self._memory))
+        return Progress(*_PROGRESS.unpack_from(self._memory))
 
-    def close(self) -> list[list[Any]]:
-        """Return the events."""
+    @property
+    def spent(self) -> float:
+        """The CPU time and sleep that the supervisor has counted for the child so far."""
+        return float(_SPENT.unpack_from(self._memory, _SPENT_AT)[0])
+
+    @spent.setter
+    def spent(self, seconds: float) -> None:
+        _SPENT.pack_into(self._memory, _SPENT_AT, seconds)
+
+    def close(self, stop: Stop | None = None) -> Attempt:
+        """Read the journal out. The child's own reason for stopping goes before `stop`."""
         with self._memory:
-            text = self._memory[_HEADER.size : self.progress().length]
-        events: list[list[Any]] = json.loads(b"[%b]" % text.rstrip(b","))
-        return events
+            progress = self.progress()
+            array = struct.pack(">BI", 0xDD, progress.events % 2**32)  # MessagePack's header.
+            events = array + self._memory[_EVENTS_AT : progress.length]
+            given = self._memory[_STOP_AT:_EVENTS_AT].rstrip(b"\0")
+        try:
+            return Attempt(events, msgspec.json.decode(given, type=Stop) if given else stop)
+        except (msgspec.MsgspecError, ValueError):
+            return Attempt(events, stop)
 
-    def _publish(self, start: int = 0, line: bytes = b"", finished: bool = False) -> None:
-        if self._writer not in (0, os.getpid()):  # A test forked, and its copy ran on.
+    def _publish(self, start: int = 0, data: bytes = b"", finished: bool = False) -> None:
+        if self._writer not in (0, getpid()):  # A test forked, and its copy ran on.
             os._exit(0)
-        self._memory[start : start + len(line)] = line
-        header = _HEADER.pack(self._length, self._steps, self._seconds, finished)
-        self._memory[: len(header)] = header
+        self._memory[start : start + len(data)] = data
+        state = (self._length, self._events, self._steps, self._seconds, finished)
+        self._memory[: _PROGRESS.size] = _PROGRESS.pack(*state)

@@ -2,19 +2,22 @@
 
 import contextlib
 import importlib.util
-import json
 import os
-import selectors
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Self
+from queue import Empty, SimpleQueue
+from threading import Thread
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from bugkata.isolate.scratch import remove
-from bugkata.run.messages import Outcome, Request, Run, Setting
 from bugkata.support.problem import Problem
+
+if TYPE_CHECKING:
+    from bugkata.isolate.journal import Attempt
 
 PACKAGE = Path(__file__).resolve().parent.parent
 
@@ -23,9 +26,19 @@ _BOOT = (
     "import sys; sys.path.insert(0, sys.argv[3]); import bugkata; sys.path[:] = sys.argv[4:];"
     "from bugkata.isolate.host import main; main()"
 )
+_WARM_UP = "bugkata.run.service"
 
 Wrapper = Callable[[Path], list[str]]
-Report = Callable[[int, int], None]
+Ticker = Callable[[int, int], None]
+"""Is told how many tasks are done, and how many there are."""
+
+
+class Service(NamedTuple):
+    """An object that each host builds once, and that answers tasks by supervising children."""
+
+    maker: str
+    """`module:Class`. The class takes the settings and the host's folder."""
+    settings: object
 
 
 class MachineProblem(Problem):
@@ -53,18 +66,16 @@ def libraries() -> list[str]:
 
 
 class _Host:
-    def __init__(self, warm: bool, sandbox: Wrapper | None) -> None:
+    def __init__(self, preload: str, sandbox: Wrapper | None) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="bugkata-")).resolve()
-        self.setting: Setting | None = None
+        self.service: Service | None = None
         boot = [python(), "-S", "-P", "-X", "utf8", "-c", _BOOT]
-        arguments = [str(self.folder), "warm" if warm else "cold", str(PACKAGE.parent)]
+        arguments = [str(self.folder), preload, str(PACKAGE.parent)]
         environment = {
             "PATH": os.defpath,
             "HOME": f"{self.folder}/home",
             "TMPDIR": f"{self.folder}/tmp",
-            "HYPOTHESIS_STORAGE_DIRECTORY": f"{self.folder}/hypothesis",
             "PYTHONHASHSEED": "0",
-            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
             "LD_LIBRARY_PATH": os.environ.get("LD_LIBRARY_PATH", ""),
         }
         self.process = subprocess.Popen(
@@ -78,39 +89,34 @@ class _Host:
         assert self.process.stdin and self.process.stdout
         self.tasks, self.replies = self.process.stdin, self.process.stdout
 
-    def send(self, task: dict[str, Any], setting: Setting | None) -> None:
-        if setting is not None and setting is not self.setting:
-            task, self.setting = {**task, "setting": setting}, setting
-        with contextlib.suppress(BrokenPipeError):  # `receive` reports it.
-            self.tasks.write(json.dumps(task).encode() + b"\n")
-            self.tasks.flush()
+    def ask(self, service: Service, argument: object) -> "Attempt":
+        from bugkata.isolate import channel
 
-    def receive(self) -> Any:
-        try:
-            reply = json.loads(self.replies.readline())
-        except ValueError:
+        news, self.service = None if service is self.service else tuple(service), service
+        with contextlib.suppress(BrokenPipeError):  # The missing reply reports it.
+            channel.send_task(self.tasks, (news, argument))
+        reply = channel.receive_reply(self.replies)
+        if reply is None:
             raise MachineProblem(
                 "The process that runs the tests was killed. Check that memory is free and "
                 "that no test ends other processes, then try again."
-            ) from None
-        if "problem" in reply:
-            raise MachineProblem(f"The tests could not be run: {reply['problem']}")
-        return reply["result"]
+            )
+        if isinstance(reply, str):
+            raise MachineProblem(f"The tests could not be run: {reply}")
+        return reply
 
     def wait(self) -> None:
-        with contextlib.suppress(BrokenPipeError):
-            self.tasks.close()
-        self.replies.close()
         self.process.wait()
+        self.replies.close()
         remove(self.folder)
 
 
 class Pool:
     def __init__(self, jobs: int, warm: bool = True, sandbox: Wrapper | None = None) -> None:
-        """Start the hosts at once, so that they import pytest while the command reads files."""
+        """Start the hosts at once. Warm ones import pytest while the command reads files."""
         self._hosts: list[_Host] = []
         try:
-            self._hosts.extend(_Host(warm, sandbox) for _ in range(jobs))
+            self._hosts.extend(_Host(_WARM_UP if warm else "", sandbox) for _ in range(jobs))
         except BaseException as error:
             self.__exit__(error)
             raise
@@ -122,49 +128,50 @@ class Pool:
         for host in self._hosts:
             if trouble:  # It may be busy. An idle host ends by itself once its input is closed.
                 host.process.terminate()
+            with contextlib.suppress(OSError):
+                host.tasks.close()
         for host in self._hosts:
             host.wait()
 
     def __len__(self) -> int:
         return len(self._hosts)
 
-    def run(
-        self, setting: Setting, requests: Sequence[Request], report: Report | None = None
-    ) -> list[Run]:
-        runs: dict[int, Run] = {}
-        alike: dict[tuple[object, ...], Outcome] = {}  # Most outcomes repeat, so keep one of each.
-        for number, run in self._map([{"run": each} for each in requests], setting, report):
-            run["tests"] = {
-                sys.intern(key): alike.setdefault(tuple(outcome.values()), outcome)
-                for key, outcome in run["tests"].items()
-            }
-            runs[number] = run
-        return [runs[number] for number in sorted(runs)]
+    def call(self, function: str, arguments: Sequence[object]) -> "list[Attempt]":
+        """Call `module:function` with a journal and each argument, in supervised children."""
+        return self.serve(Service("bugkata.isolate.host:Caller", function), arguments)
 
-    def call(
-        self, target: str, calls: Sequence[dict[str, Any]]
-    ) -> list[tuple[list[list[Any]], str]]:
-        """Call a function in supervised children. Give each one's events and complaint."""
-        tasks = [{"call": target, "arguments": each} for each in calls]
-        return [reply for _, reply in sorted(self._map(tasks, None, None))]
+    def serve(
+        self, service: Service, arguments: Sequence[object], tick: Ticker | None = None
+    ) -> "list[Attempt]":
+        """Put each argument to a service, on whichever host is free.
 
-    def _map(
-        self, tasks: list[dict[str, Any]], setting: Setting | None, report: Report | None
-    ) -> Iterator[tuple[int, Any]]:
-        """Yield each task's number and reply, as it comes."""
-        done = 0
-        waiting, idle = list(enumerate(tasks))[::-1], self._hosts[::-1]
-        with selectors.DefaultSelector() as busy:
-            while done < len(tasks):
-                while waiting and idle:
-                    host, (number, task) = idle.pop(), waiting.pop()
-                    host.send(task, setting)
-                    busy.register(host.replies, selectors.EVENT_READ, (host, number))
-                if report:
-                    report(done, len(tasks))
-                for key, _ in busy.select():
-                    host, number = key.data
-                    busy.unregister(host.replies)
-                    yield number, host.receive()
-                    idle.append(host)
-                    done += 1
+        `tick` is called several times a second. If it raises, the pool must be closed.
+        """
+        waiting = deque(enumerate(arguments))
+        attempts: dict[int, Attempt] = {}
+        ended: SimpleQueue[Exception | None] = SimpleQueue()
+
+        def work(host: _Host) -> None:
+            try:
+                with contextlib.suppress(IndexError):
+                    while task := waiting.popleft():
+                        attempts[task[0]] = host.ask(service, task[1])
+                ended.put(None)
+            except Exception as error:
+                ended.put(error)
+
+        hosts = self._hosts[: len(arguments)]
+        threads = [Thread(target=work, args=(host,), daemon=True) for host in hosts]
+        for thread in threads:
+            thread.start()
+        for _ in threads:
+            while True:
+                if tick:
+                    tick(len(attempts), len(arguments))
+                with contextlib.suppress(Empty):
+                    if error := ended.get(timeout=0.05):
+                        raise error
+                    break
+        for thread in threads:
+            thread.join()
+        return [attempts[number] for number in range(len(arguments))]

@@ -1,14 +1,15 @@
-"""A host's own copy of the suite, put back as it was whenever a run has changed it."""
+"""A host's own copy of a learner's files, put back as it was whenever a run has changed it."""
 
 import os
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 _PARTS = ("suite", "home", "tmp")
 
 
 class Scratch:
-    def __init__(self, folder: Path, files: dict[str, str]) -> None:
+    def __init__(self, folder: Path, files: dict[str, bytes]) -> None:
         self.folder, self.files = folder, files
         self.root = folder / "suite"
         self.output = folder / "output"
@@ -25,22 +26,31 @@ class Scratch:
         for part in _PARTS:
             remove(self.folder / part)
             (self.folder / part).mkdir()
-        for name, text in self.files.items():
+        for name, data in self.files.items():
             path = self.root / name
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(text.encode("latin-1"))
+            path.write_bytes(data)
             os.utime(path, (1e9, 1e9))  # So that any write shows, however coarse the clock.
         self._clean = self._survey()
 
     def _survey(self) -> list[object]:
         found: list[object] = []
         for part in _PARTS:
-            for folder, _, names in os.walk(self.folder / part):
-                found.append((folder, os.lstat(folder).st_mode))
-                for name in names:
-                    stat = os.lstat(f"{folder}/{name}")
-                    found.append((name, stat.st_mtime_ns, stat.st_size, stat.st_mode))
+            try:
+                found += [os.lstat(f"{self.folder}/{part}").st_mode]
+                found += _entries(f"{self.folder}/{part}")
+            except OSError:  # A test has removed a folder, or taken its permissions away.
+                found.append(None)
         return found
+
+
+def _entries(folder: str) -> Iterator[object]:
+    for entry in list(os.scandir(folder)):
+        stat = entry.stat(follow_symlinks=False)
+        if entry.is_dir(follow_symlinks=False):
+            yield entry.name, stat.st_mode, list(_entries(entry.path))
+        else:
+            yield entry.name, stat.st_mode, stat.st_mtime_ns, stat.st_size
 
 
 def remove(path: Path) -> None:

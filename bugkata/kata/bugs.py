@@ -55,14 +55,20 @@ class Bug:
     needs: list[str]
     """The defects that must be mended before the probe can pass."""
     place: str
+    private: bool = False
+    """It comes from --bugs, not from the kata."""
 
     @property
     def inherited(self) -> bool:
         return bool(self.mend)
 
 
+def bug_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() == ".toml")
+
+
 def read_bugs(folder: Path, fixed: str, rules: Container[str]) -> list[Bug]:
-    paths = [path for path in sorted(folder.glob("*.toml")) if not path.name.startswith(".")]
+    paths = bug_files(folder)
     if not paths:
         raise Problem(f"There are no bug files in {folder}. Name a folder that holds *.toml files.")
     bugs = []

@@ -2,10 +2,11 @@
 
 import re
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bugkata.kata.bugs import Bug, read_bugs
+from bugkata.calls.scenarios import Reference
+from bugkata.kata.bugs import Bug, bug_files, read_bugs
 from bugkata.support.fields import Fields
 from bugkata.support.files import digest, read_text
 from bugkata.support.problem import Problem
@@ -53,15 +54,9 @@ class Kata:
         bugs = [digest(bug.id, bug.rule, bug.source, bug.probe, bug.witness) for bug in self.bugs]
         return digest(self.module, self.fixed, self.scenarios, *self.solutions, *bugs)
 
-    def for_compare(self) -> dict[str, object]:
-        """Give what a child process needs to compare modules."""
-        return {
-            "module": self.module,
-            "class": self.class_name,
-            "rules": list(self.rules),
-            "fixed": self.fixed,
-            "scenarios": self.scenarios,
-        }
+    @property
+    def reference(self) -> Reference:
+        return Reference(self.module, self.class_name, (*self.rules,), self.fixed, self.scenarios)
 
     def test_file(self, name: str, body: str) -> str:
         """Turn a witness into a file that pytest runs."""
@@ -118,10 +113,14 @@ def load(name: str, private_bugs: Path | None = None) -> Kata:
     bug_folders = [folder / "bugs"]
     if private_bugs and private_bugs.resolve() not in bug_folders:
         bug_folders.append(private_bugs)
-    bugs = [bug for path in bug_folders for bug in read_bugs(path, fixed, rules)]
+    bugs = [
+        replace(bug, private=number > 0)
+        for number, path in enumerate(bug_folders)
+        for bug in read_bugs(path, fixed, rules)
+    ]
     _check_ids(bugs)
     # The files and not their folders, which may hold anything else, Python's libraries too.
-    bug_files = [file.resolve() for path in bug_folders for file in path.glob("*.toml")]
+    secrets = [file.resolve() for path in bug_folders for file in bug_files(path)]
     return Kata(
         folder=folder,
         name=fields.slug("name"),
@@ -136,7 +135,7 @@ def load(name: str, private_bugs: Path | None = None) -> Kata:
         scenarios=read_text(folder / "scenarios.py"),
         suite=paths["suite"],
         bugs=bugs,
-        answers=[paths["fixed"], folder / "solutions", *bug_files],
+        answers=[paths["fixed"], folder / "solutions", *secrets],
     )
 
 

@@ -20,7 +20,7 @@ def grade_workspace(
         checked = None
         if board and board.is_file():
             status.stage(f"Checking {board.name}")
-            checked = check(pool, kata, board, thorough=False)
+            checked = check(kata, board, thorough=False)
         elif board:
             checked = Check("", kata.inherited, [], f"{board.name} is missing. Put it back.")
         if mutation:

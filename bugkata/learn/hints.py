@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from bugkata.grade.grading import BugResult
+from bugkata.grade.grading import MISSES, BugResult
 from bugkata.kata.manifest import Kata
 from bugkata.learn.progress import EXPOSED, Progress
-from bugkata.report.text import MISSES
 from bugkata.support import files
 from bugkata.support.problem import Problem
 from bugkata.support.terminal import plain, wrap

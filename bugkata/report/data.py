@@ -124,7 +124,7 @@ def check_data(check: Check, kata: Kata, feedback: str) -> CheckReport:
         "findings": [
             {
                 "rule": each["rule"],
-                "message": each["message"] if full else _symptom(each["message"]),
+                "message": each["message"] if full else each["symptom"],
                 "witness": kata.test_file(each["rule"], each["witness"]) if full else None,
             }
             for each in check.findings
@@ -132,14 +132,6 @@ def check_data(check: Check, kata: Kata, feedback: str) -> CheckReport:
         ],
         "rules": kata.rules,
     }
-
-
-def _symptom(message: str) -> str | None:
-    """Tell a hang or an exception, without the call that brings it about."""
-    if message.endswith("never returns."):
-        return "A call never returns. Look for a loop that does not end."
-    _, raises, error = message.partition(" raises ")
-    return f"A call raises {error.partition(':')[0]}." if raises else None
 
 
 def _bug(each: BugResult, kata: Kata, feedback: str, source_map: SourceMap) -> BugEntry:

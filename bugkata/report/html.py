@@ -6,9 +6,9 @@ from typing import Any
 import jinja2
 
 from bugkata import __version__
+from bugkata.grade.grading import MISSES
 from bugkata.report.data import by_rule
 from bugkata.report.shapes import CheckReport, SourceLine, Summary
-from bugkata.report.text import MISSES
 from bugkata.support.terminal import count, plain
 
 

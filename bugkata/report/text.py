@@ -6,16 +6,12 @@ from collections.abc import Iterator
 
 from click import style
 
+from bugkata.grade.grading import MISSES
 from bugkata.learn.progress import EXPOSED, HIDDEN, TESTED, UNTESTED
 from bugkata.report.data import by_rule
 from bugkata.report.shapes import CheckReport, GradeReport
 from bugkata.support.terminal import bar, count, plain, wrap
 
-MISSES = {
-    "not-reached": "no valid test runs that code",
-    "not-triggered": "the code runs, but never where it goes wrong",
-    "not-asserted": "it goes wrong, and no test notices",
-}
 _COLOURS = {HIDDEN: None, EXPOSED: "red", UNTESTED: "yellow", TESTED: "green"}
 _SHOWN = 3
 

@@ -1,5 +1,5 @@
-"""The run operation: a suite against the source text of one module, giving an outcome per test.
+"""Running a suite on a module, and replaying what it recorded on others.
 
-`disguise`, `pool` and `sandbox` work in the command's own process. The
-rest works in a host process, or in the children that a host forks.
+`runner` and `variants` work in the command's own process. The rest works in a host process, or
+in the children that a host starts.
 """

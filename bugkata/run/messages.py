@@ -1,86 +1,172 @@
-"""What the command and its hosts say to each other, as one line of JSON each.
+"""What the command asks of its hosts, and what their children report."""
 
-JSON rather than pickle, because a host has run untrusted code.
-"""
+from typing import Literal, NamedTuple
 
-from typing import Literal, NotRequired, TypedDict
+import msgspec
+
+from bugkata.calls.steps import Step
+
+Sense = Literal[
+    "chance",  # It draws from a generator that it has not seeded.
+    "clock",  # It reads a clock, a process id or an address.
+    "outside",  # It uses a file or a device outside its own folder.
+    "child",  # It starts a process, or connects to something.
+    "thread",  # It starts a thread or a process.
+    "shared",  # It changes something that another test can see.
+    "private",  # It reads what the module keeps private.
+    "tampering",  # It reaches into the interpreter or the runner.
+]
+"""Something that a test was seen to do, besides calling the module."""
+
+COLLECTION = ""
+"""The key under which all that happens before the first test is recorded."""
+CODE_FILE = "module.code"
+HIDDEN_NAME = r"_[0-9a-f]{8}"
 
 
-class Setting(TypedDict):
-    """A staged suite, and what a host needs to know of the kata."""
+class StagedSuite(NamedTuple):
+    """A copy of a suite, for every host. It holds none of the kata's answers."""
 
-    files: dict[str, str]
-    """Each file's bytes, as Latin-1 text, by its path."""
+    files: dict[str, bytes]
     tests: list[str]
-    options: dict[str, str]
-    pythonpath: list[str]
+    """The files that are tests by their names."""
+    targets: list[str]
+    """The arguments for pytest."""
+    config: str
     module: str
-    subject: str
-    scenarios: str
-    answers: list[str]
+    """The module's full name. `stand_ins` are the files whose import gives it too."""
+    stand_ins: list[str]
+    forbidden: list[str]
+    """The files and folders that a test may not read."""
+    preload: list[str]
+    """Libraries that are worth importing once for all runs."""
 
 
-class Request(TypedDict):
+class Allowance(NamedTuple):
+    seconds: float
+    calls: int
+    usual_calls: int
+    """How many it makes on the corrected module."""
+
+
+class Request(NamedTuple):
     """One run of the suite. A test is named by its key: see `session.keys`."""
 
-    source: str
-    left_out: list[str]
-    """Tests and files that hang or crash on a correct module."""
-    seconds: NotRequired[dict[str, float]]
-    """Time limits by test, for a faulty module."""
-    stop_on: NotRequired[list[str]]
+    code: bytes
+    """The module, compiled and marshalled."""
+    left_out: frozenset[str] = frozenset()
+    """Tests and files that hang or crash."""
+    only: list[str] | None = None
+    base: bytes | None = None
+    """A module on which the suite may be collected once, since `code` differs in bodies alone."""
+    allowances: dict[str, Allowance] | None = None
+    """The limits on a faulty module. A run on a correct module has none."""
+    stop_on: frozenset[str] = frozenset()
     """End the run when one of these fails."""
-    trusted: NotRequired[list[str]]
+    trusted: frozenset[str] | None = None
     """After several hangs, the tests that have been seen to end. The others get less time."""
-    seed: NotRequired[int]
-    explain: NotRequired[bool]
-    trace: NotRequired[bool]
-    hide: NotRequired[bool]
-    """Make a test fail if it looks at an object's attributes as a whole."""
-    spy: NotRequired[bool]
-    share: NotRequired["Proof"]
+    slack: int = 1
+    """Multiplies the time limits on a correct module."""
+    seed: int = 0
+    explain: bool = False
+    """Give the reasons for failures."""
+    record: Literal["count", "digest", "all"] = "count"
+    """With "all", every call and every line is reported."""
 
 
-class Proof(TypedDict):
-    """What one shared collection must reproduce before it stands in for fresh ones."""
+class ReplayRequest(NamedTuple):
+    reference: bytes
+    recordings: list[list[Step]]
+    """The calls made during collection, and then those of each test."""
+    path: list[str]
+    variants: list[tuple[bytes, list[int]]]
+    """Each variant's code, and the recordings to replay on it, in that order."""
+    to_the_end: list[bool]
+    """For each variant, whether to go on after the first test that differs."""
+    scenarios: str | None = None
+    """A kata's scenarios.py. With it, states are compared too, and only as the rules ask."""
 
-    source: str
-    statuses: dict[str, str]
+
+class Event(msgspec.Struct, tag=True, array_like=True, gc=False):
+    pass
 
 
-class Outcome(TypedDict):
+class Began(Event):
+    key: str
     id: str
-    status: Literal["passed", "failed", "skipped", "stopped"]
+
+
+class Outcome(Event):
+    key: str
+    id: str
+    status: Literal["passed", "failed", "skipped", "stopped"] = "passed"
+    reason: str = ""
+    error: str = ""
+    """The failure without its place and its wording, to compare with one on another module.
+
+    It is empty if the test asked for something private.
+    """
+    seconds: float = 0
+    calls: int = 0
+    cut: bool = False
+    """It failed by using up its calls, or its time."""
+    asked: int = 0
+    """A digest of its calls."""
+    answered: int = 0
+    """A digest of its calls and their answers."""
+    gap: str = ""
+    """Why some of its calls were not recorded."""
+    senses: tuple[Sense, ...] = ()
+    evidence: str = ""
+    """What it did that counts as tampering."""
+
+
+class Recording(Event):
+    key: str
+    steps: list[Step]
+    arcs: list[tuple[int, int]]
+    """The moves from line to line, as coverage.py counts them."""
+    fixture_arcs: list[tuple[int, int]]
+    """Those made in a fixture that serves several tests."""
+
+
+class Unrun(Event):
+    """A file or a class that gave no tests."""
+
+    id: str
+    status: Literal["broken", "skipped"]
     reason: str
-    seconds: float
-    seen: NotRequired[str]
-    """A digest of all that the module did during the test."""
 
 
-class Trace(TypedDict):
-    statements: list[int]
-    branches: list[list[int]]
-    lines: dict[str, list[int]]
-    """The lines run by each test, and under "" by imports and shared fixtures."""
-    arcs: dict[str, list[list[int]]]
+class Refused(Event):
+    """The suite as a whole cannot be run."""
+
+    reason: str
 
 
-class Run(TypedDict):
-    tests: dict[str, Outcome]
-    broken: dict[str, str]
-    """Why a file gave no tests. Under "" is what kept the whole suite from starting."""
-    stopped: list[str]
-    trace: NotRequired[Trace]
-    seen: NotRequired[str]
+class Collected(Event):
+    path: list[str]
+    """The suite's folders that are on sys.path."""
+    collection: Outcome
 
 
-def function_of(key: str) -> str:
-    return key.rpartition("#")[0]
+class Ended(Event):
+    imported: bool
+    """Something imported the module."""
+    shared: bool
+    """The tests that ran have changed something that the others could see."""
 
 
-def file_of(key: str) -> str:
-    return key.partition("::")[0]
+AnyEvent = Began | Outcome | Recording | Unrun | Refused | Collected | Ended
 
 
-def statuses(run: Run) -> dict[str, str]:
-    return {key: outcome["status"] for key, outcome in run["tests"].items()}
+class Replayed(msgspec.Struct, array_like=True):
+    """How a variant answered the recordings, which are named by their numbers."""
+
+    different: list[int] = []
+    doubtful: list[int] = []
+    """Their answers were the same, but the variant did something that answers do not show."""
+    everything: bool = False
+    """The variant may differ in any test: it has other names or constants, or keeps state."""
+    signature: int = 0
+    """A digest of all that it answered in the first recording that differs, if that says all."""

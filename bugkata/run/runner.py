@@ -1,103 +1,148 @@
-"""Running one suite against one module after another, inside a host."""
+"""The command's side of runs and replays: it asks the hosts, and reads their journals."""
 
-import gc
-import importlib
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-from bugkata.isolate.scratch import Scratch
-from bugkata.isolate.supervisor import supervise
-from bugkata.run import seeding
-from bugkata.run.messages import Outcome, Request, Run, Setting, statuses
-from bugkata.run.session import Session, suite_text
-from bugkata.run.sharing import Attempt, Collector
+from bugkata.isolate.journal import Attempt
+from bugkata.isolate.pool import Pool, Service, Ticker
+from bugkata.run import messages
+from bugkata.run.messages import (
+    COLLECTION,
+    AnyEvent,
+    Outcome,
+    Recording,
+    Replayed,
+    ReplayRequest,
+    Request,
+    StagedSuite,
+    Unrun,
+)
 from bugkata.support import limits
 
 
+@dataclass
+class Run:
+    tests: dict[str, Outcome] = field(default_factory=dict)
+    unrun: dict[str, Unrun] = field(default_factory=dict)
+    refusal: str | None = None
+    """What kept the whole suite from running."""
+    stopped: list[str] = field(default_factory=list)
+    """The tests and files that hung or crashed."""
+    recordings: dict[str, Recording] = field(default_factory=dict)
+    collection: Outcome = field(default_factory=lambda: Outcome(COLLECTION, ""))
+    path: list[str] = field(default_factory=list)
+    imported: bool = True
+    shared: bool = False
+
+    def load_error(self, key: str) -> str | None:
+        """Say why a test could not be loaded, if it could not."""
+        for place, unrun in self.unrun.items():
+            if unrun.status == "broken" and key.startswith(f"{place}::"):
+                return unrun.reason
+        return self.refusal
+
+
 class Runner:
-    def __init__(self, setting: Setting, folder: Path) -> None:
-        self.setting = setting
-        self.scratch = Scratch(folder, setting["files"])
-        self._collector: Collector | None = None
-        self._may_share = True
-        if "hypothesis" in suite_text(setting):
-            for name in ("hypothesis.strategies", "hypothesis.stateful"):
-                importlib.import_module(name)
-            seeding.fix_hypothesis(shrink=False)
-            gc.freeze()
+    def __init__(self, pool: Pool, suite: StagedSuite) -> None:
+        self.pool, self._service = pool, Service("bugkata.run.service:SuiteService", suite)
 
-    def run(self, request: Request) -> Run:
-        """Run every test. After one that hangs or crashes, start again without it."""
-        if "share" in request and self._may_share and not self._collector:
-            self._start_sharing(request)
-        stopped: dict[str, Outcome] = {}
-        again = request.copy()
-        while True:
-            run, step = _read(*self._attempt(again))
-            if step:
-                stopped[step] = run["tests"][step]
-            if not step or step in request.get("stop_on", []):
-                break
-            if len(stopped) >= limits.STOPS:
-                if "seconds" not in request:
-                    run["broken"][""] = f"{limits.STOPS} tests hang or crash. Mend them first."
-                break
-            again["left_out"] = [*request["left_out"], *stopped]
-            if len(stopped) >= limits.PATIENT_STOPS and "seconds" not in request:
-                again["trusted"] = list(run["tests"])
-        for step, outcome in stopped.items():
-            if "::" in step:
-                run["tests"][step] = outcome
-            else:
-                run["tests"].pop(step, None)
-                run["broken"][step] = f"importing it {outcome['reason']}"
-        run["stopped"] = list(stopped)
-        return run
+    def run(self, requests: Sequence[Request], tick: Ticker | None = None) -> list[Run]:
+        """Do each run. After a test that hangs or crashes, start again without it."""
+        runs = [Run() for _ in requests]
+        stopped: list[dict[str, Outcome]] = [{} for _ in requests]
+        pending = dict(enumerate(requests))
+        while pending:
+            attempts = self.pool.serve(self._service, list(pending.values()), tick)
+            asked, pending = pending, {}
+            for (number, request), attempt in zip(asked.items(), attempts, strict=True):
+                runs[number], stop = _read(attempt)
+                if stop:
+                    stopped[number][stop.key] = stop
+                    if again := _without(stop.key, request, runs[number], len(stopped[number])):
+                        pending[number] = again
+        for run, stops in zip(runs, stopped, strict=True):
+            _add_stops(run, stops)
+        return runs
 
-    def close(self) -> None:
-        if self._collector:
-            self._collector.close()
-            self._collector = None
-
-    def _start_sharing(self, request: Request) -> None:
-        proof = request["share"]
-        self.scratch.restore()
-        self._collector = Collector(self.setting, self.scratch, request)
-        trial = Request(source=proof["source"], left_out=request["left_out"])
-        attempt = self._collector.attempt(trial)
-        if not attempt or statuses(_read(*attempt)[0]) != proof["statuses"]:
-            self._may_share = False
-            self.close()
-
-    def _attempt(self, request: Request) -> Attempt:
-        self.scratch.restore()
-        if self._collector and "share" in request:
-            if attempt := self._collector.attempt(request):
-                return attempt
-            self.scratch.restore()
-        return supervise(
-            lambda journal: Session(self.setting, self.scratch.root, request, journal).run_afresh(),
-            self.scratch.output,
-        )
+    def replay(
+        self, request: ReplayRequest, tick: Ticker | None = None
+    ) -> tuple[set[int], list[Replayed]]:
+        """Give the recordings that cannot be replayed, and how each variant answers the rest."""
+        unfaithful: set[int] = set()
+        results = [Replayed(everything=True) for _ in request.variants]
+        numbers, hosts = list(range(len(results))), len(self.pool)
+        shares = [numbers[start::hosts] for start in range(hosts)]
+        while shares := [share for share in shares if share]:
+            requests = [
+                request._replace(
+                    variants=[request.variants[number] for number in share],
+                    to_the_end=[request.to_the_end[number] for number in share],
+                )
+                for share in shares
+            ]
+            attempts = self.pool.serve(self._service, requests, tick)
+            for share, attempt in zip(shares, attempts, strict=True):
+                events = attempt.events(Replayed)
+                unfaithful.update(*(event.doubtful for event in events[:1]))
+                for number, replayed in zip(share, events[1:], strict=False):
+                    results[number] = replayed
+                del share[: len(events) or None]  # Also the one that crashed, if one did.
+        return unfaithful, results
 
 
-def _read(events: list[list[Any]], complaint: str) -> tuple[Run, str]:
+def function_of(key: str) -> str:
+    return key.rpartition("#")[0]
+
+
+def _read(attempt: Attempt) -> tuple[Run, Outcome | None]:
     """Turn a journal into a run. Also give the test or file that was stopped, if one was."""
-    run = Run(tests={}, broken={}, stopped=[])
-    step = name = ""
-    for kind, *details in events:
-        if kind == "begin":
-            step, name = details
-        elif kind == "test":
-            run["tests"][details[0]] = details[1]
-        elif kind == "broken":
-            run["broken"].setdefault(*details)
-        elif kind == "trace":
-            run["trace"] = details[0]
-        elif kind == "seen":
-            run["seen"] = details[0]
-    if complaint and step:
-        run["tests"][step] = Outcome(id=name, status="stopped", reason=complaint, seconds=0)
-    elif complaint:
-        run["broken"][""] = f"Loading the module or conftest.py {complaint}."
-    return run, step if complaint else ""
+    run, step = Run(), messages.Began("", "")
+    event: AnyEvent
+    for event in attempt.events(AnyEvent):  # type: ignore[arg-type]
+        match event:
+            case messages.Began():
+                step = event
+            case Outcome():
+                run.tests[event.key] = event
+            case Recording():
+                run.recordings[event.key] = event
+            case Unrun():
+                run.unrun.setdefault(event.id, event)
+            case messages.Refused():
+                run.refusal = run.refusal or event.reason
+            case messages.Collected():
+                run.path, run.collection = event.path, event.collection
+            case messages.Ended():
+                run.imported, run.shared = event.imported, event.shared
+    if not (stop := attempt.stop):
+        return run, None
+    if not step.key:
+        run.refusal = f"Loading conftest.py {stop.text}."
+        return run, None
+    return run, Outcome(step.key, step.id, "stopped", stop.text, cut=stop.kind == "time")
+
+
+def _without(step: str, request: Request, run: Run, stops: int) -> Request | None:
+    """Give the request with which to go on after a stop, if the run should go on."""
+    on_correct_module = request.allowances is None
+    if step in request.stop_on or step in request.left_out or request.only == [step]:
+        return None
+    if stops >= limits.STOPS:
+        if on_correct_module:
+            run.refusal = f"{limits.STOPS} tests hang or crash. Mend them first."
+        return None
+    if stops >= limits.PATIENT_STOPS and on_correct_module:
+        request = request._replace(trusted=frozenset(run.tests))
+    return request._replace(left_out=request.left_out | {step})
+
+
+def _add_stops(run: Run, stops: dict[str, Outcome]) -> None:
+    for step, outcome in stops.items():
+        if "::" in step:
+            run.tests[step] = outcome
+        else:
+            run.unrun[step] = Unrun(step, "broken", f"importing it {outcome.reason}")
+    run.stopped = [
+        *stops,
+        *(k for k, o in run.tests.items() if o.status == "stopped" and k not in stops),
+    ]

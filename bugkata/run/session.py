@@ -3,27 +3,43 @@
 import contextlib
 import os
 import sys
-import time
-import unittest
 from collections import Counter
 from collections.abc import Callable, Generator
+from glob import glob
 from pathlib import Path
+from time import perf_counter, process_time
 from typing import Any, NoReturn
 
+import _hypothesis_pytestplugin
 import pytest
 
+from bugkata.calls.recorder import TooManyCalls
 from bugkata.isolate import supervisor
-from bugkata.isolate.journal import Journal
-from bugkata.run import guards, reasons, seeding, trimming
-from bugkata.run.messages import Outcome, Request, Setting
-from bugkata.run.spy import Spy
-from bugkata.run.subject import Subject
-from bugkata.run.tracing import Tracer
+from bugkata.isolate.journal import Journal, Stop
+from bugkata.run import patches, reasons
+from bugkata.run.leftovers import Leftovers
+from bugkata.run.messages import (
+    COLLECTION,
+    Allowance,
+    Began,
+    Collected,
+    Ended,
+    Outcome,
+    Refused,
+    Request,
+    StagedSuite,
+    Unrun,
+)
+from bugkata.run.observer import Observer
+from bugkata.run.senses import NoInput
 from bugkata.support import limits
 
-
-def suite_text(setting: Setting) -> str:
-    return "\n".join(text for name, text in setting["files"].items() if name.endswith(".py"))
+# A suite's `addopts` holds, but for the options that would change how far a run goes.
+_OVERRIDDEN = {
+    **dict.fromkeys(["collectonly", "failedfirst", "lf", "newfirst", "setuponly"], False),
+    **dict.fromkeys(["setupplan", "stepwise", "trace", "usepdb"], False),
+    **dict.fromkeys(["maxfail", "pastebin", "xmlpath"], None),
+}
 
 
 def keys(items: list[pytest.Item]) -> list[str]:
@@ -37,168 +53,182 @@ def keys(items: list[pytest.Item]) -> list[str]:
     return result
 
 
+def enter(root: Path, path: list[str]) -> None:
+    """Give this process, and those that it starts, the surroundings of `python -m pytest`."""
+    os.chdir(root)
+    os.environ["PYTHONPATH"] = os.pathsep.join([str(root), *sys.path])
+    os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = str(root.parent / "hypothesis")
+    sys.path[:0] = [str(root / entry) for entry in path]
+    sys.dont_write_bytecode = True
+    sys.stdin = NoInput()
+
+
+def run_afresh(journal: Journal, task: tuple[StagedSuite, Path, Request]) -> None:
+    Session(*task, journal).start()
+
+
 class Session:
     """The pytest plugin. `after_collection` takes the place of pytest's own loop."""
 
-    def __init__(self, setting: Setting, root: Path, request: Request, journal: Journal) -> None:
-        self.setting, self.root, self.request, self.journal = setting, root, request, journal
-        self.subject = Subject(setting["module"])
+    def __init__(self, suite: StagedSuite, root: Path, request: Request, journal: Journal) -> None:
+        self.suite, self.root, self.request, self.journal = suite, root, request, journal
         self.after_collection: Callable[[], NoReturn] = self.run_tests
         self.items: dict[str, pytest.Item] = {}
-        self.tracer: Tracer | None = None
-        self.spy: Spy | None = None
-        self._text = suite_text(setting)
-        self._seeds_itself = seeding.seeds_itself(self._text)
-        self._key = ""
-        self._outcome = Outcome(id="", status="passed", reason="", seconds=0)
+        self._places: dict[str, int] = {}
+        self._unseen = set(suite.tests) - request.left_out
+        self._outcome = Outcome(COLLECTION, "")
+        enter(root, ["."])
+        self.observer = Observer(suite, root, request)
 
-    def run_afresh(self) -> None:
-        if self.request.get("trace"):
-            self.tracer = Tracer(self.subject.path)
-        self.subject.load(self.request["source"])
-        if self.request.get("hide"):
-            guards.hide_attributes(self._subject_class(), self.root)
-        self.plant_spy()
-        self.collect()
-
-    def plant_spy(self) -> None:
-        if self.request.get("spy"):
-            self.spy = Spy(self._subject_class(), self.setting["scenarios"])
-
-    def collect(self) -> None:
+    def start(self) -> None:
         """Run pytest. This returns only if pytest gives up before it has collected."""
-        os.chdir(self.root)
-        sys.path[:0] = [str(self.root / entry) for entry in [*self.setting["pythonpath"], "."]]
-        sys.dont_write_bytecode = True
-        guards.install(self.setting["answers"], self.setting["module"], self.root)
-        seeding.replace_entropy()
-        start, arguments = pytest.main, self._arguments()
-        # An unguarded call of either would end the collection, or start another.
-        vars(unittest)["main"] = vars(pytest)["main"] = lambda *_, **__: 0
-        trimming.before_collection(self._text)
-        if any(argument.startswith("./") for argument in arguments):
-            start(arguments, plugins=[self, self._fixture()])
-            sys.stdout.flush()
-            said = (self.root.parent / "output").read_text(errors="replace")
-            self.journal.add("broken", "", reasons.tidy(said[-2000:], self.root))
+        main = pytest.main
+        patches.fix_pytest()
+        self.observer.dice.begin(str(self.request.seed))
+        main(self._arguments(), plugins=[self, self._fixture(), _hypothesis_pytestplugin])
+        sys.stdout.flush()
+        said = (self.root.parent / "output").read_text(encoding="utf-8", errors="replace")
+        self.journal.add(Refused(reasons.tidy(said[-2000:], self.root)))
 
     def run_tests(self) -> NoReturn:
-        journal, request = self.journal, self.request
-        stop_on, seconds = set(request.get("stop_on", [])), request.get("seconds", {})
-        trusted = set(request.get("trusted", self.items))
-        left_out = set(request["left_out"])
-        chosen = [(key, item) for key, item in self.items.items() if key not in left_out]
-        if self.spy:
-            journal.add("seen", self.spy.take())
-        started = time.process_time()
-        for number, (key, item) in enumerate(chosen, 1):
-            journal.add("begin", key, item.nodeid)
-            usual = limits.TEST_SECONDS if key in trusted else limits.IMPATIENT_SECONDS
-            journal.begin(seconds.get(key, usual))
-            outcome = self._run_test(key, item, chosen[number][1] if number < len(chosen) else None)
-            journal.add("test", key, outcome)
-            if outcome["status"] == "failed" and key in stop_on:
+        request, observer, leftovers = self.request, self.observer, Leftovers()
+        observer.recorder.writing = request.record != "count"
+        wanted = self.items.keys() if request.only is None else set(request.only)
+        chosen = [key for key in self.items if key in wanted and key not in request.left_out]
+        outcomes, started = {}, process_time()
+        for key, following in zip(chosen, [*chosen[1:], ""], strict=False):
+            outcome = outcomes[key] = self._run_test(key, self.items.get(following))
+            if outcome.status == "failed" and key in request.stop_on:
                 break
-            if "seconds" not in request and time.process_time() - started > limits.SUITE_SECONDS:
-                self._refuse(f"The suite takes more than {limits.SUITE_SECONDS:g} s to run")
-        if self.tracer:
-            journal.begin(limits.SUITE_SECONDS)
-            journal.add("trace", self.tracer.result(request["source"]))
-        journal.finish()
+            if request.allowances is None:
+                leftovers.note(key)
+                spent = max(process_time() - started, self.journal.spent) + observer.senses.skipped
+                if spent > limits.SUITE_SECONDS * request.slack:
+                    self._refuse(f"The suite takes more than {limits.SUITE_SECONDS:g} s to run")
+        for key, complaint in leftovers.blame().items():
+            outcomes[key].status, outcomes[key].reason = "stopped", complaint
+            self.journal.add(outcomes[key])
+        shared = request.only is not None and (
+            observer.has_shared() or any("shared" in each.senses for each in outcomes.values())
+        )
+        self.journal.add(Ended(imported=observer.loader.loads > 0, shared=shared))
+        self.journal.finish()
 
-    def _run_test(self, key: str, item: pytest.Item, following: pytest.Item | None) -> Outcome:
-        self._outcome = Outcome(id=item.nodeid, status="passed", reason="", seconds=0)
-        self._switch(key)
-        seeding.reseed(f"{self.request.get('seed', 0)} {key}", keep_random=self._seeds_itself)
+    def _run_test(self, key: str, following: pytest.Item | None) -> Outcome:
+        item, allowance, senses = self.items[key], self._allowance(key), self.observer.senses
+        self._outcome = outcome = Outcome(key, item.nodeid)
+        self.journal.add(Began(key, item.nodeid))
+        self.journal.begin(allowance.seconds)
+        self.observer.begin(
+            f"{self.request.seed} {self._places[key]}", allowance.calls, allowance.usual_calls
+        )
+        senses.patience = allowance.seconds
         with contextlib.suppress(OSError):
             os.ftruncate(1, 0)
-        started = time.perf_counter()
+        started = perf_counter()
         try:
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
         except (KeyboardInterrupt, pytest.exit.Exception) as error:
-            self.journal.give_up(f"stops the whole run with {type(error).__name__}")
-        if "seconds" not in self.request:  # Only the runs that set the limits need a time.
-            self._outcome["seconds"] = time.perf_counter() - started
-        self._check_leftovers()
-        if self.spy:
-            self._outcome["seen"] = self.spy.take()
-        return self._outcome
+            self.journal.give_up(Stop("exit", f"stops the whole run with {type(error).__name__}"))
+        outcome.seconds = perf_counter() - started + senses.owed
+        if recording := self.observer.end(outcome):
+            self.journal.add(recording)
+        self.journal.add(outcome)
+        return outcome
 
-    def _subject_class(self) -> Any:
-        return getattr(self.subject.module, self.setting["subject"])
+    def _allowance(self, key: str) -> Allowance:
+        trusted = self.request.trusted is None or key in self.request.trusted
+        seconds = limits.TEST_SECONDS if trusted else limits.IMPATIENT_SECONDS
+        usual = Allowance(seconds * self.request.slack, sys.maxsize, sys.maxsize)
+        return (self.request.allowances or {}).get(key, usual)
 
     def _arguments(self) -> list[str]:
-        arguments = ["-c", os.devnull, f"--rootdir={self.root}", f"--confcutdir={self.root}"]
-        arguments += trimming.arguments(self._text)
-        arguments += [f"--override-ini={k}={v}" for k, v in self.setting["options"].items()]
-        if not self.request.get("explain"):
-            arguments.append("--assert=plain")
-        if "hypothesis" in sys.modules:
-            arguments.append("-p_hypothesis_pytestplugin")
-        left_out = self.request["left_out"]
-        return arguments + [f"./{path}" for path in self.setting["tests"] if path not in left_out]
+        root, config = self.root, self.suite.config
+        return [
+            *("-c", config, f"--rootdir={root}", f"--confcutdir={root}", "-o", "required_plugins="),
+            "--disable-plugin-autoload",
+            "-s",  # The supervisor limits output where it lands, so pytest must not hold it back.
+            f"--assert={'rewrite' if self.request.explain else 'plain'}",
+            *self.suite.targets,
+        ]
 
     def _fixture(self) -> object:
-        module = self.subject.module
+        loader = self.observer.loader
 
         class Supplier:
-            @pytest.fixture(scope="session", name=self.setting["module"])
+            @pytest.fixture(scope="session", name=loader.stem)
             def supply(self) -> object:
-                return module
+                return loader.module()
 
         return Supplier()
 
-    def _switch(self, key: str) -> None:
-        self._key = key
-        if self.tracer:
-            self.tracer.switch(key)
-
-    def _check_leftovers(self) -> None:
-        if complaint := guards.left_behind():
-            self.journal.give_up(complaint)
-
     def _refuse(self, why: str) -> NoReturn:
-        self.journal.add("broken", "", f"{why}, which is the limit. Make it smaller.")
+        self.journal.add(Refused(f"{why}, which is the limit. Make it smaller."))
         self.journal.finish()
 
-    @pytest.hookimpl(trylast=True)
-    def pytest_configure(self, config: pytest.Config) -> None:
-        config.pluginmanager.unregister(name="terminalreporter")
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> None:
+        vars(config.option).update(_OVERRIDDEN, verbose=-1)
+        # The value of an unknown option in `addopts` must not pass for a path.
+        patterns = config.getini("testpaths")
+        configured = [path for each in patterns for path in sorted(glob(each, recursive=True))]  # noqa: PTH207
+        config.args = self.suite.targets or configured or ["."]
+        for name in self.suite.tests:
+            config.addinivalue_line("python_files", name.rpartition("/")[2])
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(
         self, collector: pytest.Collector
     ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
         file = collector.nodeid.partition("::")[0] if collector.path.is_file() else ""
-        self.journal.add("begin", file, file)
+        if file in self.request.left_out:
+            vars(collector)["collect"] = list
+        self._unseen.discard(file)
+        self.journal.add(Began(file, file))
         self.journal.begin(limits.IMPORT_SECONDS)
         report = yield
         if report.failed:
-            error = report.call.excinfo.value
-            self.journal.add("broken", file and collector.nodeid, reasons.explain(error, self.root))
-        self._check_leftovers()
-        self.journal.add("begin", "", "")
+            reason = reasons.explain(report.call.excinfo.value, self.root)
+            self.journal.add(Unrun(collector.nodeid, "broken", reason) if file else Refused(reason))
+        elif report.skipped:
+            reason = reasons.skipped(report.call.excinfo.value)
+            self.journal.add(Unrun(collector.nodeid, "skipped", reason))
+        self.journal.add(Began("", ""))
         return report
+
+    def pytest_deselected(self, items: list[pytest.Item]) -> None:
+        for item in items:
+            self.journal.add(Unrun(item.nodeid, "skipped", reasons.LEFT_OUT))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> NoReturn:
         if len(session.items) > limits.TESTS:
             self._refuse(f"The suite has more than {limits.TESTS} tests")
+        for file in sorted(self._unseen):
+            self.journal.add(Unrun(file, "skipped", reasons.LEFT_OUT))
         self.items = dict(zip(keys(session.items), session.items, strict=True))
-        trimming.after_collection(session)
+        in_file = Counter[Path]()
+        for key, item in self.items.items():
+            in_file[item.path] += 1
+            self._places[key] = in_file[item.path]
+        patches.cache_hooks(session)
+        if recording := self.observer.end(self._outcome):
+            self.journal.add(recording)
+        path = [Path(entry) for entry in sys.path if Path(entry).is_relative_to(self.root)]
+        self.journal.add(Collected([str(p.relative_to(self.root)) for p in path], self._outcome))
+        specs = [getattr(item, "callspec", None) for item in session.items]
+        self.observer.watch_state(value for spec in specs if spec for value in spec.params.values())
         self.after_collection()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[Any]) -> Generator[None, Any, Any]:
-        """Credit a shared fixture's lines to the suite, not to the test that came first."""
-        key = self._key
-        if fixturedef.scope != "function":
-            self._switch("")
-        try:
+        """Watch a fixture that serves several tests, and credit its lines to the whole suite."""
+        if fixturedef.scope == "function":
             return (yield)
-        finally:
-            if self._key != key:
-                self._switch(key)
+        with self.observer.shared_fixture():
+            value = yield
+        self.observer.add_state([value])
+        return value
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -206,20 +236,20 @@ class Session:
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         """Fold the reports of set-up, subtests, call and teardown into one outcome."""
         if call.excinfo and call.excinfo.type is MemoryError:
-            supervisor.out_of_memory()
+            self.journal.give_up(supervisor.MEMORY)
         report = yield
-        outcome = self._outcome
-        if outcome["status"] == "failed":
+        outcome, error = self._outcome, call.excinfo.value if call.excinfo else None
+        if outcome.status == "failed":
             return report
-        if report.failed and call.excinfo:
-            outcome["status"] = "failed"
-            if self.request.get("explain"):
-                outcome["reason"] = reasons.explain(call.excinfo.value, self.root)
-        elif hasattr(report, "wasxfail") or "XPASS" in str(report.longrepr):
-            outcome.update({"status": "skipped", "reason": "It is marked as expected to fail."})
+        if report.failed and error:
+            outcome.status, outcome.cut = "failed", isinstance(error, TooManyCalls)
+            if self.request.explain:
+                outcome.reason = reasons.explain(error, self.root)
+                outcome.error = reasons.essence(error, self.root)
+        elif hasattr(report, "wasxfail") or report.failed:  # Only a strict xfail has no error.
+            outcome.status, outcome.reason = "skipped", "It is marked as expected to fail."
         elif report.skipped:
-            why = call.excinfo.value if call.excinfo else "no reason given"
-            outcome.update({"status": "skipped", "reason": f"It is skipped: {why}"[:300]})
+            outcome.status, outcome.reason = "skipped", reasons.skipped(error)
         elif call.when == "call":  # Only a subtest can have been skipped.
-            outcome.update({"status": "passed", "reason": ""})
+            outcome.status, outcome.reason = "passed", ""
         return report

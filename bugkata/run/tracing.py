@@ -1,40 +1,53 @@
-"""Which lines and branches of the module each test runs, as coverage.py counts them."""
+"""Which lines of the module run, as pairs of line numbers in the form that coverage.py uses."""
 
-from bugkata.run.messages import Trace
+import dis
+import sys
+import threading
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+_YIELD = dis.opmap["YIELD_VALUE"]
+_RESUME = dis.opmap["RESUME"]
 
 
 class Tracer:
-    def __init__(self, path: str) -> None:
-        from coverage import Coverage
+    """Unlike coverage.py's tracer, this one tells when the module is entered, and loads at once."""
 
-        self.path = path
-        self.coverage = Coverage(data_file=None, branch=True, config_file=False, include=[path])
-        self.coverage.set_option("run:core", "ctrace")
-        self.coverage.set_option("run:disable_warnings", ["no-data-collected"])
-        self.coverage.start()
+    def __init__(self, module: str, file: str, on_entry: Callable[[], None]) -> None:
+        self.arcs: set[tuple[int, int]] = set()
 
-    def switch(self, context: str) -> None:
-        self.coverage.switch_context(context)
+        def on_call(frame: FrameType, *_: object) -> Any:
+            # Reading f_code raises an audit event, so the cheaper test comes first.
+            if (
+                frame.f_globals.get("__name__") != module
+                or (code := frame.f_code).co_filename != file
+            ):
+                return None
+            on_entry()
+            last = frame.f_lineno if _resumes(code.co_code, frame.f_lasti) else -code.co_firstlineno
 
-    def result(self, source: str) -> Trace:
-        from coverage.parser import PythonParser
+            def on_event(frame: FrameType, event: str, _: object) -> Any:
+                nonlocal last
+                if event == "line":
+                    self.arcs.add((last, last := frame.f_lineno))
+                elif event == "return" and not _yields(code.co_code, frame.f_lasti):
+                    self.arcs.add((last, -code.co_firstlineno))
+                return on_event
 
-        self.coverage.stop()
-        data = self.coverage.get_data()
-        parser = PythonParser(text=source)
-        parser.parse_source()
-        exits = parser.exit_counts()
-        branches = {arc for arc in parser.arcs() if exits[arc[0]] > 1}
-        trace = Trace(
-            statements=sorted(parser.statements),
-            branches=sorted(map(list, branches)),
-            lines={},
-            arcs={},
-        )
-        for context in data.measured_contexts():
-            data.set_query_context(context)
-            arcs = data.arcs(self.path) or []
-            lines = parser.translate_lines({line for arc in arcs for line in arc if line > 0})
-            trace["lines"][context] = sorted(lines & parser.statements)
-            trace["arcs"][context] = sorted(map(list, parser.translate_arcs(arcs) & branches))
-        return trace
+            return on_event
+
+        threading.settrace(on_call)
+        sys.settrace(on_call)
+
+    def take(self) -> list[tuple[int, int]]:
+        arcs, self.arcs = self.arcs, set()
+        return sorted(arcs)
+
+
+def _resumes(code: bytes, at: int) -> bool:
+    return code[at + 1] & 3 != 0 if code[at] == _RESUME else at > 0
+
+
+def _yields(code: bytes, at: int) -> bool:
+    return code[at] in (_YIELD, _RESUME)

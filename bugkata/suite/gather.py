@@ -1,10 +1,10 @@
-"""Reading the files that a suite or a board needs, and no others."""
+"""Reading the files in a learner's folder, less the litter."""
 
 import ast
-import fnmatch
+import contextlib
 import os
-import re
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 
 from bugkata.support import limits
@@ -13,6 +13,10 @@ from bugkata.support.problem import Problem
 
 _LITTER = {"__MACOSX", "__pycache__", "node_modules", "site-packages", "htmlcov", "mutants", "venv"}
 _LITTER |= {"build", "dist"}
+_HIDDEN_LITTER = (
+    *("._", ".bugkata", ".cache", ".coverage", ".DS_Store", ".git", ".hypothesis", ".idea"),
+    *(".mypy_cache", ".nox", ".pytest_cache", ".ruff_cache", ".tox", ".venv", ".vscode"),
+)
 
 
 def is_litter_name(name: str) -> bool:
@@ -40,67 +44,58 @@ def walk(folder: Path) -> Iterator[Path]:
             yield path
 
 
-class Gathered:
-    """Files by their path, with Python source turned into clean UTF-8."""
-
-    def __init__(self) -> None:
-        self.files: dict[Path, bytes] = {}
-        self.trees: dict[Path, ast.Module] = {}
-        self.imports: set[str] = set()
-        self.parameters: set[str] = set()
-        self.strings: set[str] = set()
-        self._size = 0
-
-    def add(self, path: Path) -> None:
-        if path in self.files:
-            return
-        self._size += path.stat().st_size
-        if self._size > limits.SUITE_BYTES or len(self.files) >= limits.SUITE_FILES:
+def read_folder(
+    root: Path, needed: Sequence[Path], withheld: Container[Path] = ()
+) -> tuple[dict[Path, bytes], list[Path]]:
+    """Read the needed files, then all else in a folder that fits. Also list what does not."""
+    files: dict[Path, bytes] = {}
+    left_out, room = [], limits.SUITE_BYTES
+    rest = sorted(_survey(root, withheld), key=lambda path: path.suffix != ".py")
+    for number, path in enumerate([*needed, *rest]):
+        if path in files:
+            continue
+        is_needed = number < len(needed)
+        if path.stat().st_size <= room and len(files) < limits.SUITE_FILES:
+            if is_needed or os.access(path, os.R_OK):
+                files[path] = read_source(path)
+                room -= len(files[path])
+        elif is_needed:
             raise Problem(
                 f"There are more than {limits.SUITE_FILES} files or "
                 f"{limits.SUITE_BYTES // limits.MB} MB to read, which is the limit (reached at "
                 f"{path.name}). Name just the tests' own file or folder."
             )
-        self.files[path] = read_bytes(path)
-        if path.suffix.lower() == ".py":
-            text = decode(self.files[path])
-            self.files[path] = text.encode(errors="replace")
-            try:
-                self.trees[path] = ast.parse(text)
-            except (SyntaxError, ValueError, RecursionError, MemoryError):
-                return  # pytest will say what is wrong with it.
-            self._scan(self.trees[path])
+        else:
+            left_out.append(path)
+    return files, left_out
 
-    def add_neighbours(self, folders: list[Path]) -> None:
-        """Add what the files so far import or name from these folders, and what that needs."""
-        known = -1
-        while known != len(self.files):
-            known = len(self.files)
-            for folder in folders:
-                self._add_mentioned(folder)
 
-    def _add_mentioned(self, folder: Path) -> None:
-        patterns = [text for text in self.strings if re.fullmatch(r"[\w-]*\*[\w-]*\.\w+", text)]
-        for path in entries(folder):
-            named = path.name in self.strings
-            if path.is_file():
-                imported = path.suffix == ".py" and path.stem in self.imports | self.strings
-                matched = any(fnmatch.fnmatchcase(path.name, pattern) for pattern in patterns)
-                if named or imported or matched:
-                    self.add(path)
-            elif path.is_dir() and not path.is_symlink() and (named or path.name in self.imports):
-                if (path / "__init__.py").is_file():
-                    self.add(path / "__init__.py")
-                self._add_mentioned(path)
+def read_source(path: Path) -> bytes:
+    """Read a file. Python source becomes clean UTF-8, and data stays as it is."""
+    data = read_bytes(path)
+    return decode(data).encode(errors="replace") if path.suffix.lower() == ".py" else data
 
-    def _scan(self, tree: ast.Module) -> None:
-        for node in ast.walk(tree):
-            if isinstance(node, ast.alias):
-                self.imports.update(node.name.split("."))
-            elif isinstance(node, ast.ImportFrom):
-                self.imports.update((node.module or "").split("."))
-            elif isinstance(node, ast.arg):
-                self.parameters.add(node.arg)
-            elif isinstance(node, ast.Constant) and isinstance(node.value, str):
-                text = node.value[:200]
-                self.strings.update(text.split("/"), text.split(".")[:-1])
+
+def parse(source: bytes) -> ast.Module:
+    """Parse what can be parsed. pytest will say what is wrong with the rest."""
+    try:
+        return ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return ast.Module([], [])
+
+
+def _survey(root: Path, withheld: Container[Path]) -> Iterator[Path]:
+    """Yield the files below a folder, the nearest first. A home folder keeps its hidden ones."""
+    folders, seen, hides = deque([root]), 0, Path.home().is_relative_to(root)
+    while folders and seen < 5 * limits.SUITE_FILES:
+        with contextlib.suppress(OSError):
+            for path in sorted(folders.popleft().iterdir()):
+                seen += 1
+                name = path.name
+                is_litter = name in _LITTER or name.startswith("." if hides else _HIDDEN_LITTER)
+                if is_litter or path in withheld or path.resolve() in withheld:
+                    continue
+                if path.is_file():
+                    yield path
+                elif path.is_dir() and not path.is_symlink() and not _is_environment(path):
+                    folders.append(path)

@@ -1,12 +1,12 @@
 """Beginners' slips that make a test check less than its author believes."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 Slip = tuple[int, str]
 
 
-def find(tree: ast.Module, usual_names: bool) -> list[str]:
+def find(tree: ast.Module, usual_names: bool, methods: Container[str]) -> list[str]:
     used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
     used |= {node.attr for node in ast.walk(tree) if isinstance(node, ast.Attribute)}
     bodies = [tree.body, *(node.body for node in tree.body if isinstance(node, ast.ClassDef))]
@@ -15,7 +15,7 @@ def find(tree: ast.Module, usual_names: bool) -> list[str]:
         found += _hidden(body)
         for node in body:
             if isinstance(node, ast.FunctionDef) and node.name.startswith("test"):
-                found += _in_test(node)
+                found += _in_test(node, methods)
             elif usual_names and isinstance(node, ast.FunctionDef | ast.ClassDef):
                 found += _never_run(node, used)
     return [f"line {line}: {text}" for line, text in sorted(found)]
@@ -42,11 +42,13 @@ def _hidden(body: list[ast.stmt]) -> Iterator[Slip]:
             seen[node.name] = node.lineno
 
 
-def _in_test(test: ast.FunctionDef) -> Iterator[Slip]:
+def _in_test(test: ast.FunctionDef, methods: Container[str]) -> Iterator[Slip]:
     pending: list[ast.AST] = list(test.body)
     while pending:
         match node := pending.pop():
-            case ast.FunctionDef(name=name):
+            case ast.Lambda() | ast.ClassDef():
+                continue
+            case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name):
                 if name.startswith("test"):
                     yield node.lineno, f"{name} is inside {test.name}, so never runs. Unindent it."
                 continue
@@ -56,7 +58,35 @@ def _in_test(test: ast.FunctionDef) -> Iterator[Slip]:
                 yield node.lineno, f"{test.name} compares, but has no `assert` in front."
             case ast.Assert(ast.Tuple([_, *_])):
                 yield node.lineno, f"{test.name} asserts a tuple, which is always true."
+            case ast.Call(ast.Attribute(attr="assertTrue"), [_, ast.Constant(value) as second]) if (
+                not isinstance(value, str)
+            ):
+                text = f"assertTrue takes {ast.unparse(second)} for a message. Use assertEqual."
+                yield node.lineno, f"In {test.name}, {text}"
+        for checked in _checked(node):
+            if isinstance(checked, ast.Attribute) and checked.attr in methods:
+                yield checked.lineno, f"{test.name} never calls {checked.attr}. Add () after it."
         pending += ast.iter_child_nodes(node)
+
+
+def _checked(node: ast.AST) -> list[ast.expr]:
+    """List the expressions that a statement only looks at the truth of, or throws away."""
+    match node:
+        case ast.Assert(value) | ast.Expr(value) | ast.UnaryOp(ast.Not(), value):
+            return [value]
+        case ast.Call(ast.Attribute(attr="assertTrue" | "assertFalse"), [value, *_]):
+            return [value]
+    return []
+
+
+def methods_of(source: str) -> set[str]:
+    """List a module's public methods, less any name that it also uses for data."""
+    nodes = list(ast.walk(ast.parse(source)))
+    members = [part for node in nodes if isinstance(node, ast.ClassDef) for part in node.body]
+    functions = [part for part in members if isinstance(part, ast.FunctionDef)]
+    data = {n.attr for n in nodes if isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store)}
+    data |= {function.name for function in functions if function.decorator_list}
+    return {function.name for function in functions} - data
 
 
 def _never_run(node: ast.FunctionDef | ast.ClassDef, used: set[str]) -> Iterator[Slip]:

@@ -1,41 +1,48 @@
 """Turning a path that a user names into the files that every host gets a copy of."""
 
-import fnmatch
-import itertools
+import ast
 import os
 import re
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from bugkata.kata.manifest import Kata, data_root
-from bugkata.run.messages import Setting
+from bugkata.run.messages import CODE_FILE, StagedSuite
 from bugkata.suite import lint, settings
-from bugkata.suite.gather import Gathered, walk
-from bugkata.support import limits
-from bugkata.support.files import digest
+from bugkata.suite.gather import parse, read_folder, walk
+from bugkata.suite.settings import Settings
+from bugkata.support import cache, limits
+from bugkata.support.files import decode
 from bugkata.support.notices import Notice
 from bugkata.support.problem import Problem
 
 _TEST_NAME = re.compile(r"^(?i:test)|(?<![A-Za-z])(?i:tests?)(?![a-z])|Tests?(?![a-z])")
 _MOST_LEVELS_UP = 4
+_NO_CONFIG = ".bugkata.ini"
+
+# What lies in the module's place. Only child processes and loads by path get to run it.
+_STAND_IN = """\
+with open(__import__("os").path.abspath(__file__ + {!r}), "rb") as __code:
+    exec(__import__("marshal").load(__code))
+"""
 
 
 @dataclass(frozen=True)
 class Suite:
-    setting: Setting
+    staged: StagedSuite
     names: dict[str, str]
-    """Each test file as the user knows it, by its staged path."""
+    """Each file as the user knows it, by its staged path."""
     mentions: set[str]
     """The names that the suite imports or takes as fixtures."""
     warnings: list[Notice]
+    left_out: list[str]
+    """The files beside the suite for which there was no room."""
 
     def shown(self, test_id: str) -> str:
         file, separator, rest = test_id.partition("::")
         return self.names.get(file, file) + separator + rest
-
-    def digest(self) -> str:
-        return digest(*itertools.chain(*sorted(self.setting["files"].items())))
 
 
 def is_test_file(path: Path) -> bool:
@@ -43,59 +50,92 @@ def is_test_file(path: Path) -> bool:
 
 
 def stage(path: Path, kata: Kata, ceiling: Path | None = None) -> Suite:
-    """Read a suite. Nothing above `ceiling` is looked at."""
+    """Read a suite, and the folder around it. Nothing above `ceiling` is looked at."""
     if not path.exists():
         raise Problem(f"There is no {path}. Name a test file, or a folder that holds some.")
     path = _within_checkout(path.parent.resolve() / path.name, kata.module).resolve()
     base = path if path.is_dir() else path.parent
-    root, configured = _root(base, kata.module, ceiling)
-    tests = _find_tests(path, root, configured) if path.is_dir() else [_one_file(path, kata)]
-
-    gathered = Gathered()
-    folders = {up for test in tests for up in test.parents if up.is_relative_to(root)}
-    on_path = [(root / entry).resolve() for entry in configured.get("pythonpath", [])]
-    on_path = [folder for folder in on_path if folder.is_relative_to(root) and folder.is_dir()]
-    special = [folder / name for folder in folders for name in ("conftest.py", "__init__.py")]
-    for file in [*tests, *sorted(filter(Path.is_file, special))]:
-        gathered.add(file)
-    gathered.add_neighbours([*sorted(folders), *on_path])
-
-    staged = _staged_paths(list(gathered.files), tests, root)
-    # However a suite loads the learner's own file, it gets the module under test.
-    shim = f"import {kata.module}\nglobals().update(vars({kata.module}), __name__=__name__)\n"
-    shown = {file: os.path.relpath(file, base) for file in gathered.files}
-    mentions = gathered.imports | gathered.parameters
-    warnings = [
-        Notice("lint", f"{shown[test]}, {slip}")
-        for test in tests
-        if test in gathered.trees
-        for slip in lint.find(gathered.trees[test], "python_functions" not in configured)
+    root, config = _root(base, kata.module, ceiling)
+    tests = _find_tests(path, config) if path.is_dir() else [_one_file(path, kata)]
+    folders = {
+        up for test in [*tests, base / "-"] for up in test.parents if up.is_relative_to(root)
+    }
+    special = [
+        folder / name for folder in sorted(folders) for name in ("conftest.py", "__init__.py")
     ]
-    if kata.module not in mentions | gathered.strings and gathered.trees:
-        usual = f"from {kata.module} import {kata.class_name}"
-        warnings.append(
-            Notice(
-                "never-imports", f"The suite never imports {kata.module}. Start it with `{usual}`."
-            )
-        )
+    needed = [*tests, *filter(Path.is_file, special), *([config.path] if config else [])]
+    answers = [*kata.answers, data_root() / "fixed", cache.folder().resolve()]
+    contents, left_out = read_folder(root, needed, set(answers))
+
+    staged = _staged_paths(contents, set(tests), root)
+    files = {staged[file]: data for file, data in contents.items()}
+    config_name = staged[config.path] if config else _NO_CONFIG
+    files[config_name] = decode(files.get(config_name, b"")).encode(errors="replace")
+    module, stand_ins = _place_module(files, kata.module)
+    trees = {file: parse(contents[file]) for file in needed if file.suffix.lower() == ".py"}
+    mentions = _mentions(trees.values(), contents, kata.module)
+    shown = {file: Path(os.path.relpath(file, base)).as_posix() for file in contents}
+    usual_names = not (config and "python_functions" in config.keys)
+    methods = lint.methods_of(kata.fixed)
+    target = staged.get(path) or _staged_folder(path, root)
     return Suite(
-        setting=Setting(
-            files={
-                staged[file]: shim if file.name == f"{kata.module}.py" else data.decode("latin-1")
-                for file, data in gathered.files.items()
-            },
-            tests=[staged[test] for test in tests],
-            options=settings.as_options(configured),
-            pythonpath=[str(folder.relative_to(root)) for folder in on_path],
-            module=kata.module,
-            subject=kata.class_name,
-            scenarios=kata.scenarios,
-            answers=[f"{answer}/" for answer in [*kata.answers, data_root() / "fixed"]],
+        staged=StagedSuite(
+            files=files,
+            tests=[staged[test] for test in tests if test.suffix.lower() == ".py"],
+            targets=[f"./{target}"] if path != root else [],
+            config=config_name,
+            module=module,
+            stand_ins=stand_ins,
+            forbidden=[f"{answer}{os.sep}" for answer in answers],
+            preload=["hypothesis.strategies", "hypothesis.stateful"] * ("hypothesis" in mentions),
         ),
-        names={staged[test]: shown[test] for test in tests},
+        names={staged[file]: shown[file] for file in contents},
         mentions=mentions,
-        warnings=warnings,
+        warnings=[
+            Notice("lint", f"{shown[test]}, {slip}")
+            for test in tests
+            if test in trees
+            for slip in lint.find(trees[test], usual_names, methods)
+        ],
+        left_out=[file.relative_to(root).as_posix() for file in left_out],
     )
+
+
+def _place_module(files: dict[str, bytes], module: str) -> tuple[str, list[str]]:
+    """Put a stand-in wherever the learner's own module lies. Give its full name, and the places."""
+    own = [name for name in files if name.rpartition("/")[2] == f"{module}.py"]
+    places = sorted(own, key=lambda name: name.count("/"))
+    package, inner = f"{module}/__init__.py", f"{module}/{module}.py"
+    if inner in files and parse(files.get(package, b"")).body:
+        module, places = f"{module}.{module}", [inner, *places]
+    elif package in files:
+        places = [package, *places, inner]
+    else:
+        places.append(f"{module}.py")
+    for name in places:
+        way_up = "/.." * (name.count("/") + 2)
+        files[name] = _STAND_IN.format(f"{way_up}/{CODE_FILE}").encode()
+    return module, list(dict.fromkeys(places))
+
+
+def _mentions(trees: Iterable[ast.Module], contents: dict[Path, bytes], module: str) -> set[str]:
+    """Collect the names that some files import or take as parameters, and follow the imports."""
+    helpers = {path.stem: data for path, data in contents.items() if path.suffix == ".py"}
+    helpers.pop(module, None)
+    names: set[str] = set()
+    pending = list(trees)
+    while pending:
+        imports: set[str] = set()
+        for node in ast.walk(pending.pop()):
+            if isinstance(node, ast.alias):
+                imports.update(node.name.split("."))
+            elif isinstance(node, ast.ImportFrom):
+                imports.update((node.module or "").split("."))
+            elif isinstance(node, ast.arg):
+                names.add(node.arg)
+        names |= imports
+        pending += [parse(helpers.pop(name)) for name in imports & helpers.keys()]
+    return names
 
 
 def _is_checkout(folder: Path) -> bool:
@@ -110,15 +150,14 @@ def _within_checkout(path: Path, module: str) -> Path:
     return path
 
 
-def _root(base: Path, module: str, ceiling: Path | None) -> tuple[Path, dict[str, list[str]]]:
+def _root(base: Path, module: str, ceiling: Path | None) -> tuple[Path, Settings | None]:
     """Find the highest folder that pytest would take a configuration or a conftest.py from."""
     root = base
     for folder in [base, *base.parents][: _MOST_LEVELS_UP + 1]:
         if folder != base and _is_checkout(folder):
             break
-        configured = settings.read(folder)
-        if configured is not None:
-            return folder, configured
+        if config := settings.find(folder):
+            return folder, config
         in_package = folder == root.parent and (root / "__init__.py").is_file()
         beside_tests = folder == base.parent and base.name in ("test", "tests")
         if (
@@ -129,51 +168,49 @@ def _root(base: Path, module: str, ceiling: Path | None) -> tuple[Path, dict[str
             root = folder
         if folder == ceiling or (folder / ".git").exists():
             break
-    return root, {}
+    return root, None
 
 
 def _one_file(path: Path, kata: Kata) -> Path:
     if path.name == f"{kata.module}.py":
         raise Problem(f"{path.name} is the module, not its tests. Try: bugkata check {path.name}")
-    if path.suffix.lower() != ".py" or not path.is_file():
+    if path.suffix.lower() not in (".py", ".rst", ".txt") or not path.is_file():
         raise Problem(f"{path.name} is not a Python file. Name a .py file, or a folder of tests.")
     return path
 
 
-def _find_tests(folder: Path, root: Path, configured: dict[str, list[str]]) -> list[Path]:
-    patterns = configured.get("testpaths", []) if folder == root else []
-    named = [p for p in patterns if p.strip("./") and not p.startswith("/") and ".." not in p]
-    starts = [path for pattern in named for path in sorted(root.glob(pattern))] or [folder]
-    files = itertools.chain(*(walk(start) if start.is_dir() else [start] for start in starts))
+def _find_tests(folder: Path, config: Settings | None) -> list[Path]:
+    """List the files that are named like tests. A configuration may make pytest take more."""
     tests = []
-    for count, file in enumerate(files):
+    for count, file in enumerate(walk(folder)):
         if count > 20 * limits.SUITE_FILES:
             raise Problem(f"{folder} holds too many files to search. Name the tests' own folder.")
-        parts = file.relative_to(folder).parts[:-1]
-        if any(fnmatch.filter(parts, pattern) for pattern in configured.get("norecursedirs", [])):
-            continue
-        chosen = any(map(file.match, configured.get("python_files", [])))
-        if is_test_file(file) or (chosen and file.name not in ("conftest.py", "__init__.py")):
+        if is_test_file(file) or file.match("test*.txt"):
             tests.append(file)
-    if not tests:
+    if not tests and not config:
         raise Problem(
             f"There are no test files in {folder.name or folder}. "
             "Name them like test_board.py, board_tests.py or tests.py, or name one file."
         )
-    return list(dict.fromkeys(tests))
+    return tests
 
 
-def _staged_paths(files: list[Path], tests: list[Path], root: Path) -> dict[Path, str]:
+def _staged_folder(folder: Path, root: Path) -> str:
+    return re.sub(r"[\[\]:]", "_", folder.relative_to(root).as_posix())
+
+
+def _staged_paths(files: Iterable[Path], tests: set[Path], root: Path) -> dict[Path, str]:
     """Rename what pytest could not import or address: odd names, and two tests of one name."""
     staged: dict[Path, str] = {}
     taken = {*sys.stdlib_module_names, "pytest", "hypothesis"}
     for file in files:
-        parts = [re.sub(r"[\[\]:]", "_", part) for part in file.relative_to(root).parts]
-        if file in tests:
-            stem = parts[-1][:-3].replace(".", "_")
+        name = file.name
+        if file in tests and file.suffix.lower() == ".py":
+            stem = re.sub(r"[\[\]:.*?]", "_", file.stem)
             while stem in taken and not (file.parent / "__init__.py").exists():
                 stem += "_"
             taken.add(stem)
-            parts[-1] = f"{stem}.py"
-        staged[file] = "/".join(parts).encode(errors="replace").decode()
+            name = f"{stem}.py"
+        place = f"{_staged_folder(file.parent, root)}/{name}".removeprefix("./")
+        staged[file] = place.encode(errors="replace").decode()
     return staged

@@ -12,6 +12,11 @@ IMPORT_SECONDS = 10.0
 SUITE_SECONDS = 60.0
 SCENARIO_SECONDS = 0.5
 
+# Past any of these a test is not recorded, and so runs on every variant.
+RECORDED_CALLS = 200_000
+RECORDED_CHARACTERS = 20 * MB
+VALUE_CHARACTERS = 10_000
+
 # One endless helper can hang many tests. After a few, the rest get less time.
 PATIENT_STOPS = 3
 IMPATIENT_SECONDS = 1.0
@@ -39,3 +44,11 @@ def on_variant(own: float, slowest: float) -> float:
     fall to a later test when an earlier one fails.
     """
     return 0.5 + 10 * own + 2 * slowest
+
+
+def calls_on_variant(own: int, patient: bool) -> int:
+    """Give a test its number of calls on a faulty module, from those on the corrected one.
+
+    The small number only finds suspects. A catch must run past the large one.
+    """
+    return 50_000 + 20 * own if patient else 1000 + 5 * own

@@ -7,8 +7,11 @@ import pytest
 
 from buggy.mancala import MancalaBoard
 from bugkata.isolate.pool import Pool
-from bugkata.kata import manifest
+from bugkata.kata import manifest, mutants
 from bugkata.kata.bugs import mended
+from bugkata.run import variants
+from bugkata.run.messages import Request
+from bugkata.run.runner import Runner
 from bugkata.suite.staging import stage
 
 from .commands import IMPORT, SHARED, caught, grade, report, run, write
@@ -34,6 +37,7 @@ def test_the_buggy_board_answers_as_the_original_did():
         assert (result, after) == (seen["result"], seen["after"]), seen
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "fewest"), KATAS.items())
 def test_every_bug_is_real_distinct_and_caught(name, fewest):
     assert len(manifest.load(name).bugs) >= fewest
@@ -52,6 +56,7 @@ def test_no_bug_falls_to_a_test_that_asserts_nothing(tmp_path):
     assert caught(grade(tmp_path)) == set()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", KATAS)
 def test_each_expected_failure_names_a_defect_that_causes_it(name):
     chosen = manifest.load(name)
@@ -60,20 +65,25 @@ def test_each_expected_failure_names_a_defect_that_causes_it(name):
     assert table.keys() == {defect.id for defect in defects}
     alone = [mended(chosen.buggy, [each for each in defects if each is not d]) for d in defects]
     gone = [mended(chosen.buggy, [d]) for d in defects]
+    modules = variants.prepare(chosen.module, chosen.fixed, [chosen.buggy, *alone, *gone])
     with Pool(2) as pool:
-        requests = [{"source": source, "left_out": []} for source in alone + gone]
-        runs = pool.run(stage(chosen.suite, chosen).setting, requests)
-    failing = [
-        {
-            test["id"].partition("::")[2]
-            for test in each["tests"].values()
-            if test["status"] != "passed"
-        }
+        runs = Runner(pool, stage(chosen.suite, chosen).staged).run(
+            [Request(m.code) for m in modules]
+        )
+    on_buggy, *failing = [
+        {test.id.partition("::")[2] for test in each.tests.values() if test.status != "passed"}
         for each in runs
     ]
+    assert sorted(case for cases in table.values() for case in cases) == sorted(on_buggy)
     for number, defect in enumerate(defects):
         for case in table[defect.id]:
             assert case in failing[number] or case not in failing[len(defects) + number]
+
+
+@pytest.mark.parametrize("name", KATAS)
+def test_the_mutants_that_come_with_a_kata_are_for_its_present_source(name):
+    """`make kata-mutants` writes them, and .ci/run checks that it would write the same."""
+    assert mutants.load(manifest.load(name), pool=None)
 
 
 def test_list_shows_each_kata():

@@ -27,7 +27,9 @@ def test_the_witnesses_kill_the_survivors_and_the_lesson_is_true(tmp_path):
 def test_a_damaged_or_unwritable_cache_only_costs_time(tmp_path):
     suite = write(tmp_path, {"test_a.py": COUNTER_SUITE}) / "test_a.py"
     first = report("grade", suite, XDG_CACHE_HOME=str(tmp_path))
-    [cached] = (tmp_path / "bugkata").iterdir()
-    cached.write_text(cached.read_text().replace("return", "retrun"))
+    cached = list((tmp_path / "bugkata").iterdir())
+    for file in cached:
+        file.write_bytes(file.read_bytes()[:-9] + b"\1" * 9)
+    assert cached
     assert report("grade", suite, XDG_CACHE_HOME=str(tmp_path)) == first
     assert report("grade", suite, XDG_CACHE_HOME=str(suite)) == first

@@ -95,6 +95,8 @@ def test_pytest_settings_are_read_or_the_error_names_the_file(name, text):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, name).write_text("".join(text))
         try:
-            assert (settings.read(Path(folder)) or {}).keys() <= {"testpaths", "markers"}
+            found = settings.find(Path(folder))
+            assert found is None or found.path.name == name
+            assert found or "[tool.pytest]\ntestpaths = 1" not in "".join(text)
         except Problem as problem:
             assert name in str(problem)

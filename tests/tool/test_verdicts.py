@@ -135,7 +135,7 @@ def test_only_behaviour_earns_credit(tmp_path):
                 MancalaBoard(2, [], [])
             except ValueError as error:
                 line = error.__traceback__.tb_next.tb_lineno
-            assert line == 32 or hasattr(mancala, "whole")
+            assert line == 32 or "Ring" in repr(MancalaBoard())
 
         def test_counts_its_runs():
             with open({str(tmp_path / "tally")!r}, "a") as tally:

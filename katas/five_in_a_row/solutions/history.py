@@ -9,63 +9,63 @@ from collections.abc import Iterable
 COLUMNS = 7
 ROWS = 6
 
-CELLS = {(x, y) for x in range(COLUMNS) for y in range(ROWS)}
-RAYS = [
+_CELLS = {(x, y) for x in range(COLUMNS) for y in range(ROWS)}
+_RAYS = [
     {(x + n * dx, y + n * dy) for n in range(5)}
-    for x, y in CELLS
+    for x, y in _CELLS
     for dx, dy in [(0, 1), (1, 0), (1, 1), (-1, 1)]
 ]
-LINES = [ray for ray in RAYS if ray <= CELLS]
+_LINES = [ray for ray in _RAYS if ray <= _CELLS]
 
 
-def whole(value: object) -> bool:
+def _whole(value: object) -> bool:
     return isinstance(value, int) and not isinstance(value, bool)
 
 
 class Board:
     def __init__(self, columns: Iterable[int] | None = None) -> None:
-        self.calls = 0
-        self.drops: list[tuple[int, int]] = []
+        self._calls = 0
+        self._drops: list[tuple[int, int]] = []
         if not all(self.set(x, "XO"[n % 2]) for n, x in enumerate(columns or [])):
             raise ValueError("Bad set-up")
 
     def reset_board(self) -> "Board":
-        self.drops = []
+        self._drops = []
         return self
 
     def set(self, index: int, brick: str) -> bool:
-        self.calls += 1
+        self._calls += 1
         height = self.brick_count(index)
         if not 0 <= height < ROWS or brick is None or brick != self.player_turn():
             return False
-        self.drops.append((index, ROWS - 1 - height))
+        self._drops.append((index, ROWS - 1 - height))
         return True
 
     def brick_count(self, index: int) -> int:
-        if whole(index) and index in range(COLUMNS):
-            return sum(x == index for x, _ in self.drops)
+        if _whole(index) and index in range(COLUMNS):
+            return sum(x == index for x, _ in self._drops)
         return -1
 
     def brick_at(self, index: int, row: int) -> str | None:
-        if whole(index) and whole(row) and (index, row) in self.drops:
-            return "XO"[self.drops.index((index, row)) % 2]
+        if _whole(index) and _whole(row) and (index, row) in self._drops:
+            return "XO"[self._drops.index((index, row)) % 2]
         return None
 
     def player_turn(self) -> str | None:
-        return None if self.game_over() else "XO"[len(self.drops) % 2]
+        return None if self.game_over() else "XO"[len(self._drops) % 2]
 
     def winner(self) -> str | None:
-        latest_movers_cells = frozenset(self.drops[::-2])
-        if any(map(latest_movers_cells.issuperset, LINES)):
-            return "OX"[len(self.drops) % 2]
+        latest_movers_cells = frozenset(self._drops[::-2])
+        if any(map(latest_movers_cells.issuperset, _LINES)):
+            return "OX"[len(self._drops) % 2]
         return None
 
     def game_over(self) -> bool:
-        return len(self.drops) == len(CELLS) or bool(self.winner())
+        return len(self._drops) == len(_CELLS) or bool(self.winner())
 
     def __str__(self) -> str:
         grid = [["."] * COLUMNS for _ in range(ROWS)]
-        for n, (x, y) in enumerate(self.drops):
+        for n, (x, y) in enumerate(self._drops):
             grid[y][x] = "XO"[n % 2]
         rows = ["|" + " ".join(cells) + "|" for cells in grid]
         return "\n".join([" 1 2 3 4 5 6 7", *rows, "+" + "-" * 13 + "+", ""])
@@ -74,4 +74,4 @@ class Board:
         return str(self)
 
     def __repr__(self) -> str:
-        return f"History({self.drops}, calls={self.calls})"
+        return f"History({self._drops}, calls={self._calls})"

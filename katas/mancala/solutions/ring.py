@@ -11,7 +11,7 @@ PIT_SLOTS = 5
 TOTAL_PITS = 10
 
 
-def whole(value: object, below: float = float("inf")) -> bool:
+def _whole(value: object, below: float = float("inf")) -> bool:
     return isinstance(value, int) and not isinstance(value, bool) and 0 <= value < below
 
 
@@ -26,55 +26,55 @@ class MancalaBoard:
         pits: Sequence[int] | None = None,
         stores: Sequence[int] | None = None,
     ) -> None:
-        self.calls = 0
+        self._calls = 0
         if turn is None and pits is None and stores is None:
             self.reset_board()
             return
-        if turn is None or pits is None or stores is None or not whole(turn, 2):
+        if turn is None or pits is None or stores is None or not _whole(turn, 2):
             raise ValueError("Bad set-up")
-        if (len(pits), len(stores)) != (10, 2) or not all(map(whole, [*pits, *stores])):
+        if (len(pits), len(stores)) != (10, 2) or not all(map(_whole, [*pits, *stores])):
             raise ValueError("Bad set-up")
-        self.ring = [*pits[:5], stores[0], *pits[5:], stores[1]]
-        self.due = turn
+        self._ring = [*pits[:5], stores[0], *pits[5:], stores[1]]
+        self._due = turn
 
     def reset_board(self) -> "MancalaBoard":
-        self.ring = [4, 4, 4, 4, 4, 0] * 2
-        self.due = 0
+        self._ring = [4, 4, 4, 4, 4, 0] * 2
+        self._due = 0
         return self
 
     def player_turn(self) -> int:
-        able = [p for p in (self.due, 1 - self.due) if sum(self.ring[6 * p : 6 * p + 5])]
+        able = [p for p in (self._due, 1 - self._due) if sum(self._ring[6 * p : 6 * p + 5])]
         return able[0] if able else -1
 
     def player_score(self, player: int) -> int:
-        return self.ring[6 * player + 5] if whole(player, 2) else -1
+        return self._ring[6 * player + 5] if _whole(player, 2) else -1
 
     def pit_stone_count(self, player: int, pit: int) -> int:
-        return self.ring[6 * player + pit] if whole(player, 2) and whole(pit, 5) else -1
+        return self._ring[6 * player + pit] if _whole(player, 2) and _whole(pit, 5) else -1
 
     def game_over(self) -> bool:
         return self.player_turn() == -1
 
     def move(self, player: int, pit: int) -> bool:
-        self.calls += 1
+        self._calls += 1
         stones = self.pit_stone_count(player, pit)
         if stones < 1 or player != self.player_turn():
             return False
         start, store = 6 * player + pit, 6 * player + 5
         path = [h % 12 for h in range(start + 1, start + 13) if h % 12 != (store + 6) % 12]
         laps, rest = divmod(stones, 11)
-        self.ring[start] = 0
+        self._ring[start] = 0
         for step, hole in enumerate(path):
-            self.ring[hole] += laps + (step < rest)
+            self._ring[hole] += laps + (step < rest)
         end = path[rest - 1]
-        if store - 5 <= end < store and self.ring[end] == 1:
-            self.ring[store] += 1 + self.ring[10 - end]
-            self.ring[end] = self.ring[10 - end] = 0
-        self.due = player if end == store else 1 - player
+        if store - 5 <= end < store and self._ring[end] == 1:
+            self._ring[store] += 1 + self._ring[10 - end]
+            self._ring[end] = self._ring[10 - end] = 0
+        self._due = player if end == store else 1 - player
         return True
 
     def __str__(self) -> str:
-        cells = [str(count).rjust(2) + " " for count in self.ring]
+        cells = [str(count).rjust(2) + " " for count in self._ring]
         lines = [
             "P1" + "PITS".rjust(14),
             "   " + "".join(label.rjust(4) for label in "54321"),
@@ -92,4 +92,4 @@ class MancalaBoard:
         return str(self)
 
     def __repr__(self) -> str:
-        return f"Ring({self.ring}, calls={self.calls})"
+        return f"Ring({self._ring}, calls={self._calls})"

@@ -7,40 +7,40 @@ that leans on any of that fails on one of the two.
 
 class MoveCounter:
     def __init__(self) -> None:
-        self.calls = 0
-        self.past: list[int] = []
-        self.future: list[int] = []
+        self._calls = 0
+        self._past: list[int] = []
+        self._future: list[int] = []
 
-    def vet(self, side: object) -> None:
-        self.calls += 1
+    def _vet(self, side: object) -> None:
+        self._calls += 1
         if isinstance(side, bool) or not isinstance(side, int) or not 0 <= side <= 1:
             raise ValueError("Bad input")
 
-    def tally(self, moves: list[int], side: int | None) -> int:
+    def _tally(self, moves: list[int], side: int | None) -> int:
         if side is not None:
-            self.vet(side)
+            self._vet(side)
         return len([mover for mover in moves if side in (None, mover)])
 
     def count(self, side: int | None = None) -> int:
-        return self.tally(self.past, side)
+        return self._tally(self._past, side)
 
     def total(self, side: int | None = None) -> int:
-        return self.tally(self.past + self.future, side)
+        return self._tally(self._past + self._future, side)
 
     def record(self, side: int) -> "MoveCounter":
-        self.vet(side)
-        self.past.append(side)
-        self.future.clear()
+        self._vet(side)
+        self._past.append(side)
+        self._future.clear()
         return self
 
     def take_back(self) -> bool:
-        return self.shift(self.past, self.future)
+        return self._shift(self._past, self._future)
 
     def redo(self) -> bool:
-        return self.shift(self.future, self.past)
+        return self._shift(self._future, self._past)
 
-    def shift(self, source: list[int], target: list[int]) -> bool:
-        self.calls += 1
+    def _shift(self, source: list[int], target: list[int]) -> bool:
+        self._calls += 1
         if source:
             target.append(source.pop())
             return True
@@ -52,8 +52,8 @@ class MoveCounter:
         return self
 
     def reset(self) -> "MoveCounter":
-        self.past, self.future = [], []
+        self._past, self._future = [], []
         return self
 
     def __repr__(self) -> str:
-        return f"TwoStacks({self.past}, {self.future}, calls={self.calls})"
+        return f"TwoStacks({self._past}, {self._future}, calls={self._calls})"

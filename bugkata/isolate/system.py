@@ -1,11 +1,17 @@
-"""Finding, measuring and ending the processes that a test starts."""
+"""What differs between operating systems: limiting, measuring and ending processes."""
 
 import contextlib
 import os
+import resource
 import signal
+import stat
 import sys
-from collections.abc import Container
+from collections.abc import Callable, Container
+from pathlib import Path
+from signal import setitimer
 from typing import TYPE_CHECKING, NamedTuple
+
+from bugkata.support import limits
 
 if TYPE_CHECKING:
     import psutil
@@ -16,6 +22,10 @@ if sys.platform == "linux":
     import ctypes
 
     _prctl = ctypes.CDLL(None).prctl
+
+
+private_descriptors: list[int] = []
+"""The host's own channels, which no child keeps."""
 
 
 class Usage(NamedTuple):
@@ -48,6 +58,15 @@ def descendants() -> "list[psutil.Process]":
     return alive
 
 
+def commands() -> list[tuple[int, str]]:
+    """List the id and the command line of each live process below this one."""
+    found = []
+    for process in descendants():
+        with contextlib.suppress(Exception):  # It has just ended.
+            found.append((process.pid, " ".join(process.cmdline())))
+    return found
+
+
 def usage(pid: int) -> Usage:
     """Add up a process and all below it."""
     import psutil
@@ -78,3 +97,45 @@ def sweep(spare: Container[int] = ()) -> None:
         for process in strays:
             with contextlib.suppress(ChildProcessError):
                 os.waitpid(process.pid, 0)
+
+
+def confine(output: Path) -> None:
+    """Cut a new child off from its parent's session and channels, and limit it."""
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    os.setsid()
+    adopt_orphans()
+    while private_descriptors:
+        os.close(private_descriptors.pop())
+    sink = os.open(output, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND)
+    os.dup2(sink, 1)
+    os.dup2(sink, 2)
+    os.close(sink)
+    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+    for kind, most in [
+        (resource.RLIMIT_DATA, limits.MEMORY_BYTES),
+        (resource.RLIMIT_FSIZE, limits.OUTPUT_BYTES),
+        (resource.RLIMIT_CORE, 0),
+    ]:
+        with contextlib.suppress(ValueError, OSError):  # Already lower, or not offered.
+            resource.setrlimit(kind, (most, most))
+
+
+def open_files() -> set[int]:
+    """Give the inodes of the regular files that this process has open."""
+    inodes = set()
+    for name in os.listdir("/dev/fd"):  # noqa: PTH208
+        with contextlib.suppress(OSError):
+            if stat.S_ISREG((status := os.fstat(int(name))).st_mode):
+                inodes.add(status.st_ino)
+    return inodes
+
+
+class Alarm:
+    """Calls a function in the main thread once some CPU time is used up, and then every 50 ms."""
+
+    def __init__(self, ring: Callable[[], None]) -> None:
+        signal.signal(signal.SIGPROF, lambda *_: ring())
+
+    def set(self, seconds: float) -> None:
+        """Start the alarm, or stop it with 0."""
+        setitimer(signal.ITIMER_PROF, seconds, 0.05)

@@ -1,0 +1,218 @@
+"""Making recorded calls on a module: any module, without the test that first made them."""
+
+import builtins
+import gc
+import math
+import re
+import sys
+import traceback
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, lru_cache
+from types import CodeType, FrameType, ModuleType, SimpleNamespace
+from typing import Any
+
+from bugkata.calls.steps import HANG, Answer, Raised, Reply, Step
+from bugkata.calls.values import PLAIN, Names, Unrecordable
+from bugkata.isolate.system import Alarm
+from bugkata.support import limits
+
+_ASSIGNMENT = re.compile(r"(\w+) = (?=.)")
+_CALL = re.compile(r"([\w.\[\]]+)(\((?!.*\)\.).*\))")
+_MUTABLE = (list, dict, set)
+
+
+class Hang(BaseException):
+    """Raised inside code that has used up its CPU time."""
+
+
+def _ring() -> None:
+    raise Hang
+
+
+@cache
+def _alarm() -> Alarm:
+    return Alarm(_ring)
+
+
+def load(name: str, code: CodeType) -> ModuleType:
+    """Import compiled source as a new module."""
+    module = sys.modules[name] = ModuleType(name)
+    exec(code, vars(module))
+    return module
+
+
+@lru_cache(maxsize=100_000)
+def _compiled(code: str, watched: bool) -> tuple[str, CodeType, bool]:
+    """Give the name that a line assigns to, its code, and whether its lists go unwatched."""
+    found = _ASSIGNMENT.match(code)
+    target, expression = (found[1], code[found.end() :]) if found else ("", code)
+    has_lists = watched and re.search(r"[(= ][\[{]|set\(", expression) is not None
+    if has_lists and (call := _CALL.fullmatch(expression)):
+        expression, has_lists = f"__watch__({call[1]}){call[2]}", False
+    try:
+        return target, compile(expression, "<call>", "eval"), has_lists
+    except SyntaxError:
+        return "", compile(code, "<call>", "exec"), has_lists
+
+
+@cache
+def _all_at_once(readings: str) -> CodeType:
+    return compile("(" + readings.replace("\n", ", ") + ",)", "<call>", "eval")
+
+
+class Player:
+    def __init__(self, module: ModuleType, exact: bool = False) -> None:
+        """An `exact` player also looks for what an answer cannot tell, and sets `doubt`."""
+        self.module, self.names, self._exact = module, Names(module), exact
+        extras = {"nan": math.nan, "inf": math.inf, "__watch__": self._watch}
+        self._outer: dict[str, Any] = {**vars(builtins), **extras, **vars(module)}
+        self.scope: dict[str, Any] = {"__builtins__": self._outer}
+        self.doubt = False
+        """The module has kept an argument, shared a result, or given what cannot be written."""
+        self.changed: tuple[tuple[str, str], ...] = ()
+        self._kept: list[tuple[object, str]] = []
+
+    def next_test(self, number: int) -> None:
+        """Start on the calls of a test, which may use the objects of those before it."""
+        self._outer[f"test{self.names.test}"] = SimpleNamespace(**self.scope)
+        self.scope, self.names.test, self.doubt = {"__builtins__": self._outer}, number, False
+        self._kept = []
+
+    def has_spoiled_a_list(self) -> bool:
+        """Tell whether the module has kept a list that it was given, and changed it later."""
+        return any(self.names.loosely(kept) != text for kept, text in self._kept)
+
+    def next_scenario(self) -> None:
+        self.scope = {"__builtins__": self._outer}
+        self.names.known.clear()
+
+    def replies(
+        self, steps: Iterable[Step], seconds: float = limits.SCENARIO_SECONDS
+    ) -> list[Reply]:
+        """Make the calls, up to the first that hangs."""
+        replies: list[Reply] = []
+        with self.timed(seconds) as timer:
+            for step in steps:
+                replies.append((self.play(step.code), self.read(step.readings)))
+                if timer.rang:
+                    break
+        return replies
+
+    def timed(self, seconds: float) -> "Timer":
+        self._timer = Timer(seconds)
+        return self._timer
+
+    def play(self, code: str) -> Answer:
+        """Run one line. Only within `timed` is a hang stopped."""
+        target, compiled, unwatched = _compiled(code, self._exact)
+        self.changed = ()
+        self.doubt |= unwatched
+        try:
+            value = eval(compiled, self.scope)
+        except (Exception, SystemExit) as error:
+            return self.names.raised(error)
+        except Hang as hang:
+            return self._hung(hang)
+        if target:
+            self.scope[target] = value
+        if type(value) in _SHORT:
+            return repr(value) if type(value) is not int or -_BIG < value < _BIG else hex(value)
+        box = [value]
+        del value
+        return self._answer(box, target)
+
+    def read(self, readings: str) -> tuple[Answer, ...]:
+        """Evaluate expressions that change nothing, in one go if all is plain."""
+        if not readings:
+            return ()
+        try:
+            values = eval(_all_at_once(readings), self.scope)
+            if PLAIN.issuperset(map(type, values)):
+                return tuple(map(repr, values))
+        except (Exception, SystemExit, Hang):
+            pass
+        return tuple(map(self.play, readings.split("\n")))
+
+    def _answer(self, box: list[object], target: str) -> str:
+        names = self.names
+        self.doubt |= self._exact and _holds_shared(box)
+        try:
+            return names.write(box[0], target or "_")
+        except Unrecordable:
+            self.doubt = True
+            return names.loosely(box[0])
+        finally:
+            names.given.clear()
+
+    def _hung(self, hang: Hang) -> Raised:
+        self._timer.rang = True
+        frames: list[tuple[FrameType, int]] = list(traceback.walk_tb(hang.__traceback__))
+        lines = [line for frame, line in frames if frame.f_globals is vars(self.module)]
+        return Raised((HANG,), " ".join(map(str, lines)))
+
+    def _watch(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Wrap a call, to see what becomes of the lists that it is given."""
+
+        def call(*args: Any, **keywords: Any) -> Any:
+            given = list(_mutables([*args, *keywords.values()]))
+            before = list(map(self.names.loosely, given))
+            self.names.given.clear()
+            holders = list(map(sys.getrefcount, given))
+            try:
+                return function(*args, **keywords)
+            except Exception as error:
+                traceback.clear_frames(error.__traceback__)
+                raise
+            finally:
+                if holders != list(map(sys.getrefcount, given)):
+                    self.doubt = True
+                    self._kept += zip(given, map(self.names.loosely, given), strict=True)
+                self.changed = self.names.changes(given, before)
+                self.names.given.clear()
+
+        return call
+
+
+_SHORT = {int, bool, type(None), float}
+_BIG = 10**4000
+
+
+class Timer:
+    """A limit on CPU time. A hang that reaches the end of the block ends there."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds, self.rang = seconds, False
+
+    def __enter__(self) -> "Timer":
+        _alarm().set(self.seconds)
+        return self
+
+    def __exit__(self, kind: object, *_: object) -> bool:
+        _alarm().set(0)
+        self.rang |= kind is Hang
+        return kind is Hang
+
+
+def _mutables(values: Iterable[Any]) -> Iterator[object]:
+    for value in values:
+        if type(value) in _MUTABLE:
+            yield value
+        if type(value) is dict:
+            yield from _mutables(value.values())
+        elif isinstance(value, list | tuple) and not PLAIN.issuperset(map(type, value)):
+            yield from _mutables(value)
+
+
+def _holds_shared(holder: object, is_shared: bool = False, depth: int = 0) -> bool:
+    """Tell whether a container holds a list, set or dict that something else holds too."""
+    parts = gc.get_referents(holder)
+    for number in range(len(parts)):
+        is_mutable = type(parts[number]) in _MUTABLE
+        if is_mutable or issubclass(type(parts[number]), tuple):
+            # The three are the holder, `parts` and the argument of getrefcount.
+            shared = is_shared or sys.getrefcount(parts[number]) > 3
+            if (shared and is_mutable) or depth > 50:
+                return True
+            if _holds_shared(parts[number], shared, depth + 1):
+                return True
+    return False

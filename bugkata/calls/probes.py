@@ -1,0 +1,215 @@
+"""Running the body of a test here, on a module that is somewhere else.
+
+The test gets stand-ins for the module's classes and objects. Each use of one becomes a line of
+Python, which the module answers. So the module sees the calls, and never what is expected.
+"""
+
+import ast
+import builtins
+import contextlib
+import importlib
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from types import ModuleType
+from typing import Any
+
+from bugkata.calls.comparer import Candidate, in_process
+from bugkata.calls.steps import Answer, Raised, Reply, Step, hangs, value_of
+
+Ask = Callable[[list[Step]], Reply]
+"""Gives the reply to the last of the steps."""
+
+_OPERATORS = "len str repr bool getitem setitem delitem contains call eq ne lt le gt ge hash"
+_ARITHMETIC = "add sub mul truediv floordiv mod pow neg pos abs and or xor int float radd rsub rmul"
+
+
+class _Lost(BaseException):
+    """The module hangs, or has given no answer."""
+
+
+class _LazyPytest:
+    """Importing pytest would take longer than all the probes, and most need only `raises`."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(importlib.import_module("pytest"), name)
+
+    def raises(self, expected: Any, *args: Any, **keywords: Any) -> Any:
+        is_plain = not (args or keywords or self.is_named)
+        return (
+            _raises(expected)
+            if is_plain
+            else self.__getattr__("raises")(expected, *args, **keywords)
+        )
+
+    def __init__(self, body: str) -> None:
+        self.is_named = any(
+            getattr(node, "optional_vars", None) for node in ast.walk(ast.parse(body))
+        )
+
+
+@contextlib.contextmanager
+def _raises(expected: Any) -> Iterator[None]:
+    try:
+        yield
+    except expected:
+        return
+    raise AssertionError("It did not raise.")
+
+
+class _StandIn:
+    def __init__(self, probe: "_Probe", name: str, model: object) -> None:
+        """`model` is the like class or function of the corrected module."""
+        vars(self).update(_probe=probe, _name=name, _model=model)
+
+    def __getattr__(self, name: str) -> Any:
+        member = getattr(self._model, name, None)
+        if inspect.isroutine(member):
+            return _StandIn(self._probe, f"{self._name}.{name}", member)
+        return self._probe.ask(f"{self._name}.{name}")
+
+    def __setattr__(self, name: str, value: object) -> None:
+        self._probe.ask(f"{self._name}.{name} = {self._probe.write(value)}", is_statement=True)
+
+    def __iter__(self) -> Any:
+        return iter(self._probe.ask(f"list({self._name})"))
+
+    def __instancecheck__(self, value: object) -> bool:
+        return bool(self._probe.call("isinstance", value, self))
+
+
+def _operator(name: str) -> Callable[..., Any]:
+    def use(self: _StandIn, /, *args: object, **keywords: object) -> Any:
+        if name == "call":
+            return self._probe.call(self._name, *args, **keywords)
+        if name in ("len", "str", "repr", "bool", "hash"):
+            return self._probe.call(name, self)
+        return self._probe.call(f"{self._name}.__{name}__", *args)
+
+    return use
+
+
+for _name in f"{_OPERATORS} {_ARITHMETIC}".split():
+    setattr(_StandIn, f"__{_name}__", _operator(_name))
+
+
+class _Probe:
+    """One run of a test's body."""
+
+    def __init__(self, model: ModuleType, ask: Ask) -> None:
+        self._model, self._ask = model, ask
+        self.steps: list[Step] = []
+        self._objects: dict[str, object] = {}
+        self._lists: dict[str, tuple[list[object], str]] = {}
+        """Each list that was passed in, and its text as the module last had it."""
+
+    def passes(self, body: str) -> bool:
+        scope: dict[str, object] = {"pytest": _LazyPytest(body)}
+        for name, value in vars(self._model).items():
+            is_own = getattr(value, "__module__", None) == self._model.__name__
+            is_error = isinstance(value, type) and issubclass(value, BaseException)
+            if not name.startswith("_"):
+                scope[name] = _StandIn(self, name, value) if is_own and not is_error else value
+        try:
+            exec(body, scope)
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException:
+            return False
+        return True
+
+    def call(self, callee: str, /, *args: object, **keywords: object) -> Any:
+        named = [f"{key}={self.write(value)}" for key, value in keywords.items()]
+        return self.ask(f"{callee}({', '.join([*map(self.write, args), *named])})")
+
+    def write(self, value: object) -> str:
+        if isinstance(value, _StandIn):
+            return str(value._name)
+        if type(value) is tuple:
+            return f"({''.join(f'{self.write(item)}, ' for item in value)})"
+        if type(value) is not list:
+            is_iterator = hasattr(value, "__next__")
+            return f"iter({list(value)!r})" if is_iterator else repr(value)  # type: ignore[call-overload]
+        for name, (known, _) in self._lists.items():
+            if known is value:
+                return name
+        text, name = self._contents(value), f"list{len(self._lists)}"
+        self._lists[name] = (value, text)
+        self.steps.append(Step(f"{name} = {text}", ""))
+        return name
+
+    def ask(self, code: str, is_statement: bool = False) -> Any:
+        """Have the module run a line. Lists that it was given stay the same on both sides."""
+        for name, (value, text) in list(self._lists.items()):
+            if (now := self._contents(value)) != text:
+                self.steps.append(Step(f"{name}[:] = {now}", ""))
+        place = f"value{len(self.steps)}"
+        line = code if is_statement else f"{place} = {code}"
+        self.steps.append(Step(line, "", "\n".join(self._lists)))
+        answer, state = self._ask(self.steps)
+        for (name, (value, _)), after in zip(self._lists.items(), state, strict=False):
+            if isinstance(items := value_of(after), list) and items != value:
+                value[:] = items
+            self._lists[name] = (value, self._contents(value))
+        return self._value(answer, place)
+
+    def _contents(self, value: list[object]) -> str:
+        return f"[{', '.join(map(self.write, value))}]"
+
+    def _value(self, answer: Answer, place: str) -> object:
+        if hangs(answer):
+            raise _Lost
+        if isinstance(answer, Raised):
+            known = {**vars(builtins), **vars(self._model)}
+            kinds = [known.get(name) for name in answer.kinds]
+            errors = [k for k in kinds if isinstance(k, type) and issubclass(k, Exception)]
+            error = [*errors, Exception][0]
+            raise _instance(error, answer.message)
+        if (value := value_of(answer)) is not answer:
+            return value
+        if answer in self._objects:
+            return self._objects[answer]
+        if answer in ("nan", "inf", "-inf", "NotImplemented"):
+            return NotImplemented if answer == "NotImplemented" else float(answer)
+        model = getattr(self._model, answer.strip("<>"), None)
+        return self._objects.setdefault(place, _StandIn(self, place, model))
+
+
+def _instance(kind: type[Exception], message: str) -> Exception:
+    error = kind.__new__(kind)
+    error.args = (message,)
+    return error
+
+
+class Probes:
+    """Tests for a candidate. It is asked about all of them at once, and seldom again."""
+
+    def __init__(self, model: ModuleType, candidate: Candidate) -> None:
+        self._model, self._candidate = model, candidate
+
+    def run(self, bodies: Sequence[str]) -> list[tuple[bool, list[Step]]]:
+        """Tell whether each test passes, and give the calls that it makes on the model."""
+        plans = list(map(self._plan, bodies))
+        replies: list[list[Reply]] = []
+        while len(replies) < len(plans):  # A candidate stops at a hang.
+            replies += list(self._candidate(plans[len(replies) :], 1)) or [[]]
+        return [
+            (self._passes(body, plan, answers), plan)
+            for body, plan, answers in zip(bodies, plans, replies, strict=False)
+        ]
+
+    def _plan(self, body: str) -> list[Step]:
+        model = in_process(lambda: self._model)
+        probe = _Probe(self._model, lambda steps: next(iter(model([steps], 1)))[-1])
+        probe.passes(body)
+        return probe.steps
+
+    def _passes(self, body: str, plan: list[Step], replies: list[Reply]) -> bool:
+        def ask(steps: list[Step]) -> Reply:
+            answers = replies
+            if steps != plan[: len(steps)]:  # The test has gone another way than on the model.
+                answers = next(iter(self._candidate([steps], 1)), [])
+            if len(answers) < len(steps) or len(steps) > len(plan) + 100:
+                raise _Lost
+            return answers[len(steps) - 1]
+
+        return _Probe(self._model, ask).passes(body)

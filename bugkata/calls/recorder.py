@@ -1,0 +1,300 @@
+"""Recording the calls that tests make on a module, by wrapping its functions in place.
+
+What cannot be written down exactly leaves a gap, and a test with a gap is never skipped.
+"""
+
+import copyreg
+import functools
+import inspect
+import re
+import sys
+from collections.abc import Callable, Generator
+from threading import get_ident
+from types import FunctionType, GeneratorType, ModuleType
+from typing import Any
+
+from msgspec.structs import replace
+
+from bugkata.calls.snapshot import Snapshot
+from bugkata.calls.steps import Answer, Step
+from bugkata.calls.values import PLAIN, Names, Unrecordable
+from bugkata.support import limits
+
+Writer = Callable[[tuple[Any, ...], dict[str, Any]], str]
+"""Writes a call as a line of Python, given its arguments."""
+
+_AS_A_WHOLE = {"__dict__", "__reduce__", "__reduce_ex__", "__getstate__", "__dir__", "__sizeof__"}
+
+
+class TooManyCalls(BaseException):
+    """A test has used up its calls. It is not an Exception, so that few tests swallow it."""
+
+
+class Recorder:
+    def __init__(self, vet: Callable[[str], None] = lambda _: None, hidden: str = "(?!)") -> None:
+        """`vet` may refuse to let an attribute be read. Names that match `hidden` are private."""
+        self._vet, self._hidden = vet, re.compile(hidden).fullmatch
+        self.writing = True
+        """If not, calls are only counted."""
+        self.busy = False
+        """The module's own code is running, or the recorder's."""
+        self.steps: list[Step] = []
+        self.gap = ""
+        """Why the steps are not all that the test did with the module."""
+        self.calls, self.most_calls, self.most_steps = 0, sys.maxsize, sys.maxsize
+        self.names = Names(ModuleType(""))
+        self.state = Snapshot(())
+        self._taken: set[str] = set()
+        self._numbers: dict[str, int] = {}
+        self._calls_left, self._characters_left = limits.RECORDED_CALLS, limits.RECORDED_CHARACTERS
+        self._thread = get_ident()
+
+    def attach(self, module: ModuleType) -> None:
+        """Start to record the calls on a module that has just been loaded."""
+        for name in self._wrappable(module):
+            if vars(module)[name].__module__ == module.__name__:
+                setattr(module, name, self._wrap(vars(module)[name], self._function(name)))
+        test, self.names = self.names.test, Names(module)
+        self.names.test, self._taken = test, set(vars(module))
+        for kind, name in self.names.classes.items():
+            self._attach_class(kind, name)
+        self.state = Snapshot({module.__name__})
+        self.state.add([module])
+        sys.setrecursionlimit(2 * sys.getrecursionlimit())  # Each wrapper takes a frame.
+
+    def next_test(self) -> None:
+        self.steps, self.gap, self.calls, self._numbers = [], "", 0, {}
+        self.names.test += 1
+        self.names.shared = False
+
+    def leave_gap(self, why: str) -> None:
+        self.gap = self.gap or why
+
+    def _wrappable(self, holder: object) -> list[str]:
+        """List the functions that nothing else refers to, so that none can tell it was replaced."""
+        space = vars(holder)
+        return [
+            name
+            for name in list(space)
+            if type(space[name]) in (FunctionType, staticmethod, classmethod)
+            and sys.getrefcount(space[name]) == 2
+            and not (self._hidden(name) or inspect.iscoroutinefunction(space[name]))
+            and name not in ("__new__", "__getattr__", "__getattribute__", "__init_subclass__")
+            and not name.startswith("__annotate")
+        ]
+
+    def _attach_class(self, kind: type, title: str) -> None:
+        copyreg._slotnames(kind)  # type: ignore[attr-defined]  # Or a copy would change the class.
+        for name in self._wrappable(kind):
+            member = vars(kind)[name]
+            if type(member) is FunctionType:
+                wrapper: object = self._wrap(member, self._method(kind, title, name))
+            elif type(member.__func__) is FunctionType:
+                is_static = type(member) is staticmethod
+                write = (
+                    self._function(f"{title}.{name}") if is_static else self._method(None, "", name)
+                )
+                wrapper = type(member)(self._wrap(member.__func__, write))
+            else:
+                continue
+            type.__setattr__(kind, name, wrapper)
+        if kind in self.names.followed:
+            self._watch_attributes(kind)
+
+    def _watch_attributes(self, kind: Any) -> None:
+        methods = {"__class__"} | {
+            name
+            for name in dir(kind)
+            if type(inspect.getattr_static(kind, name, 0))
+            in (FunctionType, staticmethod, classmethod)
+            and not self._hidden(name)
+        }
+        plain_get = getattr(kind.__getattribute__, "__wrapped__", kind.__getattribute__)
+
+        @functools.wraps(plain_get)
+        def get(instance: object, name: str) -> Any:
+            if self.busy or name in methods:
+                return plain_get(instance, name)
+            self._vet(name)
+            if name in _AS_A_WHOLE:
+                self.leave_gap("it copies an object, or looks at it as a whole")
+            if name.startswith("__") or not name.isidentifier():
+                return plain_get(instance, name)
+            return self._call(plain_get, self._attribute, (instance, name), {})
+
+        for name, write in [
+            ("__setattr__", self._attribute),
+            ("__delattr__", self._method(None, "", "__delattr__")),
+        ]:
+            if name not in vars(kind):
+                type.__setattr__(kind, name, self._wrap(getattr(kind, name), write))
+        type.__setattr__(kind, "__getattribute__", get)
+
+    def _wrap(self, function: Callable[..., Any], write: Writer) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def call(*args: Any, **keywords: Any) -> Any:
+            if self.busy:
+                return function(*args, **keywords)
+            return self._call(function, write, args, keywords)
+
+        return call
+
+    def _call(
+        self, function: Callable[..., Any], write: Writer, args: tuple[Any, ...], keywords: Any
+    ) -> Any:
+        if get_ident() != self._thread:
+            self.leave_gap("it calls the module from another thread")
+            return function(*args, **keywords)
+        self.calls += 1
+        if self.calls > self.most_calls:
+            raise TooManyCalls
+        self.busy = True
+        try:
+            if self.writing and self._has_room():
+                return self._recorded(function, write, args, keywords)
+            return function(*args, **keywords)
+        finally:
+            self.busy = False
+
+    def _has_room(self) -> bool:
+        if self._calls_left > 0 and self._characters_left > 0 and self.calls <= self.most_steps:
+            return True
+        self.gap = self.gap or "the suite makes more calls than a recording holds"
+        return False
+
+    def _recorded(
+        self, function: Callable[..., Any], write: Writer, args: tuple[Any, ...], keywords: Any
+    ) -> Any:
+        names, code, given = self.names, "...", []
+        if self.state.changed():
+            self.leave_gap("the module's own variables were changed")
+        names.given.clear()
+        try:
+            code = write(args, keywords)
+            if given := names.given[:]:
+                if len(set(map(id, given))) < len(given):
+                    self.leave_gap("it passes one list twice in a call")
+                before = list(map(names.write, given))
+        except Unrecordable as error:
+            given = []
+            self.leave_gap(f"it passes a value of the type {error} to the module")
+        try:
+            result = function(*args, **keywords)
+        except Exception as error:
+            self._add(code, names.raised(error))
+            raise
+        except BaseException:
+            self.leave_gap("a call ends the program")
+            raise
+        else:
+            return self._answered(code, result, args)
+        finally:
+            if given and self.steps and (changed := names.changes(given, before)):
+                self.steps[-1] = replace(self.steps[-1], changed=changed)
+
+    def _answered(self, code: str, result: Any, args: tuple[Any, ...]) -> Any:
+        names = self.names
+        if code.startswith("= "):  # A constructor, whose object is its first argument.
+            name = self._new_name(args[0])
+            self._add(f"{name} {code}", names.write(args[0], name))
+            return result
+        known = len(names.known)
+        name = "" if type(result) in PLAIN or id(result) in names.known else self._new_name(result)
+        try:
+            answer = names.write(result, name)
+        except Unrecordable as error:
+            answer = names.loosely(result)
+            self.leave_gap(f"the module returns a value of the type {error}")
+        is_new = len(names.known) > known
+        self._add(f"{name} = {code}" if is_new else code, answer)
+        if is_new and type(result) is GeneratorType:
+            return _follow(result, lambda: self._next(result), self.leave_gap)
+        return result
+
+    def _next(self, generator: Generator[Any, Any, Any]) -> Any:
+        return (
+            next(generator)
+            if self.busy
+            else self._call(next, self._function("next"), (generator,), {})
+        )
+
+    def _add(self, code: str, answer: Answer) -> None:
+        self._calls_left -= 1
+        self._characters_left -= len(code) + len(answer if type(answer) is str else answer.details)  # type: ignore[union-attr]
+        self.steps.append(Step(code.removeprefix("= "), answer))
+
+    def _new_name(self, value: object) -> str:
+        """Name an object by its class, as in board1 for the first MancalaBoard of a test."""
+        title = self.names.classes.get(type(value), "result")
+        stem = re.sub(r"^.*[a-z_](?=[A-Z])", "", title).lower().replace("test", "it")
+        while True:
+            self._numbers[stem] = number = self._numbers.get(stem, 0) + 1
+            if f"{stem}{number}" not in self._taken:
+                return f"{stem}{number}"
+
+    def _arguments(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> str:
+        text = ", ".join(map(self.names.write, args))
+        if not keywords:
+            return text
+        named = [f"{key}={self.names.write(value)}" for key, value in keywords.items()]
+        return ", ".join([text, *named] if text else named)
+
+    def _function(self, name: str) -> Writer:
+        return lambda args, keywords: f"{name}({self._arguments(args, keywords)})"
+
+    def _method(self, kind: type | None, title: str, name: str) -> Writer:
+        def write(args: tuple[Any, ...], keywords: dict[str, Any]) -> str:
+            own = type(args[0]) if args else None
+            if (
+                name == "__init__"
+                and own in self.names.followed
+                and id(args[0]) not in self.names.known
+            ):
+                return f"= {self.names.classes[own]}({self._arguments(args[1:], keywords)})"
+            if not args or (
+                kind and own is not kind and getattr(own, name, 0) is not vars(kind)[name]
+            ):
+                return f"{title}.{name}({self._arguments(args, keywords)})"
+            return f"{self._receiver(args[0])}.{name}({self._arguments(args[1:], keywords)})"
+
+        return write
+
+    def _attribute(self, args: tuple[Any, ...], _: object) -> str:
+        """Write the reading or the setting of an attribute."""
+        if not args[1].isidentifier():
+            raise Unrecordable("odd attribute name")
+        place = f"{self._receiver(args[0])}.{args[1]}"
+        code = f"{place} = {self.names.write(args[2])}" if args[2:] else place
+        if self.names.given:
+            self.leave_gap("it shares a list with an object")
+        return code
+
+    def _receiver(self, instance: Any) -> str:
+        names, kind = self.names, type(instance)
+        is_new = id(instance) not in names.known and kind in names.followed
+        if is_new and kind.__init__ is object.__init__ and not getattr(instance, "__dict__", None):
+            name = self._new_name(instance)  # Its class has no constructor that we could have seen.
+            self._add(f"{name} = {names.classes[kind]}()", names.write(instance, name))
+        return names.write(instance)
+
+
+def _follow(
+    generator: Generator[Any, Any, Any], advance: Callable[[], Any], gap: Callable[[str], None]
+) -> Generator[Any, Any, Any]:
+    """Stand in for a generator, and take its values through `advance`."""
+    resume = advance
+    while True:
+        if resume is not advance:
+            gap("it sends something into a generator")
+        try:
+            value = resume()
+        except StopIteration as end:
+            return end.value
+        try:
+            sent = yield value
+            resume = advance if sent is None else functools.partial(generator.send, sent)
+        except GeneratorExit:
+            generator.close()
+            raise
+        except BaseException as error:
+            resume = functools.partial(generator.throw, error)

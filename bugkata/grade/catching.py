@@ -1,0 +1,227 @@
+"""Running the tests that replay leaves in question, and confirming each catch.
+
+A catch needs an answer that differed and a failure that repeats. The failing test must also
+pass on a decoy: another bug, which gives it the right answers.
+"""
+
+from collections.abc import Sequence
+from random import SystemRandom
+from typing import NamedTuple
+
+from bugkata.calls.steps import digest
+from bugkata.grade.baseline import BLIND, REPEATS, Baseline
+from bugkata.grade.trials import Trial, replay
+from bugkata.isolate.pool import Ticker
+from bugkata.run.messages import Request
+from bugkata.run.runner import Run
+
+_UNSTEADY_REPEATS = 4
+
+
+class _Retest(NamedTuple):
+    request: Request
+    test: str | None
+    """The test that runs alone, or None for the whole suite."""
+    trial: Trial | None
+    """The trial whose failure must repeat, or None for a decoy."""
+
+
+class Catcher:
+    def __init__(
+        self, baseline: Baseline, trials: Sequence[Trial], tick: Ticker | None = None
+    ) -> None:
+        self._baseline, self._trials, self._tick = baseline, trials, tick
+        self._passed_decoy: set[str | None] = set()
+
+    def settle(self) -> None:
+        """Find out which valid tests fail in each trial."""
+        baseline = self._baseline
+        if not baseline.valid and not any(verdict.wrong for verdict in baseline.verdicts.values()):
+            return
+        replay(baseline, self._trials, self._tick)
+        pending = [trial for trial in self._trials if trial.everything or trial.suspects]
+        while pending:
+            before = baseline.independent, baseline.is_suspect
+            self._search(pending)
+            self._confirm([trial for trial in pending if trial.failing])
+            if before != (baseline.independent, baseline.is_suspect):
+                self._start_again(replays=before[0] != baseline.independent)
+            pending = list(filter(self._is_open, self._trials))
+        for trial in self._trials:
+            trial.failing = [key for key in trial.failing if key in baseline.valid]
+
+    def _is_open(self, trial: Trial) -> bool:
+        if trial.run is None:
+            return trial.everything or bool(trial.suspects)
+        return bool(trial.failing) and trial.catcher not in self._baseline.valid
+
+    def _start_again(self, replays: bool) -> None:
+        """Drop every result, since the suite has turned out to be less simple than it seemed."""
+        self._passed_decoy.clear()
+        for trial in self._trials:
+            trial.run, trial.catcher, trial.failing = None, None, []
+        if replays:
+            replay(self._baseline, self._trials, self._tick)
+
+    def _search(self, trials: list[Trial]) -> None:
+        """Run the suspects alone where that is safe, and else the whole suite."""
+        for trial in trials:
+            trial.run, trial.catcher, trial.failing = None, None, []
+        alone = [trial for trial in trials if self._selection(trial)]
+        leaders: dict[object, Trial] = {}
+        leader_of = {trial: leaders.setdefault(self._likeness(trial), trial) for trial in alone}
+        self._run([trial for trial in alone if leader_of[trial] is trial], alone=True)
+        for trial, leader in leader_of.items():
+            if trial is not leader and self._kept_to_the_recording(leader):
+                trial.run, trial.alone, trial.failing = leader.run, True, leader.failing
+        self._run([trial for trial in alone if trial.run is None], alone=True)
+        self._run(list(filter(self._needs_whole_suite, trials)), alone=False)
+
+    def _selection(self, trial: Trial) -> list[str]:
+        """List the tests to try on their own, or none if the whole suite must run."""
+        baseline = self._baseline
+        if trial.everything or not baseline.independent:
+            return []
+        suspects = trial.suspects if trial.thorough else trial.different or trial.suspects
+        return [
+            key
+            for key in suspects
+            if key not in trial.unrepeated
+            and (key in baseline.valid or baseline.verdicts[key].wrong)
+        ]
+
+    def _likeness(self, trial: Trial) -> object:
+        """Give what two trials have in common if one test gets the same answers in both."""
+        return (trial.different[0], trial.signature, trial.patient) if trial.signature else trial
+
+    def _kept_to_the_recording(self, trial: Trial) -> bool:
+        key = trial.different[0]
+        outcome = trial.run.tests.get(key) if trial.run and not trial.run.shared else None
+        if outcome is None or outcome.gap or outcome.status == "stopped":
+            return False
+        steps = self._baseline.reference.recordings[key].steps[: outcome.calls]
+        return outcome.asked == digest(step.code for step in steps)
+
+    def _needs_whole_suite(self, trial: Trial) -> bool:
+        """Tests may share state that no call shows, so a difference must be offered to all."""
+        if trial.run is None or trial.run.shared:
+            return True
+        is_whole = len(trial.run.tests) == len(self._baseline.tests)
+        return not (trial.failing or is_whole) and bool(trial.different or trial.doubtful)
+
+    def _run(self, trials: list[Trial], alone: bool) -> None:
+        baseline, valid, requests = self._baseline, frozenset(self._baseline.valid), []
+        for trial in trials:
+            only = self._selection(trial) if alone else None
+            request = baseline.request(trial.variant, only, trial.patient)
+            stop_on = valid if only is None else valid.intersection(only)
+            requests.append(
+                request if trial.thorough else request._replace(stop_on=stop_on - trial.unrepeated)
+            )
+        for trial, run in zip(trials, baseline.runner.run(requests, self._tick), strict=True):
+            trial.run, trial.alone = run, alone
+            failing = baseline.failing(run)
+            if alone:  # An import that fails takes the others with it, but those did not run.
+                failing = [key for key in failing if key in self._selection(trial) or run.unrun]
+            trial.failing = [key for key in failing if key not in trial.unrepeated]
+            baseline.reject(self._unexplained(trial), BLIND)
+
+    def _unexplained(self, trial: Trial) -> list[str]:
+        """List the tests that failed before the variant had given anyone another answer."""
+        is_in_order = trial.thorough or not self._baseline.independent
+        if trial.alone or trial.everything or not (trial.failing and is_in_order and trial.run):
+            return []
+        order = list(self._baseline.tests)
+        first = min(map(order.index, trial.suspects), default=0)
+        early = [key for key in order[:first] if key in trial.failing]
+        return [key for key in early if key in trial.run.tests and not trial.run.tests[key].cut]
+
+    def _confirm(self, trials: list[Trial]) -> None:
+        baseline = self._baseline
+        by_run: dict[int, list[Trial]] = {}
+        for trial in trials:
+            by_run.setdefault(id(trial.run), []).append(trial)
+        retests, decoys = [], dict[str | None, int]()
+        for trial, *_ in by_run.values():
+            if key := self._choose(trial, decoys):
+                trial.catcher, test = key, key if trial.alone else None
+                is_unsteady = baseline.is_unsteady(key)
+                request = self._retest(trial, test)
+                retests += [_Retest(request, test, trial)] * (
+                    _UNSTEADY_REPEATS if is_unsteady else 1
+                )
+                if is_unsteady or test not in self._passed_decoy:
+                    decoys[test] = max(decoys.get(test, 0), REPEATS if is_unsteady else 1)
+        for test, count in decoys.items():
+            retests += [_Retest(request, test, None) for request in self._decoys(test, count)]
+        if max(decoys.values(), default=0) > 1:  # A test that counts its runs cannot guess these.
+            SystemRandom().shuffle(retests)
+        runs = baseline.runner.run([each.request for each in retests], self._tick)
+        self._passed_decoy.update(decoys)
+        for retest, run in zip(retests, runs, strict=True):
+            if retest.trial:
+                self._after_repeat(retest.trial, run)
+            else:
+                self._after_decoy(retest.test, run)
+        for leader, *followers in by_run.values():
+            if (leader.catcher if leader.alone else None) not in self._passed_decoy:
+                leader.catcher = None
+            for trial in followers:
+                trial.catcher = leader.catcher
+
+    def _choose(self, trial: Trial, decoys: dict[str | None, int]) -> str | None:
+        """Pick the failure that costs least to confirm."""
+        baseline, outcomes = self._baseline, trial.run.tests if trial.run else {}
+        failing = [key for key in trial.failing if key in baseline.valid]
+
+        def cost(key: str) -> tuple[object, ...]:
+            is_new = key not in decoys and key not in self._passed_decoy
+            is_cut = key in outcomes and outcomes[key].cut
+            return baseline.is_unsteady(key), is_cut, is_new, baseline.tests[key].calls
+
+        return min(failing, key=cost, default=None) if trial.alone else next(iter(failing), None)
+
+    def _retest(self, trial: Trial, test: str | None) -> Request:
+        """Ask for a repeat or a decoy. A test can tell the two apart only by its answers."""
+        request = self._baseline.request(trial.variant, [test] if test else None, patient=True)
+        stop_on = {test} if test else self._baseline.valid - trial.unrepeated
+        return request._replace(stop_on=frozenset(stop_on))
+
+    def _decoys(self, test: str | None, count: int) -> list[Request]:
+        baseline = self._baseline
+        spared = [t for t in self._trials if t.spares(test) and baseline.can_swap(t.variant)]
+        control = Trial(baseline.correct.control, thorough=False)
+        start = digest([test]) % (len(spared) or 1)
+        choices = [*[*spared[start:], *spared[:start]][: count - 1 or 1], control]
+        return [self._retest(choices[number % len(choices)], test) for number in range(count)]
+
+    def _after_repeat(self, trial: Trial, run: Run) -> None:
+        baseline, key = self._baseline, trial.catcher
+        if key is None or key in baseline.failing(run):
+            return
+        first = trial.run.tests.get(key) if trial.run else None
+        trial.catcher = None
+        if first and first.cut and not trial.patient:
+            trial.patient = True
+        elif trial.alone and key not in baseline.gaps and not (first and first.cut):
+            baseline.independent = False
+        elif key in run.tests and not (
+            trial.doubtful or key in baseline.gaps or (first and first.cut)
+        ):
+            baseline.reject([key], BLIND)
+        else:
+            trial.unrepeated.add(key)
+
+    def _after_decoy(self, test: str | None, run: Run) -> None:
+        baseline = self._baseline
+        if test is None:
+            if failing := baseline.failing(run):
+                self._passed_decoy.discard(None)
+                baseline.reject(failing, BLIND)
+            return
+        outcome = run.tests.get(test)
+        is_alike = outcome and (
+            test in baseline.gaps or outcome.asked == baseline.tests[test].asked
+        )
+        if not (outcome and outcome.status == "passed" and is_alike):
+            baseline.independent = False

@@ -1,0 +1,64 @@
+"""Line and branch coverage of a module, counted as coverage.py counts it."""
+
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import msgspec
+
+from bugkata.support import cache
+
+Arc = tuple[int, int]
+
+
+class Outline(msgspec.Struct):
+    """What coverage.py's parser makes of a module."""
+
+    statements: set[int]
+    branches: set[Arc]
+    first_lines: dict[int, int]
+    """For each line that continues a statement, the line on which that starts."""
+    detours: list[tuple[Arc, Arc | None]]
+    """The arcs by way of the end of a `with`, and those that they stand for."""
+
+
+@dataclass
+class Coverage:
+    statements: set[int]
+    branches: set[Arc]
+    run_by: dict[int, list[str]]
+    """For each line that ran, the tests that ran it. None did if it ran on import alone."""
+    taken: set[Arc]
+
+
+def measure(source: str, traces: Iterable[tuple[str, Iterable[Arc]]]) -> Coverage:
+    """Add up the arcs that each test took. What belongs to no test comes under ""."""
+    outline = cache.remembered(
+        f"outline {sys.version} {source}", "", Outline, lambda: _parse(source)
+    )
+    first, detours = outline.first_lines, dict(outline.detours)
+    coverage = Coverage(outline.statements, outline.branches, {}, set())
+    for test, arcs in traces:
+        direct = [arc for each in arcs if (arc := detours.get(each, each))]
+        moves = {(first.get(start, start), first.get(end, end)) for start, end in direct}
+        coverage.taken |= moves & outline.branches
+        for line in {line for move in moves for line in move} & outline.statements:
+            coverage.run_by.setdefault(line, []).extend([test] if test else [])
+    return coverage
+
+
+def _parse(source: str) -> Outline:
+    from coverage.parser import PythonParser
+
+    parser = PythonParser(text=source or "\n")
+    parser.parse_source()
+    exits, last = parser.exit_counts(), source.count("\n") + 1
+    lines = range(-last, last + 1)
+    return Outline(
+        statements=parser.statements,
+        branches={arc for arc in parser.arcs() if exits[arc[0]] > 1},
+        first_lines={
+            line: parser.first_line(line) for line in lines if parser.first_line(line) != line
+        },
+        detours=list(parser._with_jump_fixers.items()),
+    )

@@ -1,0 +1,88 @@
+"""Giving a suite the module under test, under whichever name it imports it by."""
+
+import gc
+import importlib
+import marshal
+import sys
+from collections.abc import Callable, Sequence
+from importlib.abc import Loader
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+
+from bugkata.run.messages import CODE_FILE, StagedSuite
+from bugkata.run.variants import functions
+
+_PACKAGES = ("fixed", "buggy")
+
+
+class ModuleLoader(Loader):
+    def __init__(self, suite: StagedSuite, root: Path, code: bytes) -> None:
+        self.name, self.stem = suite.module, suite.module.rpartition(".")[2]
+        self.on_load: Callable[[ModuleType], None] = lambda _: None
+        self.loads, self.loading = 0, False
+        self.code: CodeType = marshal.loads(code)
+        self._root = root
+        self._stand_ins = [str(root / name) for name in suite.stand_ins]
+        self._functions: list[tuple[FunctionType, int]] = []
+        sys.meta_path.insert(0, self)
+
+    def module(self) -> ModuleType:
+        return importlib.import_module(self.name)
+
+    def publish(self, code: bytes) -> None:
+        """Leave the code where the stand-ins find it, for the processes that a test starts."""
+        (self._root.parent / CODE_FILE).write_bytes(code)
+
+    def find_spec(self, name: str, path: Sequence[str] | None, *_: object) -> ModuleSpec | None:
+        package, _dot, stem = name.rpartition(".")
+        if name == self.name:
+            return self._spec(name, self._stand_ins[0])
+        if name in _PACKAGES and not self._is_package(name):
+            return ModuleSpec(name, None, is_package=True)
+        if stem != self.stem:
+            return None
+        found = PathFinder.find_spec(name, path)
+        if package in (*_PACKAGES, self.name) or (found and found.origin in self._stand_ins):
+            return self._spec(name, self._stand_ins[0])
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        if module.__name__ != self.name:
+            sys.modules[module.__name__] = self.module()
+            return
+        if hasattr(module, "__path__"):  # It stands for a package, and for its namesake inside.
+            setattr(module, self.stem, module)
+        self.loads, self.loading = self.loads + 1, True
+        try:
+            exec(self.code, vars(module))
+            self.on_load(module)
+        finally:
+            self.loading = False
+
+    def find_functions(self) -> None:
+        """Note every function that was made from the module's code, so that `swap` is quick."""
+        places = {id(code): number for number, code in enumerate(functions(self.code))}
+        self._functions = [
+            (each, places[id(each.__code__)])
+            for each in gc.get_objects()
+            if type(each) is FunctionType and id(each.__code__) in places
+        ]
+
+    def swap(self, code: bytes) -> None:
+        """Become a module that differs in the bodies of its functions alone."""
+        self.code = marshal.loads(code)
+        bodies = list(functions(self.code))
+        for function, number in self._functions:
+            function.__code__ = bodies[number]
+
+    def _is_package(self, name: str) -> bool:
+        return name == self.name.partition(".")[0] or (self._root / name).is_dir()
+
+    def _spec(self, name: str, file: str) -> ModuleSpec:
+        is_package = file.endswith("__init__.py")
+        spec = ModuleSpec(name, self, origin=file, is_package=is_package)
+        spec.has_location = True
+        if is_package:
+            spec.submodule_search_locations = [str(Path(file).parent)]
+        return spec

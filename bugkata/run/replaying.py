@@ -1,0 +1,222 @@
+"""Replaying a suite's recordings on variants, in a child process and without pytest."""
+
+import inspect
+import io
+import logging
+import marshal
+import re
+import sys
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from time import process_time
+from types import FunctionType, ModuleType
+from typing import Any
+
+from bugkata.calls.player import Player, load
+from bugkata.calls.scenarios import compiled, readings_of
+from bugkata.calls.snapshot import Snapshot
+from bugkata.calls.steps import ANY, Raised, Step, digest, first_difference
+from bugkata.calls.values import Names
+from bugkata.isolate.journal import Journal
+from bugkata.run import patches
+from bugkata.run.loader import ModuleLoader
+from bugkata.run.messages import HIDDEN_NAME, Replayed, ReplayRequest, StagedSuite
+from bugkata.run.senses import Senses
+from bugkata.run.session import enter
+from bugkata.support import limits
+
+_MOST_HANGS = 3
+_IS_UNSEEN = re.compile(rf"{HIDDEN_NAME}|__(?!all__)\w+__").fullmatch
+
+
+def replay(journal: Journal, task: tuple[StagedSuite, Path, ReplayRequest]) -> None:
+    """Report on the reference, and then on each variant.
+
+    A recording that differs on the reference itself depends on more than its calls.
+    """
+    suite, root, request = task
+    enter(root, request.path)
+    replayer = Replayer(suite, root, request, journal)
+    if request.scenarios is None:
+        numbers = sorted({number for _, chosen in request.variants for number in chosen})
+        journal.add(replayer.calibrate(numbers))
+        examine = replayer.compare
+    else:
+        journal.add(replayer.observe(request.scenarios))
+        examine = replayer.compare_states
+    for (code, numbers), to_the_end in zip(request.variants, request.to_the_end, strict=True):
+        journal.add(examine(code, numbers, to_the_end))
+
+
+class _Output(io.StringIO):
+    def __init__(self, senses: Senses) -> None:
+        super().__init__()
+        self.senses = senses
+
+    def write(self, text: str) -> int:
+        self.senses.opened = True
+        return len(text)
+
+
+class Replayer:
+    def __init__(
+        self, suite: StagedSuite, root: Path, request: ReplayRequest, journal: Journal
+    ) -> None:
+        self._root, self._request, self._journal = str(root), request, journal
+        self._recordings = request.recordings
+        self._loader = ModuleLoader(suite, root, request.reference)
+        self._senses = Senses(root, [], suite.module)
+        self._dice = patches.Dice(self._senses)
+        self._seconds: dict[int, float] = {}
+        self._interface: object = None
+        self._listen()
+        self._libraries = set(sys.modules)
+
+    def calibrate(self, numbers: list[int]) -> Replayed:
+        """Replay on the reference, to learn its names and how long each recording takes."""
+        module = self._load(self._request.reference)
+        self._interface = list(_interface(module, Names(module)))
+        player, result = Player(module, exact=True), Replayed()
+        for number in numbers:
+            started = process_time()
+            self._journal.begin(limits.IMPORT_SECONDS)
+            if self._verdict(player, number, limits.TEST_SECONDS) == "same":
+                self._seconds[number] = 0.05 + 10 * (process_time() - started)
+            else:
+                result.doubtful.append(number)
+        return result
+
+    def compare(self, code: bytes, numbers: list[int], to_the_end: bool) -> Replayed:
+        try:
+            module = self._load(code)
+        except BaseException:
+            return Replayed(everything=True)
+        player, state = Player(module, exact=True), Snapshot({module.__name__})
+        if list(_interface(module, player.names)) != self._interface:
+            return Replayed(everything=True)
+        state.add([module])
+        result, hangs = Replayed(), 0
+        for number in filter(self._seconds.__contains__, numbers):
+            self._journal.begin(limits.IMPORT_SECONDS)
+            verdict = self._verdict(player, number, self._seconds[number])
+            if verdict != "same":
+                (result.doubtful if verdict == "doubt" else result.different).append(number)
+            hangs += verdict == "hang"
+            has_found = result.different or result.doubtful
+            if hangs == _MOST_HANGS or (has_found and (state.changed() or state.opaque)):
+                result.everything = True
+                break
+            if result.different and not to_the_end:
+                result.signature = 0 if verdict == "hang" else self._signature(player, number)
+                break
+        return result
+
+    def observe(self, scenarios: str) -> Replayed:
+        """Record again on the reference, with a look at each object that a call may change."""
+        supplied: Any = load("scenarios", compiled("scenarios", scenarios))
+        left_open = [f".{method}(" for method in getattr(supplied, "RESULT_LEFT_OPEN", ())]
+        player = Player(self._load(self._request.reference))
+        readers: set[str] = set()
+
+        def with_state(step: Step) -> Step:
+            answer, name = player.play(step.code), re.split(r"\W", step.code, maxsplit=1)[0]
+            if not isinstance(answer, Raised) and any(call in step.code for call in left_open):
+                answer = ANY
+            if name not in player.scope or step.code[len(name) + 1 :].partition("(")[0] in readers:
+                return Step(step.code, answer)
+            try:
+                calls = tuple(supplied.observe(player.scope[name]))
+            except Exception:  # It is not an object of the kata's class.
+                return Step(step.code, answer)
+            readers.update(call.partition("(")[0] for call in calls)
+            readings = readings_of(name, calls)
+            return Step(step.code, answer, readings, player.read(readings))
+
+        for number, steps in enumerate(self._recordings):
+            self._journal.begin(limits.SUITE_SECONDS)
+            player.next_test(number)
+            self._recordings[number] = list(map(with_state, steps))
+        return Replayed()
+
+    def compare_states(self, code: bytes, numbers: list[int], to_the_end: bool) -> Replayed:
+        player, result = Player(self._load(code), exact=True), Replayed()
+        for number in numbers:
+            steps = self._recordings[number]
+            self._journal.begin(limits.SUITE_SECONDS)
+            player.next_test(number)
+            with player.timed(limits.SCENARIO_SECONDS + len(steps) / 1000) as timer:
+                replies = ((player.play(step.code), player.read(step.readings)) for step in steps)
+                if first_difference(steps, replies) or timer.rang or player.has_spoiled_a_list():
+                    result.different.append(number)
+        return result
+
+    def _verdict(self, player: Player, number: int, seconds: float) -> str:
+        player.next_test(number)
+        self._senses.take()
+        play, same = player.play, True
+        with player.timed(seconds) as timer:
+            for step in self._recordings[number]:
+                if play(step.code) != step.answer or player.changed != step.changed:
+                    same = False
+                    break
+        if timer.rang or not same:
+            return "hang" if timer.rang else "different"
+        return "doubt" if self._has_effects(player) else "same"
+
+    def _signature(self, player: Player, number: int) -> int:
+        """Sum up all the answers to a recording, going on past those that differ."""
+        player.next_test(number)
+        answers = []
+        with player.timed(self._seconds[number]) as timer:
+            for step in self._recordings[number]:
+                answers.append((player.play(step.code), player.changed))
+                if timer.rang:
+                    break
+        return 0 if timer.rang or self._has_effects(player) else digest(answers)
+
+    def _has_effects(self, player: Player) -> bool:
+        self._dice.end()
+        if noticed := bool(self._senses.noticed):
+            self._dice.begin("")
+        return noticed or player.doubt or self._senses.opened or self._senses.owed > 0
+
+    def _load(self, code: bytes) -> ModuleType:
+        """Import a variant, and with it any of the suite's modules that it needs, anew."""
+        self._journal.begin(limits.IMPORT_SECONDS)
+        for name in sys.modules.keys() - self._libraries:
+            if str(vars(sys.modules[name]).get("__file__")).startswith(self._root):
+                del sys.modules[name]
+        self._loader.code = marshal.loads(code)
+        self._dice.begin("")
+        return self._loader.module()
+
+    def _listen(self) -> None:
+        """Notice all that a test could see of a module besides its answers."""
+
+        def heard(*_: object, **__: object) -> None:
+            self._senses.opened = True
+
+        sys.stdout = sys.stderr = _Output(self._senses)
+        warnings.simplefilter("always")
+        warnings.showwarning = heard
+        patches.before(logging.Logger, "isEnabledFor", heard)
+        patches.watch(self._senses)
+        self._senses.patience = limits.SUITE_SECONDS
+        self._senses.install()
+
+
+def _interface(holder: object, names: Names) -> Iterator[object]:
+    """Yield what a test can learn of a module or a class without calling it."""
+    for name, value in vars(holder).items():
+        value = getattr(value, "__func__", value)
+        if isinstance(value, FunctionType):
+            if not re.fullmatch(HIDDEN_NAME, name):
+                parameters = inspect.getargs(value.__code__)
+                yield name, parameters, names.loosely((value.__defaults__, value.__kwdefaults__))
+        elif _IS_UNSEEN(name):
+            continue
+        elif isinstance(holder, ModuleType) and isinstance(value, type) and value in names.classes:
+            yield name, [base.__name__ for base in value.__mro__], list(_interface(value, names))
+        else:
+            yield name, names.loosely(value)
