@@ -1,14 +1,15 @@
 """The `bugkata` command."""
 
+import importlib
 import io
+import pkgutil
 import signal
 import sys
 import warnings
 
 import click
 
-from bugkata import __version__
-from bugkata.commands import authoring, grading, learning, teaching
+from bugkata import __version__, commands
 from bugkata.support.problem import Problem
 
 
@@ -23,13 +24,10 @@ def bugkata() -> None:
     """
 
 
-for _command in (
-    *(grading.grade, grading.check),
-    *(learning.start, learning.hint, learning.watch, learning.play),
-    *(authoring.list_katas, authoring.new, authoring.verify),
-    *(teaching.grade_class, teaching.gradescope),
-):
-    bugkata.add_command(_command)
+for _module in pkgutil.iter_modules(commands.__path__, "bugkata.commands."):
+    for _command in vars(importlib.import_module(_module.name)).values():
+        if isinstance(_command, click.Command):
+            bugkata.add_command(_command)
 
 
 def main() -> None:

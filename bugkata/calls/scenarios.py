@@ -85,6 +85,7 @@ class Scenarios:
                     answer = ANY
                 readings = "\n".join(filter(None, map(self._readings, list(player.scope.items()))))
                 steps.append(Step(line, answer, _shared(readings), player.read(readings)))
+                _require_answers(steps[-1])
         return steps
 
     def is_left_open(self, line: str) -> bool:
@@ -109,6 +110,13 @@ class Scenarios:
         if isinstance(value, self.subject):
             return readings_of(name, tuple(self.observe(value)))
         return "" if name == "__builtins__" or isinstance(value, ModuleType) else name
+
+
+def _require_answers(step: Step) -> None:
+    if Raised in map(type, step.state):
+        for reading, answer in zip(step.readings.split("\n"), step.state, strict=True):
+            if isinstance(answer, Raised):
+                raise ValueError(f"observe asks for {reading}, which raises {answer.kinds[0]}")
 
 
 @cache

@@ -120,7 +120,7 @@ def check(
     from bugkata.grade import check
     from bugkata.kata import manifest
     from bugkata.learn import workspace
-    from bugkata.report import data, text
+    from bugkata.report.checking import check_data, check_text
 
     here = workspace.find()
     if board and not kata_name and not here and board.stem.replace("_", "-") in manifest.built_in():
@@ -129,9 +129,9 @@ def check(
     if board is None or board.is_dir():
         board = (board or (here.folder if here else Path())) / f"{chosen.module}.py"
     result = check.check(chosen, board)
-    report = data.check_data(result, chosen, options.feedback_level(feedback, here))
+    report = check_data(result, chosen, options.feedback_level(feedback, here))
     if output_format == "json":
         options.print_json(report)
     else:
-        click.echo(text.check_text(report))
+        click.echo(check_text(report))
     sys.exit(0 if result.correct else 1)

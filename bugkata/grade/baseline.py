@@ -29,6 +29,14 @@ BLIND = (
 )
 
 
+class Ungradable(Problem):
+    """The suite gives no test to grade. The text may quote whatever the suite raised."""
+
+    def __init__(self, text: str, tampering: list[str]) -> None:
+        super().__init__(text)
+        self.tampering = tampering
+
+
 @dataclass
 class Verdict:
     id: str
@@ -58,6 +66,11 @@ class Baseline:
         self.left_out: frozenset[str] = frozenset()
         self.reference, others = self._run_on_correct_modules()
         self.tests = self.reference.tests
+        self.tampering = [
+            f"{suite.shown(each.id) or 'On import, the suite'} {each.evidence}."
+            for each in self._outcomes().values()
+            if each.evidence
+        ]
         self.verdicts = self._judge(others)
         self.valid = {key for key, verdict in self.verdicts.items() if verdict.status == "valid"}
         self.gaps = {key: each.gap for key, each in self._outcomes().items() if each.gap}
@@ -203,16 +216,18 @@ class Baseline:
 
     def _judge(self, others: list[Run]) -> dict[str, Verdict]:
         if self.reference.refusal:
-            raise Problem(f"The suite cannot be run. {self.reference.refusal}")
+            raise Ungradable(f"The suite cannot be run. {self.reference.refusal}", self.tampering)
         unrun = self.reference.unrun.values()
         if not self.tests and (broken := [each for each in unrun if each.status == "broken"]):
             faults = "\n".join(f"{self.suite.shown(each.id)}: {each.reason}" for each in broken)
-            raise Problem(f"No test could be loaded. Correct this and try again.\n{faults}")
+            raise Ungradable(
+                f"No test could be loaded. Correct this and try again.\n{faults}", self.tampering
+            )
         if not self.tests:
             advice = "A test is a function whose name starts with test_, or such a method."
             notes = [f"{self.suite.shown(each.id)}: {each.reason}" for each in unrun]
             notes += [notice.text for notice in self.suite.warnings]
-            raise Problem("\n".join([f"No tests were found. {advice}", *notes]))
+            raise Ungradable("\n".join([f"No tests were found. {advice}", *notes]), self.tampering)
         return {key: self._verdict(key, others) for key in self.tests}
 
     def _verdict(self, key: str, others: list[Run]) -> Verdict:

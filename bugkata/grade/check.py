@@ -39,11 +39,11 @@ class Check:
         return not (self.remaining or self.findings or self.message)
 
 
-class _Unusable(Exception):
+class Unusable(Exception):
     """The board cannot be examined any further. The text says what it does."""
 
 
-class _Board:
+class Board:
     """A candidate in another process."""
 
     def __init__(self, pool: Pool, staged: StagedBoard) -> None:
@@ -52,7 +52,7 @@ class _Board:
     def inspect(self, inspection: Inspection) -> None:
         [attempt] = self._pool.serve(self._service, [inspection])
         if complaint := "".join(attempt.events(str)) or (attempt.stop and attempt.stop.text):
-            raise _Unusable(complaint)
+            raise Unusable(complaint)
 
     def __call__(self, scenarios: Sequence[list[Step]], batch: int) -> Iterator[list[Reply]]:
         asked = [[(step.code, step.readings) for step in steps] for steps in scenarios]
@@ -60,7 +60,7 @@ class _Board:
         replies = attempt.events(list[Reply])[: len(asked)]
         yield from replies
         if attempt.stop:
-            raise _Unusable(attempt.stop.text)
+            raise Unusable(attempt.stop.text)
         if len(replies) < len(asked):  # It may stop only at a hang, which no reply agrees with.
             yield []
 
@@ -70,11 +70,11 @@ def check(kata: Kata, path: Path, thorough: bool = True, sandbox: Wrapper | None
     if not path.is_file():
         raise Problem(f"There is no file {path}. Name the {kata.module}.py that you want checked.")
     with Pool(1, warm=False, sandbox=sandbox) as pool:
-        staged = _stage(path.resolve(), kata)
+        staged = stage_board(path.resolve(), kata)
         result = Check(staged.files[staged.path].decode(errors="replace"), kata.inherited, [], None)
         try:
-            _examine(result, _Board(pool, staged), kata, thorough)
-        except _Unusable as complaint:
+            _examine(result, Board(pool, staged), kata, thorough)
+        except Unusable as complaint:
             result.message = f"{path.name} {complaint}."
         except (Problem, OSError):
             raise
@@ -88,7 +88,7 @@ def scenarios_of(reference: Reference) -> Scenarios:
     return Scenarios(reference)
 
 
-def _stage(path: Path, kata: Kata) -> StagedBoard:
+def stage_board(path: Path, kata: Kata) -> StagedBoard:
     root = path.parent
     while (root / "__init__.py").is_file() and root.name.isidentifier():
         root = root.parent
@@ -103,7 +103,7 @@ def _stage(path: Path, kata: Kata) -> StagedBoard:
     )
 
 
-def _examine(result: Check, board: _Board, kata: Kata, thorough: bool) -> None:
+def _examine(result: Check, board: Board, kata: Kata, thorough: bool) -> None:
     scenarios = scenarios_of(kata.reference)
     members = vars(scenarios.subject).items()
     methods = [name for name, part in members if callable(part) and not name.startswith("_")]

@@ -17,7 +17,7 @@ from bugkata.kata.manifest import Kata
 from bugkata.kata.mutants import Mutant
 from bugkata.run import variants
 from bugkata.run.messages import COLLECTION
-from bugkata.run.runner import Runner
+from bugkata.run.runner import Run, Runner
 from bugkata.suite.staging import Suite
 from bugkata.support.notices import Notice
 
@@ -59,6 +59,9 @@ class Grade:
     survivors: list[Mutant] = field(default_factory=list)
     red: list[str] = field(default_factory=list)
     """The valid tests that fail on the learner's own board."""
+    baseline: Baseline | None = None
+    board_run: Run | None = None
+    """The suite on the learner's own board, with reasons, calls and lines."""
 
 
 def quietly(_: str) -> Ticker:
@@ -97,14 +100,17 @@ def grade(
         warnings=[*_warnings(baseline, kata, bugs), *suite.warnings],
         misreads=_misreads(baseline, kata, bugs),
         recordings={ids[key]: recordings[key].steps for key in ids if key in recordings},
-        tampering=list(_tampering(baseline)),
+        tampering=baseline.tampering,
+        baseline=baseline,
         mutants=mutants,
         survivors=[mutant for mutant, trial in zip(real, edits, strict=True) if not trial.failing],
     )
     _explain_misses(result, bugs, baseline)
     if board is not None:
         own = variants.of_board(kata.module, board)
-        [run] = baseline.runner.run([baseline.request(own, patient=True)])
+        request = baseline.request(own, patient=True)._replace(explain=True, record="all")
+        [run] = baseline.runner.run([request])
+        result.board_run = run
         result.red = [ids[key] for key in baseline.failing(run)]
     return result
 
@@ -174,13 +180,6 @@ def _warnings(baseline: Baseline, kata: Kata, bugs: list[Trial]) -> Iterator[Not
             f"Catches that rest on calls which could not be recorded: {len(unconfirmed)}. They "
             f"count. For example, {name} is not recorded because {baseline.gaps[key]}.",
         )
-
-
-def _tampering(baseline: Baseline) -> Iterator[str]:
-    for outcome in (baseline.reference.collection, *baseline.tests.values()):
-        if outcome.evidence:
-            name = baseline.suite.shown(outcome.id) or "On import, the suite"
-            yield f"{name} {outcome.evidence}."
 
 
 def _misreads(baseline: Baseline, kata: Kata, trials: list[Trial]) -> dict[str, str]:

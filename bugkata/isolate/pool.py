@@ -66,7 +66,7 @@ def libraries() -> list[str]:
 
 
 class _Host:
-    def __init__(self, preload: str, sandbox: Wrapper | None) -> None:
+    def __init__(self, preload: str, sandbox: Wrapper | None, at_home: bool) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="bugkata-")).resolve()
         self.service: Service | None = None
         boot = [python(), "-S", "-P", "-X", "utf8", "-c", _BOOT]
@@ -78,8 +78,12 @@ class _Host:
             "PYTHONHASHSEED": "0",
             "LD_LIBRARY_PATH": os.environ.get("LD_LIBRARY_PATH", ""),
         }
+        path = libraries()
+        if at_home:
+            boot, path = [sys.executable, *boot[2:]], [entry for entry in sys.path[1:] if entry]
+            environment = {**environment, **os.environ, "TMPDIR": environment["TMPDIR"]}
         self.process = subprocess.Popen(
-            [*(sandbox(self.folder) if sandbox else []), *boot, *arguments, *libraries()],
+            [*(sandbox(self.folder) if sandbox else []), *boot, *arguments, *path],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             cwd=self.folder,
@@ -112,11 +116,18 @@ class _Host:
 
 
 class Pool:
-    def __init__(self, jobs: int, warm: bool = True, sandbox: Wrapper | None = None) -> None:
-        """Start the hosts at once. Warm ones import pytest while the command reads files."""
+    def __init__(
+        self, jobs: int, warm: bool = True, sandbox: Wrapper | None = None, at_home: bool = False
+    ) -> None:
+        """Start the hosts at once. Warm ones import pytest while the command reads files.
+
+        Hosts that are `at_home` get the user's environment variables and whole import path.
+        """
         self._hosts: list[_Host] = []
         try:
-            self._hosts.extend(_Host(_WARM_UP if warm else "", sandbox) for _ in range(jobs))
+            self._hosts.extend(
+                _Host(_WARM_UP if warm else "", sandbox, at_home) for _ in range(jobs)
+            )
         except BaseException as error:
             self.__exit__(error)
             raise

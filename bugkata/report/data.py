@@ -1,21 +1,17 @@
 """A result as plain data, less what the feedback level withholds. This is the JSON output."""
 
-from collections import Counter
-
-from bugkata.grade.check import Check
 from bugkata.grade.edits import SourceMap
 from bugkata.grade.grading import BugResult, Grade
 from bugkata.kata.bugs import diff
 from bugkata.kata.manifest import Kata
 from bugkata.learn.progress import Progress
+from bugkata.report.progress import progress_data
 from bugkata.report.shapes import (
     FORMAT_VERSION,
     AdviceEntry,
     BugEntry,
-    CheckReport,
     GradeReport,
     MutationEntry,
-    ProgressEntry,
     SourceLine,
     Summary,
     SurvivorEntry,
@@ -80,7 +76,7 @@ def grade_data(grade: Grade, feedback: str, progress: Progress | None = None) ->
         "mutation": _mutation(grade),
         "survivors": _survivors(grade, feedback, source_map),
         "advice": _advice(grade) if detailed else None,
-        "progress": _progress(progress, feedback) if progress else None,
+        "progress": progress_data(progress, feedback) if progress else None,
     }
 
 
@@ -106,32 +102,6 @@ def source_data(grade: Grade, feedback: str) -> list[SourceLine]:
         for number, text in enumerate(grade.kata.fixed.splitlines(), 1)
         if feedback == "full"
     ]
-
-
-def check_data(check: Check, kata: Kata, feedback: str) -> CheckReport:
-    full = feedback == "full"
-    return {
-        "format_version": FORMAT_VERSION,
-        "kata": kata.name,
-        "correct": check.correct,
-        "message": check.message,
-        "feedback": feedback,
-        "inherited": len(kata.inherited),
-        "remaining": [bug.id if full else None for bug in check.remaining],
-        "remaining_by_rule": dict(
-            Counter(bug.rule for bug in check.remaining if feedback != "score")
-        ),
-        "findings": [
-            {
-                "rule": each["rule"],
-                "message": each["message"] if full else each["symptom"],
-                "witness": kata.test_file(each["rule"], each["witness"]) if full else None,
-            }
-            for each in check.findings
-            if feedback != "score"
-        ],
-        "rules": kata.rules,
-    }
 
 
 def _bug(each: BugResult, kata: Kata, feedback: str, source_map: SourceMap) -> BugEntry:
@@ -195,21 +165,4 @@ def _advice(grade: Grade) -> AdviceEntry:
         "catch_nothing": groups.pop((), []),
         "catch_the_same": [tests for tests in groups.values() if len(tests) > 1],
         "caught_once": {h.bug.id: h.caught_by[0] for h in grade.bugs if len(h.caught_by) == 1},
-    }
-
-
-def _progress(progress: Progress, feedback: str) -> ProgressEntry:
-    detailed = feedback != "score"
-    return {
-        "correct": progress.check.correct,
-        "defects": [
-            {
-                "id": each.bug.id if feedback == "full" or (detailed and each.caught_by) else None,
-                "rule": each.bug.rule if detailed else None,
-                "state": state,
-            }
-            for each, state in progress.defects()
-        ],
-        "red": [] if progress.check.message else progress.grade.red,
-        "next": progress.next_step(name_rules=detailed),
     }

@@ -37,6 +37,7 @@ def grade_page(
     source: list[SourceLine],
     check: CheckReport | None = None,
     mark: str = "",
+    **more: object,
 ) -> str:
     bugs: list[Any] = []
     for number, bug in enumerate(report["bugs"], 1):
@@ -51,4 +52,5 @@ def grade_page(
         source=source,
         check=check,
         mark=mark,
+        **more,
     )

@@ -2,6 +2,8 @@
 
 from typing import Literal, TypedDict
 
+from bugkata.report.progress import ProgressEntry
+
 FORMAT_VERSION = 1
 
 
@@ -51,19 +53,6 @@ class AdviceEntry(TypedDict):
     catch_nothing: list[str]
     catch_the_same: list[list[str]]
     caught_once: dict[str, str]
-
-
-class DefectEntry(TypedDict):
-    id: str | None
-    rule: str | None
-    state: str
-
-
-class ProgressEntry(TypedDict):
-    correct: bool
-    defects: list[DefectEntry]
-    red: list[str]
-    next: str
 
 
 class Summary(TypedDict):

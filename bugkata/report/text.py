@@ -1,68 +1,25 @@
-"""A grade or a check, for the terminal."""
+"""A grade, for the terminal."""
 
-import textwrap
 from collections import Counter
 from collections.abc import Iterator
 
 from click import style
 
 from bugkata.grade.grading import MISSES
-from bugkata.learn.progress import EXPOSED, HIDDEN, TESTED, UNTESTED
 from bugkata.report.data import by_rule
-from bugkata.report.shapes import CheckReport, GradeReport
-from bugkata.support.terminal import bar, count, plain, wrap
-
-_COLOURS = {HIDDEN: None, EXPOSED: "red", UNTESTED: "yellow", TESTED: "green"}
-_SHOWN = 3
+from bugkata.report.progress import is_busy, progress_lines
+from bugkata.report.shapes import GradeReport
+from bugkata.support.terminal import bar, code, count, plain, some, title, wrap
 
 
 def grade_text(data: GradeReport) -> str:
     """In a workspace, the defects take the place of the detail until they are all fixed."""
     progress = data["progress"]
-    busy = progress and any(defect["state"] != TESTED for defect in progress["defects"])
+    busy = progress and is_busy(progress)
     brief = busy and data["feedback"] != "full"
     details = [] if brief else [_bugs(data), _survivors(data), _advice(data)]
-    sections = [_headline(data), *details, _tests(data), _warnings(data), _progress(data)]
+    sections = [_headline(data), *details, _tests(data), _warnings(data), progress_lines(progress)]
     return "\n\n".join(text for section in sections if (text := "\n".join(section)))
-
-
-def check_text(data: CheckReport) -> str:
-    if data["correct"]:
-        return style("Correct: no inherited defect remains, and no other fault was found.", "green")
-    if data["message"]:
-        return wrap(data["message"])
-    remaining = data["remaining"]
-    lines = [
-        _title(f"Not correct yet. Inherited defects left: {len(remaining)} of {data['inherited']}")
-    ]
-    tallies = [f"{rule} ({n})" for rule, n in data["remaining_by_rule"].items()]
-    if any(remaining) or tallies:
-        lines.append(wrap(", ".join([*filter(None, remaining)] or tallies), "  "))
-    for finding in data["findings"]:
-        rule = finding["rule"]
-        if finding["witness"] or finding is data["findings"][0]:
-            lines.append("")
-        lines.append(wrap(data["rules"].get(rule, ""), f"Breaks '{plain(rule)}': ", "  "))
-        if finding["message"]:
-            lines.append(wrap(finding["message"], "  "))
-        if finding["witness"]:
-            lines.append(f"\n{code(finding['witness'])}")
-    if data["feedback"] != "full":
-        lines.append("\nFor a way to show a fault, step by step: bugkata hint")
-    return "\n".join(lines)
-
-
-def code(text: str) -> str:
-    return textwrap.indent(plain(text).rstrip(), "    ")
-
-
-def _title(text: str) -> str:
-    return style(text, bold=True)
-
-
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - _SHOWN} more" if len(names) > _SHOWN else ""
-    return ", ".join(names[:_SHOWN]) + more
 
 
 def _headline(data: GradeReport) -> Iterator[str]:
@@ -72,7 +29,7 @@ def _headline(data: GradeReport) -> Iterator[str]:
 
     statuses = Counter(test["status"] for test in data["tests"])
     tests = ", ".join(f"{statuses[s]} {s}" for s in ("valid", "invalid", "skipped") if statuses[s])
-    yield _title(f"Score {data['score']:g}%") + f" on {data['kata']} (tests: {tests})"
+    yield title(f"Score {data['score']:g}%") + f" on {data['kata']} (tests: {tests})"
     yield gauge("Bugs caught", data["score"], f"{data['caught']} of {data['known']}")
     if mutation := data["mutation"]:
         real = mutation["killed"] + mutation["survived"]
@@ -86,7 +43,7 @@ def _bugs(data: GradeReport) -> Iterator[str]:
     rules = by_rule(data["bugs"])
     if not rules:
         return
-    yield _title("Bugs caught, by rule")
+    yield title("Bugs caught, by rule")
     width, complete = max(map(len, rules)), []
     for rule, bugs in rules.items():
         tally, misses = f"{sum(bug['caught'] for bug in bugs)}/{len(bugs)}", []
@@ -108,7 +65,7 @@ def _bugs(data: GradeReport) -> Iterator[str]:
 def _survivors(data: GradeReport) -> Iterator[str]:
     if not (survivors := data["survivors"]):
         return
-    yield _title("Surviving mutants, by rule")
+    yield title("Surviving mutants, by rule")
     tally = Counter(mutant["rule"] or "other" for mutant in survivors)
     yield wrap(", ".join(f"{rule} ({number})" for rule, number in tally.most_common()), "  ")
     if example := next((mutant for mutant in survivors if mutant["witness"]), None):
@@ -122,24 +79,24 @@ def _survivors(data: GradeReport) -> Iterator[str]:
 
 def _advice(data: GradeReport) -> Iterator[str]:
     def short(tests: list[str]) -> str:
-        return _some([test.partition("::")[2] for test in tests])
+        return some([test.partition("::")[2] for test in tests])
 
     advice = data["advice"]
     if not advice or not any(advice.values()):
         return
-    yield _title("Advice")
+    yield title("Advice")
     if idle := advice["catch_nothing"]:
         yield wrap(f"Tests that catch no known bug: {short(idle)}", "  ", "    ")
     if groups := advice["catch_the_same"]:
         others = f" ({count(len(groups), 'such group')})" if len(groups) > 1 else ""
         yield wrap(f"Tests that catch the same bugs: {short(groups[0])}{others}", "  ", "    ")
     if once := list(advice["caught_once"]):
-        yield wrap(f"Bugs that only one test catches: {_some(once)}", "  ", "    ")
+        yield wrap(f"Bugs that only one test catches: {some(once)}", "  ", "    ")
 
 
 def _tests(data: GradeReport) -> Iterator[str]:
     if invalid := [test for test in data["tests"] if test["status"] == "invalid"]:
-        yield _title("Invalid tests, which earn nothing")
+        yield title("Invalid tests, which earn nothing")
     for test in invalid:
         yield style(f"  {plain(test['id'])}", "yellow")
         yield wrap(test["reason"] or "", "    ")
@@ -147,23 +104,6 @@ def _tests(data: GradeReport) -> Iterator[str]:
 
 def _warnings(data: GradeReport) -> Iterator[str]:
     if data["warnings"]:
-        yield _title("Warnings")
+        yield title("Warnings")
     for warning in data["warnings"]:
         yield wrap(warning, "  ", "    ")
-
-
-def _progress(data: GradeReport) -> Iterator[str]:
-    if not (progress := data["progress"]):
-        return
-    yield _title("Inherited defects")
-    for state, colour in _COLOURS.items():
-        defects = [defect for defect in progress["defects"] if defect["state"] == state]
-        names = Counter(defect["id"] or rule for defect in defects if (rule := defect["rule"]))
-        listed = ", ".join(name if n == 1 else f"{name}\xa0({n})" for name, n in names.items())
-        label = f"  {len(defects):>2} {state:<21} "
-        line = wrap(listed, label).replace("\xa0", " ") if listed else label.rstrip()
-        yield style(line, colour if defects else None)
-    if red := progress["red"]:
-        praise = f"Good: {count(len(red), 'valid test')} red on your own code, which proves a bug"
-        yield "\n" + style(wrap(f"{praise}: {_some(red)}", "", "  "), "green")
-    yield "\n" + _title(wrap(progress["next"], "Next: "))

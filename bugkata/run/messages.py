@@ -40,6 +40,8 @@ class StagedSuite(NamedTuple):
     """The files and folders that a test may not read."""
     preload: list[str]
     """Libraries that are worth importing once for all runs."""
+    own_code: bool = False
+    """The module is the user's own, so nothing is hidden and their pytest plugins are loaded."""
 
 
 class Allowance(NamedTuple):

@@ -32,7 +32,7 @@ class Observer:
         self.tracer: Tracer | None = None
         self.fixture_arcs: list[tuple[int, int]] = []
         self._root = root
-        self._guards_attributes = bool(suite.forbidden)
+        self._guards_attributes = not suite.own_code
         patches.watch(self.senses)
         self.senses.install()
         if request.record == "all":

@@ -47,7 +47,7 @@ def before(holder: object, name: str, action: Callable[[], None]) -> None:
 def _after_import(name: str, action: Callable[[], None]) -> None:
     """Call `action` once a module is there, without paying for its import until then."""
 
-    def run(execute: Callable[[object], None], module: object) -> None:
+    def run(execute: Callable[[Any], None], module: object) -> None:
         execute(module)
         action()
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from time import perf_counter, process_time
 from typing import Any, NoReturn
 
-import _hypothesis_pytestplugin
+import _hypothesis_pytestplugin  # type: ignore[import-untyped]
 import pytest
 
 from bugkata.calls.recorder import TooManyCalls
@@ -85,8 +85,11 @@ class Session:
         main = pytest.main
         patches.fix_pytest()
         self.observer.dice.begin(str(self.request.seed))
-        main(self._arguments(), plugins=[self, self._fixture(), _hypothesis_pytestplugin])
+        for_katas = [] if self.suite.own_code else [self._fixture(), _hypothesis_pytestplugin]
+        main(self._arguments(), plugins=[self, *for_katas])
         sys.stdout.flush()
+        self._outcome.evidence = self.observer.senses.evidence
+        self.journal.add(Collected([], self._outcome))
         said = (self.root.parent / "output").read_text(encoding="utf-8", errors="replace")
         self.journal.add(Refused(reasons.tidy(said[-2000:], self.root)))
 
@@ -146,7 +149,7 @@ class Session:
         root, config = self.root, self.suite.config
         return [
             *("-c", config, f"--rootdir={root}", f"--confcutdir={root}", "-o", "required_plugins="),
-            "--disable-plugin-autoload",
+            *([] if self.suite.own_code else ["--disable-plugin-autoload"]),
             "-s",  # The supervisor limits output where it lands, so pytest must not hold it back.
             f"--assert={'rewrite' if self.request.explain else 'plain'}",
             *self.suite.targets,

@@ -8,6 +8,9 @@ import time
 from collections.abc import Callable
 from typing import Self
 
+from click import style
+
+_SHOWN = 3
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -40,6 +43,19 @@ def bar(share: float, width: int = 20) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def code(text: str) -> str:
+    return textwrap.indent(plain(text).rstrip(), "    ")
+
+
+def title(text: str) -> str:
+    return style(text, bold=True)
+
+
+def some(names: list[str]) -> str:
+    more = f" and {len(names) - _SHOWN} more" if len(names) > _SHOWN else ""
+    return ", ".join(names[:_SHOWN]) + more
 
 
 class Status:

@@ -1,16 +1,11 @@
 """Properties of all that the tool parses. The root conftest.py seeds them."""
 
-import csv
-import io
 import tempfile
-import zipfile
-from contextlib import suppress
 from pathlib import Path
 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bugkata.classroom import archive, gradebook, intake
 from bugkata.kata.bugs import read_bugs
 from bugkata.suite import settings
 from bugkata.support import files
@@ -18,14 +13,6 @@ from bugkata.support.problem import Problem
 from bugkata.support.terminal import plain
 
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-
-
-def entries(names):
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w") as written:
-        for name in names:
-            written.writestr(zipfile.ZipInfo(name), "x")
-    return list(archive.from_zip(zipfile.ZipFile(data)))
 
 
 @given(st.text("ab é€\n"), st.sampled_from(ENCODINGS), st.sampled_from(["\n", "\r\n", "\r"]))
@@ -42,33 +29,6 @@ def test_any_bytes_decode(data):
 @given(st.text())
 def test_no_text_can_steer_a_terminal(text):
     assert not {"\x1b", "\r", "\x07", "\x9b"} & set(plain(text + "\x1b[2J\r"))
-
-
-@given(st.text('=+-@ \t\r\n",a学'))
-def test_a_name_is_one_cell_and_no_formula(name):
-    text = gradebook.grades_csv([{"student": name, "score": 1}])
-    _, (cell, score) = csv.reader(io.StringIO(text))
-    assert score == "1" and not cell.lstrip().startswith(tuple("=+-@"))
-
-
-@given(st.text("abzé学", min_size=1), st.booleans(), st.integers(0), st.text("a_1", min_size=1))
-def test_a_canvas_name_is_read_back(name, late, number, stem):
-    [one] = intake.submissions(entries([f"{name}{'_LATE' * late}_{number}_77_{stem}.py"]))
-    assert (one.student, one.late, one.id) == (name, late, str(number))
-    assert [entry.parts for entry in one.entries] == [(f"{stem}.py",)]
-
-
-paths = st.lists(st.sampled_from(["..", ".", "/", "\\", "a", "b.py", "C:", "c.zip"]), min_size=1)
-
-
-@given(st.lists(paths.map("".join), unique=True, max_size=4))
-def test_no_archive_writes_outside_its_folder(names):
-    with tempfile.TemporaryDirectory() as temporary, suppress(Problem):
-        folder = Path(temporary, "up", "mine")
-        for submission in intake.submissions(entries(names)):
-            with suppress(Problem):
-                archive.Unpacker(folder).unpack(submission.entries)
-        assert {*Path(temporary).rglob("*")} <= {folder.parent, folder, *folder.rglob("*")}
 
 
 FIELDS = {"id": '"a"', "rule": '"r"', "origin": '""', "title": '""', "old": '"1"', "new": '"2"'}

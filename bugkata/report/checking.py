@@ -1,0 +1,62 @@
+"""The check of a board, as data and as text."""
+
+from collections import Counter
+
+from click import style
+
+from bugkata.grade.check import Check
+from bugkata.kata.manifest import Kata
+from bugkata.report.shapes import FORMAT_VERSION, CheckReport
+from bugkata.support.terminal import code, plain, title, wrap
+
+
+def check_data(check: Check, kata: Kata, feedback: str) -> CheckReport:
+    full = feedback == "full"
+    return {
+        "format_version": FORMAT_VERSION,
+        "kata": kata.name,
+        "correct": check.correct,
+        "message": check.message,
+        "feedback": feedback,
+        "inherited": len(kata.inherited),
+        "remaining": [bug.id if full else None for bug in check.remaining],
+        "remaining_by_rule": dict(
+            Counter(bug.rule for bug in check.remaining if feedback != "score")
+        ),
+        "findings": [
+            {
+                "rule": each["rule"],
+                "message": each["message"] if full else each["symptom"],
+                "witness": kata.test_file(each["rule"], each["witness"]) if full else None,
+            }
+            for each in check.findings
+            if feedback != "score"
+        ],
+        "rules": kata.rules,
+    }
+
+
+def check_text(data: CheckReport) -> str:
+    if data["correct"]:
+        return style("Correct: no inherited defect remains, and no other fault was found.", "green")
+    if data["message"]:
+        return wrap(data["message"])
+    remaining = data["remaining"]
+    lines = [
+        title(f"Not correct yet. Inherited defects left: {len(remaining)} of {data['inherited']}")
+    ]
+    tallies = [f"{rule} ({n})" for rule, n in data["remaining_by_rule"].items()]
+    if any(remaining) or tallies:
+        lines.append(wrap(", ".join([*filter(None, remaining)] or tallies), "  "))
+    for finding in data["findings"]:
+        rule = finding["rule"]
+        if finding["witness"] or finding is data["findings"][0]:
+            lines.append("")
+        lines.append(wrap(data["rules"].get(rule, ""), f"Breaks '{plain(rule)}': ", "  "))
+        if finding["message"]:
+            lines.append(wrap(finding["message"], "  "))
+        if finding["witness"]:
+            lines.append(f"\n{code(finding['witness'])}")
+    if data["feedback"] != "full":
+        lines.append("\nFor a way to show a fault, step by step: bugkata hint")
+    return "\n".join(lines)
