@@ -35,7 +35,7 @@ class Weights(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class Override(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     id: str | int
     score: _Percentage
-    reason: Annotated[str, msgspec.Meta(pattern=r"\S")]
+    reason: Annotated[str, msgspec.Meta(min_length=1)]
 
 
 class Course(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -58,7 +58,7 @@ def read(path: Path, kata: Kata) -> Course:
         if (version := table.get("format_version")) != FORMAT_VERSION:
             raise Problem(
                 f"{path} must start with `format_version = {FORMAT_VERSION}`"
-                + (f", not {version}. If it is newer, upgrade bugkata." if version else ".")
+                + (f", not {version!r}. If it is newer, upgrade bugkata." if version else ".")
             )
         course = msgspec.convert(table, Course)
     except tomllib.TOMLDecodeError as error:

@@ -15,7 +15,7 @@ Table = list[list[str]]
 
 _NAMES = ("student", "full name", "name")
 _PARTICIPANT = re.compile(r"\D*[^\d\s]\s(\d+)")
-_NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d\d?)?")
 _OTHER_IDS = ("sis user id", "sis login id", "id number", "email address", "email", "username")
 
 
@@ -49,7 +49,9 @@ class Roster:
     def most(self, assignment: str) -> float | None:
         column = self.grade_column(assignment)
         text = "" if column is None else self.points.get(column, "")
-        return float(text.replace(",", ".")) or None if text else None
+        if text and not _NUMBER.fullmatch(text):
+            raise Problem(f"{self.path}: '{text}' is no number of points. Correct that cell.")
+        return float(text.replace(",", ".") or 0) or None
 
 
 def read(path: Path) -> Roster:
@@ -114,8 +116,9 @@ def _gradebook(path: Path, table: Table) -> Roster | None:
         parts = [_cell(header, row, "lastname"), _cell(header, row, "firstname")]
         name = _cell(header, row, *_NAMES) or ", ".join(filter(None, parts))
         number = _id(_cell(header, row, "id"))
-        if name.casefold() == "points possible":
-            roster.points = {n: cell for n, cell in enumerate(row) if _NUMBER.fullmatch(cell)}
+        person = _person(header, row, number, name)
+        if is_canvas and not (roster.people or number or person.aliases or person.section):
+            roster.points = dict(enumerate(row))  # The last row above the learners has the points.
         elif row == header or not (name or number):
             continue
         elif not number or (is_canvas and not number.isdecimal()):
@@ -124,7 +127,7 @@ def _gradebook(path: Path, table: Table) -> Roster | None:
                 "row, or export the roster again."
             )
         else:
-            roster.people.append(_person(header, row, number, name))
+            roster.people.append(person)
     return roster
 
 
