@@ -38,6 +38,9 @@ def uploads(number: int, mancala: manifest.Kata) -> Iterator[tuple[str, str | by
         tests += f"\n\n{_parts('test_weak.py')[-1]}\n"
     if number % 12 == 2:
         tests = _NOTICE.format(number) + "\n\n\n".join(_parts("test_full_coverage.py")) + "\n"
+    if number % 12 == 9:  # This one pastes what the hints show.
+        hints = [mancala.test_file(bug.id, bug.witness) for bug in mancala.bugs[::2]]
+        tests = _NOTICE.format(number) + "\n\n".join(hints)
     if number % 12 == 3:
         packed = io.BytesIO()
         with zipfile.ZipFile(packed, "w") as archive:

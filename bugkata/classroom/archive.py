@@ -130,6 +130,8 @@ class Unpacker:
 
     def _write(self, entry: Entry, path: Path) -> None:
         data = self._read(entry)
+        if self.folder.resolve() not in path.resolve().parents:  # As by a drive's letter.
+            raise Problem(f"It was refused: the path {_shown(entry)} leads out of its archive.")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(data)

@@ -23,7 +23,7 @@ from bugkata.support.problem import Problem
 _SLOW_SECONDS = 15
 
 
-@dataclass
+@dataclass(eq=False)
 class Job:
     """One submission's marking. The result stays on disk, so that memory does not grow."""
 

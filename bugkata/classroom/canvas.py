@@ -45,7 +45,9 @@ def gradebook(rows: list[Row], rubric: Rubric, assignment: str, roster: Roster |
 def comment(submission: Submission, text: str, page: str) -> tuple[str, bytes] | None:
     """Give a file that is named as in the download, and whose content suits that name."""
     uploads = [name for name in submission.sources if Path(name).suffix.lower() in _KINDS]
-    for name in sorted(uploads, key=lambda name: not is_test_file(Path(name))):
+    for name in sorted(
+        filter(str.isprintable, uploads), key=lambda name: not is_test_file(Path(name))
+    ):
         entry, kind = submission.sources[name], Path(name).suffix.lower()
         try:
             if kind == ".zip":

@@ -1,7 +1,7 @@
 """Finding the board and the tests in an unpacked submission, whatever their files are called."""
 
 import ast
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from bugkata.classroom import notebooks
@@ -21,6 +21,8 @@ class Contents:
     folder: Path
     board: Path | None
     notes: list[str]
+    trees: dict[str, ast.Module] = field(default_factory=dict)
+    """The Python files that parse, as they were handed in, by their paths."""
 
 
 def arrange(folder: Path, kata: Kata) -> Contents:
@@ -42,7 +44,8 @@ def arrange(folder: Path, kata: Kata) -> Contents:
             files.write(_free(path.with_name(f"test_{path.name[-200:]}")), path.read_bytes())
         elif tree and _has_tests(tree) and not any(_imports(t, path.stem) for t in trees.values()):
             notes.append(f"{path.name} holds tests, but is not named like the other test files.")
-    return Contents(folder, board, notes)
+    parsed = {path.relative_to(folder).as_posix(): tree for path, tree in trees.items() if tree}
+    return Contents(folder, board, notes, parsed)
 
 
 def _convert_notebooks(folder: Path, notes: list[str]) -> set[Path]:

@@ -79,6 +79,10 @@ def feedback(result: Result, mark: Mark, rubric: Rubric, notes: list[str]) -> Fe
     return told
 
 
+def unmarked(why: str, mark: Mark, rubric: Rubric) -> Feedback:
+    return Feedback(_headline(mark, rubric), mark, [*_adjustments(mark), why])
+
+
 def misses(result: Result, kata: Kata, bugs: list[Bug]) -> list[Detail]:
     """Tell each of these bugs that was missed, and each surviving mutant, in full."""
     missed = [
@@ -100,7 +104,7 @@ def misses(result: Result, kata: Kata, bugs: list[Bug]) -> list[Detail]:
 def as_text(told: Feedback) -> str:
     terms = [f"{t.title}: {t.share.earned:g} of {t.share.possible:g}" for t in told.mark.terms]
     sections = {
-        told.headline: [*(terms if told.mark.counts else []), *told.notes, told.figures],
+        told.headline: [*(terms if told.mark.graded else []), *told.notes, told.figures],
         "Your tests could not be graded": [told.message or ""],
         "What to do next": [f"{number}. {step}" for number, step in enumerate(told.steps, 1)],
         "Bugs caught, by rule": [
@@ -122,7 +126,7 @@ def _detail_text(detail: Detail) -> str:
 
 def _headline(mark: Mark, rubric: Rubric) -> str:
     if mark.score is None or not mark.counts:
-        return "There is no mark yet. Your instructor will look at this submission."
+        return "There is no mark yet. That is for your instructor to decide."
     return f"Your mark is {rubric.in_points(mark.score):g} of {rubric.points:g}."
 
 
@@ -232,7 +236,7 @@ def _verdict(result: Result, rubric: Rubric) -> str:
 def _faults(board: Board, rubric: Rubric) -> Iterator[Detail]:
     """A fault's calls could come from a private bug's witness, so with any they are withheld."""
     kata = rubric.kata
-    full = rubric.feedback == "full" and not any(getattr(b, "private", 0) for b in kata.bugs)
+    full = rubric.feedback == "full" and not any(bug.private for bug in kata.bugs)
     for each, symptom in zip(board.report["findings"], board.symptoms, strict=True):
         said, witness = (each["message"], each["witness"]) if full else (symptom, None)
         text = f"{kata.rules.get(each['rule'], '')} {said or ''}"

@@ -21,6 +21,7 @@ from bugkata.support.problem import Problem
 _METADATA = "submission_metadata.yml"
 _LITTER = re.compile(r"\._.*|\.git.*|\.DS_Store|\.venv|__MACOSX|(?i:thumbs\.db|desktop\.ini)")
 _CODE = re.compile(r"\.(py|ipynb|zip)\Z", re.IGNORECASE)
+_FILES_OF_ONE = 4
 
 
 @dataclass
@@ -136,12 +137,20 @@ def _labels(
         | platforms.moodle(tops)
     )
     canvas = platforms.canvas(sorted(loose - labels.keys()), enrolled)
-    attachments = Counter(label.order for label in canvas.values() if label.order)
     rivals = sum(_holds_code(inside) for name, inside in tops.items() if name not in canvas)
-    numbered = len(attachments) > 1 or attachments.total() <= 1  # Canvas numbers each file anew.
-    if platform == "canvas" or (len(canvas) >= rivals and numbered):
+    if platform == "canvas" or (len(canvas) >= rivals and _numbered_like_canvas(canvas.values())):
         labels |= canvas
     return {name: each for name, each in labels.items() if platform in (None, each.platform)}
+
+
+def _numbered_like_canvas(labels: Collection[Label]) -> bool:
+    """Canvas numbers each file and each user anew. A year or a homework's number repeats."""
+    attachments = [str(label.order) for label in labels if label.order]
+    users = {(label.student, label.id) for label in labels}
+    if len(users) == 1 and len(labels) > _FILES_OF_ONE:
+        return False
+    numbers = [attachments, [number for _, number in users]]
+    return all(2 * len(set(each)) > len(each) for each in numbers if each)
 
 
 def _text(entry: Entry) -> str:

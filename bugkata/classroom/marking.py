@@ -4,9 +4,9 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-import msgspec
-
 from bugkata.classroom.contents import arrange
+from bugkata.classroom.material import cases_in
+from bugkata.classroom.pasted import pasted_solutions
 from bugkata.classroom.result import Board, BugOutcome, Result
 from bugkata.grade.check import Check, check
 from bugkata.grade.grading import Grade, grade
@@ -27,23 +27,34 @@ class Marker:
 
     kata: Kata
     mutants: list[Mutant] | None
+    specification: str
     sandbox: Wrapper | None
 
     def mark(self, folder: Path) -> Result:
         """Raise MachineProblem if the fault is not the submission's."""
-        kata, board = self.kata, None
         with Pool(1, sandbox=self.sandbox) as pool:
-            contents = arrange(folder, kata)
-            try:
-                if contents.board:
-                    board = _board(check(pool, kata, contents.board), kata)
-                suite = stage(contents.folder, kata, ceiling=contents.folder)
-                result = _result(grade(pool, kata, suite, self.mutants))
-            except MachineProblem:
-                raise
-            except Problem as problem:
-                result = Result(str(problem).replace(f"{contents.folder}{os.sep}", ""))
-        return msgspec.structs.replace(result, board=board, notes=contents.notes + result.notes)
+            contents = arrange(folder, self.kata)
+            result = self._suite(pool, contents.folder)
+        result.notes[:0] = contents.notes
+        result.pasted = list(pasted_solutions(contents.trees, self.kata))
+        try:
+            if contents.board:
+                checked = check(self.kata, contents.board, sandbox=self.sandbox)
+                result.board = _board(checked, self.kata)
+        except MachineProblem:
+            raise
+        except Problem as problem:
+            result.notes.append(f"Its board could not be checked: {problem}")
+        return result
+
+    def _suite(self, pool: Pool, folder: Path) -> Result:
+        try:
+            graded = grade(pool, self.kata, stage(folder, self.kata, ceiling=folder), self.mutants)
+        except MachineProblem:
+            raise
+        except Problem as problem:
+            return Result(str(problem).replace(f"{folder}{os.sep}", ""))
+        return _result(graded, self.specification)
 
 
 def _board(checked: Check, kata: Kata) -> Board:
@@ -51,7 +62,7 @@ def _board(checked: Check, kata: Kata) -> Board:
     return Board(data.check_data(checked, kata, "full"), symptoms)
 
 
-def _result(graded: Grade) -> Result:
+def _result(graded: Grade, specification: str) -> Result:
     report, coverage = data.grade_data(graded, "full"), graded.coverage
     return Result(
         tests=[
@@ -69,6 +80,8 @@ def _result(graded: Grade) -> Result:
         survivors=report["survivors"],
         warnings=report["warnings"],
         notes=[notice.text for notice in graded.warnings if notice.kind in _WORTH_A_LOOK],
+        tampering=graded.tampering,
+        cases=cases_in(graded, specification),
         beliefs={
             graded.misreads.get(test.id, ""): test.reason or ""
             for test in graded.tests

@@ -4,6 +4,7 @@ from bugkata.classroom.gradebook import Row
 from bugkata.classroom.intake import Submission
 from bugkata.classroom.roster import Roster
 from bugkata.classroom.spreadsheet import as_csv, inert
+from bugkata.support.terminal import plain
 
 
 def worksheet(rows: list[Row], roster: Roster) -> str:
@@ -23,5 +24,5 @@ def worksheet(rows: list[Row], roster: Roster) -> str:
 
 def feedback_name(submission: Submission) -> str:
     """Moodle splits the folder's name at each _, so the learner's may hold none."""
-    name = submission.student.replace("_", " ")
+    name = plain(submission.student).replace("_", " ")
     return f"{name}_{submission.id}_assignsubmission_file/feedback.html"

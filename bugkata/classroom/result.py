@@ -2,6 +2,7 @@
 
 import msgspec
 
+from bugkata.classroom.cases import Case
 from bugkata.report.shapes import CheckReport, MutationEntry, SurvivorEntry, TestEntry
 
 
@@ -40,9 +41,9 @@ class Result(msgspec.Struct):
     beliefs: dict[str, str] = {}
     """A wrong test's failure, by the rule that it misreads, or by "" if there is none."""
     tampering: list[str] = []
-    copied_code: list[str] = []
-    calls: dict[str, list[int]] = {}
-    """Each valid test's fingerprints."""
+    pasted: list[str] = []
+    """The files that hold the code of one of the kata's solutions."""
+    cases: list[Case] = []
 
     def caught(self, bug: str) -> bool:
         return bug in self.bugs and bool(self.bugs[bug].caught_by)

@@ -80,11 +80,11 @@ class Rubric:
 
     @cached_property
     def private(self) -> list[Bug]:
-        return [bug for bug in self.bugs if getattr(bug, "private", False)]
+        return [bug for bug in self.bugs if bug.private]
 
     @cached_property
     def public(self) -> list[Bug]:
-        return [bug for bug in self.bugs if bug not in self.private]
+        return [bug for bug in self.bugs if not bug.private]
 
     @cached_property
     def by_rule(self) -> dict[str, list[Bug]]:

@@ -11,13 +11,15 @@ from pathlib import Path
 from bugkata.classroom import canvas, changes, gradebook, moodle, pages
 from bugkata.classroom.batch import Batch, Job
 from bugkata.classroom.changes import Change
+from bugkata.classroom.comparison import Comparison
 from bugkata.classroom.course import require_known
 from bugkata.classroom.enrolment import enrol
-from bugkata.classroom.feedback import as_text, feedback
-from bugkata.classroom.flags import Flag, own_flags
+from bugkata.classroom.feedback import as_text, feedback, unmarked
+from bugkata.classroom.flags import own_flags
 from bugkata.classroom.gradebook import Row
 from bugkata.classroom.intake import Download
 from bugkata.classroom.marking import Marker
+from bugkata.classroom.material import Material
 from bugkata.classroom.output import RESULTS, Output
 from bugkata.classroom.platforms import TITLES, Platform
 from bugkata.classroom.result import Result
@@ -26,6 +28,7 @@ from bugkata.classroom.rubric import Rubric
 from bugkata.classroom.store import Store
 from bugkata.support.terminal import Status, count, plain
 
+_UNMARKED = {"missing": "Nothing was handed in.", "unfinished": "Marking is not finished."}
 _Key = tuple[str, ...]
 """A submission's names in the download. A team's members have the same."""
 
@@ -64,7 +67,7 @@ class ClassRun:
         self._worksheet = roster if roster and roster.platform == "moodle" else None
         self.output = Output(out, set(self._planned()), inputs)
 
-    def grade(self, marker: Marker, jobs: int, budget: float) -> Outcome:
+    def grade(self, marker: Marker, material: Material, jobs: int, budget: float) -> Outcome:
         store = Store(self.output.folder / RESULTS, marker)
         submissions = list({tuple(s.sources): s for s in self.download.submissions}.values())
         marking = Batch(marker, store, jobs, budget, _tell).mark_all(submissions)
@@ -75,7 +78,22 @@ class ClassRun:
                 done[tuple(job.submission.sources)] = job
                 report(len(done), len(submissions))
             status.stage("Writing the pages")
-            return self._write(done, store, {})
+            self.download.notes += material.faults
+            return self._write(self._assessed(done, store, material))
+
+    def _assessed(
+        self, done: dict[_Key, Job], store: Store, material: Material
+    ) -> Iterator[tuple[Row, Result, list[str]]]:
+        """Yield each learner's row and result, and what was left out in unpacking."""
+        rubric, kata_hash = self.rubric, self.rubric.kata.digest()
+        comparison = Comparison([done[key] for key in sorted(done)], store, material)
+        for learner in self.learners:
+            job = done[tuple(learner.submission.sources)] if learner.submission else None
+            result = job.result(store) if job else Result(_UNMARKED["missing"])
+            flags = [*own_flags(result, rubric, material)]
+            flags += comparison.flags(job, result) if job else []
+            row = gradebook.row(learner, job, result, flags, rubric, kata_hash)
+            yield row, result, job.notes if job else []
 
     def _doubts(self) -> Iterator[str]:
         rubric, roster = self.rubric, self.roster
@@ -92,20 +110,16 @@ class ClassRun:
         for learner in self.learners:
             yield from (f"feedback/{learner.page}", f"appeals/{learner.page}")
 
-    def _write(self, done: dict[_Key, Job], store: Store, alike: dict[_Key, list[Flag]]) -> Outcome:
+    def _write(self, assessed: Iterator[tuple[Row, Result, list[str]]]) -> Outcome:
         output, rubric, notes = self.output, self.rubric, self.download.notes
-        rows, overview, kata_hash = [], pages.Overview(rubric), rubric.kata.digest()
+        rows, overview = [], pages.Overview(rubric)
         output.begin()
         with contextlib.ExitStack() as stack:
             zips = {n: stack.enter_context(output.zip(f"{n}-feedback.zip")) for n in self._zips}
-            for learner in self.learners:
-                key = tuple(learner.submission.sources) if learner.submission else ()
-                job = done.get(key)
-                result = job.result(store) if job else Result("Nothing was handed in.")
-                flags = [*alike.get(key, []), *own_flags(result, rubric)]
-                rows.append(gradebook.row(learner, job, result, flags, rubric, kata_hash))
-                self._write_pages(rows[-1], result, job.notes if job else [], zips)
+            for row, result, left_out in assessed:
+                self._write_pages(row, result, left_out, zips)
                 overview.add(result)
+                rows.append(row)
         output.write("grades.csv", gradebook.grades_csv(rows))
         output.write("canvas.csv", canvas.gradebook(rows, rubric, self.assignment, self.roster))
         if self._worksheet:
@@ -120,8 +134,8 @@ class ClassRun:
         self, row: Row, result: Result, notes: list[str], zips: dict[str, zipfile.ZipFile]
     ) -> None:
         learner, submission = row.learner, row.learner.submission
-        if row.status == "unfinished":
-            told = feedback(Result("The machine failed while marking."), row.mark, self.rubric, [])
+        if row.status in _UNMARKED:
+            told = unmarked(_UNMARKED[row.status], row.mark, self.rubric)
         else:
             told = feedback(result, row.mark, self.rubric, notes)
         page = pages.feedback_page(learner.name, told, self.rubric)

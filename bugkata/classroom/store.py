@@ -24,7 +24,7 @@ class Store:
     def __init__(self, folder: Path, marker: Marker) -> None:
         self.folder = folder
         settings = [FORMAT_VERSION, __version__, marker.mutants is None, marker.sandbox is None]
-        self._salt = files.digest(marker.kata.digest(), repr(settings))
+        self._salt = files.digest(marker.kata.digest(), marker.specification, repr(settings))
 
     def get(self, digest: str) -> Result | None:
         """Give nothing if the file is absent, damaged, or from another version or kata."""

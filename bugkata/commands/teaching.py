@@ -123,7 +123,7 @@ def grade_class(
     Brightspace, or holds one folder or file a learner. Run the command again
     to finish an interrupted run, or to regrade what has changed.
     """
-    from bugkata.classroom import download, roster
+    from bugkata.classroom import download, material, roster
     from bugkata.classroom.marking import Marker
     from bugkata.classroom.run import ClassRun
     from bugkata.isolate.pool import cores
@@ -143,8 +143,9 @@ def grade_class(
     with download.opened(path, [out, *inputs, *filter(None, [html])], platform, enrolled) as found:
         run = ClassRun(found, people, rubric, assignment, out, inputs)
         sandbox = None if no_sandbox else bubblewrap([out, *inputs, kata.folder, *kata.answers])
-        marker = Marker(kata, _mutants(kata, marking["mutation"]), sandbox)
-        outcome = run.grade(marker, jobs or cores(), budget)
+        known = material.load(kata, marking["bugs"])
+        marker = Marker(kata, _mutants(kata, marking["mutation"]), known.specification, sandbox)
+        outcome = run.grade(marker, known, jobs or cores(), budget)
     if html:
         files.write(html, files.read_bytes(out / "class.html"))
     (_print_json if output_format == "json" else _print_text)(outcome, out)
@@ -191,7 +192,7 @@ def _print_text(outcome: "Outcome", out: Path) -> None:
 def _exit(outcome: "Outcome", min_score: float) -> None:
     from bugkata.support.terminal import count
 
-    if unfinished := sum(row.status == "unfinished" for row in outcome.rows):
+    if unfinished := sum(r.status == "unfinished" and not r.mark.override for r in outcome.rows):
         left = count(unfinished, "submission")
         raise Problem(f"{left} could not be finished: see review.txt. Run the command again.")
     sys.exit(1 if any((row.mark.score or 0) < min_score for row in outcome.rows) else 0)
@@ -211,6 +212,7 @@ def _exit(outcome: "Outcome", min_score: float) -> None:
 )
 def gradescope(out: Path, time_limit: int, **marking: Any) -> None:
     """Build an autograder to upload to Gradescope. It holds the answers: keep it private."""
+    from bugkata.classroom import material
     from bugkata.classroom.gradescope.bundle import build
     from bugkata.support import files
 
@@ -219,5 +221,8 @@ def gradescope(out: Path, time_limit: int, **marking: Any) -> None:
             "Gradescope takes a zip file. Give --out a name like autograder.zip."
         )
     rubric = _rubric(**marking)
-    files.write(out, build(rubric, _mutants(rubric.kata, marking["mutation"]), time_limit))
+    mutants = _mutants(rubric.kata, marking["mutation"])
+    files.write(
+        out, build(rubric, mutants, material.load(rubric.kata, marking["bugs"]), time_limit)
+    )
     click.echo(f"Wrote {out}. Upload it on the assignment's Configure Autograder page.")

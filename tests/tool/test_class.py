@@ -13,8 +13,8 @@ import pytest
 from .classes import BUGGY, FIXED, IDLE, QUICK, WORKSHEET_HEADER, mark, table, unzipped, zipped
 from .commands import BUGKATA, COUNTER_SUITE, ROOT, grade, report, run, wait_for, write
 
-SLEEPER = "import time, move_counter\n" + "".join(
-    f"def test_{n}(): time.sleep(4)\n" for n in range(9)
+SLEEPER = "import threading, move_counter\n" + "".join(
+    f"def test_{n}(): threading.Event().wait(4)\n" for n in range(9)
 )
 
 pytestmark = pytest.mark.usefixtures("sandbox")

@@ -95,6 +95,10 @@ CASES = {
             ("hw_3_26_b", "hw_3_26_b.py"): ["hw_3_26_b.py"],
         },
     ),
+    "nor are files that share a year": (
+        ["a_2026_10_x.py", "b_2026_11_x.py"],
+        {(name[:-3], name): [name] for name in ("a_2026_10_x.py", "b_2026_11_x.py")},
+    ),
     "groups that end in one number stay apart": (
         ["team_7_4321_9001_a.py", "lab_7_4322_9002_a.py", "lab_7_4322_text.html"],
         {("team_7", "4321"): ["a.py"], ("lab_7", "4322"): ["a.py", "text.html"]},

@@ -71,8 +71,9 @@ class _Metadata(msgspec.Struct):
 def results(root: Path) -> Results:
     """Raise if the machine fails, so that the result without a score stands."""
     started, scheme, facts = time.monotonic(), bundle.read(root / "source"), _metadata(root)
-    rubric = scheme.rubric
-    result, notes = _mark(root, Marker(rubric.kata, scheme.mutants, _isolation(root)))
+    rubric, material = scheme.rubric, scheme.material
+    marker = Marker(rubric.kata, scheme.mutants, material.specification, _isolation(root))
+    result, notes = _mark(root, marker)
     mark = rubric.mark(result, facts.late(), rubric.course.override_for(*facts.ids()))
     told, points = feedback(result, mark, rubric, notes), rubric.in_points(mark.score or 0)
     told.headline = f"Your mark is {points:g} of {rubric.points:g}."
@@ -80,7 +81,7 @@ def results(root: Path) -> Results:
         _test(f"{r.rule}: {r.caught} of {r.known} bugs caught", r.caught == r.known, r.sentence)
         for r in told.rules
     ]
-    for flag in own_flags(result, rubric):
+    for flag in own_flags(result, rubric, material):
         evidence = "\n".join([flag.summary, *flag.evidence])
         tests.append({**_test(f"Flag: {flag.kind}", False, evidence), "visibility": "hidden"})
     return {

@@ -5,10 +5,10 @@ import io
 import zipfile
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
+from bugkata.classroom.material import Material
 from bugkata.classroom.rubric import Rubric
 from bugkata.isolate.pool import PACKAGE
 from bugkata.kata.mutants import Mutant
@@ -22,15 +22,19 @@ _SCRIPTS = ("setup.sh", "run_autograder")
 class Scheme(msgspec.Struct):
     format_version: int
     rubric: Rubric
-    mutants: Any
+    mutants: list[Mutant] | None
+    material: Material
 
 
-def build(rubric: Rubric, mutants: list[Mutant] | None, time_limit: int) -> bytes:
+def build(
+    rubric: Rubric, mutants: list[Mutant] | None, material: Material, time_limit: int
+) -> bytes:
+    scheme = Scheme(FORMAT_VERSION, _without_paths(rubric), mutants, material)
     needs = [line for line in metadata.requires("bugkata") or [] if "extra ==" not in line]
     contents = {
         **{name: _script(name, time_limit) for name in _SCRIPTS},
         "requirements.txt": "".join(f"{line}\n" for line in needs).encode(),
-        SCHEME: _encode(rubric, mutants),
+        SCHEME: msgspec.json.encode(scheme, enc_hook=lambda path: ""),
     }
     for path in walk(PACKAGE):
         if not path.is_relative_to(PACKAGE / "data"):
@@ -56,10 +60,10 @@ def _script(name: str, time_limit: int) -> bytes:
     return text.replace("@TIME_LIMIT@", str(time_limit)).encode()
 
 
-def _encode(rubric: Rubric, mutants: list[Mutant] | None) -> bytes:
-    """No path of the instructor's machine goes along."""
+def _without_paths(rubric: Rubric) -> Rubric:
+    """Clear the text that holds a path of the instructor's machine."""
     bugs = [dataclasses.replace(bug, place="") for bug in rubric.kata.bugs]
-    kata = dataclasses.replace(rubric.kata, bugs=bugs)
     course = msgspec.structs.replace(rubric.course, roster=None)
-    scheme = Scheme(FORMAT_VERSION, dataclasses.replace(rubric, kata=kata, course=course), mutants)
-    return msgspec.json.encode(scheme, enc_hook=lambda path: "")
+    return dataclasses.replace(
+        rubric, kata=dataclasses.replace(rubric.kata, bugs=bugs), course=course
+    )
