@@ -31,7 +31,7 @@ _SLEEPER = "import threading, move_counter\n" + "".join(
 
 def uploads(size: int) -> Iterator[tuple[str, str, str]]:
     """Yield each learner's kind, and the name and text of their file."""
-    rng, last = Random(1), []
+    rng, last = Random(1), list[learners.Test]()
     for number in range(size):
         if number % 50 == 10:
             copy = learners.copy(KATA.name, last, learners.DISGUISES[0], rng)
@@ -86,9 +86,7 @@ def run(folder: Path, title: str, kill_at: float = float("inf")) -> None:
             process.kill()
             _, alive = psutil.wait_procs(family, timeout=5)
             left = sum(each.status() != psutil.STATUS_ZOMBIE for each in alive)
-            print(
-                f"Left: {left} processes, {len(list(folder.glob('tmp/**/*.py')))} files"
-            )
+            print(f"Left: {left} processes, {len(list(folder.glob('tmp/**/*.py')))} files")
         time.sleep(0.5)
     print(f"{title}: {time.monotonic() - started:.0f} s, MB {list(peaks.values())}", flush=True)
 

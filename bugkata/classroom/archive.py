@@ -20,6 +20,7 @@ from bugkata.support.problem import Problem
 
 _UTF8_NAMES = 0x800
 _UNREAD = {".git", ".venv", "node_modules", "site-packages", "__pycache__"}
+_FROM_A_TOOL = re.compile(r"\.(_|git|DS_Store|venv|idea|vscode|ipynb_|hypothesis|[tn]ox|\w*cache)")
 # All that git needs to read a history. A repository's settings and hooks are left behind.
 _HISTORY = re.compile(r"HEAD|packed-refs|shallow|refs/.+|objects/(?!info/).+")
 
@@ -155,9 +156,14 @@ def _without_litter(entries: list[Entry]) -> list[Entry]:
         entry
         for entry in entries
         if entry.kind != "folder"
-        and not any(is_litter_name(part) for part in entry.parts if not part.startswith(".pytest."))
+        and not any(map(_is_litter, entry.parts))
         and not any(entry.parts[: len(place)] == place for place in environments if place)
     ]
+
+
+def _is_litter(name: str) -> bool:
+    """A hidden file may be a test's data or pytest's settings, unless a tool made it."""
+    return bool(_FROM_A_TOOL.match(name)) if name.startswith(".") else is_litter_name(name)
 
 
 def _history(entries: list[Entry]) -> list[Entry]:

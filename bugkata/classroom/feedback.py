@@ -234,11 +234,15 @@ def _verdict(result: Result, rubric: Rubric) -> str:
 
 
 def _faults(board: Board, rubric: Rubric) -> Iterator[Detail]:
-    """A fault's calls could come from a private bug's witness, so with any they are withheld."""
-    kata = rubric.kata
-    full = rubric.feedback == "full" and not any(bug.private for bug in kata.bugs)
+    """The board was sent any private bugs' witnesses, so then nothing that it did is quoted."""
+    kata, full = rubric.kata, rubric.feedback == "full"
+    private = any(bug.private for bug in kata.bugs)
     for each, symptom in zip(board.report["findings"], board.symptoms, strict=True):
+        title, rule = f"It breaks the rule '{each['rule']}'", kata.rules.get(each["rule"], "")
         said, witness = (each["message"], each["witness"]) if full else (symptom, None)
-        text = f"{kata.rules.get(each['rule'], '')} {said or ''}"
         if rubric.feedback != "score":
-            yield Detail(f"It breaks the rule '{each['rule']}'", text, witness=witness)
+            yield (
+                Detail(title, rule)
+                if private
+                else Detail(title, f"{rule} {said or ''}", None, witness)
+            )

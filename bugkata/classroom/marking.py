@@ -8,12 +8,14 @@ from bugkata.classroom.contents import arrange
 from bugkata.classroom.material import cases_in
 from bugkata.classroom.pasted import pasted_solutions
 from bugkata.classroom.result import Board, BugOutcome, Result
+from bugkata.grade.baseline import Ungradable
 from bugkata.grade.check import Check, check
 from bugkata.grade.grading import Grade, grade
 from bugkata.isolate.pool import MachineProblem, Pool, Wrapper
 from bugkata.kata.manifest import Kata
 from bugkata.kata.mutants import Mutant
 from bugkata.report import data
+from bugkata.report.checking import check_data
 from bugkata.report.shapes import TestEntry
 from bugkata.suite.staging import stage
 from bugkata.support.problem import Problem
@@ -53,13 +55,14 @@ class Marker:
         except MachineProblem:
             raise
         except Problem as problem:
-            return Result(str(problem).replace(f"{folder}{os.sep}", ""))
+            tampering = problem.tampering if isinstance(problem, Ungradable) else []
+            return Result(str(problem).replace(f"{folder}{os.sep}", ""), tampering=tampering)
         return _result(graded, self.specification)
 
 
 def _board(checked: Check, kata: Kata) -> Board:
-    symptoms = [each["message"] for each in data.check_data(checked, kata, "rules")["findings"]]
-    return Board(data.check_data(checked, kata, "full"), symptoms)
+    symptoms = [each["message"] for each in check_data(checked, kata, "rules")["findings"]]
+    return Board(check_data(checked, kata, "full"), symptoms)
 
 
 def _result(graded: Grade, specification: str) -> Result:

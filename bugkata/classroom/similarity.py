@@ -54,7 +54,8 @@ class Classmates(Generic[Who]):
 
     def matches(self) -> Mapping[Who, list[Match[Who]]]:
         """List each suite's likenesses, identical ones first. Those count as one holder."""
-        suites, found = list(self._authors), defaultdict(list)
+        suites = list(self._authors)
+        found: dict[Who, list[Match[Who]]] = defaultdict(list)
         holders: dict[int, list[int]] = defaultdict(list)
         for number, suite in enumerate(suites):
             for each in frozenset().union(*suite):
