@@ -1,0 +1,36 @@
+"""A mutant as an edit to a module's text."""
+
+from typing import Literal
+
+import msgspec
+
+Origin = Literal[
+    "mutmut",  # `mutmut run` makes it too.
+    "property",
+    "decorated",  # It lies in a function with some other decorator.
+    "function",  # In another function that mutmut skips, such as __new__ or one under an `if`.
+    "constant",  # In an assignment outside all functions.
+    "statement",  # It disables a statement that has no other mutant.
+]
+
+
+class Edit(msgspec.Struct, frozen=True, array_like=True):
+    name: str
+    """For one of mutmut's own, as `mutmut results` names it, less the module."""
+    origin: Origin
+    operator: str
+    """The kind of change, such as `number` or `argument.removal`."""
+    start: int
+    end: int
+    """The characters from `start` up to here give way to `new`."""
+    new: str
+
+    def apply(self, source: str) -> str:
+        return source[: self.start] + self.new + source[self.end :]
+
+    def line(self, source: str) -> int:
+        """Give the line of the first character that changes."""
+        pairs = zip(source[self.start : self.end], self.new, strict=False)
+        shorter = min(self.end - self.start, len(self.new))
+        same = next((n for n, (old, new) in enumerate(pairs) if old != new), shorter)
+        return source.count("\n", 0, min(self.start + same, max(self.end - 1, self.start))) + 1
