@@ -71,7 +71,7 @@ def make(folder: Path, size: int) -> list[str]:
 
 def run(folder: Path, title: str, kill_at: float = float("inf")) -> None:
     """Run `class`, and print the peak memory of it and its workers for each 100 results."""
-    command = [sys.executable, "-m", "bugkata", "class", "class.zip", "--out=out", "--budget=20"]
+    command = [sys.executable, "-m", "bugkata", "class", "class.zip", "--out=out", "--budget=45"]
     command += ["--kata=move-counter", "--no-mutation", "--course=course.toml"]
     environment = os.environ | {"TMPDIR": str(folder / "tmp")}
     started, peaks = time.monotonic(), Counter[int]()

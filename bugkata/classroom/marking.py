@@ -66,7 +66,8 @@ def _board(checked: Check, kata: Kata) -> Board:
 
 
 def _result(graded: Grade, specification: str) -> Result:
-    report, coverage = data.grade_data(graded, "full"), graded.coverage
+    report = data.grade_data(graded, "full" if graded.survivors else "score")  # The quicker.
+    coverage = graded.coverage
     return Result(
         tests=[
             TestEntry(id=t.id, status=t.status, reason=t.reason, misreads=graded.misreads.get(t.id))

@@ -12,7 +12,8 @@ Who = TypeVar("Who", bound=Hashable)
 _Suite = frozenset[tuple[int, ...]]
 
 _COPIED_BITS = 45
-_WHOLE_SHARE, _WHOLE_CASES = 0.6, 5
+_EXACT_MATCHES = [(5, 0.6, 0), (15, 0.2, 0), (10, 0, 0.5)]
+"""Plain cases show a copy if enough match: a number, a share of the source, and of the suite."""
 _SIMILAR_BITS, _SIMILAR_SHARE, _SIMILAR_CASES = 14, 0.4, 4
 _LISTED = 10
 _PRIOR_LEARNERS = 4
@@ -33,8 +34,12 @@ def copied(cases: list[Case], source: list[Case], given: Collection[int]) -> fro
     shared = (prints_of(cases) & prints_of(source)).difference(given)
     best = {max(found, key=bits) for case in cases if (found := shared.intersection(case.prints))}
     wholes = {case.prints[-1] for case in source}.difference(given)
-    most_of_it = len(wholes & shared) >= max(_WHOLE_SHARE * len(wholes), _WHOLE_CASES)
-    return shared if most_of_it or sum(map(bits, best)) >= _COPIED_BITS else frozenset()
+    exact = len(wholes & shared)
+    too_many = any(
+        exact >= max(least, of_source * len(wholes), of_own * len(cases))
+        for least, of_source, of_own in _EXACT_MATCHES
+    )
+    return shared if too_many or sum(map(bits, best)) >= _COPIED_BITS else frozenset()
 
 
 class Classmates(Generic[Who]):
