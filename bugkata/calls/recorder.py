@@ -23,6 +23,7 @@ from bugkata.support import limits
 Writer = Callable[[tuple[Any, ...], dict[str, Any]], str]
 """Writes a call as a line of Python, given its arguments."""
 
+_NUMBERS = frozenset({int, bool, float, type(None)})
 _AS_A_WHOLE = {"__dict__", "__reduce__", "__reduce_ex__", "__getstate__", "__dir__", "__sizeof__"}
 
 
@@ -150,17 +151,13 @@ class Recorder:
             raise TooManyCalls
         self.busy = True
         try:
-            if self.writing and self._has_room():
-                return self._recorded(function, write, args, keywords)
+            if self.writing:
+                if self._calls_left > 0 < self._characters_left and self.calls <= self.most_steps:
+                    return self._recorded(function, write, args, keywords)
+                self.gap = self.gap or "the suite makes more calls than a recording holds"
             return function(*args, **keywords)
         finally:
             self.busy = False
-
-    def _has_room(self) -> bool:
-        if self._calls_left > 0 and self._characters_left > 0 and self.calls <= self.most_steps:
-            return True
-        self.gap = self.gap or "the suite makes more calls than a recording holds"
-        return False
 
     def _recorded(
         self, function: Callable[..., Any], write: Writer, args: tuple[Any, ...], keywords: Any
@@ -175,9 +172,9 @@ class Recorder:
                 if len(set(map(id, given))) < len(given):
                     self.leave_gap("it passes one list twice in a call")
                 before = list(map(names.write, given))
-        except Unrecordable as error:
+        except (Unrecordable, ValueError) as error:  # The second is for a huge number.
             given = []
-            self.leave_gap(f"it passes a value of the type {error} to the module")
+            self.leave_gap(f"it passes the module a value that cannot be written: {error}")
         try:
             result = function(*args, **keywords)
         except Exception as error:
@@ -187,6 +184,11 @@ class Recorder:
             self.leave_gap("a call ends the program")
             raise
         else:
+            if type(result) is bool or (type(result) is int and result.bit_length() < 64):
+                self._calls_left -= 1
+                self._characters_left -= len(code)
+                self.steps.append(Step(code, repr(result)))
+                return result
             return self._answered(code, result, args)
         finally:
             if given and self.steps and (changed := names.changes(given, before)):
@@ -245,6 +247,10 @@ class Recorder:
     def _method(self, kind: type | None, title: str, name: str) -> Writer:
         def write(args: tuple[Any, ...], keywords: dict[str, Any]) -> str:
             own = type(args[0]) if args else None
+            known = args and own is kind and self.names.known.get(id(args[0]))
+            is_simple = not keywords and _NUMBERS.issuperset(map(type, args[1:]))
+            if known and known[1] == self.names.test and is_simple:  # Nine calls in ten.
+                return f"{known[0]}.{name}({', '.join(map(repr, args[1:]))})"
             if (
                 name == "__init__"
                 and own in self.names.followed

@@ -66,6 +66,7 @@ class Baseline:
         self.left_out: frozenset[str] = frozenset()
         self.reference, others = self._run_on_correct_modules()
         self.tests = self.reference.tests
+        self.places = {key: number for number, key in enumerate(self.tests)}
         self.tampering = [
             f"{suite.shown(each.id) or 'On import, the suite'} {each.evidence}."
             for each in self._outcomes().values()
@@ -84,6 +85,8 @@ class Baseline:
             key: {end for _, end in [*recording.arcs, *recording.fixture_arcs]}
             for key, recording in self.reference.recordings.items()
         }
+        for recording in self.reference.recordings.values():
+            self.lines[COLLECTION].update(end for _, end in recording.import_arcs)
         self._allowances = {patient: self._allow(patient) for patient in (False, True)}
         self._repeat()
 
@@ -91,12 +94,15 @@ class Baseline:
         self, variant: Variant, only: list[str] | None = None, patient: bool = False
     ) -> Request:
         """Ask for a run on a faulty module, of some tests or of all."""
-        allowances = self._allowances[patient]
+        allowances, swaps = self._allowances[patient], self.can_swap(variant)
+        only = only and sorted(only, key=self.places.__getitem__)
+        is_plain = not any(key in self.gaps or self.is_unsteady(key) for key in only or ())
         return Request(
             code=variant.code,
             left_out=self.left_out,
             only=only,
-            base=self.correct.reference.code if self.can_swap(variant) else None,
+            base=self.correct.reference.code if swaps else None,
+            with_others=swaps and bool(only) and is_plain,
             allowances=allowances if only is None else {key: allowances[key] for key in only},
             record="digest" if self.gaps or (only and len(only) == 1) else "count",
         )
@@ -115,7 +121,7 @@ class Baseline:
         for key, outcome in run.tests.items():
             if outcome.status in ("failed", "stopped"):
                 failed.update([key] if key in self.verdicts else self._stand_ins(outcome))
-        return [key for key in self.tests if key in failed and key in self.valid] if failed else []
+        return sorted(failed & self.valid, key=self.places.__getitem__)
 
     def is_unsteady(self, key: str) -> bool:
         """Tell whether a test's outcome may depend on something that no seed can fix."""

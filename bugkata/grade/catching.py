@@ -111,6 +111,8 @@ class Catcher:
 
     def _run(self, trials: list[Trial], alone: bool) -> None:
         baseline, valid, requests = self._baseline, frozenset(self._baseline.valid), []
+        if alone:
+            trials = sorted(trials, key=lambda trial: baseline.places[self._selection(trial)[0]])
         for trial in trials:
             only = self._selection(trial) if alone else None
             request = baseline.request(trial.variant, only, trial.patient)
@@ -121,8 +123,6 @@ class Catcher:
         for trial, run in zip(trials, baseline.runner.run(requests, self._tick), strict=True):
             trial.run, trial.alone = run, alone
             failing = baseline.failing(run)
-            if alone:  # An import that fails takes the others with it, but those did not run.
-                failing = [key for key in failing if key in self._selection(trial) or run.unrun]
             trial.failing = [key for key in failing if key not in trial.unrepeated]
             baseline.reject(self._unexplained(trial), BLIND)
 
@@ -131,9 +131,9 @@ class Catcher:
         is_in_order = trial.thorough or not self._baseline.independent
         if trial.alone or trial.everything or not (trial.failing and is_in_order and trial.run):
             return []
-        order = list(self._baseline.tests)
-        first = min(map(order.index, trial.suspects), default=0)
-        early = [key for key in order[:first] if key in trial.failing]
+        places = self._baseline.places
+        first = min(map(places.__getitem__, trial.suspects), default=0)
+        early = [key for key in trial.failing if places[key] < first]
         return [key for key in early if key in trial.run.tests and not trial.run.tests[key].cut]
 
     def _confirm(self, trials: list[Trial]) -> None:
@@ -154,6 +154,8 @@ class Catcher:
                     decoys[test] = max(decoys.get(test, 0), REPEATS if is_unsteady else 1)
         for test, count in decoys.items():
             retests += [_Retest(request, test, None) for request in self._decoys(test, count)]
+        # Against the suite's order, so that a failure which an earlier test caused cannot repeat.
+        retests.sort(key=lambda retest: -baseline.places.get(retest.test or "", 0))
         if max(decoys.values(), default=0) > 1:  # A test that counts its runs cannot guess these.
             SystemRandom().shuffle(retests)
         runs = baseline.runner.run([each.request for each in retests], self._tick)

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from bugkata.calls.steps import Step
+from bugkata.support import limits
 
 Sense = Literal[
     "chance",  # It draws from a generator that it has not seeded.
@@ -61,12 +62,16 @@ class Request(NamedTuple):
     only: list[str] | None = None
     base: bytes | None = None
     """A module on which the suite may be collected once, since `code` differs in bodies alone."""
+    with_others: bool = False
+    """It may share a process with requests for other tests, since no test affects another."""
     allowances: dict[str, Allowance] | None = None
     """The limits on a faulty module. A run on a correct module has none."""
     stop_on: frozenset[str] = frozenset()
     """End the run when one of these fails."""
     trusted: frozenset[str] | None = None
     """After several hangs, the tests that have been seen to end. The others get less time."""
+    most_stops: int = limits.STOPS
+    """End the run after this many tests have hung or crashed."""
     slack: int = 1
     """Multiplies the time limits on a correct module."""
     seed: int = 0
@@ -129,7 +134,9 @@ class Recording(Event):
     arcs: list[tuple[int, int]]
     """The moves from line to line, as coverage.py counts them."""
     fixture_arcs: list[tuple[int, int]]
-    """Those made in a fixture that serves several tests."""
+    """Those made for the whole suite: on import, or in a fixture that serves several tests."""
+    import_arcs: list[tuple[int, int]]
+    """Those made on import alone."""
 
 
 class Unrun(Event):

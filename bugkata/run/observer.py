@@ -31,7 +31,8 @@ class Observer:
         self.state = Snapshot(())
         self.tracer: Tracer | None = None
         self.fixture_arcs: list[tuple[int, int]] = []
-        self._root = root
+        self._root, self._loads_seen = root, 0
+        self._import_arcs: set[tuple[int, int]] = set()
         self._guards_attributes = not suite.own_code
         patches.watch(self.senses)
         self.senses.install()
@@ -68,11 +69,14 @@ class Observer:
                 self.tracer.arcs.update(earlier)
 
     def prepare_to_swap(self) -> None:
-        self.loader.find_functions()
         self.senses.listening = False
+        if self._loads_seen < self.loader.loads:  # A test may be the first to import the module.
+            self._loads_seen = self.loader.loads
+            self.loader.find_functions()
 
     def swap(self, code: bytes) -> None:
-        """In a fork of a collected suite, put a variant in the module's place."""
+        """Once the suite is collected, put a variant in the module's place."""
+        self.prepare_to_swap()
         self.loader.swap(code)
         self.loader.publish(code)
         self.senses.listening = True
@@ -108,7 +112,10 @@ class Observer:
         if not self.tracer:
             return None
         shared, self.fixture_arcs = self.fixture_arcs, []
-        return Recording(outcome.key, recorder.steps, self.tracer.take(), shared)
+        on_import, self._import_arcs = sorted(self._import_arcs), set()
+        return Recording(
+            outcome.key, recorder.steps, self.tracer.take(), shared + on_import, on_import
+        )
 
     def _on_load(self, module: ModuleType) -> None:
         if self.loader.loads > 1:
@@ -116,9 +123,13 @@ class Observer:
             self.senses.noticed.add("shared")
         self.recorder.attach(module)
 
-    def _on_entry(self) -> None:
-        if not (self.recorder.busy or self.loader.loading):
+    def _on_entry(self) -> set[tuple[int, int]] | None:
+        """Notice a way into the module that is not recorded, and keep an import's arcs apart."""
+        if self.loader.loading:
+            return self._import_arcs
+        if not self.recorder.busy:
             self.recorder.leave_gap("it runs the module's code other than by a plain call")
+        return None
 
     def _vet(self, name: str) -> None:
         """Keep private attributes and vars() from the suite's code, but not from copy."""

@@ -8,6 +8,7 @@ import re
 import sys
 import warnings
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from time import process_time
 from types import FunctionType, ModuleType
@@ -16,7 +17,7 @@ from typing import Any
 from bugkata.calls.player import Player, load
 from bugkata.calls.scenarios import compiled, readings_of
 from bugkata.calls.snapshot import Snapshot
-from bugkata.calls.steps import ANY, Raised, Step, digest, first_difference
+from bugkata.calls.steps import ANY, Answer, Raised, Step, digest, first_difference, value_of
 from bugkata.calls.values import Names
 from bugkata.isolate.journal import Journal
 from bugkata.run import patches
@@ -25,6 +26,8 @@ from bugkata.run.messages import HIDDEN_NAME, Replayed, ReplayRequest, StagedSui
 from bugkata.run.senses import Senses
 from bugkata.run.session import enter
 from bugkata.support import limits
+
+_Plan = tuple[Step, str, str, tuple[int, ...], object]
 
 _MOST_HANGS = 3
 _IS_UNSEEN = re.compile(rf"{HIDDEN_NAME}|__(?!all__)\w+__").fullmatch
@@ -69,6 +72,7 @@ class Replayer:
         self._senses = Senses(root, [], suite.module)
         self._dice = patches.Dice(self._senses)
         self._seconds: dict[int, float] = {}
+        self._plans: dict[int, list[_Plan]] = {}
         self._interface: object = None
         self._listen()
         self._libraries = set(sys.modules)
@@ -154,12 +158,11 @@ class Replayer:
     def _verdict(self, player: Player, number: int, seconds: float) -> str:
         player.next_test(number)
         self._senses.take()
-        play, same = player.play, True
+        if number not in self._plans:
+            self._plans[number] = list(map(_plan, self._recordings[number]))
+        same = False
         with player.timed(seconds) as timer:
-            for step in self._recordings[number]:
-                if play(step.code) != step.answer or player.changed != step.changed:
-                    same = False
-                    break
+            same = _answers_alike(player, self._plans[number])
         if timer.rang or not same:
             return "hang" if timer.rang else "different"
         return "doubt" if self._has_effects(player) else "same"
@@ -204,6 +207,38 @@ class Replayer:
         patches.watch(self._senses)
         self._senses.patience = limits.SUITE_SECONDS
         self._senses.install()
+
+
+def _plan(step: Step) -> _Plan:
+    """Take apart the commonest kind of step, a method that is given numbers and returns one."""
+    receiver, _, call = step.code.partition(".")
+    simple = _simple_call(call, step.answer) if receiver.isidentifier() else None
+    return (step, receiver, *simple) if simple else (step, "", "", (), None)
+
+
+@cache
+def _simple_call(call: str, answer: Answer) -> tuple[str, tuple[int, ...], object] | None:
+    found = re.fullmatch(r"(\w+)\(((?:-?\d+(?:, )?)*)\)", call)
+    if found and isinstance(expected := value_of(answer), int):
+        return found[1], tuple(int(each) for each in found[2].split(", ") if each), expected
+    return None
+
+
+def _answers_alike(player: Player, plans: list[_Plan]) -> bool:
+    scope = player.scope
+    for step, receiver, method, args, expected in plans:
+        if receiver in scope:
+            try:
+                answer = getattr(scope[receiver], method)(*args)
+            except (Exception, SystemExit):
+                return False
+            if answer is not expected and (
+                type(answer) is not type(expected) or answer != expected
+            ):
+                return False
+        elif player.play(step.code) != step.answer or player.changed != step.changed:
+            return False
+    return True
 
 
 def _interface(holder: object, names: Names) -> Iterator[object]:

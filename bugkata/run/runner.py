@@ -1,6 +1,6 @@
 """The command's side of runs and replays: it asks the hosts, and reads their journals."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from bugkata.isolate.journal import Attempt
@@ -52,14 +52,19 @@ class Runner:
         stopped: list[dict[str, Outcome]] = [{} for _ in requests]
         pending = dict(enumerate(requests))
         while pending:
-            attempts = self.pool.serve(self._service, list(pending.values()), tick)
-            asked, pending = pending, {}
-            for (number, request), attempt in zip(asked.items(), attempts, strict=True):
-                runs[number], stop = _read(attempt)
-                if stop:
-                    stopped[number][stop.key] = stop
-                    if again := _without(stop.key, request, runs[number], len(stopped[number])):
-                        pending[number] = again
+            asked, pending, packs = pending, {}, _pack(pending, len(self.pool))
+            tasks = [[asked[number] for number in pack] for pack in packs]
+            for pack, attempt in zip(
+                packs, self.pool.serve(self._service, tasks, tick), strict=True
+            ):
+                results = list(_read(attempt, len(pack)))
+                pending |= {number: asked[number] for number in pack[len(results) :]}
+                for number, (run, stop) in zip(pack, results, strict=False):
+                    runs[number] = run
+                    if stop:
+                        stopped[number][stop.key] = stop
+                        if again := _without(stop.key, asked[number], run, len(stopped[number])):
+                            pending[number] = again
         for run, stops in zip(runs, stopped, strict=True):
             _add_stops(run, stops)
         return runs
@@ -94,8 +99,23 @@ def function_of(key: str) -> str:
     return key.rpartition("#")[0]
 
 
-def _read(attempt: Attempt) -> tuple[Run, Outcome | None]:
-    """Turn a journal into a run. Also give the test or file that was stopped, if one was."""
+def _pack(requests: dict[int, Request], hosts: int) -> list[list[int]]:
+    """Group the requests that may share a process. No process runs a test twice."""
+    packs = [[number] for number, request in requests.items() if not request.with_others]
+    groups: list[tuple[list[int], set[str]]] = [([], set()) for _ in range(hosts)]
+    for number, request in requests.items():
+        if request.with_others and request.only:
+            free = [group for group in groups if group[1].isdisjoint(request.only)]
+            if not free:
+                groups += (free := [([], set())])
+            numbers, tests = min(free, key=lambda group: len(group[1]))
+            numbers.append(number)
+            tests.update(request.only)
+    return packs + [numbers for numbers, _ in groups if numbers]
+
+
+def _read(attempt: Attempt, most: int) -> Iterator[tuple[Run, Outcome | None]]:
+    """Turn a journal into one run or more, each with the test or file that was stopped, if any."""
     run, step = Run(), messages.Began("", "")
     event: AnyEvent
     for event in attempt.events(AnyEvent):  # type: ignore[arg-type]
@@ -114,12 +134,16 @@ def _read(attempt: Attempt) -> tuple[Run, Outcome | None]:
                 run.path, run.collection = event.path, event.collection
             case messages.Ended():
                 run.imported, run.shared = event.imported, event.shared
-    if not (stop := attempt.stop):
-        return run, None
-    if not step.key:
-        run.refusal = f"Loading conftest.py {stop.text}."
-        return run, None
-    return run, Outcome(step.key, step.id, "stopped", stop.text, cut=stop.kind == "time")
+                yield run, None
+                run, step, most = Run(), messages.Began("", ""), most - 1
+                if event.shared or not most:
+                    return
+    stop = attempt.stop
+    if stop and step.key:
+        yield run, Outcome(step.key, step.id, "stopped", stop.text, cut=stop.kind == "time")
+    else:
+        run.refusal = f"Loading conftest.py {stop.text}." if stop else run.refusal
+        yield run, None
 
 
 def _without(step: str, request: Request, run: Run, stops: int) -> Request | None:
@@ -127,13 +151,13 @@ def _without(step: str, request: Request, run: Run, stops: int) -> Request | Non
     on_correct_module = request.allowances is None
     if step in request.stop_on or step in request.left_out or request.only == [step]:
         return None
-    if stops >= limits.STOPS:
+    if stops >= request.most_stops:
         if on_correct_module:
             run.refusal = f"{limits.STOPS} tests hang or crash. Mend them first."
         return None
     if stops >= limits.PATIENT_STOPS and on_correct_module:
         request = request._replace(trusted=frozenset(run.tests))
-    return request._replace(left_out=request.left_out | {step})
+    return request._replace(left_out=request.left_out | {step}, with_others=False)
 
 
 def _add_stops(run: Run, stops: dict[str, Outcome]) -> None:

@@ -41,14 +41,14 @@ class SuiteService:
                 importlib.import_module(name)
         gc.freeze()
 
-    def answer(self, request: Request | ReplayRequest) -> Attempt:
+    def answer(self, request: list[Request] | ReplayRequest) -> Attempt:
         scratch = self.scratch
         scratch.restore()
         if isinstance(request, ReplayRequest):
             return supervise(replaying.replay, (self.suite, scratch.root, request), scratch.output)
-        if request.base:
+        if base := request[0].base:
             if not self._collection:
-                first = Request(request.base, request.left_out)
+                first = Request(base, request[0].left_out)
                 self._collection = Nursery(partial(self._collect, first), scratch.output)
             if attempt := self._collection.supervise(request):
                 return attempt
@@ -64,11 +64,10 @@ class SuiteService:
         files = system.open_files()
         session = Session(self.suite, self.scratch.root, first, Journal())
 
-        def run(state: tuple[object, ...], journal: Journal, request: Request) -> None:
+        def run(state: tuple[object, ...], journal: Journal, requests: list[Request]) -> None:
             random.setstate(state)  # Python reseeds it after a fork.
-            session.request, session.journal = request, journal
-            session.observer.swap(request.code)
-            session.run_tests()
+            session.journal = journal
+            session.run(requests, swaps=True)
 
         def offer() -> NoReturn:
             alone = threading.active_count() == 1 and not system.descendants()
@@ -77,5 +76,4 @@ class SuiteService:
                 serve(partial(run, random.getstate()))
             session.journal.finish()
 
-        session.after_collection = offer
-        session.start()
+        session.start(offer)

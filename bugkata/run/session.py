@@ -63,16 +63,24 @@ def enter(root: Path, path: list[str]) -> None:
     sys.stdin = NoInput()
 
 
-def run_afresh(journal: Journal, task: tuple[StagedSuite, Path, Request]) -> None:
-    Session(*task, journal).start()
+def run_afresh(journal: Journal, task: tuple[StagedSuite, Path, list[Request]]) -> None:
+    """Collect the suite and run it: on one module, or in parts on several."""
+    suite, root, requests = task
+    first = requests[0]
+    if len(requests) == 1:
+        session = Session(suite, root, first, journal)
+        session.start(lambda: session.run(requests))
+    else:
+        session = Session(suite, root, Request(first.base or first.code, first.left_out), journal)
+        session.start(lambda: session.run(requests, swaps=True))
 
 
 class Session:
-    """The pytest plugin. `after_collection` takes the place of pytest's own loop."""
+    """The pytest plugin. It takes over from pytest's own loop once the suite is collected."""
 
     def __init__(self, suite: StagedSuite, root: Path, request: Request, journal: Journal) -> None:
         self.suite, self.root, self.request, self.journal = suite, root, request, journal
-        self.after_collection: Callable[[], NoReturn] = self.run_tests
+        self._after_collection: Callable[[], NoReturn] = journal.finish
         self.items: dict[str, pytest.Item] = {}
         self._places: dict[str, int] = {}
         self._unseen = set(suite.tests) - request.left_out
@@ -80,9 +88,9 @@ class Session:
         enter(root, ["."])
         self.observer = Observer(suite, root, request)
 
-    def start(self) -> None:
+    def start(self, after_collection: Callable[[], NoReturn]) -> None:
         """Run pytest. This returns only if pytest gives up before it has collected."""
-        main = pytest.main
+        main, self._after_collection = pytest.main, after_collection
         patches.fix_pytest()
         self.observer.dice.begin(str(self.request.seed))
         for_katas = [] if self.suite.own_code else [self._fixture(), _hypothesis_pytestplugin]
@@ -93,11 +101,23 @@ class Session:
         said = (self.root.parent / "output").read_text(encoding="utf-8", errors="replace")
         self.journal.add(Refused(reasons.tidy(said[-2000:], self.root)))
 
-    def run_tests(self) -> NoReturn:
+    def run(self, requests: list[Request], swaps: bool = False) -> NoReturn:
+        """Do requests in turn, up to one that leaves something behind for the next."""
+        for self.request in requests:
+            if swaps:
+                self.observer.swap(self.request.code)
+            shared = self._run_tests()
+            self.journal.add(Ended(imported=self.observer.loader.loads > 0, shared=shared))
+            if shared:
+                break
+        self.journal.finish()
+
+    def _run_tests(self) -> bool:
+        """Run the tests of one request, and tell whether they may have changed shared state."""
         request, observer, leftovers = self.request, self.observer, Leftovers()
         observer.recorder.writing = request.record != "count"
-        wanted = self.items.keys() if request.only is None else set(request.only)
-        chosen = [key for key in self.items if key in wanted and key not in request.left_out]
+        wanted = self.items if request.only is None else request.only
+        chosen = [key for key in wanted if key in self.items and key not in request.left_out]
         outcomes, started = {}, process_time()
         for key, following in zip(chosen, [*chosen[1:], ""], strict=False):
             outcome = outcomes[key] = self._run_test(key, self.items.get(following))
@@ -111,11 +131,12 @@ class Session:
         for key, complaint in leftovers.blame().items():
             outcomes[key].status, outcomes[key].reason = "stopped", complaint
             self.journal.add(outcomes[key])
-        shared = request.only is not None and (
+        if request.with_others and chosen:  # A run that ended early has fixtures still set up.
+            with contextlib.suppress(Exception, pytest.fail.Exception):
+                self.items[chosen[0]].session._setupstate.teardown_exact(None)
+        return request.only is not None and (
             observer.has_shared() or any("shared" in each.senses for each in outcomes.values())
         )
-        self.journal.add(Ended(imported=observer.loader.loads > 0, shared=shared))
-        self.journal.finish()
 
     def _run_test(self, key: str, following: pytest.Item | None) -> Outcome:
         item, allowance, senses = self.items[key], self._allowance(key), self.observer.senses
@@ -221,7 +242,7 @@ class Session:
         self.journal.add(Collected([str(p.relative_to(self.root)) for p in path], self._outcome))
         specs = [getattr(item, "callspec", None) for item in session.items]
         self.observer.watch_state(value for spec in specs if spec for value in spec.params.values())
-        self.after_collection()
+        self._after_collection()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[Any]) -> Generator[None, Any, Any]:

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
+Arc = tuple[int, int]
+
 _YIELD = dis.opmap["YIELD_VALUE"]
 _RESUME = dis.opmap["RESUME"]
 
@@ -14,8 +16,9 @@ _RESUME = dis.opmap["RESUME"]
 class Tracer:
     """Unlike coverage.py's tracer, this one tells when the module is entered, and loads at once."""
 
-    def __init__(self, module: str, file: str, on_entry: Callable[[], None]) -> None:
-        self.arcs: set[tuple[int, int]] = set()
+    def __init__(self, module: str, file: str, on_entry: Callable[[], set[Arc] | None]) -> None:
+        """`on_entry` may give a set into which that call's arcs go instead."""
+        self.arcs: set[Arc] = set()
 
         def on_call(frame: FrameType, *_: object) -> Any:
             # Reading f_code raises an audit event, so the cheaper test comes first.
@@ -24,15 +27,16 @@ class Tracer:
                 or (code := frame.f_code).co_filename != file
             ):
                 return None
-            on_entry()
+            apart = on_entry()
+            add = (self.arcs if apart is None else apart).add
             last = frame.f_lineno if _resumes(code.co_code, frame.f_lasti) else -code.co_firstlineno
 
             def on_event(frame: FrameType, event: str, _: object) -> Any:
                 nonlocal last
                 if event == "line":
-                    self.arcs.add((last, last := frame.f_lineno))
+                    add((last, last := frame.f_lineno))
                 elif event == "return" and not _yields(code.co_code, frame.f_lasti):
-                    self.arcs.add((last, -code.co_firstlineno))
+                    add((last, -code.co_firstlineno))
                 return on_event
 
             return on_event
@@ -40,9 +44,10 @@ class Tracer:
         threading.settrace(on_call)
         sys.settrace(on_call)
 
-    def take(self) -> list[tuple[int, int]]:
-        arcs, self.arcs = self.arcs, set()
-        return sorted(arcs)
+    def take(self) -> list[Arc]:
+        arcs = sorted(self.arcs)
+        self.arcs.clear()
+        return arcs
 
 
 def _resumes(code: bytes, at: int) -> bool:
