@@ -24,6 +24,7 @@ Writer = Callable[[tuple[Any, ...], dict[str, Any]], str]
 """Writes a call as a line of Python, given its arguments."""
 
 _NUMBERS = frozenset({int, bool, float, type(None)})
+_STRAY = "it runs the module's code other than by a plain call"
 _AS_A_WHOLE = {"__dict__", "__reduce__", "__reduce_ex__", "__getstate__", "__dir__", "__sizeof__"}
 
 
@@ -39,6 +40,8 @@ class Recorder:
         """If not, calls are only counted."""
         self.busy = False
         """The module's own code is running, or the recorder's."""
+        self.has_run: Callable[[], bool] | None = None
+        """Tells whether the module's code has run since it was last asked."""
         self.steps: list[Step] = []
         self.gap = ""
         """Why the steps are not all that the test did with the module."""
@@ -70,6 +73,10 @@ class Recorder:
 
     def leave_gap(self, why: str) -> None:
         self.gap = self.gap or why
+
+    def check_for_strays(self) -> None:
+        if self.has_run and self.has_run():
+            self.leave_gap(_STRAY)
 
     def _wrappable(self, holder: object) -> list[str]:
         """List the functions that nothing else refers to, so that none can tell it was replaced."""
@@ -149,8 +156,10 @@ class Recorder:
         self.calls += 1
         if self.calls > self.most_calls:
             raise TooManyCalls
-        self.busy = True
+        self.busy, has_run = True, self.has_run
         try:
+            if has_run and has_run():
+                self.leave_gap(_STRAY)
             if self.writing:
                 if self._calls_left > 0 < self._characters_left and self.calls <= self.most_steps:
                     return self._recorded(function, write, args, keywords)
@@ -158,6 +167,8 @@ class Recorder:
             return function(*args, **keywords)
         finally:
             self.busy = False
+            if has_run:
+                has_run()
 
     def _recorded(
         self, function: Callable[..., Any], write: Writer, args: tuple[Any, ...], keywords: Any

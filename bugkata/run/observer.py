@@ -14,7 +14,7 @@ from bugkata.run import patches
 from bugkata.run.loader import ModuleLoader
 from bugkata.run.messages import HIDDEN_NAME, Outcome, Recording, Request, StagedSuite
 from bugkata.run.senses import Senses
-from bugkata.run.tracing import Tracer
+from bugkata.run.tracing import Arc, Tracer
 
 _IS_HIDDEN = re.compile(HIDDEN_NAME).fullmatch
 
@@ -25,19 +25,19 @@ class Observer:
         self.loader.publish(request.code)
         self.loader.on_load = self._on_load
         self.recorder = Recorder(self._vet, HIDDEN_NAME)
+        self.tracer = Tracer(self.loader.code.co_filename) if request.record == "all" else None
+        self.recorder.has_run = self.tracer.flush if self.tracer else None
         self.senses = Senses(root, suite.forbidden, suite.module)
         self.senses.on_gap = self.recorder.leave_gap
         self.dice = patches.Dice(self.senses)
         self.state = Snapshot(())
-        self.tracer: Tracer | None = None
-        self.fixture_arcs: list[tuple[int, int]] = []
+        self.fixture_arcs: list[Arc] = []
         self._root, self._loads_seen = root, 0
-        self._import_arcs: set[tuple[int, int]] = set()
+        self._import_arcs: list[Arc] = []
+        self._earlier_arcs: list[Arc] = []
         self._guards_attributes = not suite.own_code
         patches.watch(self.senses)
         self.senses.install()
-        if request.record == "all":
-            self.tracer = Tracer(suite.module, self.loader.code.co_filename, self._on_entry)
 
     def watch_state(self, parameters: Iterable[object]) -> None:
         """After collection, take note of all that the tests can reach and change."""
@@ -58,15 +58,14 @@ class Observer:
     @contextlib.contextmanager
     def shared_fixture(self) -> Iterator[None]:
         """Set up a fixture for several tests. Whatever it gets from the module, they all share."""
-        calls, earlier = self.recorder.calls, self.tracer.take() if self.tracer else []
+        calls = self.recorder.calls
+        self._earlier_arcs += self._take_arcs()
         try:
             yield
         finally:
+            self.fixture_arcs += self._take_arcs()
             if self.recorder.calls > calls or self.recorder.gap:
                 self.senses.noticed.add("shared")
-            if self.tracer:
-                self.fixture_arcs += self.tracer.take()
-                self.tracer.arcs.update(earlier)
 
     def prepare_to_swap(self) -> None:
         self.senses.listening = False
@@ -101,6 +100,7 @@ class Observer:
         """Fill in an outcome with what was seen since `begin`."""
         recorder, senses = self.recorder, self.senses
         self.dice.end()
+        arcs, self._earlier_arcs = self._earlier_arcs + self._take_arcs(), []
         if recorder.names.shared or (self.tracer and self.has_shared()):
             senses.noticed.add("shared")
         outcome.calls = recorder.calls
@@ -112,24 +112,20 @@ class Observer:
         if not self.tracer:
             return None
         shared, self.fixture_arcs = self.fixture_arcs, []
-        on_import, self._import_arcs = sorted(self._import_arcs), set()
-        return Recording(
-            outcome.key, recorder.steps, self.tracer.take(), shared + on_import, on_import
-        )
+        on_import, self._import_arcs = self._import_arcs, []
+        return Recording(outcome.key, recorder.steps, arcs, shared + on_import, on_import)
+
+    def _take_arcs(self) -> list[Arc]:
+        self.recorder.check_for_strays()
+        return self.tracer.take() if self.tracer else []
 
     def _on_load(self, module: ModuleType) -> None:
+        if self.tracer:
+            self._import_arcs += self.tracer.take()
         if self.loader.loads > 1:
             self.recorder.leave_gap("it loads the module again")
             self.senses.noticed.add("shared")
         self.recorder.attach(module)
-
-    def _on_entry(self) -> set[tuple[int, int]] | None:
-        """Notice a way into the module that is not recorded, and keep an import's arcs apart."""
-        if self.loader.loading:
-            return self._import_arcs
-        if not self.recorder.busy:
-            self.recorder.leave_gap("it runs the module's code other than by a plain call")
-        return None
 
     def _vet(self, name: str) -> None:
         """Keep private attributes and vars() from the suite's code, but not from copy."""

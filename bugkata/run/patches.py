@@ -15,6 +15,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from typing import TYPE_CHECKING, Any
 
 import _pytest.config.argparsing
+import _pytest.fixtures
 import _pytest.reports
 import pytest
 
@@ -153,9 +154,26 @@ def fix_pytest() -> None:
     # A suite's `addopts` may hold the options of plugins that are not loaded, such as --cov.
     parser = _pytest.config.argparsing.Parser
     parser.parse = parser.parse_known_args  # type: ignore[method-assign]
+    _skip_barren_plugins()
     # For each failed property, Hypothesis would import libcst to draft a patch for the test.
     sys.modules["hypothesis.extra._patching"] = None  # type: ignore[assignment]
     _after_import("hypothesis", lambda: fix_hypothesis(shrink=lambda: False))
+
+
+def _skip_barren_plugins() -> None:
+    """Searching its own modules for fixtures is a quarter of pytest's start-up. Few have any."""
+    fixtures = _pytest.fixtures
+    search = fixtures.FixtureManager.parsefactories
+
+    def search_if_fertile(manager: Any, *args: Any, **keywords: Any) -> None:
+        holder = args[0] if args else keywords.get("holder")
+        if type(holder) is type(sys) and holder.__name__.startswith("_pytest."):
+            kinds = map(type, vars(holder).values())
+            if fixtures.FixtureFunctionDefinition not in kinds:
+                return
+        search(manager, *args, **keywords)
+
+    fixtures.FixtureManager.parsefactories = search_if_fertile  # type: ignore[method-assign,assignment]
 
 
 def cache_hooks(session: pytest.Session) -> None:

@@ -14,7 +14,6 @@ from bugkata.run.messages import CODE_FILE, Sense
 # These look at clocks and write files of their own, in ways that decide no outcome.
 _HARNESS = {"_pytest", "pluggy", "hypothesis", "_hypothesis_pytestplugin", "logging", "unittest"}
 _GO_BETWEENS = ("bugkata.run.senses", "bugkata.run.patches")
-_TRACING = ("f_code",)
 _WRITING = os.O_WRONLY | os.O_RDWR
 _CHANGES = {"os.mkdir", "os.remove", "os.rename", "os.rmdir", "os.symlink", "os.link", "os.utime"}
 _CHANGES |= {"os.chmod", "os.truncate", "sqlite3.connect"}
@@ -64,7 +63,7 @@ class Senses:
         }
 
         def audit(event: str, args: tuple[Any, ...]) -> None:
-            if event in handlers and self.listening and args[1:] != _TRACING:
+            if event in handlers and self.listening:
                 self.listening = False
                 try:
                     handlers[event](event, args)
@@ -166,6 +165,8 @@ class Senses:
             self.notice("shared")
 
     def _on_reach(self, event: str, args: tuple[Any, ...]) -> None:
+        if event == "object.__getattr__" and args[1] not in ("__code__", "tb_frame", "gi_frame"):
+            return
         through = self._caller(2).get("__name__")
         if not self.is_suite(3 if through in ("inspect", "ctypes") else 2) and through != "dis":
             return
@@ -174,7 +175,7 @@ class Senses:
         elif args[1] == "__code__" and args[0].__module__ == self._module:
             self.notice_tampering("reads the module's bytecode")
             raise PermissionError("a test may not read the module's bytecode")
-        elif args[1] in ("tb_frame", "gi_frame"):
+        elif args[1] != "__code__":
             self.notice_tampering(f"reads {args[1]}")
 
     def _on_setting(self, event: str, args: tuple[Any, ...]) -> None:
@@ -188,5 +189,6 @@ class Senses:
             raise PermissionError("a test may not signal the process that runs it")
 
     def _on_id(self, *_: object) -> None:
-        if self.is_suite(2):
+        caller = sys._getframe(2).f_globals  # This is the commonest event, so it must be quick.
+        if str(caller.get("__file__")).startswith(self._root) and self.is_suite(2):
             self.noticed.add("clock")

@@ -7,6 +7,7 @@ during collection. Any other gets a fresh pytest.
 import contextlib
 import gc
 import importlib
+import os
 import random
 import threading
 from functools import partial
@@ -64,7 +65,10 @@ class SuiteService:
         files = system.open_files()
         session = Session(self.suite, self.scratch.root, first, Journal())
 
-        def run(state: tuple[object, ...], journal: Journal, requests: list[Request]) -> None:
+        def run(
+            folder: Path, state: tuple[object, ...], journal: Journal, requests: list[Request]
+        ) -> None:
+            os.chdir(folder)  # It may have been removed and made anew.
             random.setstate(state)  # Python reseeds it after a fork.
             session.journal = journal
             session.run(requests, swaps=True)
@@ -73,7 +77,7 @@ class SuiteService:
             alone = threading.active_count() == 1 and not system.descendants()
             if alone and system.open_files() <= files and not self.scratch.changed():
                 session.observer.prepare_to_swap()
-                serve(partial(run, random.getstate()))
+                serve(partial(run, Path.cwd(), random.getstate()))
             session.journal.finish()
 
         session.start(offer)

@@ -1,58 +1,64 @@
-"""Which lines of the module run, as pairs of line numbers in the form that coverage.py uses."""
+"""Which lines of the module run, as coverage.py's own tracer reports them."""
 
-import dis
-import sys
 import threading
-from collections.abc import Callable
-from types import FrameType
+from types import SimpleNamespace
 from typing import Any
 
 Arc = tuple[int, int]
 
-_YIELD = dis.opmap["YIELD_VALUE"]
-_RESUME = dis.opmap["RESUME"]
+_LINE_BITS = 28
 
 
 class Tracer:
-    """Unlike coverage.py's tracer, this one tells when the module is entered, and loads at once."""
+    def __init__(self, file: str) -> None:
+        self._file, self._live, self._seen = file, set[Any](), set[Any]()
+        self._kind, self._disposition = _coverage_tracer()
+        self._decisions: dict[str, object] = {}
+        threading.settrace(lambda *event: self._start()(*event))
+        self._start()
 
-    def __init__(self, module: str, file: str, on_entry: Callable[[], set[Arc] | None]) -> None:
-        """`on_entry` may give a set into which that call's arcs go instead."""
-        self.arcs: set[Arc] = set()
-
-        def on_call(frame: FrameType, *_: object) -> Any:
-            # Reading f_code raises an audit event, so the cheaper test comes first.
-            if (
-                frame.f_globals.get("__name__") != module
-                or (code := frame.f_code).co_filename != file
-            ):
-                return None
-            apart = on_entry()
-            add = (self.arcs if apart is None else apart).add
-            last = frame.f_lineno if _resumes(code.co_code, frame.f_lasti) else -code.co_firstlineno
-
-            def on_event(frame: FrameType, event: str, _: object) -> Any:
-                nonlocal last
-                if event == "line":
-                    add((last, last := frame.f_lineno))
-                elif event == "return" and not _yields(code.co_code, frame.f_lasti):
-                    add((last, -code.co_firstlineno))
-                return on_event
-
-            return on_event
-
-        threading.settrace(on_call)
-        sys.settrace(on_call)
+    def flush(self) -> bool:
+        """Tell whether the module has run since this was last asked."""
+        if not self._live:
+            return False
+        self._seen |= self._live
+        self._live.clear()
+        return True
 
     def take(self) -> list[Arc]:
-        arcs = sorted(self.arcs)
-        self.arcs.clear()
-        return arcs
+        """Give the moves from line to line since last time. A negative line is an entry or exit."""
+        self.flush()
+        arcs, self._seen = self._seen, set()
+        return sorted(arc if type(arc) is tuple else _unpacked(arc) for arc in arcs)
+
+    def _start(self) -> Any:
+        tracer = self._kind()
+        tracer.data, tracer.trace_arcs = {self._file: self._live}, True
+        tracer.should_trace, tracer.should_trace_cache = self._decide, self._decisions
+        tracer.lock_data = tracer.unlock_data = int
+        tracer.warn = lambda *_, **__: None
+        tracer.should_start_context = tracer.switch_context = tracer.concur_id_func = None
+        return tracer.start()
+
+    def _decide(self, file: str, _: object) -> object:
+        decision = self._disposition()
+        decision.trace, decision.source_filename = file == self._file, file
+        decision.file_tracer, decision.has_dynamic_filename = None, False
+        return decision
 
 
-def _resumes(code: bytes, at: int) -> bool:
-    return code[at + 1] & 3 != 0 if code[at] == _RESUME else at > 0
+def _coverage_tracer() -> tuple[Any, Any]:
+    """Give the classes of the tracer and of its decisions. Only one run pays for the import."""
+    try:
+        from coverage.tracer import CFileDisposition, CTracer
+    except ImportError:
+        from coverage.pytracer import PyTracer
+
+        return PyTracer, SimpleNamespace
+    return CTracer, CFileDisposition
 
 
-def _yields(code: bytes, at: int) -> bool:
-    return code[at] in (_YIELD, _RESUME)
+def _unpacked(packed: int) -> Arc:
+    mask, signs = (1 << _LINE_BITS) - 1, packed >> 2 * _LINE_BITS
+    start, end = packed & mask, packed >> _LINE_BITS & mask
+    return -start if signs & 1 else start, -end if signs & 2 else end
