@@ -4,7 +4,9 @@ import json
 import os
 import shutil
 import subprocess
+import tempfile
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -19,43 +21,71 @@ id = "s7"
 score = 80
 reason = "Upheld."
 """
+LATE = {"created_at": "2026-10-02T00:00:00Z", "assignment": {"due_date": "2026-10-01T00:00:00Z"}}
+
+pytestmark = pytest.mark.slow
 
 
-@pytest.mark.slow
-def test_the_autograder_installs_itself_and_always_writes_a_result(tmp_path):
-    write(tmp_path, {"private/more.toml": PRIVATE_BUG, "course.toml": COURSE})
-    flags = ["--kata=move-counter", "--bugs", tmp_path / "private"]
-    course = ["--course", tmp_path / "course.toml", "--time-limit=99"]
-    run("gradescope", "--out", tmp_path / "a.zip", "--points=50", *flags, *course)
-    root = tmp_path / "autograder"
-    with zipfile.ZipFile(tmp_path / "a.zip") as archive:
-        assert archive.getinfo("run_autograder").external_attr >> 16 & 0o111
-        archive.extractall(root / "source")
-    shutil.copy(root / "source" / "run_autograder", root)
+@pytest.fixture(scope="module")
+def installed():
+    """Give the stand-in, which every user may enter, and what it wrote before it was set up."""
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = write(Path(temporary), {"private/b.toml": PRIVATE_BUG, "course.toml": COURSE})
+        folder.chmod(0o755)
+        flags = ["--kata=move-counter", "--bugs=private", "--course=course.toml", "--points=50"]
+        run("gradescope", "--out=a.zip", "--time-limit=99", *flags, cwd=folder)
+        root = folder / "autograder"
+        with zipfile.ZipFile(folder / "a.zip") as archive:
+            assert archive.getinfo("run_autograder").external_attr >> 16 & 0o111
+            archive.extractall(root / "source")
+        shutil.copy(root / "source" / "run_autograder", root)
+        before = results(root, "")
+        system_first = {"PATH": f"{os.defpath}:{os.environ['PATH']}"}
+        subprocess.run(["bash", root / "source/setup.sh"], env=os.environ | system_first, check=True)
+        yield root, before
 
-    def results():
-        subprocess.run(["bash", root / "run_autograder"], env={"PATH": os.defpath}, check=True)
-        return json.loads((root / "results" / "results.json").read_text())
 
-    assert "could not start" in results()["output"] and "score" not in results()
-    assert " 99 " in (root / "run_autograder").read_text()
-    subprocess.run(["bash", root / "source" / "setup.sh"], check=True)
+def results(root, suite, facts=None, path=os.defpath):
+    write(root, {"submission/test_a.py": suite, "submission_metadata.json": json.dumps(facts or {})})
+    subprocess.run(["bash", root / "run_autograder"], env={"PATH": path}, check=True)
+    return json.loads((root / "results" / "results.json").read_text())
 
-    write(root, {"submission/test_a.py": COUNTER_SUITE})
-    graded = results()
-    assert graded["score"] == grade(root / "submission", *flags)["score"] / 2 > 0
-    assert graded["output_format"] == "text" and "of 19" in graded["output"]
+
+def test_a_submission_gets_its_grade_and_no_private_name(installed):
+    root, _ = installed
+    graded = results(root, COUNTER_SUITE)
+    alone = grade(root / "submission", "--kata=move-counter", "--bugs", root.parent / "private")
+    assert graded["score"] == alone["score"] / 2 > 0
+    assert graded["output_format"] == "text" and "1 of 19" in graded["output"]
     assert "secret-redo" not in json.dumps(graded)
-
-    dates = {
-        "created_at": "2026-10-02T00:00:00Z",
-        "assignment": {"due_date": "2026-10-01T00:00:00Z"},
-    }
-    for sid, score in {"s6": 0, "s7": 40}.items():
-        write(root, {"submission_metadata.json": json.dumps(dates | {"users": [{"sid": sid}]})})
-        assert results()["score"] == score
-    (root / "submission_metadata.json").unlink()
-
-    write(root, {"submission/test_a.py": "def test_a(:"})
-    broken = results()
+    assert str(root.parent) not in (root / "source" / "scheme.json").read_text()
+    broken = results(root, "def test_a(:")
     assert broken["score"] == 0 and "syntax error" in broken["output"]
+
+
+@pytest.mark.parametrize(("sid", "score"), [("s6", 0), ("s7", 40)])
+def test_the_course_s_late_penalty_and_overrides_apply(installed, sid, score):
+    assert results(installed[0], COUNTER_SUITE, LATE | {"users": [{"sid": sid}]})["score"] == score
+
+
+def test_a_failure_of_the_machine_gives_no_score(installed, tmp_path):
+    root, before = installed
+    assert " 99 " in (root / "run_autograder").read_text()
+    only_the_trial = 'case "$*" in *listdir*) exit 0; esac; exit 1'
+    write(tmp_path, {"bwrap": f"#!/bin/sh\n{only_the_trial}"}).joinpath("bwrap").chmod(0o755)
+    for result in (before, results(root, COUNTER_SUITE, path=f"{tmp_path}:{os.defpath}")):
+        assert "no mark yet" in result["output"] and not {"score", "tests"} & result.keys()
+
+
+def test_without_bubblewrap_the_tests_run_as_nobody(installed, tmp_path):
+    root, _ = installed
+    if os.geteuid() or not (root / "venv/bin/python").resolve().is_relative_to("/usr"):
+        pytest.skip("This test needs root, and a Python that every user can run.")
+    write(tmp_path, {"bwrap": "#!/bin/sh\nexit 1"}).joinpath("bwrap").chmod(0o755)
+    confined = f"""
+import os
+assert os.getuid() == 65534
+assert not os.access("{root}/source/scheme.json", os.R_OK)
+assert not os.access("{root}/results/results.json", os.W_OK)
+"""
+    assert results(root, COUNTER_SUITE + confined, path=f"{tmp_path}:{os.defpath}")["score"] > 0
