@@ -9,9 +9,9 @@ from random import Random
 
 from benchmarks import learners
 from benchmarks.measure import timed
-from bugkata.classroom import material
-from bugkata.classroom.cases import CaseReader
-from bugkata.classroom.similarity import Classmates, copied
+from bugkata.classroom.flags import material
+from bugkata.classroom.flags.cases import CaseReader
+from bugkata.classroom.flags.similarity import Classmates, copied
 from bugkata.kata import manifest
 
 CLASSES = {10: 100, 30: 33, 200: 5, 1000: 1}

@@ -5,12 +5,13 @@ import zipfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from bugkata.classroom import archive, intake, output
-from bugkata.classroom.archive import Entry, Unpacker
-from bugkata.classroom.contents import Contents, arrange
-from bugkata.classroom.intake import Download, Submission
-from bugkata.classroom.platforms import Platform
-from bugkata.classroom.workplace import workplace
+from bugkata.classroom.intake import archive, sorting
+from bugkata.classroom.intake.archive import Entry, Unpacker
+from bugkata.classroom.intake.contents import Contents, arrange
+from bugkata.classroom.intake.platforms import Platform
+from bugkata.classroom.intake.sorting import Download, Submission
+from bugkata.classroom.marking.workplace import workplace
+from bugkata.classroom.reports import output
 from bugkata.isolate.pool import MachineProblem
 from bugkata.isolate.scratch import remove
 from bugkata.kata.manifest import Kata
@@ -32,7 +33,7 @@ def opened(
                 entries = _from_folder(path.resolve(), own, notes)
             else:
                 entries = list(archive.from_zip(stack.enter_context(zipfile.ZipFile(path))))
-            download = intake.sort(entries, platform, enrolled)
+            download = sorting.sort(entries, platform, enrolled)
         except FileNotFoundError:
             raise Problem(f"There is no {path}. Name the course's zip file, or a folder.") from None
         except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:

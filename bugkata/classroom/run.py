@@ -5,43 +5,32 @@ import sys
 import time
 import zipfile
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
-from bugkata.classroom import canvas, changes, gradebook, moodle, pages
-from bugkata.classroom.batch import Batch, Job
-from bugkata.classroom.changes import Change
-from bugkata.classroom.comparison import Comparison
-from bugkata.classroom.course import require_known
-from bugkata.classroom.enrolment import enrol
-from bugkata.classroom.feedback import as_text, feedback, unmarked
-from bugkata.classroom.flags import own_flags
-from bugkata.classroom.gradebook import Row
-from bugkata.classroom.intake import Download
-from bugkata.classroom.marking import Marker
-from bugkata.classroom.material import Material
-from bugkata.classroom.output import RESULTS, Output
-from bugkata.classroom.platforms import TITLES, Platform
-from bugkata.classroom.result import Result
-from bugkata.classroom.roster import Roster
-from bugkata.classroom.rubric import Rubric
-from bugkata.classroom.store import Store
-from bugkata.support.terminal import Status, count, plain
+from bugkata.classroom.course.enrolment import enrol
+from bugkata.classroom.course.roster import Roster
+from bugkata.classroom.course.rubric import Rubric
+from bugkata.classroom.course.rules import require_known
+from bugkata.classroom.flags.comparison import Comparison
+from bugkata.classroom.flags.evidence import own_flags
+from bugkata.classroom.flags.material import Material
+from bugkata.classroom.intake.platforms import TITLES
+from bugkata.classroom.intake.sorting import Download
+from bugkata.classroom.marking.batch import Batch, Job
+from bugkata.classroom.marking.marker import Marker
+from bugkata.classroom.marking.result import Result
+from bugkata.classroom.marking.store import Store
+from bugkata.classroom.reports import canvas, changes, gradebook, moodle, pages
+from bugkata.classroom.reports.changes import Change
+from bugkata.classroom.reports.feedback import as_text, feedback, unmarked
+from bugkata.classroom.reports.gradebook import Row
+from bugkata.classroom.reports.output import RESULTS, Output
+from bugkata.classroom.reports.summary import Summary
+from bugkata.support.terminal import Status, plain
 
 _UNMARKED = {"missing": "Nothing was handed in.", "unfinished": "Marking is not finished."}
 _Key = tuple[str, ...]
 """A submission's names in the download. A team's members have the same."""
-
-
-@dataclass
-class Outcome:
-    kata: str
-    platform: Platform
-    rerun: bool
-    rows: list[Row]
-    changes: list[Change]
-    written: dict[str, str]
-    """What each file or folder is for, by its name."""
 
 
 class ClassRun:
@@ -67,7 +56,7 @@ class ClassRun:
         self._worksheet = roster if roster and roster.platform == "moodle" else None
         self.output = Output(out, set(self._planned()), inputs)
 
-    def grade(self, marker: Marker, material: Material, jobs: int, budget: float) -> Outcome:
+    def grade(self, marker: Marker, material: Material, jobs: int, budget: float) -> Summary:
         store = Store(self.output.folder / RESULTS, marker)
         submissions = list({tuple(s.sources): s for s in self.download.submissions}.values())
         marking = Batch(marker, store, jobs, budget, _tell).mark_all(submissions)
@@ -110,7 +99,7 @@ class ClassRun:
         for learner in self.learners:
             yield from (f"feedback/{learner.page}", f"appeals/{learner.page}")
 
-    def _write(self, assessed: Iterator[tuple[Row, Result, list[str]]]) -> Outcome:
+    def _write(self, assessed: Iterator[tuple[Row, Result, list[str]]]) -> Summary:
         output, rubric, notes = self.output, self.rubric, self.download.notes
         rows, overview = [], pages.Overview(rubric)
         output.begin()
@@ -126,9 +115,11 @@ class ClassRun:
             output.write("moodle.csv", moodle.worksheet(rows, self._worksheet))
         output.write("review.txt", gradebook.review_list(rows, notes))
         output.write("class.html", overview.page(rows, TITLES[self.download.platform], notes))
-        changed, platform = self._log_changes(rows), self.download.platform
-        rerun = bool(output.marks)
-        return Outcome(rubric.kata.name, platform, rerun, rows, changed, self._written(rows))
+        changed = self._log_changes(rows)
+        rerun, written = bool(output.marks), output.written
+        return Summary(
+            rubric.kata.name, self.download.platform, rows, notes, changed, rerun, written
+        )
 
     def _write_pages(
         self, row: Row, result: Result, notes: list[str], zips: dict[str, zipfile.ZipFile]
@@ -157,32 +148,6 @@ class ClassRun:
         self.output.append("changes.txt", "".join(f"{stamp}  {each}\n" for each in changed))
         self.output.finish(marks)
         return changed
-
-    def _written(self, rows: list[Row]) -> dict[str, str]:
-        ungraded = sum(row.upload is None for row in rows)
-        anonymous = sum(not canvas.is_importable(row) for row in rows) - ungraded
-        left = [
-            f"{n} {why}" for why, n in {"ungraded": ungraded, "anonymous": anonymous}.items() if n
-        ]
-        flagged = count(sum(bool(row.columns["review"]) for row in rows), "submission")
-        remarks = (
-            f", and {count(n, 'note')} on the whole" if (n := len(self.download.notes)) else ""
-        )
-        blank = f"; {count(ungraded, 'ungraded row')} left as before" if ungraded else ""
-        return {
-            "grades.csv": "every mark",
-            "review.txt": f"{flagged} for a person to look at{remarks}",
-            "class.html": "the class as a whole",
-            "feedback": "a page for each learner",
-            "appeals": "each mark worked out, for you alone",
-            "canvas.csv": "for Canvas to import"
-            + (f"; left out: {', '.join(left)}" if left else ""),
-            **({"moodle.csv": f"the worksheet, to upload{blank}"} if self._worksheet else {}),
-            **{
-                f"{name}-feedback.zip": f"feedback to upload to {name.title()}"
-                for name in self._zips
-            },
-        }
 
 
 def _tell(text: str) -> None:

@@ -12,14 +12,13 @@ from bugkata.commands import options
 from bugkata.support.problem import Problem
 
 if TYPE_CHECKING:
-    from bugkata.classroom.platforms import Platform
-    from bugkata.classroom.rubric import Rubric
-    from bugkata.classroom.run import Outcome
+    from bugkata.classroom.course.rubric import Rubric
+    from bugkata.classroom.intake.platforms import Platform
+    from bugkata.classroom.reports.summary import Summary
     from bugkata.kata.manifest import Kata
     from bugkata.kata.mutants import Mutant
 
 _PLATFORMS = ["canvas", "moodle", "gradescope", "blackboard", "brightspace", "folder"]
-_CHANGES_SHOWN = 40
 
 
 def _rubric_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -58,18 +57,18 @@ def _rubric(
     """A weight on the command line wins over the course file's."""
     from msgspec.structs import replace
 
-    from bugkata.classroom import course
-    from bugkata.classroom.rubric import Rubric
+    from bugkata.classroom.course import rules
+    from bugkata.classroom.course.rubric import Rubric
 
     kata = options.load_kata(kata_name, bugs)
-    rules = course.read(course_file, kata) if course_file else course.Course(course.FORMAT_VERSION)
+    course = rules.read(course_file, kata) if course_file else rules.Course(rules.FORMAT_VERSION)
     given = {name.removeprefix("weight_"): n for name, n in weights.items() if n is not None}
-    rules = replace(rules, weights=replace(rules.weights, **given))
-    if not rules.weights.by_part():
+    course = replace(course, weights=replace(course.weights, **given))
+    if not course.weights.by_part():
         raise click.UsageError("Every weight is 0. Make at least one larger.")
-    if rules.weights.mutation and not mutation:
+    if course.weights.mutation and not mutation:
         raise click.UsageError("A weight on mutation needs the mutants. Leave out --no-mutation.")
-    rubric = Rubric(kata, rules, feedback or "rules", 100 if points is None else points)
+    rubric = Rubric(kata, course, feedback or "rules", 100 if points is None else points)
     rubric.validate()
     return rubric
 
@@ -123,8 +122,10 @@ def grade_class(
     Brightspace, or holds one folder or file a learner. Run the command again
     to finish an interrupted run, or to regrade what has changed.
     """
-    from bugkata.classroom import download, material, roster
-    from bugkata.classroom.marking import Marker
+    from bugkata.classroom import download
+    from bugkata.classroom.course import roster
+    from bugkata.classroom.flags import material
+    from bugkata.classroom.marking.marker import Marker
     from bugkata.classroom.run import ClassRun
     from bugkata.isolate.pool import cores
     from bugkata.isolate.sandbox import bubblewrap
@@ -145,57 +146,23 @@ def grade_class(
         sandbox = None if no_sandbox else bubblewrap([out, *inputs, kata.folder, *kata.answers])
         known = material.load(kata, marking["bugs"])
         marker = Marker(kata, _mutants(kata, marking["mutation"]), known.specification, sandbox)
-        outcome = run.grade(marker, known, jobs or cores(), budget)
+        summary = run.grade(marker, known, jobs or cores(), budget)
     if html:
         files.write(html, files.read_bytes(out / "class.html"))
-    (_print_json if output_format == "json" else _print_text)(outcome, out)
-    _exit(outcome, min_score)
+    if output_format == "json":
+        options.print_json(summary.as_data())
+    else:
+        click.echo(summary.as_text(out))
+    _exit(summary, min_score)
 
 
-def _print_json(outcome: "Outcome", _: Path) -> None:
-    from bugkata.classroom.gradebook import FORMAT_VERSION
-
-    options.print_json(
-        {
-            "format_version": FORMAT_VERSION,
-            "kata": outcome.kata,
-            "platform": outcome.platform,
-            "rows": [row.columns for row in outcome.rows],
-            "changes": [change._asdict() for change in outcome.changes],
-        }
-    )
-
-
-def _print_text(outcome: "Outcome", out: Path) -> None:
-    from bugkata.classroom.platforms import TITLES
-    from bugkata.support.terminal import count, plain
-
-    statuses, changes = [row.status for row in outcome.rows], outcome.changes
-    missing = statuses.count("missing")
-    lines = [
-        f"The download's shape: {TITLES[outcome.platform]}.",
-        f"Graded {statuses.count('graded')} of {count(len(statuses) - missing, 'submission')}."
-        + (f" {count(missing, 'learner')} on the roster handed in nothing." if missing else ""),
-    ]
-    width = max(len(str(out / name)) for name in outcome.written)
-    lines += [f"  {out / name!s:<{width}}  {about}" for name, about in outcome.written.items()]
-    if changes:
-        lines += [f"{count(len(changes), 'mark')} changed:"]
-        lines += [f"  {change}" for change in changes[:_CHANGES_SHOWN]]
-    elif outcome.rerun:
-        lines.append("No mark changed.")
-    if len(changes) > _CHANGES_SHOWN:
-        lines.append(f"  The other {len(changes) - _CHANGES_SHOWN} are in {out / 'changes.txt'}.")
-    click.echo(plain("\n".join(lines)))
-
-
-def _exit(outcome: "Outcome", min_score: float) -> None:
+def _exit(summary: "Summary", min_score: float) -> None:
     from bugkata.support.terminal import count
 
-    if unfinished := sum(r.status == "unfinished" and not r.mark.override for r in outcome.rows):
+    if unfinished := sum(r.status == "unfinished" and not r.mark.override for r in summary.rows):
         left = count(unfinished, "submission")
         raise Problem(f"{left} could not be finished: see review.txt. Run the command again.")
-    sys.exit(1 if any((row.mark.score or 0) < min_score for row in outcome.rows) else 0)
+    sys.exit(1 if any((row.mark.score or 0) < min_score for row in summary.rows) else 0)
 
 
 @click.command()
@@ -212,7 +179,7 @@ def _exit(outcome: "Outcome", min_score: float) -> None:
 )
 def gradescope(out: Path, time_limit: int, **marking: Any) -> None:
     """Build an autograder to upload to Gradescope. It holds the answers: keep it private."""
-    from bugkata.classroom import material
+    from bugkata.classroom.flags import material
     from bugkata.classroom.gradescope.bundle import build
     from bugkata.support import files
 

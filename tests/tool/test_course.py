@@ -8,12 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bugkata.classroom import course, roster, spreadsheet
-from bugkata.classroom.enrolment import enrol
-from bugkata.classroom.intake import Download, Submission
-from bugkata.classroom.output import Output
-from bugkata.classroom.result import BugOutcome, Result
-from bugkata.classroom.rubric import Rubric
+from bugkata.classroom.course import roster, rules
+from bugkata.classroom.course.enrolment import enrol
+from bugkata.classroom.course.rubric import Rubric
+from bugkata.classroom.intake.sorting import Download, Submission
+from bugkata.classroom.marking.result import BugOutcome, Result
+from bugkata.classroom.reports import spreadsheet
+from bugkata.classroom.reports.output import Output
 from bugkata.kata import manifest
 from bugkata.support.problem import Problem
 
@@ -52,7 +53,7 @@ def kata(tmp_path_factory):
 
 def rubric(folder, kata, text):
     path = write(folder, {"c.toml": f"format_version = 1\n{text}"}) / "c.toml"
-    made = Rubric(kata, course.read(path, kata), "rules", 100)
+    made = Rubric(kata, rules.read(path, kata), "rules", 100)
     made.validate()
     return made
 
@@ -137,16 +138,16 @@ SUMS = {
 @pytest.mark.parametrize(("text", "score"), SUMS.items())
 def test_the_sum(tmp_path, kata, text, score):
     result = Result(bugs={b: BugOutcome(["t"]) for b in ("secret-redo", "reset-keeps-totals")})
-    rules = rubric(tmp_path, kata, text)
-    assert rules.mark(result, True, rules.course.override_for("7")).score == score
+    made = rubric(tmp_path, kata, text)
+    assert made.mark(result, True, made.course.override_for("7")).score == score
 
 
 def test_a_rule_s_weight_counts_for_each_of_its_bugs(tmp_path, kata):
     resets = [bug for bug in kata.bugs if bug.rule == "reset"]
-    rules = rubric(tmp_path, kata, "[rule_weights]\nreset = 3")
-    [term] = rules.mark(Result(bugs={resets[0].id: BugOutcome(["t"])}), False, None).terms
+    made = rubric(tmp_path, kata, "[rule_weights]\nreset = 3")
+    [term] = made.mark(Result(bugs={resets[0].id: BugOutcome(["t"])}), False, None).terms
     assert term.share == (3, 19 + 2 * len(resets))
-    assert sum(map(rules.worth, kata.bugs)) == pytest.approx(100)
+    assert sum(map(made.worth, kata.bugs)) == pytest.approx(100)
 
 
 FAULTS = {

@@ -7,9 +7,9 @@ from random import Random
 import pytest
 
 from benchmarks import learners
-from bugkata.classroom.cases import CaseReader
-from bugkata.classroom.pasted import pasted_solutions
-from bugkata.classroom.similarity import Classmates, prints_of
+from bugkata.classroom.flags.cases import CaseReader
+from bugkata.classroom.flags.pasted import pasted_solutions
+from bugkata.classroom.flags.similarity import Classmates, prints_of
 from bugkata.kata import manifest
 from bugkata.kata.bugs import mended
 

@@ -41,12 +41,16 @@ def installed():
         shutil.copy(root / "source" / "run_autograder", root)
         before = results(root, "")
         system_first = {"PATH": f"{os.defpath}:{os.environ['PATH']}"}
-        subprocess.run(["bash", root / "source/setup.sh"], env=os.environ | system_first, check=True)
+        subprocess.run(
+            ["bash", root / "source/setup.sh"], env=os.environ | system_first, check=True
+        )
         yield root, before
 
 
 def results(root, suite, facts=None, path=os.defpath):
-    write(root, {"submission/test_a.py": suite, "submission_metadata.json": json.dumps(facts or {})})
+    write(
+        root, {"submission/test_a.py": suite, "submission_metadata.json": json.dumps(facts or {})}
+    )
     subprocess.run(["bash", root / "run_autograder"], env={"PATH": path}, check=True)
     return json.loads((root / "results" / "results.json").read_text())
 

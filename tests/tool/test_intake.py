@@ -13,8 +13,9 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from bugkata.classroom import archive, download, intake
-from bugkata.classroom.contents import arrange
+from bugkata.classroom import download
+from bugkata.classroom.intake import archive, sorting
+from bugkata.classroom.intake.contents import arrange
 from bugkata.kata import manifest
 from bugkata.support.problem import Problem
 
@@ -32,7 +33,7 @@ def entries(files):
 
 
 def sort(files, **options):
-    return intake.sort(entries(files), **options)
+    return sorting.sort(entries(files), **options)
 
 
 def work(found):

@@ -12,12 +12,12 @@ from typing import NotRequired, TypedDict
 import msgspec
 
 from bugkata import __version__
-from bugkata.classroom import archive
-from bugkata.classroom.feedback import as_text, feedback
-from bugkata.classroom.flags import own_flags
+from bugkata.classroom.flags.evidence import own_flags
 from bugkata.classroom.gradescope import bundle
-from bugkata.classroom.marking import Marker
-from bugkata.classroom.result import Result
+from bugkata.classroom.intake import archive
+from bugkata.classroom.marking.marker import Marker
+from bugkata.classroom.marking.result import Result
+from bugkata.classroom.reports.feedback import as_text, feedback
 from bugkata.isolate import sandbox
 from bugkata.isolate.pool import MachineProblem, Wrapper
 from bugkata.support import files

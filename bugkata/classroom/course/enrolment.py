@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from bugkata.classroom.intake import Download, Submission
-from bugkata.classroom.platforms import Platform
-from bugkata.classroom.roster import Person, Roster
+from bugkata.classroom.course.roster import Person, Roster
+from bugkata.classroom.intake.platforms import Platform
+from bugkata.classroom.intake.sorting import Download, Submission
 from bugkata.support.problem import Problem
 
 

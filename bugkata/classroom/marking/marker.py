@@ -4,10 +4,10 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from bugkata.classroom.contents import arrange
-from bugkata.classroom.material import cases_in
-from bugkata.classroom.pasted import pasted_solutions
-from bugkata.classroom.result import Board, BugOutcome, Result
+from bugkata.classroom.flags.material import cases_in
+from bugkata.classroom.flags.pasted import pasted_solutions
+from bugkata.classroom.intake.contents import arrange
+from bugkata.classroom.marking.result import Board, BugOutcome, Result
 from bugkata.grade.baseline import Ungradable
 from bugkata.grade.check import Check, check
 from bugkata.grade.grading import Grade, grade

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bugkata import __version__
-from bugkata.classroom.batch import Job
-from bugkata.classroom.enrolment import Learner
-from bugkata.classroom.flags import Flag
-from bugkata.classroom.result import Result
-from bugkata.classroom.rubric import Mark, Rubric, caught
-from bugkata.classroom.spreadsheet import Cell, as_csv, cell, one_line
+from bugkata.classroom.course.enrolment import Learner
+from bugkata.classroom.course.rubric import Mark, Rubric, caught
+from bugkata.classroom.flags.evidence import Flag
+from bugkata.classroom.marking.batch import Job
+from bugkata.classroom.marking.result import Result
+from bugkata.classroom.reports.spreadsheet import Cell, as_csv, cell, one_line
 from bugkata.kata.bugs import Bug
 
 FORMAT_VERSION = 1

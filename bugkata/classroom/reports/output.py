@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from bugkata.classroom.store import encode
+from bugkata.classroom.marking.store import encode
 from bugkata.support import files
 from bugkata.support.problem import Problem
 
@@ -43,7 +43,7 @@ class Ledger(msgspec.Struct):
 class Output:
     def __init__(self, folder: Path, planned: set[str], inputs: list[Path]) -> None:
         """Claim the planned files, or refuse if any is the user's."""
-        self.folder, self._planned, self._written = folder, planned, set[str]()
+        self.folder, self._planned, self.written = folder, planned, set[str]()
         self._ledger = _read_ledger(folder)
         self.marks = self._ledger.marks
         places = {folder / name for name in planned - self._ledger.files}
@@ -65,7 +65,7 @@ class Output:
     def write(self, name: str, content: str) -> None:
         assert name in self._planned
         files.write(self.folder / name, content)
-        self._written.add(name)
+        self.written.add(name)
 
     def append(self, name: str, content: str) -> None:
         path = self.folder / name
@@ -80,19 +80,19 @@ class Output:
             with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
                 yield archive
             draft.replace(self.folder / name)
-            self._written.add(name)
+            self.written.add(name)
         finally:
             draft.unlink(missing_ok=True)
 
     def finish(self, marks: dict[str, Standing]) -> None:
         """Remove what earlier runs wrote and this one did not."""
         # Where case does not count, a stale name can be the same file as a fresh one.
-        fresh = {name.casefold(): self.folder / name for name in self._written}
-        for name in self._ledger.files - self._written:
+        fresh = {name.casefold(): self.folder / name for name in self.written}
+        for name in self._ledger.files - self.written:
             path, twin = self.folder / name, fresh.get(name.casefold())
             if path.is_file() and not (twin and path.samefile(twin)):
                 path.unlink()
-        self._save(self._written, marks)
+        self._save(self.written, marks)
 
     def _save(self, names: set[str], marks: dict[str, Standing]) -> None:
         files.write(self.folder / LEDGER, encode(Ledger(FORMAT_VERSION, names, marks)))

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from bugkata.classroom.result import Board, Result
-from bugkata.classroom.rubric import Mark, Rubric, caught
+from bugkata.classroom.course.rubric import Mark, Rubric, caught
+from bugkata.classroom.marking.result import Board, Result
 from bugkata.kata.bugs import Bug, diff
 from bugkata.kata.manifest import Kata
 from bugkata.report.shapes import TestEntry

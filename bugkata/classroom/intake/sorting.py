@@ -10,10 +10,10 @@ from pathlib import Path
 
 import yaml
 
-from bugkata.classroom import platforms, uploads
-from bugkata.classroom.archive import Entry
-from bugkata.classroom.platforms import TITLES, Label, Labels, Platform
-from bugkata.classroom.uploads import Upload
+from bugkata.classroom.intake import platforms, uploads
+from bugkata.classroom.intake.archive import Entry
+from bugkata.classroom.intake.platforms import TITLES, Label, Labels, Platform
+from bugkata.classroom.intake.uploads import Upload
 from bugkata.suite.staging import is_test_file
 from bugkata.support import files
 from bugkata.support.problem import Problem

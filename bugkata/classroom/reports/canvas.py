@@ -5,11 +5,11 @@ import json
 import zipfile
 from pathlib import Path
 
-from bugkata.classroom.gradebook import Row
-from bugkata.classroom.intake import Submission
-from bugkata.classroom.roster import Roster
-from bugkata.classroom.rubric import Rubric
-from bugkata.classroom.spreadsheet import Cell, as_csv, cell
+from bugkata.classroom.course.roster import Roster
+from bugkata.classroom.course.rubric import Rubric
+from bugkata.classroom.intake.sorting import Submission
+from bugkata.classroom.reports.gradebook import Row
+from bugkata.classroom.reports.spreadsheet import Cell, as_csv, cell
 from bugkata.suite.staging import is_test_file
 from bugkata.support import files, limits
 from bugkata.support.problem import Problem

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from bugkata.classroom.archive import Entry
+from bugkata.classroom.intake.archive import Entry
 from bugkata.suite.staging import is_test_file
 
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from bugkata.classroom.course import Course, Override, Part
-from bugkata.classroom.result import Result
+from bugkata.classroom.course.rules import Course, Override, Part
+from bugkata.classroom.marking.result import Result
 from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
 from bugkata.support.problem import Problem

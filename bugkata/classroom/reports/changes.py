@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from bugkata.classroom.gradebook import Row
-from bugkata.classroom.output import Standing, standing_key
-from bugkata.classroom.rubric import Rubric
+from bugkata.classroom.course.rubric import Rubric
+from bugkata.classroom.reports.gradebook import Row
+from bugkata.classroom.reports.output import Standing, standing_key
 from bugkata.support.terminal import plain
 
 # Of these it is enough to say that they changed.

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import msgspec
 
-from bugkata.classroom.archive import Unpacker
-from bugkata.classroom.intake import Submission
-from bugkata.classroom.marking import Marker
-from bugkata.classroom.result import Result
-from bugkata.classroom.store import Store
-from bugkata.classroom.workers import Worker
-from bugkata.classroom.workplace import workplace
+from bugkata.classroom.intake.archive import Unpacker
+from bugkata.classroom.intake.sorting import Submission
+from bugkata.classroom.marking.marker import Marker
+from bugkata.classroom.marking.result import Result
+from bugkata.classroom.marking.store import Store
+from bugkata.classroom.marking.workers import Worker
+from bugkata.classroom.marking.workplace import workplace
 from bugkata.isolate.pool import MachineProblem
 from bugkata.isolate.scratch import remove
 from bugkata.support import files

@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 
 from bugkata import __version__
-from bugkata.classroom.marking import Marker
-from bugkata.classroom.result import Result
+from bugkata.classroom.marking.marker import Marker
+from bugkata.classroom.marking.result import Result
 from bugkata.support import files
 
 FORMAT_VERSION = 2
@@ -22,9 +22,9 @@ class _Sealed(msgspec.Struct):
 
 class Store:
     def __init__(self, folder: Path, marker: Marker) -> None:
-        self.folder = folder
+        self.folder, kata = folder, marker.kata
         settings = [FORMAT_VERSION, __version__, marker.mutants is None, marker.sandbox is None]
-        self._salt = files.digest(marker.kata.digest(), marker.specification, repr(settings))
+        self._salt = files.digest(kata.digest(), kata.buggy, marker.specification, repr(settings))
 
     def get(self, digest: str) -> Result | None:
         """Give nothing if the file is absent, damaged, or from another version or kata."""

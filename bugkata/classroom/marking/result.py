@@ -2,7 +2,7 @@
 
 import msgspec
 
-from bugkata.classroom.cases import Case
+from bugkata.classroom.flags.cases import Case
 from bugkata.report.shapes import CheckReport, MutationEntry, SurvivorEntry, TestEntry
 
 

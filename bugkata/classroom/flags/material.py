@@ -6,8 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from bugkata.classroom.cases import Case, CaseReader
-from bugkata.classroom.similarity import prints_of
+from bugkata.classroom.flags.cases import Case, CaseReader
+from bugkata.classroom.flags.similarity import prints_of
 from bugkata.grade.grading import Grade, grade
 from bugkata.isolate.pool import MachineProblem, Pool
 from bugkata.kata.manifest import Kata

@@ -13,8 +13,8 @@ from typing import Literal, NamedTuple
 
 import psutil
 
-from bugkata.classroom.marking import Marker
-from bugkata.classroom.result import Result
+from bugkata.classroom.marking.marker import Marker
+from bugkata.classroom.marking.result import Result
 from bugkata.isolate.scratch import remove
 from bugkata.support.problem import Problem
 

@@ -1,9 +1,9 @@
 """The way back to Moodle: its grading worksheet, and the names in its zip of feedback."""
 
-from bugkata.classroom.gradebook import Row
-from bugkata.classroom.intake import Submission
-from bugkata.classroom.roster import Roster
-from bugkata.classroom.spreadsheet import as_csv, inert
+from bugkata.classroom.course.roster import Roster
+from bugkata.classroom.intake.sorting import Submission
+from bugkata.classroom.reports.gradebook import Row
+from bugkata.classroom.reports.spreadsheet import as_csv, inert
 from bugkata.support.terminal import plain
 
 

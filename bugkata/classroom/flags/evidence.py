@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
-from bugkata.classroom.cases import Case, bits
-from bugkata.classroom.material import Material
-from bugkata.classroom.result import Result
-from bugkata.classroom.rubric import Rubric
-from bugkata.classroom.similarity import copied, prints_of
+from bugkata.classroom.course.rubric import Rubric
+from bugkata.classroom.flags.cases import Case, bits
+from bugkata.classroom.flags.material import Material
+from bugkata.classroom.flags.similarity import copied, prints_of
+from bugkata.classroom.marking.result import Result
 from bugkata.support.terminal import count
 
 _EXAMPLES = 12

@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bugkata.classroom.platforms import Platform
+from bugkata.classroom.intake.platforms import Platform
 from bugkata.support import files
 from bugkata.support.problem import Problem
 

@@ -4,7 +4,7 @@ import ast
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bugkata.classroom import notebooks
+from bugkata.classroom.intake import notebooks
 from bugkata.kata.manifest import Kata
 from bugkata.suite.gather import walk
 from bugkata.suite.staging import is_test_file

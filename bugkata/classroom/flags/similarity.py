@@ -6,7 +6,7 @@ from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Generic, NamedTuple, TypeVar
 
-from bugkata.classroom.cases import MOST_BITS, Case, bits
+from bugkata.classroom.flags.cases import MOST_BITS, Case, bits
 
 Who = TypeVar("Who", bound=Hashable)
 _Suite = frozenset[tuple[int, ...]]

@@ -3,10 +3,10 @@
 import statistics
 from collections import Counter
 
-from bugkata.classroom.feedback import Detail, Feedback, misses
-from bugkata.classroom.gradebook import Row
-from bugkata.classroom.result import Result
-from bugkata.classroom.rubric import Rubric, caught
+from bugkata.classroom.course.rubric import Rubric, caught
+from bugkata.classroom.marking.result import Result
+from bugkata.classroom.reports.feedback import Detail, Feedback, misses
+from bugkata.classroom.reports.gradebook import Row
 from bugkata.report.html import render
 
 _SHOWN = 8

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from bugkata.classroom import flags
-from bugkata.classroom.batch import Job
-from bugkata.classroom.flags import Flag
-from bugkata.classroom.material import Material
-from bugkata.classroom.result import Result
-from bugkata.classroom.similarity import Classmates
-from bugkata.classroom.store import Store
+from bugkata.classroom.flags import evidence
+from bugkata.classroom.flags.evidence import Flag
+from bugkata.classroom.flags.material import Material
+from bugkata.classroom.flags.similarity import Classmates
+from bugkata.classroom.marking.batch import Job
+from bugkata.classroom.marking.result import Result
+from bugkata.classroom.marking.store import Store
 
 
 class Comparison:
@@ -17,11 +17,11 @@ class Comparison:
         classmates = Classmates[Job](material.given)
         for job in jobs:
             result = job.result(store)
-            classmates.add(job, result.cases, flags.explained(result, material))
+            classmates.add(job, result.cases, evidence.explained(result, material))
         self._matches = classmates.matches()
 
     def flags(self, job: Job, result: Result) -> Iterator[Flag]:
         if matches := self._matches.get(job):
             names = [f"{m.other.submission.student} ({m.other.submission.id})" for m in matches]
             theirs = matches[0].other.result(self._store)
-            yield flags.similar(result, theirs, matches[0].shared, names)
+            yield evidence.similar(result, theirs, matches[0].shared, names)

@@ -1,0 +1,1 @@
+"""A course's own learners and rules, and the marks that follow from them."""

@@ -1,0 +1,1 @@
+"""Sorting a download into submissions, and unpacking each."""

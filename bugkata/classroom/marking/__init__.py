@@ -1,0 +1,1 @@
+"""Running the grader on each submission, and keeping its result."""
