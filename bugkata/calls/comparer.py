@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import ModuleType
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, NotRequired, TypedDict
 
 from bugkata.calls import witness
 from bugkata.calls.player import Player
@@ -28,6 +28,8 @@ class Finding(TypedDict):
     message: str
     symptom: str | None
     """A hang or an exception, told without the call that brings it about."""
+    introduced: NotRequired[bool]
+    """The module that the learner began with gets this right."""
 
 
 class Failure(NamedTuple):
@@ -72,7 +74,7 @@ class Comparer:
         failure = next(self.failures(), None)
         return failure and self.finding(failure)
 
-    def by_rule(self) -> list[Finding]:
+    def by_rule(self, start: Candidate | None = None) -> list[Finding]:
         """Give the shortest witness found for each rule that the module breaks."""
         seen: Counter[str] = Counter()
         findings = []

@@ -10,8 +10,16 @@ from bugkata.commands import options
 from bugkata.support.problem import Problem
 
 if TYPE_CHECKING:
+    from bugkata.grade.grading import Grade
+    from bugkata.isolate.pool import Pool
     from bugkata.kata.manifest import Kata
+    from bugkata.learn.progress import Progress
     from bugkata.suite.staging import Suite
+
+_BUILT_IN_SUITE = (
+    "Grading the built-in suite of {0}, since this is no workspace and you named no tests.\n"
+    "To write your own: bugkata start {0}\n"
+)
 
 
 @click.command()
@@ -44,45 +52,70 @@ def grade(
 
     with Pool(options.job_count(jobs)) as pool:
         from bugkata.kata import manifest
-        from bugkata.learn import assess, workspace
+        from bugkata.learn import workspace
         from bugkata.report import data, text
 
-        name = kata_name or manifest.DEFAULT
+        name, is_text = kata_name or manifest.DEFAULT, output_format == "text"
         try:
-            if html and html.suffix == ".py":
-                raise Problem(
-                    f"--html would overwrite {html}. Give the page a name like grade.html."
-                )
-            here = workspace.find()
+            options.require_page_name(html)
+            here = workspace.find(suite)
             chosen = options.load_kata(kata_name, bugs, here)
             name, path = chosen.name, suite or (here.folder if here else chosen.suite)
+            if not (suite or here):
+                click.echo(_BUILT_IN_SUITE.format(name), err=not is_text)
             chosen, staged = _stage_with_its_kata(
                 path, chosen, free=not (kata_name or here or bugs)
             )
-            name = chosen.name
+            name, level = chosen.name, options.feedback_level(feedback, here)
             own = here and path.resolve().is_relative_to(here.folder)
             board = here.board(chosen) if here and own else None
-            result, progress = assess.grade_workspace(pool, chosen, staged, mutation, board)
+            result, progress = _assess(pool, chosen, staged, board, mutation, level)
         except Problem as problem:
-            if output_format == "json":
+            if not is_text:
                 options.print_json(data.error_data(name, str(problem)))
             raise
-    level = options.feedback_level(feedback, here)
     report = data.grade_data(result, level, progress)
-    if output_format == "json":
-        options.print_json(report)
-    else:
+    if any(notice.kind == "never-imports" for notice in result.warnings):
+        click.echo(f"{_not_for_this_kata(chosen)}\n", err=not is_text)
+    if is_text:
         click.echo(text.grade_text(report))
+    else:
+        options.print_json(report)
     if html:
-        from bugkata.report.html import grade_page
+        from bugkata.report.page import workspace_page
         from bugkata.support import files
 
-        title = path.resolve().name
-        files.write(html, grade_page(title, report, data.source_data(result, level)))
+        files.write(html, workspace_page(path.resolve().name, report, result, progress))
         click.echo(f"\nThe whole report is in {html}", err=True)
     if report["score"] < min_score:
         click.echo(f"The score {report['score']:g} is below --min-score {min_score:g}.", err=True)
         sys.exit(1)
+
+
+def _assess(
+    pool: "Pool", kata: "Kata", suite: "Suite", board: Path | None, mutation: bool, level: str
+) -> "tuple[Grade, Progress | None]":
+    from bugkata.grade.baseline import Ungradable
+    from bugkata.isolate.pool import Pool
+    from bugkata.learn.assess import Assessor
+    from bugkata.learn.progress import assess
+    from bugkata.support.terminal import Status
+
+    with Pool(1 if board else 0, warm=False) as board_pool, Status() as status:
+        try:
+            assessor = Assessor(kata, pool, board_pool, status.stage)
+            return assess(assessor, suite, board, mutation, level)
+        except Ungradable as problem:
+            if board or kata.module in suite.mentions or not suite.mentions:
+                raise
+            raise Problem(f"{_not_for_this_kata(kata)}\n{problem}") from problem
+
+
+def _not_for_this_kata(kata: "Kata") -> str:
+    return (
+        f"This suite never imports {kata.module}, so it cannot catch the bugs of the kata "
+        f"{kata.name}.\nTo judge the tests of your own code, run: bugkata audit MODULE.py"
+    )
 
 
 def _stage_with_its_kata(path: Path, chosen: "Kata", free: bool) -> "tuple[Kata, Suite]":
@@ -122,14 +155,14 @@ def check(
     from bugkata.learn import workspace
     from bugkata.report.checking import check_data, check_text
 
-    here = workspace.find()
+    here = workspace.find(board)
     if board and not kata_name and not here and board.stem.replace("_", "-") in manifest.built_in():
         kata_name = board.stem
     chosen = options.load_kata(kata_name, bugs, here)
     if board is None or board.is_dir():
         board = (board or (here.folder if here else Path())) / f"{chosen.module}.py"
     result = check.check(chosen, board)
-    report = check_data(result, chosen, options.feedback_level(feedback, here))
+    report = check_data(result, chosen, options.feedback_level(feedback, here), own_faults=True)
     if output_format == "json":
         options.print_json(report)
     else:

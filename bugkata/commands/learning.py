@@ -1,58 +1,87 @@
-"""`start`, `hint`, `watch` and `play`."""
+"""`start`, `hint`, `watch`, `history` and `play`."""
 
-import contextlib
+import re
+import secrets
 import shlex
 import shutil
 import sys
-import time
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from bugkata.commands import options
 from bugkata.support.problem import Problem
 
-if TYPE_CHECKING:
-    from bugkata.learn.workspace import Workspace
-
-_POLL_SECONDS = 0.3
-
 
 def command_name() -> str:
     """Give the words that run this bugkata from any folder."""
-    script = Path(sys.executable).with_name("bugkata")
     if shutil.which("bugkata"):
         return "bugkata"
-    return shlex.join([str(script)] if script.exists() else [sys.executable, "-m", "bugkata"])
+    script = shutil.which("bugkata", path=Path(sys.executable).parent)
+    return _quoted([script] if script else [sys.executable, "-m", "bugkata"])
 
 
-def _workspace() -> "Workspace":
-    from bugkata.learn import workspace
+def _quoted(words: list[str]) -> str:
+    """Quote words so that the shells of Windows take them too, wherever that can be done."""
 
-    if here := workspace.find():
-        return here
-    raise Problem("This is not a workspace. Go into one, or make one: bugkata start mancala DIR")
+    def quote(word: str) -> str:
+        if re.fullmatch(r"([A-Z]:[\w\\.-]*|[\w/.-]+)", word):
+            return word
+        return (
+            f'"{word}"'
+            if re.fullmatch(r"([A-Z]:[\w\\. -]*|[\w/. -]+)", word)
+            else shlex.quote(word)
+        )
+
+    return " ".join(map(quote, words))
 
 
 @click.command()
-@click.argument("names", nargs=-1, metavar="KATA DIR")
+@click.argument("names", nargs=-1, metavar="KATA [DIR]")
 @options.kata
 @options.bugs
-def start(names: tuple[str, ...], kata_name: str | None, bugs: Path | None) -> None:
+@click.option(
+    "--deal", type=click.IntRange(1), metavar="N", help="Build a fresh module with N known bugs."
+)
+@click.option("--seed", metavar="TEXT", help="The same seed deals the same bugs. [default: random]")
+@click.option("--handout", is_flag=True, help="Leave out every way to the answers, for a class.")
+def start(
+    names: tuple[str, ...],
+    kata_name: str | None,
+    bugs: Path | None,
+    deal: int | None,
+    seed: str | None,
+    handout: bool,
+) -> None:
     """Make a workspace: the buggy module, its specification and a skeleton suite."""
+    from bugkata.learn import deal as dealing
     from bugkata.learn import workspace
+    from bugkata.support.terminal import count, plain
 
     names = (kata_name, *names) if kata_name else names
-    if len(names) != 2:
-        raise click.UsageError("Name a kata and a new folder, as in: bugkata start mancala my-kata")
-    kata, folder = options.load_kata(names[0], bugs), Path(names[1])
-    note = workspace.create(folder, kata, bugs)
-    click.echo(f"{folder} is ready. {kata.module}.py hides {len(kata.inherited)} defects.")
+    if len(names) not in (1, 2):
+        raise click.UsageError("Name a kata, as in: bugkata start mancala")
+    if seed is not None and not deal:
+        raise click.UsageError("--seed picks the bugs of a deal. Give --deal N too.")
+    kata, tickets = options.load_kata(names[0], bugs), []
+    folder = Path(names[1]) if names[1:] else workspace.free_folder(kata.name)
+    if deal:
+        seed = secrets.token_hex(3) if seed is None else seed
+        tickets = list(map(dealing.ticket, dealing.choose(kata, deal, seed)))
+        kata = dealing.dealt(kata, tickets)
+    here = workspace.Workspace(folder, kata.name, bugs, tickets, kata.module * handout)
+    note = workspace.create(here, kata)
+    defects = count(len(kata.inherited), "defect") if kata.inherited else "defects"
+    click.echo(f"{folder} is ready. {kata.module}.py hides {defects}.")
+    if seed is not None:
+        click.echo(f"To deal them again: --deal {deal} --seed {plain(shlex.quote(seed))}")
+    if handout:
+        click.echo("It holds no answers and no way to them. Give the folder to your learners.")
+        return
     click.echo(f"Read SPEC.md, then expose them one by one in test_{kata.module}.py.")
     if note:
         click.echo(note)
-    click.echo(f"\nNext:\n  cd {shlex.quote(str(folder))}\n  {command_name()} watch")
+    click.echo(f"\nNext:\n  cd {_quoted([str(folder)])}\n  {command_name()} watch")
 
 
 @click.command()
@@ -60,28 +89,43 @@ def start(names: tuple[str, ...], kata_name: str | None, bugs: Path | None) -> N
 @options.bugs
 @options.jobs
 def hint(kata_name: str | None, bugs: Path | None, jobs: int | None) -> None:
-    """Get a hint for the next open bug. Each one gives away a little more."""
+    """Get help with the next step. Each hint gives away a little more."""
     from bugkata.isolate.pool import Pool
-    from bugkata.learn import assess, hints, workspace
+    from bugkata.learn import hints, workspace
+    from bugkata.learn.assess import Assessor
+    from bugkata.learn.progress import assess
+    from bugkata.report.progress import ProgressEntry, hint_text, progress_data, step_lines
     from bugkata.suite.staging import stage
     from bugkata.support import cache, files
+    from bugkata.support.terminal import Status
 
-    def find_open() -> list[hints.Ladder]:
-        with Pool(options.job_count(jobs)) as pool:
-            suite = stage(here.folder, kata)
+    def find() -> tuple[ProgressEntry, hints.Ladder | None]:
+        with Pool(options.job_count(jobs)) as pool, Pool(1, warm=False) as own, Status() as status:
+            assessor, suite = Assessor(kata, pool, own, status.stage), stage(here.folder, kata)
             for mutation in (False, True):
-                _, progress = assess.grade_workspace(pool, kata, suite, mutation, here.board(kata))
+                _, progress = assess(assessor, suite, here.board(kata), mutation, "rules")
                 assert progress
-                ladders = list(hints.ladders(progress))
-                if any(ladder.blocks for ladder in ladders):
+                if progress.advice.kind != "done":
                     break
-        return ladders
+        assert progress
+        return progress_data(progress, "rules"), progress.advice.ladder
 
-    here = _workspace()
+    here = options.workspace()
     kata = options.load_kata(kata_name, bugs, here)
-    inputs = files.digest(repr(kata), here.digest())
-    found = cache.remembered(f"hints for {here.folder}", inputs, list[hints.Ladder], find_open)
-    click.echo(hints.next_hint(found, here.folder / workspace.HINTS))
+    inputs, kind = (
+        files.digest(repr(kata), here.digest()),
+        tuple[ProgressEntry, hints.Ladder | None],
+    )
+    step, ladder = cache.remembered(f"next step in {here.folder}", inputs, kind, find)
+    if step["step"] == "done":
+        click.echo("No hints are left: your code is correct and your tests catch everything.")
+        return
+    click.echo("\n".join(step_lines(step)))
+    if ladder and ladder.hints:
+        number = hints.take(ladder, here.folder / workspace.HINTS)
+        click.echo(f"\n{hint_text(ladder, number)}")
+        if number < len(ladder.hints):
+            click.echo("\nFor more, ask again: bugkata hint")
 
 
 @click.command()
@@ -89,53 +133,61 @@ def hint(kata_name: str | None, bugs: Path | None, jobs: int | None) -> None:
 @options.bugs
 @click.option("--mutation/--no-mutation", default=False, help="Run the mutants too. [default: off]")
 @options.feedback
+@click.option("--html", type=options.PATH, metavar="FILE", help="Keep a page in this file current.")
 @options.jobs
 def watch(
-    kata_name: str | None, bugs: Path | None, mutation: bool, feedback: str | None, jobs: int | None
+    kata_name: str | None,
+    bugs: Path | None,
+    mutation: bool,
+    feedback: str | None,
+    html: Path | None,
+    jobs: int | None,
 ) -> None:
-    """Grade the workspace again whenever a file is saved. Ctrl-C stops it."""
-    from bugkata.isolate.pool import Pool
-    from bugkata.learn import assess
-    from bugkata.report import data, text
-    from bugkata.suite.staging import stage
-    from bugkata.support import terminal
+    """Grade the workspace again whenever a file is saved.
 
-    here = _workspace()
+    Press h for a hint, d for the details, and q to quit.
+    """
+    from bugkata.report.watching import Watcher
+
+    options.require_page_name(html)
+    here = options.workspace()
     kata, level = options.load_kata(kata_name, bugs, here), options.feedback_level(feedback, here)
-    last_grade, seen = "", ""
-    with contextlib.suppress(KeyboardInterrupt):
-        while True:
-            # The hosts warm up while the learner types.
-            with Pool(options.job_count(jobs)) as pool:
-                seen = _next_change(here, seen)
-                try:
-                    suite = stage(here.folder, kata)
-                    result, progress = assess.grade_workspace(
-                        pool, kata, suite, mutation, here.board(kata)
-                    )
-                    screen = last_grade = text.grade_text(data.grade_data(result, level, progress))
-                except (Problem, OSError) as problem:
-                    trouble = click.style(terminal.wrap(f"Not graded: {problem}"), "yellow")
-                    screen = f"{last_grade}\n\n{trouble}".lstrip()
-            click.clear()
-            click.echo(f"{screen}\n\nWatching for changes. Ctrl-C stops.")
+    Watcher(here, kata, options.job_count(jobs), mutation, level, html).run()
 
 
-def _next_change(here: "Workspace", seen: str) -> str:
-    """Wait until the files differ and have settled. Polling their bytes needs no file events."""
+@click.command()
+@options.kata
+@options.bugs
+@options.output_format
+@options.jobs
+def history(kata_name: str | None, bugs: Path | None, output_format: str, jobs: int | None) -> None:
+    """Grade each commit, and show whether each defect's test came before its fix."""
+    from bugkata.isolate.pool import Pool
+    from bugkata.learn.git import Git, GitFailed
+    from bugkata.learn.history import MOST_COMMITS, read
+    from bugkata.report.history import history_data, history_text
+    from bugkata.support.terminal import Status, some
 
-    def look() -> str:
+    here = options.workspace()
+    kata, git, notes = options.load_kata(kata_name, bugs, here), Git(here.folder), []
+    with Pool(options.job_count(jobs)) as pool, Status() as status:
         try:
-            return here.digest()
-        except (OSError, Problem):  # An editor is swapping a file.
-            return "unreadable"
-
-    previous = look()
-    while True:
-        time.sleep(_POLL_SECONDS if previous == seen else _POLL_SECONDS / 6)
-        if (current := look()) == previous != seen:
-            return current
-        previous = current
+            found = read(kata, git, pool, tick=status.stage("Grading the commits"))
+            branches = git.unmerged()
+        except GitFailed as failure:
+            raise Problem(
+                f"There is no history to read: {failure}. To begin one, run `git init`, "
+                "`git add --all` and `git commit` in the workspace."
+            ) from failure
+    if branches:
+        notes.append(f"Branches that are not merged are left out: {some(branches)}.")
+    if found.is_cut_short:
+        notes.append(f"Only the latest {MOST_COMMITS} commits are graded.")
+    report = history_data(found, kata, notes)
+    if output_format == "json":
+        options.print_json(report)
+    else:
+        click.echo(history_text(report))
 
 
 @click.command()

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from bugkata.support.problem import Problem
+
 if TYPE_CHECKING:
     from bugkata.kata.manifest import Kata
     from bugkata.learn.workspace import Workspace
@@ -62,9 +64,20 @@ def job_count(jobs: int | None) -> int:
 def load_kata(name: str | None, bugs: Path | None, here: "Workspace | None" = None) -> "Kata":
     from bugkata.kata import manifest
 
-    if here and not name:
-        return manifest.load(here.kata, bugs or here.bugs)
-    return manifest.load(name or manifest.DEFAULT, bugs)
+    return here.load_kata(name, bugs) if here else manifest.load(name or manifest.DEFAULT, bugs)
+
+
+def workspace() -> "Workspace":
+    from bugkata.learn.workspace import find
+
+    if here := find():
+        return here
+    raise Problem("This is not a workspace. Go into one, or make one: bugkata start mancala")
+
+
+def require_page_name(path: Path | None) -> None:
+    if path and path.suffix == ".py":
+        raise Problem(f"--html would overwrite {path}. Give the page a name like grade.html.")
 
 
 def feedback_level(chosen: str | None, here: "Workspace | None") -> str:

@@ -1,98 +1,71 @@
 """Hints that go one step further each time: the rule, the kind of position, the witness."""
 
 import json
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from bugkata.grade.grading import MISSES, BugResult
 from bugkata.kata.manifest import Kata
-from bugkata.learn.progress import EXPOSED, Progress
 from bugkata.support import files
 from bugkata.support.problem import Problem
-from bugkata.support.terminal import plain, wrap
 
 FORMAT_VERSION = 1
 
 
+class Hint(NamedTuple):
+    text: str
+    code: str = ""
+
+
 class Ladder(NamedTuple):
     key: str
-    topic: str
-    steps: list[str]
-    blocks: bool = True
-    """Whether the last step is repeated until the learner has acted on it."""
+    """What the hints are counted under."""
+    hints: list[Hint]
 
 
-def ladders(progress: Progress) -> Iterator[Ladder]:
-    """Yield what is open, in the order in which to work on it."""
-    grade, kata = progress.grade, progress.grade.kata
-    if progress.check.message:
-        yield Ladder("unusable", f"your {kata.module}.py", [wrap(progress.check.message)])
-    for each, state in progress.defects():
-        if state == EXPOSED:
-            text = (
-                f"{progress.red_test(each)} exposes {each.bug.id}. {each.bug.title}\n"
-                f"Mend {kata.module}.py until that test passes. Ask again for the next bug."
-            )
-            yield Ladder(f"mend {each.bug.id}", "a defect to mend", [wrap(text)], blocks=False)
-    for each, _ in progress.defects():
-        if not each.caught_by:
-            yield _for_bug(each, kata, "an inherited defect that no test catches")
-    for finding in progress.check.findings:
-        steps = _for_finding(kata, finding["rule"], finding["witness"], finding["rule"])
-        yield Ladder(f"fault {finding['rule']}", f"a fault in your {kata.module}.py", steps)
-    for each in grade.bugs:
-        if not each.caught_by and not each.bug.inherited:
-            yield _for_bug(each, kata, "a known bug that no test catches")
-    for mutant in grade.survivors:
-        if (found := mutant["finding"]) and found["witness"]:
-            name = f"{found['rule']}_{files.digest(mutant['name'])[:4]}"
-            steps = _for_finding(kata, found["rule"], found["witness"], name)
-            yield Ladder(f"mutant {mutant['name']}", "a mutant that survives", steps)
-
-
-def next_hint(still_open: list[Ladder], path: Path) -> str:
-    """Give the next hint, and note in the file at `path` that it was given."""
-    taken = _read(path)
-    if not still_open:
-        return "No hints are left: your code is correct and your tests catch everything."
-    due = (each for each in still_open if each.blocks or each.key not in taken)
-    ladder = next(due, still_open[0])
-    step = taken[ladder.key] = min(taken.get(ladder.key, 0) + 1, len(ladder.steps))
-    files.write(path, json.dumps({"format_version": FORMAT_VERSION, "taken": taken}, indent=1))
-    more = "\n\nFor more, ask again: bugkata hint" if step < len(ladder.steps) else ""
-    return (
-        f"Hint {step} of {len(ladder.steps)} for {ladder.topic}\n\n{ladder.steps[step - 1]}{more}"
-    )
-
-
-def _for_bug(each: BugResult, kata: Kata, topic: str) -> Ladder:
-    bug = each.bug
+def for_bug(kata: Kata, each: BugResult) -> Ladder:
+    """Lead to a test of a bug. If one catches it already, lead to one that the board fails."""
+    bug, body = each.bug, each.bug.probe if each.caught_by else each.bug.witness
     *nudges, position = bug.hints
-    rule = "\n".join([_rule(kata, bug.rule), *nudges])
-    so_far = f"So far, {MISSES[each.miss or 'not-reached']}."
-    witness = [_witness(kata, bug.id, bug.witness)] if bug.witness else []
-    return Ladder(f"bug {bug.id}", topic, [wrap(rule), wrap(f"{position}\n{so_far}"), *witness])
+    so_far = f"\nSo far, {MISSES[each.miss]}." if each.miss else ""
+    hints = [Hint("\n".join([_rule(kata, bug.rule), *nudges])), Hint(position + so_far)]
+    name = f"{bug.id}_in_full" if each.caught_by else bug.id
+    key = f"{'rest of' if each.caught_by else 'bug'} {bug.id}"
+    return Ladder(key, hints + [_witness(kata, name, body)] * bool(body))
 
 
-def _for_finding(kata: Kata, rule: str, witness: str, name: str) -> list[str]:
-    start = next(line for line in witness.splitlines() if not line.startswith("with "))
-    start = start.strip().removeprefix("assert ")
-    return [
-        wrap(_rule(kata, rule)),
-        f"Start from this, and check all that the rule promises:\n\n{plain(start)}",
-        _witness(kata, name, witness),
-    ]
+def for_witness(kata: Kata, key: str, rule: str, witness: str) -> Ladder:
+    hints = [Hint(_rule(kata, rule))]
+    if witness:
+        start = next(line for line in witness.splitlines() if not line.startswith("with "))
+        start = start.strip().removeprefix("assert ")
+        hints += [
+            Hint("Start from this, and check all that the rule promises:", start),
+            _witness(kata, f"{rule}_{files.digest(witness)[:4]}", witness),
+        ]
+    return Ladder(key, hints)
+
+
+def for_repair(kata: Kata, key: str, rule: str | None, *more: str) -> Ladder:
+    """Help with a test or a board that is already known to be wrong."""
+    texts = [_rule(kata, rule)] if rule else []
+    return Ladder(key, [Hint(text) for text in (*texts, *more)])
+
+
+def take(ladder: Ladder, path: Path) -> int:
+    """Give the number of the next hint, from 1, and note in the file that it was given."""
+    taken = _read(path)
+    number = taken[ladder.key] = min(taken.get(ladder.key, 0) + 1, len(ladder.hints))
+    files.write(path, json.dumps({"format_version": FORMAT_VERSION, "taken": taken}, indent=1))
+    return number
 
 
 def _rule(kata: Kata, rule: str) -> str:
     return f"Read the rule '{rule}' in SPEC.md: {kata.rules.get(rule, '')}"
 
 
-def _witness(kata: Kata, name: str, body: str) -> str:
-    return (
-        f"This test shows it. Add it to your suite:\n\n{plain(kata.test_file(name, body))}".rstrip()
-    )
+def _witness(kata: Kata, name: str, body: str) -> Hint:
+    return Hint("This test shows it. Add it to your suite:", kata.test_file(name, body))
 
 
 def _read(path: Path) -> dict[str, int]:

@@ -3,48 +3,22 @@
 import json
 import os
 import shlex
-import subprocess
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from bugkata.kata import manifest
 from bugkata.kata.manifest import Kata, built_in
 from bugkata.suite.gather import walk
 from bugkata.support import files
 from bugkata.support.fields import FORMAT_VERSION, Fields
+from bugkata.support.problem import Problem
 
 MARKER = ".bugkata.toml"
 HINTS = ".bugkata-hints.json"
 
-_MAKEFILE = """\
-# .local.mk, which git ignores, names the Python on this machine that has bugkata.
-PYTHON = python3
--include .local.mk
-
-.PHONY: all test coverage grade play clean
-
-# The game starts only if the tests pass.
-all: play
-
-test: .tested
-
-.tested: $(wildcard *.py tests/*.py) pytest.ini Makefile
-\t$(PYTHON) -m pytest
-\ttouch $@
-
-play: .tested
-\t$(PYTHON) -m bugkata play
-
-coverage:
-\t$(PYTHON) -m pytest --cov --cov-report=term-missing
-
-grade:
-\t$(PYTHON) -m bugkata grade
-
-clean:
-\t$(RM) -r .tested .coverage htmlcov .pytest_cache .hypothesis __pycache__ core
-"""
-_WATCHED = (".py", ".ini", ".toml", ".cfg", ".json", ".csv", ".txt")
+_WATCHED = (".py", ".ini", ".toml", ".cfg", ".json", ".csv", ".txt", ".rst")
 _IGNORED = ".local.mk .tested .coverage htmlcov/ .pytest_cache/ .hypothesis/ __pycache__/ .venv/"
 
 
@@ -53,6 +27,10 @@ class Workspace:
     folder: Path
     kata: str
     bugs: Path | None
+    deal: Sequence[str] = ()
+    """The tickets of the bugs on a dealt board."""
+    handout: str = ""
+    """In a workspace that has no way to the answers, the name of its module."""
 
     def board(self, kata: Kata) -> Path:
         return self.folder / f"{kata.module}.py"
@@ -62,60 +40,90 @@ class Workspace:
         paths = [path for path in walk(self.folder) if path.suffix in _WATCHED]
         return files.digest(*(files.digest(str(path), path.read_bytes()) for path in paths))
 
+    def load_kata(self, name: str | None, bugs: Path | None) -> Kata:
+        """Load the workspace's kata, or the one that is named, with the board that was dealt."""
+        if self.handout and not name:
+            raise Problem(
+                "This workspace is a handout. It holds no answers, so your marks come from your "
+                "instructor, once you hand it in. Here you can run `python -m pytest --cov` and "
+                f"`bugkata audit {self.handout}.py`."
+            )
+        if not name and self.kata not in built_in() and not Path(self.kata).exists():
+            raise Problem(
+                f"This workspace's kata was in {self.kata}, which is not there. Correct the path "
+                f"in {self.folder / MARKER}, or give --kata."
+            )
+        kata = manifest.load(name or self.kata, bugs or (None if name else self.bugs))
+        if not self.deal or (not self.board(kata).exists() and name):
+            return kata
+        from bugkata.learn import deal
 
-def find() -> Workspace | None:
-    for folder in [Path.cwd(), *Path.cwd().parents]:
+        return deal.dealt(kata, self.deal)
+
+
+def find(start: Path | None = None) -> Workspace | None:
+    """Find the workspace that holds a path, or else the one that holds the current folder."""
+    places = [*([start.resolve()] if start else []), Path.cwd()]
+    for folder in (up for place in places for up in [place, *place.parents]):
         if os.access(folder / MARKER, os.F_OK):
             fields = Fields.read(folder / MARKER)
             kata, bugs = fields.get("kata", str), fields.get("bugs", str, "")
-            place = kata if kata in built_in() else str(folder / kata)
-            return Workspace(folder, place, folder / bugs if bugs else None)
+            return Workspace(
+                folder=folder,
+                kata=kata if kata in built_in() else str(folder / kata),
+                bugs=folder / bugs if bugs else None,
+                deal=fields.items("deal", str, []),
+                handout=fields.get("handout", str, ""),
+            )
     return None
 
 
-def create(folder: Path, kata: Kata, bugs: Path | None) -> str | None:
+def free_folder(name: str) -> Path:
+    """Name a new workspace after its kata, with a number if that name is taken."""
+    names = (f"{name}-kata{f'-{number}' * (number > 1)}" for number in range(1, sys.maxsize))
+    return next(Path(each) for each in names if not os.path.lexists(each))
+
+
+def create(here: Workspace, kata: Kata) -> str | None:
     """Write a workspace. Return what kept it from getting a first commit, if anything did."""
-    files.require_empty(folder)
+    from bugkata.learn.git import first_commit
+
+    files.require_empty(here.folder)
     is_built_in = built_in().get(kata.name) == kata.folder
-    marker = {"kata": kata.name if is_built_in else str(kata.folder)}
-    if bugs:
-        marker["bugs"] = str(bugs.resolve())
-    python = shlex.quote(sys.executable).replace("$", "$$").replace("#", r"\#")
+    marker = {
+        "format_version": FORMAT_VERSION,
+        "kata": kata.name if is_built_in or here.handout else str(kata.folder),
+        "bugs": str(here.bugs.resolve()) if here.bugs and not here.handout else "",
+        "deal": sorted(here.deal),
+        "handout": here.handout,
+    }
+    game = (kata.folder / "game.py").is_file() and not here.handout
+    values = {"kata": kata, "handout": here.handout, "game": game, "is_built_in": is_built_in}
     contents = {
         f"{kata.module}.py": kata.buggy,
         f"test_{kata.module}.py": files.read_text(kata.folder / "skeleton.py"),
         "SPEC.md": files.read_text(kata.folder / "SPEC.md"),
-        "Makefile": _MAKEFILE,
+        "README.md": _render("README.txt", values),
+        "Makefile": _render("Makefile.txt", values),
         "pytest.ini": "[pytest]\npythonpath = .\n",
         ".coveragerc": f"[run]\nbranch = true\nsource = {kata.module}\n",
         ".gitignore": "\n".join([*_IGNORED.split(), HINTS, ""]),
-        ".local.mk": f"PYTHON = {python}\n",
-        MARKER: f"format_version = {FORMAT_VERSION}\n"
-        + "".join(
-            f"{key} = {json.dumps(text, ensure_ascii=False)}\n" for key, text in marker.items()
+        MARKER: "".join(
+            f"{key} = {json.dumps(value, ensure_ascii=False)}\n"
+            for key, value in marker.items()
+            if value
         ),
     }
+    if not here.handout:
+        python = shlex.quote(sys.executable).replace("$", "$$").replace("#", r"\#")
+        contents[".local.mk"] = f"PYTHON = {python}\n"
     for name, text in contents.items():
-        files.write(folder / name, text)
-    return _first_commit(folder, f"Start the {kata.name} kata")
+        files.write(here.folder / name, text)
+    return first_commit(here.folder, f"Start the {kata.name} kata")
 
 
-def _first_commit(folder: Path, message: str) -> str | None:
-    redirects = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
-    environment = {name: value for name, value in os.environ.items() if name not in redirects}
+def _render(name: str, values: dict[str, object]) -> str:
+    import jinja2
 
-    def git(*arguments: str) -> bool:
-        done = subprocess.run(["git", *arguments], cwd=folder, env=environment, capture_output=True)
-        return done.returncode == 0
-
-    try:
-        if not (git("init", "--initial-branch=main") or git("init")) or not git("add", "--all"):
-            return "git could not make a repository here. The kata works without one."
-    except OSError:
-        return "git is not installed, so there is no repository. The kata works without one."
-    commit = ("-c", "commit.gpgsign=false", "commit", "--no-verify", "-m", message)
-    if git(*commit):
-        return None
-    if git("-c", "user.name=bugkata", "-c", "user.email=bugkata@localhost", *commit):
-        return "Before your own first commit, set user.name and user.email with git config."
-    return "git could not make the first commit. Try it yourself: git commit -m Start"
+    text = files.read_text(Path(__file__).with_name("templates") / name)
+    return str(jinja2.Template(text, trim_blocks=True, keep_trailing_newline=True).render(values))

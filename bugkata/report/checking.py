@@ -10,7 +10,8 @@ from bugkata.report.shapes import FORMAT_VERSION, CheckReport
 from bugkata.support.terminal import code, plain, title, wrap
 
 
-def check_data(check: Check, kata: Kata, feedback: str) -> CheckReport:
+def check_data(check: Check, kata: Kata, feedback: str, own_faults: bool = False) -> CheckReport:
+    """With `own_faults`, show a fault that the learner added in full, since it spoils nothing."""
     full = feedback == "full"
     return {
         "format_version": FORMAT_VERSION,
@@ -26,10 +27,11 @@ def check_data(check: Check, kata: Kata, feedback: str) -> CheckReport:
         "findings": [
             {
                 "rule": each["rule"],
-                "message": each["message"] if full else each["symptom"],
-                "witness": kata.test_file(each["rule"], each["witness"]) if full else None,
+                "message": each["message"] if shown else each["symptom"],
+                "witness": kata.test_file(each["rule"], each["witness"]) if shown else None,
             }
             for each in check.findings
+            for shown in [full or (own_faults and each.get("introduced"))]
             if feedback != "score"
         ],
         "rules": kata.rules,
@@ -48,15 +50,16 @@ def check_text(data: CheckReport) -> str:
     tallies = [f"{rule} ({n})" for rule, n in data["remaining_by_rule"].items()]
     if any(remaining) or tallies:
         lines.append(wrap(", ".join([*filter(None, remaining)] or tallies), "  "))
-    for finding in data["findings"]:
+    findings = sorted(data["findings"], key=lambda finding: bool(finding["witness"]))
+    for finding in findings:
         rule = finding["rule"]
-        if finding["witness"] or finding is data["findings"][0]:
+        if finding["witness"] or finding is findings[0]:
             lines.append("")
         lines.append(wrap(data["rules"].get(rule, ""), f"Breaks '{plain(rule)}': ", "  "))
         if finding["message"]:
             lines.append(wrap(finding["message"], "  "))
         if finding["witness"]:
             lines.append(f"\n{code(finding['witness'])}")
-    if data["feedback"] != "full":
+    if data["feedback"] != "full" and (remaining or not all(f["witness"] for f in findings)):
         lines.append("\nFor a way to show a fault, step by step: bugkata hint")
     return "\n".join(lines)

@@ -5,7 +5,7 @@ import shutil
 import sys
 import textwrap
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Self
 
 from click import style
@@ -19,14 +19,29 @@ def plain(text: str) -> str:
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+def width() -> int:
+    return min(max(shutil.get_terminal_size((100, 24)).columns, 60), 110)
+
+
+def clip(text: str, used: int = 0) -> str:
+    """Fit a line into what is left of the screen's width."""
+    text, room = plain(text).expandtabs(4), width() - used
+    return text if len(text) <= room else f"{text[: room - 3]}..."
+
+
+def tally(names: Mapping[str, int], first: str) -> str:
+    """List names after a prefix, each with its number if that is more than 1."""
+    listed = ", ".join(name if n == 1 else f"{name}\xa0({n})" for name, n in names.items())
+    return wrap(listed, first).replace("\xa0", " ") if listed else first.rstrip()
+
+
 def wrap(text: str, first: str = "", rest: str | None = None) -> str:
     """Fit each line of a text to the screen, after a prefix."""
     rest = " " * len(first) if rest is None else rest
-    width = min(max(shutil.get_terminal_size((100, 24)).columns, 60), 110)
     return "\n".join(
         textwrap.fill(
             line,
-            width,
+            width(),
             initial_indent=rest if number else first,
             subsequent_indent=rest,
             break_on_hyphens=False,
@@ -36,9 +51,9 @@ def wrap(text: str, first: str = "", rest: str | None = None) -> str:
     )
 
 
-def bar(share: float, width: int = 20) -> str:
-    filled = int(share * width)
-    return "[" + "#" * filled + "." * (width - filled) + "]"
+def bar(share: float, cells: int = 20) -> str:
+    filled = int(share * cells)
+    return "[" + "#" * filled + "." * (cells - filled) + "]"
 
 
 def count(number: int, noun: str) -> str:

@@ -61,11 +61,12 @@ def test_a_defect_goes_from_hidden_to_red_to_green(workspace, board_kata):
     assert "stones in both stores" in run("hint", cwd=workspace).stdout
     write(workspace, {"test_first.py": TEST_IN_HINT.search(run("hint", cwd=workspace).stdout)[0]})
     text = run("grade", "--no-mutation", cwd=workspace).stdout
-    assert "1 exposed" in text and "Good: 1 valid test" in text and "Next: Mend" in text
+    assert "1 exposed" in text and "1 valid test red" in text and "Next: Mend" in text
     write(workspace, {"mancala.py": mended(board_kata.buggy, board_kata.inherited[:2])})
     assert states(workspace) == {"fixed with a test": 1, "fixed without a test": 1, "hidden": 16}
 
 
+@pytest.mark.slow
 def test_a_whole_kata_can_be_worked_from_the_hints_alone(tmp_path):
     """On the smallest kata. Mancala takes minutes: `.ci/run` picks it with BUGKATA_WORK."""
     chosen = manifest.load(os.environ.get("BUGKATA_WORK", str(ROOT / "katas/_new/template")))

@@ -1,0 +1,142 @@
+"""Finding the call at which a board, or a test's belief, parts from the rules."""
+
+import re
+from collections.abc import Callable, Sequence
+from itertools import islice, pairwise, takewhile
+from typing import NamedTuple
+
+from bugkata.calls import witness
+from bugkata.calls.comparer import Candidate
+from bugkata.calls.scenarios import Scenarios
+from bugkata.calls.steps import ANY, Difference, Raised, Reply, Step, first_difference
+
+# Reading every object's state after each call takes time, so a long test is not examined so.
+_MOST_CALLS = 200
+_ASSIGNED = re.compile(r"(\w+) = ")
+_CALLED = re.compile(r"(\w+)\(")
+_SUBJECT = re.compile(r"\w+(?=\.| = )")
+
+
+class WrongCall(NamedTuple):
+    sentence: str
+    names: list[str]
+    """The function or class that was called, and then the one that shows the result."""
+
+
+def called(code: str) -> str:
+    """Name the function, method or class that a line calls."""
+    found = _CALLED.search(code)
+    return found[1] if found else ""
+
+
+def readable(text: str, lines: Sequence[str]) -> str:
+    """Where a test has one object, call it board and not board1."""
+    names = {found[1] for line in lines if (found := _ASSIGNED.match(line))}
+    if len(names) != 1:
+        return text
+    [name] = names
+    return re.sub(rf"\b{name}\b", name.rstrip("0123456789"), text)
+
+
+def compare(scenarios: Scenarios, steps: list[Step], replies: list[Reply]) -> Difference | None:
+    """Find the first answer to a test's calls that the rules do not allow."""
+    right = (
+        Step(step.code, ANY if _is_open(scenarios, step) else step.answer)
+        for step in steps[: len(replies)]
+    )
+    return first_difference(right, replies)
+
+
+def answers(steps: list[Step], own: list[Step]) -> list[Reply]:
+    """Give the answers that a test got from another module, for as long as it asked the same."""
+    pairs = takewhile(lambda pair: pair[0].code == pair[1].code, zip(steps, own, strict=False))
+    return [(step.answer, ()) for _, step in pairs]
+
+
+def wrong_call(
+    scenarios: Scenarios, board: Candidate, steps: list[Step], replies: list[Reply]
+) -> WrongCall | None:
+    """Start from the first wrong answer, and go back to the call that left the state wrong."""
+    difference = compare(scenarios, steps, replies)
+    if not difference:
+        return None
+    lines = _bearing_on_the_last([step.code for step in steps[: difference.step + 1]])
+    difference = difference._replace(step=len(lines) - 1)
+    if right := _with_states(scenarios, lines):
+        difference = _origin(right, next(iter(board([right], 1)), [])) or difference
+    names = [called(code) for code in (lines[difference.step], difference.reading) if code]
+    return WrongCall(readable(witness.describe(lines, difference), lines), names)
+
+
+def belief(scenarios: Scenarios, steps: list[Step], name_rule: Callable[[str], str]) -> str:
+    """Tell what the rules made of a wrong test's calls. The test failed after the last of them."""
+    lines = _bearing_on_the_last([step.code for step in steps])
+    right = _with_states(scenarios, lines)
+    if not right:
+        return ""
+    changes = [n for n in range(1, len(right)) if right[n].state != right[n - 1].state]
+    refusals = [n for n in range(1, len(right)) if _is_refused(scenarios, right[n - 1], right[n])]
+    last, sentences = right[-1], []
+    for number in [n for n in refusals if n > max(changes, default=0)][:1] or refusals[:1]:
+        rule = scenarios.rule(lines, Difference(number, "", right[number].answer, ANY))
+        sentences.append(f"By the rules, {lines[number]} was refused{name_rule(rule)}.")
+    if changes and changes[-1] > max(refusals, default=0) and _is_reading(last):
+        sentences.append(f"After {lines[changes[-1]]}, the rules give {_fact(last)}.")
+    return readable(" ".join(sentences), lines)
+
+
+def _is_open(scenarios: Scenarios, step: Step) -> bool:
+    return scenarios.is_left_open(step.code) and not isinstance(step.answer, Raised)
+
+
+def _is_reading(step: Step) -> bool:
+    return step.code in step.readings.split("\n")
+
+
+def _fact(step: Step) -> str:
+    return f"{witness.natural(step.code)} == {str(step.answer)[:80]}"
+
+
+def _bearing_on_the_last(lines: list[str]) -> list[str]:
+    """Of a long test, keep the calls on the object that the last call is made on."""
+    subject = _SUBJECT.match(lines[-1]) if len(lines) > _MOST_CALLS else None
+    return [line for line in lines if not subject or re.search(rf"\b{subject[0]}\b", line)]
+
+
+def _with_states(scenarios: Scenarios, lines: list[str]) -> list[Step]:
+    """Record calls afresh. Give none if they cannot stand alone, or the kata cannot read them."""
+    try:
+        right = scenarios.record(lines) if len(lines) <= _MOST_CALLS else []
+    except Exception:
+        return []
+    kinds = [step.answer.kinds[0] for step in right if isinstance(step.answer, Raised)]
+    return [] if "NameError" in kinds else right
+
+
+def _origin(right: list[Step], replies: list[Reply]) -> Difference | None:
+    """Find the call since which the state has been wrong in what the last call asks about."""
+    origin, asked = None, right[-1].code if _is_reading(right[-1]) else None
+    for number in reversed(range(len(right) - 1) if len(replies) == len(right) else ()):
+        step, (_, state) = right[number], replies[number]
+        found = first_difference([step], [(step.answer, state)])
+        if not found or (asked and asked not in found.wrong):
+            break
+        place = step.readings.split("\n").index(reading := asked or found.reading)
+        origin = Difference(
+            number, reading, step.state[place], [*state, ""][min(place, len(state))]
+        )
+    return origin
+
+
+def _is_refused(scenarios: Scenarios, before: Step, step: Step) -> bool:
+    """Tell whether a call said no and changed nothing, though its method can change an object."""
+    says_no = step.answer == "False" or isinstance(step.answer, Raised)
+    if not says_no or step.state != before.state or _is_reading(step):
+        return False
+    call = f".{called(step.code)}("
+    using = (lines for lines in scenarios.lines if any(call in line for line in lines))
+    return any(
+        call in later.code and later.state != earlier.state
+        for lines in islice(using, _MOST_CALLS)
+        for earlier, later in pairwise(scenarios.record(lines))
+    )

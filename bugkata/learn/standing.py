@@ -1,0 +1,65 @@
+"""Where a learner stands: what their tests do on their own board, and the state of each defect."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from bugkata.calls.steps import Step
+from bugkata.grade.baseline import Baseline
+from bugkata.grade.check import Check
+from bugkata.grade.grading import BugResult, Grade
+from bugkata.run.runner import Run
+
+HIDDEN, EXPOSED = "hidden", "exposed"
+TESTED, UNTESTED = "fixed with a test", "fixed without a test"
+
+
+class Hang(NamedTuple):
+    calls: list[str]
+    """The last of them never returns."""
+    lines: list[int]
+    """The board's lines that were under way, the outermost first."""
+
+
+@dataclass
+class Standing:
+    """Tests are named by their keys, as in the baseline."""
+
+    grade: Grade
+    check: Check
+    source: str
+    """The learner's board."""
+    run: Run = field(default_factory=Run)
+    """The suite on that board, as far as the first test that hangs."""
+    hang: Hang | None = None
+
+    @property
+    def baseline(self) -> Baseline:
+        assert self.grade.baseline
+        return self.grade.baseline
+
+    @property
+    def red(self) -> list[str]:
+        """List the valid tests that fail on a board that loads."""
+        return self.baseline.failing(self.run) if self.hang or not self.check.message else []
+
+    @property
+    def green(self) -> list[str]:
+        passed = {key for key, outcome in self.run.tests.items() if outcome.status == "passed"}
+        return [key for key in self.baseline.tests if key in passed and key in self.baseline.valid]
+
+    def name(self, key: str) -> str:
+        verdict = self.baseline.verdicts.get(key)
+        return verdict.id if verdict else self.baseline.suite.shown(self.run.tests[key].id)
+
+    def calls(self, key: str) -> list[Step]:
+        """Give a test's calls with the corrected module's answers, if all were recorded."""
+        recording = self.baseline.reference.recordings.get(key)
+        return recording.steps if recording and key not in self.baseline.gaps else []
+
+    def defects(self) -> list[tuple[BugResult, str]]:
+        return [(each, self.state(each)) for each in self.grade.bugs if each.bug.inherited]
+
+    def state(self, each: BugResult) -> str:
+        if each.bug in self.check.remaining:
+            return EXPOSED if each.caught_by else HIDDEN
+        return TESTED if each.caught_by else UNTESTED

@@ -1,0 +1,28 @@
+"""The page of a grade, with the learner's own board where there is one."""
+
+from bugkata.grade.grading import Grade
+from bugkata.learn.progress import Progress
+from bugkata.report.data import source_data
+from bugkata.report.html import grade_page
+from bugkata.report.progress import board_data
+from bugkata.report.shapes import GradeReport
+
+
+def workspace_page(
+    title: str,
+    report: GradeReport,
+    grade: Grade,
+    progress: Progress | None,
+    live: bool = False,
+    trouble: str = "",
+) -> str:
+    """A `live` page reloads itself. `trouble` says why the latest save could not be graded."""
+    return grade_page(
+        title,
+        report,
+        source_data(grade, report["feedback"]),
+        board=board_data(progress) if progress else [],
+        board_name=f"{grade.kata.module}.py",
+        live=live,
+        trouble=trouble,
+    )
