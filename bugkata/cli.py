@@ -12,6 +12,8 @@ import click
 from bugkata import __version__, commands
 from bugkata.support.problem import Problem
 
+_ENDINGS = ("SIGTERM", "SIGHUP", "SIGBREAK")
+
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="bugkata")
@@ -36,13 +38,8 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     warnings.simplefilter("ignore", SyntaxWarning)  # They would be about a learner's files.
     try:
-        if sys.platform not in ("linux", "darwin"):
-            raise Problem(
-                f"bugkata runs on Linux and macOS, not on {sys.platform}. "
-                "On Windows, run `wsl --install` and use bugkata inside WSL."
-            )
-        for number in (signal.SIGTERM, signal.SIGHUP):  # Leave by way of every clean-up.
-            if signal.getsignal(number) == signal.SIG_DFL:
+        for number in signal.Signals:  # Leave by way of every clean-up.
+            if number.name in _ENDINGS and signal.getsignal(number) == signal.SIG_DFL:
                 signal.signal(number, lambda number, _: sys.exit(128 + number))
         bugkata(prog_name="bugkata", standalone_mode=False)
     except click.ClickException as error:

@@ -13,7 +13,7 @@ from typing import Any
 
 from bugkata.calls.steps import HANG, Answer, Raised, Reply, Step
 from bugkata.calls.values import PLAIN, Names, Unrecordable
-from bugkata.isolate.system import Alarm
+from bugkata.isolate.alarm import Alarm
 from bugkata.support import limits
 
 _ASSIGNMENT = re.compile(r"(\w+) = (?=.)")

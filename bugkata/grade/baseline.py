@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from bugkata.isolate.system import FORKS
 from bugkata.run.messages import COLLECTION, Allowance, Outcome, Request
 from bugkata.run.runner import Run, Runner, function_of
 from bugkata.run.variants import Variant
@@ -166,7 +167,9 @@ class Baseline:
         again = Request(self.correct.reference.code, self.left_out, allowances={})
         again = again._replace(base=None if varies[0] else control.base)
         repeats = [again._replace(seed=seed) for seed in range(1, REPEATS + 1) if any(varies)]
-        warm_up = [control._replace(only=[])] * (len(self.runner.pool) - 1) * (not repeats)
+        warm_up = (
+            [control._replace(only=[])] * (len(self.runner.pool) - 1) * (FORKS and not repeats)
+        )
         run, *others = self.runner.run([control, *repeats, *warm_up * bool(control.base)])
         if control.base and (objections := self.objections(run)):
             [run] = self.runner.run([control._replace(base=None)])

@@ -5,16 +5,19 @@ import importlib
 import os
 import pkgutil
 import signal
-import site
 import sys
 from pathlib import Path
 from typing import IO, Any, Protocol
 
-from bugkata.isolate import channel, system
+from bugkata.isolate import channel, launch, supervisor
 from bugkata.isolate.journal import Attempt
 from bugkata.isolate.scratch import remove
-from bugkata.isolate.supervisor import supervise
+from bugkata.isolate.spawning import Spawner
+from bugkata.isolate.system import FORKS
 from bugkata.support.problem import Problem
+
+if sys.platform == "linux":
+    from bugkata.isolate import linux
 
 
 class Server(Protocol):
@@ -27,10 +30,11 @@ class Caller:
     """The simplest service: it calls one function."""
 
     def __init__(self, function: str, folder: Path) -> None:
-        self.function, self.output = pkgutil.resolve_name(function), folder / "output"
+        self.function = pkgutil.resolve_name(function) if FORKS else function
+        self.output = folder / "output"
 
     def answer(self, argument: object) -> Attempt:
-        return supervise(self.function, argument, self.output)
+        return supervisor.supervise(self.function, argument, self.output)
 
     def close(self) -> None:
         pass
@@ -53,29 +57,35 @@ def _serve(tasks: IO[bytes], replies: IO[bytes], folder: Path) -> None:
         server.close()
 
 
-def main() -> None:
-    folder, preload = Path(sys.argv[1]), sys.argv[2]
-    tasks, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    system.private_descriptors += [tasks.fileno(), replies.fileno()]
-    nothing = os.open(os.devnull, os.O_RDWR)
-    os.dup2(nothing, 0)
-    os.dup2(nothing, 1)
+def main(place: str, preload: str) -> None:
+    folder, (tasks, replies) = Path(place), launch.take_pipes()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    site.setquit()
-    system.adopt_orphans()
     try:
-        if preload:
-            gc.disable()
-            importlib.import_module(preload)
-            gc.freeze()  # Or every child would copy the memory that its collector visits.
-            gc.enable()
+        if sys.platform == "linux" and FORKS:
+            linux.private_descriptors += [tasks.fileno(), replies.fileno()]
+            linux.adopt_orphans()
+            _preload(preload)
+        else:
+            supervisor.spawner = Spawner(folder, preload)
         _serve(tasks, replies, folder)
-    except BrokenPipeError:
+    except OSError:
         pass  # The command is gone.
     except Exception:
         sys.excepthook(*sys.exc_info())
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        system.sweep()
+        if supervisor.spawner:
+            supervisor.spawner.close()
+        elif sys.platform == "linux":
+            linux.sweep()
+        os.chdir(folder.parent)
         remove(folder)
         os._exit(0)
+
+
+def _preload(module: str) -> None:
+    if module:
+        gc.disable()
+        importlib.import_module(module)
+        gc.freeze()  # Or every fork would copy the memory that its collector visits.
+        gc.enable()

@@ -59,7 +59,7 @@ class Journal:
         self._writer = 0
         self._length, self._events, self._steps = _EVENTS_AT, 0, 0
         self._seconds = limits.IMPORT_SECONDS
-        self._publish()
+        self._publish(0, bytes(_EVENTS_AT))
 
     def adopt(self) -> None:
         """Make the calling process the only one that may write."""
@@ -79,8 +79,12 @@ class Journal:
         self._events += 1
         self._publish(start, data)
 
-    def finish(self) -> NoReturn:
+    def pause(self) -> None:
+        """Say that the work is done, in a child that stays for more."""
         self._publish(finished=True)
+
+    def finish(self) -> NoReturn:
+        self.pause()
         os._exit(0)
 
     def give_up(self, stop: Stop) -> NoReturn:
@@ -101,13 +105,12 @@ class Journal:
     def spent(self, seconds: float) -> None:
         _SPENT.pack_into(self._memory, _SPENT_AT, seconds)
 
-    def close(self, stop: Stop | None = None) -> Attempt:
-        """Read the journal out. The child's own reason for stopping goes before `stop`."""
-        with self._memory:
-            progress = self.progress()
-            array = struct.pack(">BI", 0xDD, progress.events % 2**32)  # MessagePack's header.
-            events = array + self._memory[_EVENTS_AT : progress.length]
-            given = self._memory[_STOP_AT:_EVENTS_AT].rstrip(b"\0")
+    def read(self, stop: Stop | None = None) -> Attempt:
+        """Give the events. The child's own reason for stopping goes before `stop`."""
+        progress = self.progress()
+        array = struct.pack(">BI", 0xDD, progress.events % 2**32)  # MessagePack's header.
+        events = array + self._memory[_EVENTS_AT : progress.length]
+        given = self._memory[_STOP_AT:_EVENTS_AT].rstrip(b"\0")
         try:
             return Attempt(events, msgspec.json.decode(given, type=Stop) if given else stop)
         except (msgspec.MsgspecError, ValueError):

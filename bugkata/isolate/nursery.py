@@ -1,36 +1,46 @@
-"""A child that gets ready once, and then supervises forks of itself."""
+"""A child that gets ready once, and then supervises forks of itself. It needs Linux."""
 
 import gc
 import os
 import socket
+import sys
+import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import IO, cast
 
-from bugkata.isolate import channel, system
-from bugkata.isolate.journal import Attempt, Journal
+from bugkata.isolate import channel
+from bugkata.isolate.child import Work, confine
+from bugkata.isolate.journal import Attempt
 from bugkata.isolate.supervisor import supervise
+from bugkata.isolate.system import native
 from bugkata.support import limits
+
+if sys.platform == "linux":
+    from bugkata.isolate import linux
+
+Serve = Callable[[Work], None]
+"""Takes the work for each fork. It returns only if forks would share a thread, child or file."""
 
 
 class Nursery:
-    Serve = Callable[[Callable[[Journal, Any], None]], NoReturn]
-
-    def __init__(self, prepare: "Callable[[Nursery.Serve], None]", output: Path) -> None:
-        """`prepare` runs in the child, and ends by passing the work for each fork to `serve`."""
+    def __init__(self, prepare: Callable[[Serve], None], output: Path) -> None:
+        """`prepare` runs in the child, and ends by calling the function that it is given."""
         near, far = socket.socketpair()
-        system.private_descriptors.append(near.fileno())
+        linux.private_descriptors.append(near.fileno())
         self._pid = os.fork()
         if self._pid == 0:
             try:
-                system.confine(output)
-                prepare(lambda work: _serve(work, far, output))
+                linux.detach()
+                confine(output)
+                files = linux.open_files()
+                prepare(lambda work: _serve(work, far, output, files))
             finally:
                 os._exit(1)
         far.close()
-        self._socket, self._stream = near, near.makefile("rwb")
+        self._socket, self._stream = near, cast("IO[bytes]", near.makefile("rwb"))
         near.settimeout(limits.SUITE_SECONDS)
-        self._ready = channel.receive_reply(self._stream) is not None  # type: ignore[arg-type]
+        self._ready = channel.receive_reply(self._stream) is not None
         near.settimeout(None)
 
     def supervise(self, argument: object) -> Attempt | None:
@@ -38,22 +48,24 @@ class Nursery:
         if not self._ready:
             return None
         try:
-            channel.send_task(self._stream, argument)  # type: ignore[arg-type]
+            channel.send_task(self._stream, argument)
         except OSError:
             return None
-        reply = channel.receive_reply(self._stream)  # type: ignore[arg-type]
+        reply = channel.receive_reply(self._stream)
         return reply if isinstance(reply, Attempt) else None
 
     def close(self) -> None:
-        system.private_descriptors.remove(self._socket.fileno())
+        linux.private_descriptors.remove(self._socket.fileno())
         self._socket.close()
-        system.kill(self._pid)
+        native.kill(self._pid)
         os.waitpid(self._pid, 0)
-        system.sweep()
+        linux.sweep()
 
 
-def _serve(work: Callable[[Journal, Any], None], far: socket.socket, output: Path) -> NoReturn:
-    system.private_descriptors.append(far.fileno())
+def _serve(work: Work, far: socket.socket, output: Path, files: set[int]) -> None:
+    if threading.active_count() > 1 or linux.descendants() or not linux.open_files() <= files:
+        return
+    linux.private_descriptors.append(far.fileno())
     tasks, replies = far.makefile("rb"), far.makefile("wb")
     gc.freeze()
     channel.send_reply(replies, "ready")

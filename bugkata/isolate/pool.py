@@ -1,11 +1,11 @@
 """The command's side of its hosts: starting them, handing out tasks and ending them."""
 
 import contextlib
-import importlib.util
 import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -13,20 +13,28 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import TYPE_CHECKING, NamedTuple, Self
 
+from bugkata.isolate.launch import PACKAGE, command, libraries
 from bugkata.isolate.scratch import remove
+from bugkata.isolate.system import SWITCH, cores, native
 from bugkata.support.problem import Problem
 
 if TYPE_CHECKING:
     from bugkata.isolate.journal import Attempt
 
-PACKAGE = Path(__file__).resolve().parent.parent
+_WARM_UP = "bugkata.run.collection"
 
-# Starts a host with the installed libraries on its path, and nothing from the user's folders.
-_BOOT = (
-    "import sys; sys.path.insert(0, sys.argv[3]); import bugkata; sys.path[:] = sys.argv[4:];"
-    "from bugkata.isolate.host import main; main()"
-)
-_WARM_UP = "bugkata.run.service"
+python = native.python
+__all__ = [
+    "PACKAGE",
+    "MachineProblem",
+    "Pool",
+    "Service",
+    "Ticker",
+    "Wrapper",
+    "cores",
+    "libraries",
+    "python",
+]
 
 Wrapper = Callable[[Path], list[str]]
 Ticker = Callable[[int, int], None]
@@ -45,50 +53,24 @@ class MachineProblem(Problem):
     """The machine failed, not the suite: no result may be kept."""
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
-def python() -> str:
-    return os.path.realpath(sys.executable)
-
-
-def libraries() -> list[str]:
-    """List the entries of sys.path that hold Python's own modules or installed ones."""
-    pytest = importlib.util.find_spec("pytest")
-    beside_pytest = str(Path(pytest.origin).parent.parent) if pytest and pytest.origin else ""
-    own = (f"{sys.base_prefix}/lib", f"{sys.base_exec_prefix}/lib")
-    return [
-        entry
-        for entry in sys.path
-        if entry.startswith(own) or entry.endswith("-packages") or entry == beside_pytest != ""
-    ]
-
-
 class _Host:
     def __init__(self, preload: str, sandbox: Wrapper | None, at_home: bool) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="bugkata-")).resolve()
         self.service: Service | None = None
-        boot = [python(), "-S", "-P", "-X", "utf8", "-c", _BOOT]
-        arguments = [str(self.folder), preload, str(PACKAGE.parent)]
-        environment = {
-            "PATH": os.defpath,
-            "HOME": f"{self.folder}/home",
-            "TMPDIR": f"{self.folder}/tmp",
-            "PYTHONHASHSEED": "0",
-            "LD_LIBRARY_PATH": os.environ.get("LD_LIBRARY_PATH", ""),
-        }
-        path = libraries()
         if at_home:
-            boot, path = [sys.executable, *boot[2:]], [entry for entry in sys.path[1:] if entry]
-            environment = {**environment, **os.environ, "TMPDIR": environment["TMPDIR"]}
+            path = [entry for entry in sys.path[1:] if entry]
+            environment = {**os.environ, **native.temporary(self.folder)}
+        else:
+            path, environment = libraries(), native.environment(self.folder)
+        environment |= {"PYTHONHASHSEED": "0", SWITCH: os.environ.get(SWITCH, "")}
+        host = command("bugkata.isolate.host", [str(self.folder), preload], path, at_home)
         self.process = subprocess.Popen(
-            [*(sandbox(self.folder) if sandbox else []), *boot, *arguments, *path],
+            [*(sandbox(self.folder) if sandbox else []), *host],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             cwd=self.folder,
             env={name: value for name, value in environment.items() if value},
-            start_new_session=True,
+            **native.DETACHED,
         )
         assert self.process.stdin and self.process.stdout
         self.tasks, self.replies = self.process.stdin, self.process.stdout
@@ -97,7 +79,7 @@ class _Host:
         from bugkata.isolate import channel
 
         news, self.service = None if service is self.service else tuple(service), service
-        with contextlib.suppress(BrokenPipeError):  # The missing reply reports it.
+        with contextlib.suppress(OSError, ValueError):  # The missing reply reports it.
             channel.send_task(self.tasks, (news, argument))
         reply = channel.receive_reply(self.replies)
         if reply is None:
@@ -112,7 +94,11 @@ class _Host:
     def wait(self) -> None:
         self.process.wait()
         self.replies.close()
-        remove(self.folder)
+        for _ in range(20):  # Windows holds a folder for a moment after its processes are ended.
+            remove(self.folder)
+            if not self.folder.exists():
+                break
+            time.sleep(0.1)
 
 
 class Pool:

@@ -25,7 +25,7 @@ class Scratch:
     def _write(self) -> None:
         for part in _PARTS:
             remove(self.folder / part)
-            (self.folder / part).mkdir()
+            (self.folder / part).mkdir(exist_ok=True)  # Windows keeps a folder that is in use.
         for name, data in self.files.items():
             path = self.root / name
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -59,8 +59,9 @@ def remove(path: Path) -> None:
         path.unlink()
     elif path.exists():
         path.chmod(0o700)
-        for folder, children, _ in os.walk(path):
-            for child in (Path(folder, name) for name in children):
+        for folder, children, names in os.walk(path):
+            locked = names if os.name == "nt" else []  # There a read-only file cannot be removed.
+            for child in (Path(folder, name) for name in children + locked):
                 if not child.is_symlink():
                     child.chmod(0o700)
         shutil.rmtree(path, ignore_errors=True)

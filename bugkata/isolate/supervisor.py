@@ -1,103 +1,96 @@
 """Doing untrusted work in a child process, under limits on time, memory and output."""
 
-import os
-import select
-import signal
-import traceback
-from collections.abc import Callable
+import contextlib
+import sys
 from pathlib import Path
-from time import monotonic, sleep
-from typing import NoReturn, TypeVar
+from time import monotonic
+from typing import Protocol
 
-from bugkata.isolate import system
+from bugkata.isolate.child import MEMORY, Work, perform
 from bugkata.isolate.journal import Attempt, Journal, Stop
+from bugkata.isolate.spawning import Spawner
+from bugkata.isolate.system import Usage, native
 from bugkata.support import limits
 from bugkata.support.problem import Problem
 
-T = TypeVar("T")
+if sys.platform == "linux":
+    from bugkata.isolate.linux import ForkedChild
 
 _TICK = 0.1
 _UNWATCHED_SECONDS = 2.0
+# Where a child's CPU time cannot be read, this share of the time on the clock stands for it.
+_WALL_SHARE = 0.5
 
-MEMORY = Stop("memory", f"uses more than {limits.MEMORY_BYTES // limits.MB} MB of memory")
 _FLOOD = Stop(
     "output",
     f"prints or writes more than {limits.OUTPUT_BYTES // limits.MB} MB, so it was stopped at the "
     "output limit, ahead of the time limit. Look for a loop that never ends",
 )
 
+spawner: Spawner | None = None
+"""Set by a host that does not fork."""
 
-def supervise(work: Callable[[Journal, T], None], argument: T, output: Path) -> Attempt:
-    """Call a function in a child, which reports through its journal."""
-    journal = Journal()
-    earlier = {process.pid for process in system.descendants()}
-    ended, alive = os.pipe()
-    pid = os.fork()
-    if pid == 0:
-        _child(work, argument, journal, output)
-    os.close(alive)
+
+class Child(Protocol):
+    journal: Journal
+
+    def wait(self, seconds: float) -> int | None: ...
+
+    def usage(self) -> Usage: ...
+
+
+def supervise(work: Work, argument: object, output: Path, reuse: bool = False) -> Attempt:
+    """Call a function in a child, which reports through its journal.
+
+    With `reuse`, the work resets all that it relies on, so a child that is costly to start may
+    go on to the next task.
+    """
+    if sys.platform == "linux" and not spawner:
+        fork = ForkedChild(lambda journal: perform(journal, work, argument, output, False))
+        try:
+            stop = _watch(fork, output)
+        finally:
+            fork.end()
+        return fork.journal.read(stop)
+    assert spawner
+    child, is_kept = spawner.take(reuse), False
     try:
-        stop = _watch(pid, ended, journal)
+        child.start(work, argument, output, reuse)
+        stop = _watch(child, output)
+        is_kept = reuse and stop is None
     finally:
-        os.close(ended)
-        system.sweep(spare=earlier)
-    return journal.close(stop)
+        spawner.keep(child) if is_kept else child.end()
+    return child.journal.read(stop)
 
 
-def _child(
-    work: Callable[[Journal, T], None], argument: T, journal: Journal, output: Path
-) -> NoReturn:
-    try:
-        journal.adopt()
-        system.confine(output)
-        work(journal, argument)
-        journal.finish()
-    except MemoryError:
-        journal.give_up(MEMORY)
-    except BaseException as error:
-        what = traceback.format_exception_only(error)[-1].strip()
-        journal.give_up(Stop("exit", f"ends the run with {what}"))
-    finally:
-        os._exit(1)
-
-
-def _watch(pid: int, ended: int, journal: Journal) -> Stop | None:
-    clock = _Clock(pid)
-    while True:
-        if select.select([ended], [], [], _TICK)[0] and not journal.progress().finished:
-            sleep(_TICK / 10)  # It is dying, or has closed the pipe and runs on.
-        if journal.progress().finished:
-            os.waitpid(pid, 0)
-            return None
-        dead, status = os.waitpid(pid, os.WNOHANG)
-        if dead:
-            code = os.waitstatus_to_exitcode(status)
-            return None if journal.progress().finished else _death(code)
-        if stop := clock.tick(journal):
-            system.kill(pid)
-            os.waitpid(pid, 0)
+def _watch(child: Child, output: Path) -> Stop | None:
+    clock = _Clock(child)
+    while (code := child.wait(_TICK)) is None:
+        with contextlib.suppress(OSError):
+            if child.journal.progress().steps and output.stat().st_size > limits.OUTPUT_BYTES:
+                return _FLOOD
+        if stop := clock.tick():
             return stop
-
-
-def _death(code: int) -> Stop:
-    if code == -signal.SIGXFSZ:
+    if child.journal.progress().finished:
+        return None
+    if code == native.FLOODED:
         return _FLOOD
-    if code < 0:
-        return Stop("exit", f"crashes the Python interpreter ({signal.strsignal(-code)})")
+    if crash := native.crash(code):
+        return Stop("exit", f"crashes the Python interpreter ({crash})")
     return Stop("exit", f"exits the Python interpreter (status {code}). Remove the call that exits")
 
 
 class _Clock:
     """Charges a child for CPU time and for sleep, but not for waiting on a busy machine."""
 
-    def __init__(self, pid: int) -> None:
-        self.pid = pid
-        self.step = -1
+    def __init__(self, child: Child) -> None:
+        self.child, self.step = child, -1
         self.cpu: float | None = None
         self.spent = self.waited = 0.0
         self.started = self.then = monotonic()
 
-    def tick(self, journal: Journal) -> Stop | None:
+    def tick(self) -> Stop | None:
+        journal = self.child.journal
         progress, now = journal.progress(), monotonic()
         passed, self.then = min(now - self.then, 2 * _TICK), now
         moved_on = progress.steps != self.step
@@ -106,11 +99,8 @@ class _Clock:
             if now - self.started < _UNWATCHED_SECONDS:  # Measuring costs more than most runs.
                 self.cpu = None
                 return None
-        usage, charge = system.usage(self.pid), 0.0
-        if self.cpu is not None:
-            used = max(usage.cpu - self.cpu, 0.0)
-            charge = passed if usage.asleep and used < passed / 5 else used
-        self.cpu = usage.cpu
+        usage = self.child.usage()
+        charge = self._charge(usage, passed) if progress.steps else 0  # Python is still starting.
         journal.spent += charge
         if moved_on or journal.progress().steps != self.step:
             return None
@@ -118,7 +108,16 @@ class _Clock:
         self.waited += passed
         return self._verdict(usage, progress.seconds)
 
-    def _verdict(self, usage: system.Usage, seconds: float) -> Stop | None:
+    def _charge(self, usage: Usage, passed: float) -> float:
+        if usage.cpu is None:
+            return _WALL_SHARE * passed
+        earlier, self.cpu = self.cpu, usage.cpu
+        if earlier is None:
+            return 0
+        used = max(usage.cpu - earlier, 0.0)
+        return passed if usage.asleep and used < passed / 5 else used
+
+    def _verdict(self, usage: Usage, seconds: float) -> Stop | None:
         if usage.memory > limits.MEMORY_BYTES:
             return MEMORY
         if usage.processes > limits.PROCESSES:

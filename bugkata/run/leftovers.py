@@ -2,21 +2,25 @@
 
 import atexit
 import threading
+from collections.abc import Container
 
 from bugkata.isolate import system
+from bugkata.run.messages import Sense
 
 _THREAD = "leaves a thread running. Join it before the test ends"
 _CHILD = "leaves a child process running. Wait for it, or end it, before the test ends"
-_HELPERS = ("multiprocessing.resource_tracker", "multiprocessing.forkserver")
+_HELPERS = ("multiprocessing.resource_tracker", "multiprocessing.forkserver", "conhost.exe")
 
 
 class Leftovers:
     def __init__(self) -> None:
         self._starters: dict[object, str] = {}
+        self._has_children = False
 
-    def note(self, key: str) -> None:
+    def note(self, key: str, senses: Container[Sense]) -> None:
         """Put whatever is new down to a test. A later test or fixture may still end it."""
-        for runner in _running():
+        self._has_children |= "child" in senses
+        for runner in _threads() + (_children() if "child" in senses else []):
             self._starters.setdefault(runner, key)
 
     def blame(self) -> dict[str, str]:
@@ -26,21 +30,27 @@ class Leftovers:
         for end in reversed(vars(threading)["_threading_atexits"]):
             end()
         atexit._run_exitfuncs()
-        for runner in _running():
-            if isinstance(runner, threading.Thread):
-                runner.join(1)
+        for thread in threading.enumerate():
+            if thread in self._starters:
+                thread.join(1)
         return {
             self._starters[runner]: _THREAD if isinstance(runner, threading.Thread) else _CHILD
-            for runner in _running()
+            for runner in _threads() + (_children() if self._has_children else [])
             if runner in self._starters
         }
 
 
-def _running() -> list[object]:
-    threads = [
-        t for t in threading.enumerate() if not t.daemon and t is not threading.main_thread()
-    ]
-    children = [
-        pid for pid, command in system.commands() if not any(h in command for h in _HELPERS)
-    ]
-    return [*threads, *children]
+def end_children() -> None:
+    """End what the tests have started, while it can still be found by its parent."""
+    for pid, _ in system.commands():
+        system.native.kill(pid)
+
+
+def _threads() -> list[object]:
+    main = threading.main_thread()
+    return [thread for thread in threading.enumerate() if not thread.daemon and thread is not main]
+
+
+def _children() -> list[object]:
+    commands = system.commands()
+    return [pid for pid, command in commands if not any(each in command for each in _HELPERS)]

@@ -24,6 +24,9 @@ _REACHING |= {"gc.get_objects", "gc.get_referrers", "gc.get_referents", "ctypes.
 _REACHING |= {"ctypes.dlopen", "ctypes.dlsym", "ctypes.string_at", "ctypes.PyObj_FromPtr"}
 
 
+_hooked: list["Senses"] = []
+
+
 class NoInput(io.TextIOBase):
     def read(self, *_: object) -> NoReturn:
         raise OSError("it waits for keyboard input, and nobody types during a test")
@@ -70,7 +73,9 @@ class Senses:
                 finally:
                     self.listening = True
 
-        sys.addaudithook(audit)
+        if not _hooked:  # A process that is reused keeps its first hook, since none can go.
+            _hooked.append(self)
+            sys.addaudithook(audit)
 
     def take(self) -> tuple[tuple[Sense, ...], str]:
         """Give what was noticed since last time, with the evidence of any tampering."""
@@ -151,7 +156,7 @@ class Senses:
         if event == "open" and is_answer:
             self.notice_tampering(f"opens {Path(path).name}")
             raise PermissionError(f"a test may not read {Path(path).name}")
-        if path.startswith(self._installed) or path == os.devnull:
+        if path.startswith(self._installed) or args[0] == os.devnull:
             return
         self.pay()
         self.opened = True

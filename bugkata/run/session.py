@@ -14,10 +14,11 @@ import _hypothesis_pytestplugin  # type: ignore[import-untyped]
 import pytest
 
 from bugkata.calls.recorder import TooManyCalls
-from bugkata.isolate import supervisor
+from bugkata.isolate.child import MEMORY
 from bugkata.isolate.journal import Journal, Stop
+from bugkata.isolate.system import FORKS
 from bugkata.run import patches, reasons
-from bugkata.run.leftovers import Leftovers
+from bugkata.run.leftovers import Leftovers, end_children
 from bugkata.run.messages import (
     COLLECTION,
     Allowance,
@@ -124,13 +125,15 @@ class Session:
             if outcome.status == "failed" and key in request.stop_on:
                 break
             if request.allowances is None:
-                leftovers.note(key)
+                leftovers.note(key, outcome.senses)
                 spent = max(process_time() - started, self.journal.spent) + observer.senses.skipped
                 if spent > limits.SUITE_SECONDS * request.slack:
                     self._refuse(f"The suite takes more than {limits.SUITE_SECONDS:g} s to run")
         for key, complaint in leftovers.blame().items():
             outcomes[key].status, outcomes[key].reason = "stopped", complaint
             self.journal.add(outcomes[key])
+        if not FORKS and any("child" in each.senses for each in outcomes.values()):
+            end_children()
         if request.with_others and chosen:  # A run that ended early has fixtures still set up.
             with contextlib.suppress(Exception, pytest.fail.Exception):
                 self.items[chosen[0]].session._setupstate.teardown_exact(None)
@@ -149,6 +152,7 @@ class Session:
         senses.patience = allowance.seconds
         with contextlib.suppress(OSError):
             os.ftruncate(1, 0)
+            os.lseek(1, 0, os.SEEK_SET)
         started = perf_counter()
         try:
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
@@ -260,7 +264,7 @@ class Session:
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         """Fold the reports of set-up, subtests, call and teardown into one outcome."""
         if call.excinfo and call.excinfo.type is MemoryError:
-            self.journal.give_up(supervisor.MEMORY)
+            self.journal.give_up(MEMORY)
         report = yield
         outcome, error = self._outcome, call.excinfo.value if call.excinfo else None
         if outcome.status == "failed":

@@ -1,0 +1,107 @@
+"""Starting, limiting and ending processes on Linux and macOS."""
+
+import contextlib
+import mmap
+import os
+import signal
+import sys
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bugkata.support import limits
+
+assert sys.platform != "win32"
+
+if TYPE_CHECKING:
+    from subprocess import Popen
+
+DETACHED: dict[str, Any] = {"start_new_session": True}
+"""Options for Popen that keep Ctrl-C from a child, which its parent ends in good order."""
+ALARM = signal.SIGPROF
+FLOODED = -signal.SIGXFSZ
+"""The exit code of a child that has written too much."""
+
+
+def python() -> str:
+    return os.path.realpath(sys.executable)
+
+
+def environment(folder: Path) -> dict[str, str]:
+    """Give the few variables that a host needs."""
+    kept = {name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ}
+    return {**kept, "PATH": os.defpath, "HOME": f"{folder}/home", **temporary(folder)}
+
+
+def temporary(folder: Path) -> dict[str, str]:
+    return {"TMPDIR": f"{folder}/tmp"}
+
+
+def share_memory(size: int, folder: Path) -> tuple[mmap.mmap, str, dict[str, Any]]:
+    """Give memory for a new process, the name to open it by, and options for Popen."""
+    file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115 - The options keep it open.
+    file.truncate(size)
+    memory, descriptor = mmap.mmap(file.fileno(), size), _Descriptor(file.fileno())
+    descriptor.file = file
+    return memory, str(int(descriptor)), {"pass_fds": [descriptor]}
+
+
+class _Descriptor(int):
+    file: object
+
+
+def open_memory(size: int, name: str) -> mmap.mmap:
+    memory = mmap.mmap(int(name), size)
+    os.close(int(name))
+    return memory
+
+
+def limit_self() -> None:
+    import resource
+
+    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+    for kind, most in [
+        (resource.RLIMIT_DATA, limits.MEMORY_BYTES),
+        (resource.RLIMIT_FSIZE, limits.OUTPUT_BYTES),
+        (resource.RLIMIT_CORE, 0),
+    ]:
+        with contextlib.suppress(ValueError, OSError):  # Already lower, or not offered.
+            resource.setrlimit(kind, (most, most))
+
+
+def crash(code: int) -> str | None:
+    """Name the crash that an exit code stands for, if it does."""
+    return signal.strsignal(-code) if code < 0 else None
+
+
+def kill(pid: int) -> None:
+    """Kill a process, and the process group that it leads."""
+    for send in (os.killpg, os.kill):
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            send(pid, signal.SIGKILL)
+
+
+class Family:
+    """A process that was started detached, and all that it starts."""
+
+    def __init__(self, process: "Popen[bytes]") -> None:
+        self._process = process
+        self._seen: list[Any] = []
+
+    def count(self) -> int:
+        """Count its processes, and remember them in case they lose their parent."""
+        import psutil
+
+        with contextlib.suppress(psutil.Error):
+            self._seen = psutil.Process(self._process.pid).children(recursive=True)
+        return 1 + len(self._seen)
+
+    def end(self) -> None:
+        if self._process.poll() is None:
+            self.count()
+        for process in self._seen:
+            if process.is_running():
+                kill(process.pid)
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
