@@ -43,6 +43,8 @@ class StagedSuite(NamedTuple):
     """Libraries that are worth importing once for all runs."""
     own_code: bool = False
     """The module is the user's own, so nothing is hidden and their pytest plugins are loaded."""
+    recorded: bool = True
+    """If not, the module's functions are not wrapped, and no call is counted."""
 
 
 class Allowance(NamedTuple):

@@ -23,7 +23,7 @@ class Observer:
     def __init__(self, suite: StagedSuite, root: Path, request: Request) -> None:
         self.loader = ModuleLoader(suite, root, request.code)
         self.loader.publish(request.code)
-        self.loader.on_load = self._on_load
+        self.loader.on_load, self._recorded = self._on_load, suite.recorded
         self.recorder = Recorder(self._vet, HIDDEN_NAME)
         self.tracer = Tracer(self.loader.code.co_filename) if request.record == "all" else None
         self.recorder.has_run = self.tracer.flush if self.tracer else None
@@ -125,7 +125,8 @@ class Observer:
         if self.loader.loads > 1:
             self.recorder.leave_gap("it loads the module again")
             self.senses.noticed.add("shared")
-        self.recorder.attach(module)
+        if self._recorded:
+            self.recorder.attach(module)
 
     def _vet(self, name: str) -> None:
         """Keep private attributes and vars() from the suite's code, but not from copy."""

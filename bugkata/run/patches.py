@@ -14,6 +14,7 @@ from collections.abc import Callable
 from importlib.machinery import ModuleSpec, PathFinder
 from typing import TYPE_CHECKING, Any
 
+import _pytest.assertion.rewrite
 import _pytest.config.argparsing
 import _pytest.fixtures
 import _pytest.reports
@@ -154,6 +155,9 @@ def fix_pytest() -> None:
     # A suite's `addopts` may hold the options of plugins that are not loaded, such as --cov.
     parser = _pytest.config.argparsing.Parser
     parser.parse = parser.parse_known_args  # type: ignore[method-assign]
+    # A host imports plugins ahead of pytest, whose warning a suite may turn into an error.
+    hook = _pytest.assertion.rewrite.AssertionRewritingHook
+    type.__setattr__(hook, "_warn_already_imported", lambda *_: None)
     _skip_barren_plugins()
     # For each failed property, Hypothesis would import libcst to draft a patch for the test.
     sys.modules["hypothesis.extra._patching"] = None  # type: ignore[assignment]

@@ -40,7 +40,10 @@ _OVERRIDDEN = {
     **dict.fromkeys(["collectonly", "failedfirst", "lf", "newfirst", "setuponly"], False),
     **dict.fromkeys(["setupplan", "stepwise", "trace", "usepdb"], False),
     **dict.fromkeys(["maxfail", "pastebin", "xmlpath"], None),
+    **{"numprocesses": 0, "dist": "no", "tx": [], "looponfail": False},
 }
+# Of a user's own plugins, these would take the tracer's place or shuffle the tests.
+_TAMED = ["--no-cov", "-pno:randomly", "-pno:random_order", "-pno:pytest-testmon"]
 
 
 def keys(items: list[pytest.Item]) -> list[str]:
@@ -174,7 +177,7 @@ class Session:
         root, config = self.root, self.suite.config
         return [
             *("-c", config, f"--rootdir={root}", f"--confcutdir={root}", "-o", "required_plugins="),
-            *([] if self.suite.own_code else ["--disable-plugin-autoload"]),
+            *(_TAMED if self.suite.own_code else ["--disable-plugin-autoload"]),
             "-s",  # The supervisor limits output where it lands, so pytest must not hold it back.
             f"--assert={'rewrite' if self.request.explain else 'plain'}",
             *self.suite.targets,
