@@ -188,6 +188,8 @@ def gradescope(out: Path, time_limit: int, **marking: Any) -> None:
             "Gradescope takes a zip file. Give --out a name like autograder.zip."
         )
     rubric = _rubric(**marking)
+    if rubric.course.weights.test_first:
+        raise Problem("The autograder reads no git history. Make the weight 'test_first' 0.")
     mutants = _mutants(rubric.kata, marking["mutation"])
     files.write(
         out, build(rubric, mutants, material.load(rubric.kata, marking["bugs"]), time_limit)

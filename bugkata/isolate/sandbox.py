@@ -63,6 +63,24 @@ def bubblewrap(secrets: Iterable[Path]) -> Wrapper:
     raise Problem(f"Learners' code runs under bubblewrap, and here {fault}.\n{remedy}\n{_WAY_OUT}")
 
 
+def reading(sandbox: Wrapper | None, folder: Path) -> list[str]:
+    """Give the words that start a program which sees one folder, read-only, and no environment."""
+    if sandbox is None:
+        return []
+    assert isinstance(sandbox, _Bubblewrap)
+    *words, end = sandbox(folder.with_name("scratch"))
+    return [
+        *words,
+        "--ro-bind",
+        str(folder),
+        "/tmp/shown",
+        "--chdir",
+        "/tmp/shown",
+        "--clearenv",
+        end,
+    ]
+
+
 def _mounts(secrets: Iterable[Path]) -> tuple[list[str], list[str]]:
     """Give the arguments that show and cover files, and the places to make read-only."""
     own = [f"{sys.base_prefix}/lib", python(), *libraries(), str(PACKAGE)]

@@ -10,6 +10,9 @@ import zipfile
 import psutil
 import pytest
 
+from bugkata.kata import manifest
+from bugkata.kata.bugs import mended
+
 from .classes import BUGGY, FIXED, IDLE, QUICK, WORKSHEET_HEADER, mark, table, unzipped, zipped
 from .commands import BUGKATA, COUNTER_SUITE, ROOT, grade, report, run, wait_for, write
 
@@ -37,6 +40,7 @@ def test_the_example_class_goes_from_a_zip_to_a_class_page(tmp_path, visit):
     assert "phantom-steal" not in feedback and "corrected source" not in feedback
 
 
+@pytest.mark.slow
 def test_a_canvas_download_as_it_comes(tmp_path):
     link = zipfile.ZipInfo("test_link.py")
     link.external_attr = 0o120777 << 16
@@ -209,6 +213,29 @@ def test_marks_of_version_1_are_made_again_and_nothing_is_lost(tmp_path):
         assert all(row[key] == old[key] for key in ("student", "status", "score", "feedback"))
     assert "1 mark changed:\n  two (1002): 100 -> 0" in done.stdout and not before
     assert {path: path.read_bytes() for path in kept} == kept and (out / "mine.txt").exists()
+
+
+@pytest.mark.slow
+def test_a_repository_shows_which_came_first_and_runs_no_program(tmp_path):
+    clone, kata = tmp_path / "class" / "clone", manifest.load("move-counter")
+    [reset] = [bug for bug in kata.inherited if bug.id == "reset-keeps-totals"]
+
+    def git(*words):
+        identity = ["-c", "user.name=Generated", "-c", "user.email=generated@example.org"]
+        subprocess.run(["git", *identity, *words], cwd=clone, check=True, capture_output=True)
+
+    for board in (BUGGY, mended(BUGGY, [reset])):
+        write(clone, {"move_counter.py": board, "test_a.py": COUNTER_SUITE})
+        for words in (["init"], ["add", "--all"], ["commit", "-m", "Work"]):
+            git(*words)
+    git("config", "core.fsmonitor", f"touch {tmp_path}/ran")
+    packed = {f"p/{p.relative_to(clone)}": p.read_bytes() for p in clone.rglob("*") if p.is_file()}
+    others = {"zipped.zip": zipped(packed), "damaged/test_a.py": IDLE, "damaged/.git/HEAD": "?"}
+    rows, _ = mark(write(tmp_path / "class", others).parent, "class")
+    shares = {name: row["test_first"] for name, row in rows.items()}
+    assert shares == {"clone": "20", "zipped": "20", "damaged": ""}
+    assert rows["damaged"]["status"] == "graded" and "history" in rows["damaged"]["review"]
+    assert not (tmp_path / "ran").exists()
 
 
 def test_a_slow_submission_is_named_and_then_stopped(tmp_path):

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO, Literal, Self
 
 from bugkata.isolate.pool import MachineProblem
+from bugkata.isolate.scratch import remove
 from bugkata.suite.gather import is_litter_name
 from bugkata.support import limits
 from bugkata.support.problem import Problem
@@ -85,8 +86,7 @@ class Unpacker:
 
     folder: Path
     notes: list[str] = field(default_factory=list)
-    history: list[Entry] = field(default_factory=list)
-    """The files of the first git repository that was met. They are not unpacked."""
+    _repository: list[Entry] = field(default_factory=list)
     _files: int = 0
     _bytes: int = 0
 
@@ -94,7 +94,7 @@ class Unpacker:
         for entry in entries:
             if entry.kind == "escape":
                 raise Problem(f"It was refused: the path {_shown(entry)} leads out of its archive.")
-        self.history = self.history or _history(entries)
+        self._repository = self._repository or _history(entries)
         kept = _without_litter(entries)
         has_code = any(entry.parts[-1].lower().endswith((".py", ".ipynb")) for entry in kept)
         for entry in kept:
@@ -109,6 +109,20 @@ class Unpacker:
                 self.notes.append(f"{_shown(entry)} is over the {most} MB limit, and was refused.")
             else:
                 self._write(entry, self.folder.joinpath(*into, *entry.parts))
+
+    def unpack_history(self, folder: Path) -> None:
+        """Copy the commits of any repository that `unpack` met, within limits of their own."""
+        copier = Unpacker(folder)
+        try:
+            for entry in self._repository:
+                copier._write(entry, folder.joinpath(*entry.parts))
+        except MachineProblem:
+            raise
+        except Problem as problem:
+            self.notes.append(f"Its git history was left out. {problem}")
+            remove(folder)
+        if folder.exists():
+            (folder / "refs").mkdir(exist_ok=True)  # A zip need not keep an empty folder.
 
     def _unzip(self, entry: Entry, into: tuple[str, ...], depth: int) -> None:
         if depth > limits.ZIP_DEPTH:

@@ -82,12 +82,14 @@ class Batch:
         unpacker.folder.mkdir(parents=True)
         try:
             unpacker.unpack(job.submission.entries)
+            if self.marker.kata.inherited:
+                unpacker.unpack_history(folder / "repository")
         except MachineProblem as problem:
             raise Problem(f"{problem} Free some space, then run the command again.") from problem
         except Problem as problem:
             job.unstored = Result(str(problem))
             return False
-        job.digest = _digest(unpacker.folder)
+        job.digest = _digest(folder if (folder / "repository").is_dir() else unpacker.folder)
         stored = self.store.get(job.digest)
         return not stored or (stored.over_budget or self.budget) < self.budget
 

@@ -1,7 +1,7 @@
 """Marking one unpacked submission: its suite, and its board where there is one."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bugkata.classroom.flags.material import cases_in
@@ -12,8 +12,11 @@ from bugkata.grade.baseline import Ungradable
 from bugkata.grade.check import Check, check
 from bugkata.grade.grading import Grade, grade
 from bugkata.isolate.pool import MachineProblem, Pool, Wrapper
+from bugkata.isolate.sandbox import reading
 from bugkata.kata.manifest import Kata
 from bugkata.kata.mutants import Mutant
+from bugkata.learn import history
+from bugkata.learn.git import Git
 from bugkata.report import data
 from bugkata.report.checking import check_data
 from bugkata.report.shapes import TestEntry
@@ -48,6 +51,22 @@ class Marker:
         except Problem as problem:
             result.notes.append(f"Its board could not be checked: {problem}")
         return result
+
+    def add_history(self, result: Result, repository: Path) -> None:
+        """Find out which came first, each defect's test or its fix. git runs in the sandbox."""
+        kata, sandbox = replace(self.kata, bugs=self.kata.inherited), self.sandbox
+        git = Git(repository, [*reading(sandbox, repository), "git", "--git-dir=."])
+        with Pool(1, sandbox=sandbox) as pool:
+            try:
+                found = history.read(kata, git, pool, sandbox)
+            except MachineProblem:
+                raise
+            except Problem as problem:
+                result.notes.append(f"Its history could not be read: {problem}.")
+                return
+        result.orders = {story.bug.id: story.order for story in found.stories}
+        if found.is_cut_short:
+            result.notes.append(f"Only its last {len(found.moments)} commits were graded.")
 
     def _suite(self, pool: Pool, folder: Path) -> Result:
         try:
