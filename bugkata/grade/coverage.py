@@ -29,15 +29,20 @@ class Coverage:
     run_by: dict[int, list[str]]
     """For each line that ran, the tests that ran it. None did if it ran on import alone."""
     taken: set[Arc]
+    first_lines: dict[int, int]
+
+    def statement_at(self, line: int) -> int:
+        """Give the first line of the statement to which a line belongs."""
+        return self.first_lines.get(line, line)
 
 
 def measure(source: str, traces: Iterable[tuple[str, Iterable[Arc]]]) -> Coverage:
     """Add up the arcs that each test took. What belongs to no test comes under ""."""
     outline = cache.remembered(
-        f"outline {sys.version} {source}", "", Outline, lambda: _parse(source)
+        f"statements {sys.version} {source}", "", Outline, lambda: _parse(source)
     )
     first, detours = outline.first_lines, dict(outline.detours)
-    coverage = Coverage(outline.statements, outline.branches, {}, set())
+    coverage = Coverage(outline.statements, outline.branches, {}, set(), first)
     for test, arcs in traces:
         direct = [arc for each in arcs if (arc := detours.get(each, each))]
         moves = {(first.get(start, start), first.get(end, end)) for start, end in direct}
@@ -48,15 +53,21 @@ def measure(source: str, traces: Iterable[tuple[str, Iterable[Arc]]]) -> Coverag
 
 
 def _parse(source: str) -> Outline:
+    from coverage.config import DEFAULT_EXCLUDE
+    from coverage.misc import join_regex
     from coverage.parser import PythonParser
 
-    parser = PythonParser(text=source or "\n")
+    parser = PythonParser(text=source or "\n", exclude=join_regex(DEFAULT_EXCLUDE))
     parser.parse_source()
     exits, last = parser.exit_counts(), source.count("\n") + 1
     lines = range(-last, last + 1)
     return Outline(
         statements=parser.statements,
-        branches={arc for arc in parser.arcs() if exits[arc[0]] > 1},
+        branches={
+            arc
+            for arc in parser.arcs()
+            if exits.get(arc[0], 0) > 1 and arc[1] not in parser.excluded
+        },
         first_lines={
             line: parser.first_line(line) for line in lines if parser.first_line(line) != line
         },

@@ -4,26 +4,54 @@ import ast
 import difflib
 
 
+def lines_of(source: str) -> list[str]:
+    """Split source as Python does, for which a form feed ends no line."""
+    return source.removesuffix("\n").split("\n")
+
+
 class SourceMap:
     def __init__(self, source: str) -> None:
-        self.lines = source.splitlines()
+        self.lines = lines_of(source)
         self._statement: dict[int, ast.stmt] = {}
-        self._function: dict[int, ast.FunctionDef] = {}
+        self._function: dict[int, ast.FunctionDef | ast.AsyncFunctionDef] = {}
         for node in ast.walk(ast.parse(source)):  # Outer nodes come first, so inner ones win.
             if isinstance(node, ast.stmt):
                 span = range(node.lineno, (node.end_lineno or node.lineno) + 1)
                 self._statement.update(dict.fromkeys(span, node))
-                if isinstance(node, ast.FunctionDef):
+                if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
                     self._function.update(dict.fromkeys(span, node))
 
     def first_line(self, edited: str) -> int:
         """Find the line to mark an edit on."""
-        pairs = zip(self.lines, edited.splitlines(), strict=False)
+        pairs = zip(self.lines, lines_of(edited), strict=False)
         return next((n for n, (old, new) in enumerate(pairs, 1) if old != new), len(self.lines))
+
+    def only_line(self, edited: str) -> int | None:
+        """Give the line that an edit rewrites or removes, if it touches just one statement."""
+        matcher = difflib.SequenceMatcher(None, self.lines, lines_of(edited), autojunk=False)
+        changes = [change for change in matcher.get_opcodes() if change[0] != "equal"]
+        lines = [line for _, start, end, _, _ in changes for line in range(start + 1, end + 1)]
+        is_one = len(changes) == 1 and len(set(map(self._statement.get, lines))) == 1
+        return lines[0] if is_one else None
+
+    def reach(self, line: int) -> set[int] | None:
+        """List the lines of which one must run for a change to a line to matter.
+
+        Give None outside functions, where the change is made on import.
+        """
+        statement, function = self._statement.get(line), self._function.get(line)
+        if not (statement and function):
+            return None
+        first, last = statement.lineno, statement.end_lineno or line
+        if statement is function:
+            first = function.body[0].lineno
+        elif (body := getattr(statement, "body", None)) and line < body[0].lineno:
+            last = body[0].lineno - 1
+        return set(range(first, last + 1))
 
     def guarding_lines(self, edited: str) -> set[int]:
         """List the statements of which one must run for an edit to matter."""
-        matcher = difflib.SequenceMatcher(None, self.lines, edited.splitlines(), autojunk=False)
+        matcher = difflib.SequenceMatcher(None, self.lines, lines_of(edited), autojunk=False)
         guards: set[int] = set()
         for kind, start, end, _, _ in matcher.get_opcodes():
             lines = range(start, start + 2) if kind == "insert" else range(start + 1, end + 1)

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from bugkata.calls.steps import Step
-from bugkata.grade import coverage
+from bugkata.grade import asserted, coverage
 from bugkata.grade.baseline import Baseline, Correct, Verdict
 from bugkata.grade.catching import Catcher
 from bugkata.grade.edits import SourceMap
 from bugkata.grade.trials import Trial, replay_on
 from bugkata.isolate.pool import Pool, Ticker
 from bugkata.kata.bugs import Bug
+from bugkata.kata.edit import Edit
 from bugkata.kata.manifest import Kata
 from bugkata.kata.mutants import Mutant
 from bugkata.run import variants
@@ -57,6 +58,10 @@ class Grade:
     """A sentence for each test that reaches into the interpreter or the runner."""
     mutants: list[Mutant] | None = None
     survivors: list[Mutant] = field(default_factory=list)
+    states: dict[int, asserted.State] | None = None
+    """Asserted coverage, by line. It needs the mutants."""
+    unnoticed: list[Edit] = field(default_factory=list)
+    """Of the edits that disable a statement without mutants, those that fail no test."""
     red: list[str] = field(default_factory=list)
     """The valid tests that fail on the learner's own board."""
     baseline: Baseline | None = None
@@ -81,9 +86,15 @@ def grade(
     correct = correct_modules(kata)
     bugs = _trials(kata, [bug.source for bug in kata.bugs], thorough=True)
     edits = _trials(kata, [mutant["source"] for mutant in real], thorough=False)
+    source_map = SourceMap(kata.fixed)
+    mutated = [source_map.first_line(mutant["source"]) for mutant in real]
+    disablers = asserted.disablers(kata.fixed, set(mutated)) if mutants is not None else []
+    disabled = _trials(kata, [edit.apply(kata.fixed) for edit in disablers], thorough=False)
     baseline = Baseline(Runner(pool, suite.staged), suite, correct)
     Catcher(
-        baseline, [*bugs, *edits], announce("Known bugs and mutants" if real else "Known bugs")
+        baseline,
+        [*bugs, *edits, *disabled],
+        announce("Known bugs and mutants" if real else "Known bugs"),
     ).settle()
 
     ids = {key: verdict.id for key, verdict in baseline.verdicts.items()}
@@ -106,6 +117,10 @@ def grade(
         survivors=[mutant for mutant, trial in zip(real, edits, strict=True) if not trial.failing],
     )
     _explain_misses(result, bugs, baseline)
+    if mutants is not None:
+        result.unnoticed = [e for e, t in zip(disablers, disabled, strict=True) if not t.failing]
+        changed = [*mutated, *(edit.line(kata.fixed) for edit in disablers)]
+        result.states = asserted.states(result.coverage, changed, _unchecked(result, source_map))
     if board is not None:
         own = variants.of_board(kata.module, board)
         request = baseline.request(own, patient=True)._replace(explain=True, record="all")
@@ -145,6 +160,25 @@ def covered(baseline: Baseline, source: str) -> coverage.Coverage:
     return coverage.measure(source, traces if baseline.valid else [])
 
 
+def _unchecked(result: Grade, source_map: SourceMap) -> Iterator[int]:
+    """Yield the lines of the survivors, and of the missed bugs that change one statement."""
+    yield from (source_map.first_line(mutant["source"]) for mutant in result.survivors)
+    yield from (edit.line(result.kata.fixed) for edit in result.unnoticed)
+    missed = [each.bug.source for each in result.bugs if not each.caught_by]
+    yield from filter(None, map(source_map.only_line, missed))
+
+
+def _overlooking(baseline: Baseline, trial: Trial) -> set[str]:
+    """List the tests that could not be replayed, and got other answers to the same calls."""
+    outcomes = trial.run.tests if trial.run else {}
+    return {
+        key
+        for key in trial.unrecorded
+        if key in outcomes and outcomes[key].asked == baseline.tests[key].asked
+        if outcomes[key].answered != baseline.tests[key].answered
+    }
+
+
 def _trials(kata: Kata, sources: list[str], thorough: bool) -> list[Trial]:
     prepared = variants.prepare(kata.module, kata.fixed, sources) if sources else []
     return [Trial(variant, thorough) for variant in prepared]
@@ -161,7 +195,10 @@ def _warnings(baseline: Baseline, kata: Kata, bugs: list[Trial]) -> Iterator[Not
     suite = baseline.suite
     if not baseline.reference.imported and not baseline.gaps:
         usual = f"from {kata.module} import {kata.class_name}"
-        text = f"The suite never imports {kata.module}. Start it with `{usual}`."
+        text = (
+            f"The suite never imports {kata.module}. Start it with `{usual}`. "
+            "If it tests a module of your own, run: bugkata audit MODULE.py"
+        )
         yield Notice("never-imports", text)
     for each in baseline.reference.unrun.values():
         if each.status == "broken":
@@ -212,13 +249,7 @@ def _explain_misses(result: Grade, trials: list[Trial], baseline: Baseline) -> N
     modules = [trial.variant for _, trial in reached]
     replays = replay_on(baseline, modules, tests, [True] * len(tests), result.kata.scenarios)
     for (each, trial), replayed in zip(reached, replays, strict=True):
-        outcomes = trial.run.tests if trial.run else {}
-        wrong = {keys[number] for number in replayed.different} | {
-            key
-            for key in trial.unrecorded
-            if key in outcomes and outcomes[key].asked == baseline.tests[key].asked
-            if outcomes[key].answered != baseline.tests[key].answered
-        }
+        wrong = {keys[number] for number in replayed.different} | _overlooking(baseline, trial)
         each.overlooked_by = [
             v.id for k, v in baseline.verdicts.items() if k in wrong & baseline.valid
         ]

@@ -17,7 +17,11 @@ from libcst.metadata import MetadataWrapper
 from mutmut import configuration
 from mutmut.mutation.file_mutation import MutationVisitor
 from mutmut.mutation.mutators import mutation_operators
-from mutmut.mutation.pragma_handling import IgnoredCode, get_ignored_lines
+from mutmut.mutation.pragma_handling import (
+    IgnoredCode,
+    expand_to_full_statements,
+    get_ignored_lines,
+)
 from mutmut.mutation.trampoline_templates import mangle_function_name
 
 from bugkata.kata.edit import Edit, Origin
@@ -43,6 +47,15 @@ def generate(source: str, extra: bool = False) -> list[Edit]:
     visitor = _Visitor(ignored, wrapper.module, extra)
     wrapper.visit(visitor)
     return visitor.edits
+
+
+def exempt_lines(source: str) -> set[int]:
+    """List the lines that a `# pragma: no mutate` covers."""
+    if "no mutate" not in source:
+        return set()
+    wrapper = MetadataWrapper(cst.parse_module(source), unsafe_skip_copy=True)
+    ignored = get_ignored_lines("the module", source, wrapper)
+    return ignored.no_mutate_lines | expand_to_full_statements(wrapper, ignored.ignore_node_lines)
 
 
 @dataclass

@@ -1,6 +1,8 @@
 """A result as plain data, less what the feedback level withholds. This is the JSON output."""
 
-from bugkata.grade.edits import SourceMap
+from bugkata.grade.asserted import State
+from bugkata.grade.coverage import Coverage
+from bugkata.grade.edits import SourceMap, lines_of
 from bugkata.grade.grading import BugResult, Grade
 from bugkata.kata.bugs import diff
 from bugkata.kata.manifest import Kata
@@ -10,17 +12,14 @@ from bugkata.report.shapes import (
     FORMAT_VERSION,
     AdviceEntry,
     BugEntry,
+    CoverageEntry,
     GradeReport,
     MutationEntry,
     SourceLine,
     Summary,
     SurvivorEntry,
 )
-
-
-def percent(part: int, whole: int) -> float:
-    """Round to one decimal, but never up to 100."""
-    return min(round(100 * part / whole, 1), 99.9) if part < whole else 100.0
+from bugkata.support.percent import percent as percent
 
 
 def error_data(kata: str, message: str) -> Summary:
@@ -39,8 +38,7 @@ def error_data(kata: str, message: str) -> Summary:
 
 
 def grade_data(grade: Grade, feedback: str, progress: Progress | None = None) -> GradeReport:
-    kata, coverage = grade.kata, grade.coverage
-    detailed = feedback != "score"
+    kata, detailed = grade.kata, feedback != "score"
     caught = sum(bool(each.caught_by) for each in grade.bugs)
     source_map, order = SourceMap(kata.fixed), list(kata.rules)
     # Sorted so that a withheld id cannot be told from its place in the list.
@@ -69,10 +67,8 @@ def grade_data(grade: Grade, feedback: str, progress: Progress | None = None) ->
         ],
         "bugs": [_bug(each, kata, feedback, source_map) for each in results if detailed],
         "rules": kata.rules,
-        "coverage": {
-            "line": percent(len(coverage.run_by), len(coverage.statements)),
-            "branch": percent(len(coverage.taken), len(coverage.branches)),
-        },
+        "coverage": coverage_data(grade.coverage),
+        "asserted_coverage": None if grade.states is None else asserted_data(grade.states),
         "mutation": _mutation(grade),
         "survivors": _survivors(grade, feedback, source_map),
         "advice": _advice(grade) if detailed else None,
@@ -87,9 +83,28 @@ def by_rule(bugs: list[BugEntry]) -> dict[str, list[BugEntry]]:
     return groups
 
 
+def coverage_data(coverage: Coverage) -> CoverageEntry:
+    return {
+        "line": percent(len(coverage.run_by), len(coverage.statements)),
+        "branch": percent(len(coverage.taken), len(coverage.branches)),
+    }
+
+
+def asserted_data(states: dict[int, State]) -> float:
+    return percent(list(states.values()).count("checked"), len(states))
+
+
 def source_data(grade: Grade, feedback: str) -> list[SourceLine]:
-    """Give the corrected source line by line, with its coverage."""
-    coverage = grade.coverage
+    """Give the corrected source, if the feedback level allows."""
+    fixed = grade.kata.fixed
+    lines = source_lines(fixed, grade.coverage, grade.states or {}) if feedback == "full" else []
+    for edit in grade.unnoticed if lines else ():
+        lines[edit.line(fixed) - 1]["unnoticed"] = diff(fixed, edit.apply(fixed))
+    return lines
+
+
+def source_lines(source: str, coverage: Coverage, states: dict[int, State]) -> list[SourceLine]:
+    """Give a source line by line, with its coverage."""
     untaken = sorted(coverage.branches - coverage.taken)
     return [
         {
@@ -98,9 +113,10 @@ def source_data(grade: Grade, feedback: str) -> list[SourceLine]:
             "statement": number in coverage.statements,
             "run_by": coverage.run_by.get(number),
             "untaken": [end for start, end in untaken if start == number],
+            "state": states.get(number),
+            "unnoticed": None,
         }
-        for number, text in enumerate(grade.kata.fixed.splitlines(), 1)
-        if feedback == "full"
+        for number, text in enumerate(lines_of(source), 1)
     ]
 
 

@@ -2,6 +2,7 @@
 
 from typing import Literal, TypedDict
 
+from bugkata.grade.asserted import State
 from bugkata.report.progress import ProgressEntry
 
 FORMAT_VERSION = 1
@@ -74,6 +75,7 @@ class GradeReport(Summary):
     feedback: str
     caught: int
     known: int
+    asserted_coverage: float | None
     rules: dict[str, str]
     survivors: list[SurvivorEntry]
     advice: AdviceEntry | None
@@ -105,3 +107,6 @@ class SourceLine(TypedDict):
     statement: bool
     run_by: list[str] | None
     untaken: list[int]
+    state: State | None
+    unnoticed: str | None
+    """An edit that disables the statement and fails no test."""

@@ -8,7 +8,7 @@ from click import style
 from bugkata.grade.grading import MISSES
 from bugkata.report.data import by_rule
 from bugkata.report.progress import is_busy, progress_lines
-from bugkata.report.shapes import GradeReport
+from bugkata.report.shapes import GradeReport, TestEntry
 from bugkata.support.terminal import bar, code, count, plain, some, title, wrap
 
 
@@ -18,25 +18,38 @@ def grade_text(data: GradeReport) -> str:
     busy = progress and is_busy(progress)
     brief = busy and data["feedback"] != "full"
     details = [] if brief else [_bugs(data), _survivors(data), _advice(data)]
-    sections = [_headline(data), *details, _tests(data), _warnings(data), progress_lines(progress)]
+    sections = [
+        _headline(data),
+        *details,
+        _tests(data),
+        warning_lines(data["warnings"]),
+        progress_lines(progress),
+    ]
     return "\n\n".join(text for section in sections if (text := "\n".join(section)))
 
 
-def _headline(data: GradeReport) -> Iterator[str]:
-    def gauge(label: str, value: float, detail: str) -> str:
-        colour = "green" if value == 100 else "yellow" if value >= 50 else "red"
-        return f"  {label:<16}{value:>5g}%  {style(bar(value / 100), colour)}  {detail}".rstrip()
+def gauge(label: str, value: float, detail: str) -> str:
+    colour = "green" if value == 100 else "yellow" if value >= 50 else "red"
+    return f"  {label:<18}{value:>5g}%  {style(bar(value / 100), colour)}  {detail}".rstrip()
 
-    statuses = Counter(test["status"] for test in data["tests"])
-    tests = ", ".join(f"{statuses[s]} {s}" for s in ("valid", "invalid", "skipped") if statuses[s])
+
+def tally_of_tests(tests: list[TestEntry]) -> str:
+    statuses = Counter(test["status"] for test in tests)
+    return ", ".join(f"{statuses[s]} {s}" for s in ("valid", "invalid", "skipped") if statuses[s])
+
+
+def _headline(data: GradeReport) -> Iterator[str]:
+    tests = tally_of_tests(data["tests"])
     yield title(f"Score {data['score']:g}%") + f" on {data['kata']} (tests: {tests})"
     yield gauge("Bugs caught", data["score"], f"{data['caught']} of {data['known']}")
     if mutation := data["mutation"]:
         real = mutation["killed"] + mutation["survived"]
         detail = f"{mutation['killed']} of {real} ({mutation['equivalent']} more are equivalent)"
         yield gauge("Mutation score", mutation["score"], detail)
-    yield gauge("Line coverage", data["coverage"]["line"], "")
-    yield gauge("Branch coverage", data["coverage"]["branch"], "")
+    yield gauge("Line coverage", data["coverage"]["line"], "of the corrected module")
+    if data["asserted_coverage"] is not None:
+        yield gauge("Asserted coverage", data["asserted_coverage"], "its lines that are checked")
+    yield gauge("Branch coverage", data["coverage"]["branch"], "of the corrected module")
 
 
 def _bugs(data: GradeReport) -> Iterator[str]:
@@ -102,8 +115,8 @@ def _tests(data: GradeReport) -> Iterator[str]:
         yield wrap(test["reason"] or "", "    ")
 
 
-def _warnings(data: GradeReport) -> Iterator[str]:
-    if data["warnings"]:
+def warning_lines(warnings: list[str]) -> Iterator[str]:
+    if warnings:
         yield title("Warnings")
-    for warning in data["warnings"]:
+    for warning in warnings:
         yield wrap(warning, "  ", "    ")

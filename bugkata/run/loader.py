@@ -2,7 +2,9 @@
 
 import gc
 import importlib
+import linecache
 import marshal
+import os
 import sys
 from collections.abc import Callable, Sequence
 from importlib.abc import Loader
@@ -14,6 +16,12 @@ from bugkata.run.messages import CODE_FILE, StagedSuite
 from bugkata.run.variants import functions
 
 _PACKAGES = ("fixed", "buggy")
+_QUOTED = "#|"
+
+
+def as_comments(source: str) -> bytes:
+    """Quote a user's own source for its stand-in, so that `inspect` can be given it."""
+    return "".join(f"{_QUOTED}{line}\n" for line in source.split("\n")).encode(errors="replace")
 
 
 class ModuleLoader(Loader):
@@ -25,6 +33,9 @@ class ModuleLoader(Loader):
         self._root = root
         self._stand_ins = [str(root / name) for name in suite.stand_ins]
         self._functions: list[tuple[FunctionType, int]] = []
+        self._own_code = suite.own_code
+        if suite.own_code:
+            self._make_at_home(Path(self._stand_ins[0]))
         sys.meta_path.insert(0, self)
 
     def module(self) -> ModuleType:
@@ -38,12 +49,13 @@ class ModuleLoader(Loader):
         package, _dot, stem = name.rpartition(".")
         if name == self.name:
             return self._spec(name, self._stand_ins[0])
-        if name in _PACKAGES and not self._is_package(name):
+        if name in _PACKAGES and not self._own_code and not self._is_package(name):
             return ModuleSpec(name, None, is_package=True)
         if stem != self.stem:
             return None
         found = PathFinder.find_spec(name, path)
-        if package in (*_PACKAGES, self.name) or (found and found.origin in self._stand_ins):
+        is_usual = not self._own_code and package in (*_PACKAGES, self.name)
+        if is_usual or (found and found.origin in self._stand_ins):
             return self._spec(name, self._stand_ins[0])
         return None
 
@@ -51,8 +63,8 @@ class ModuleLoader(Loader):
         if module.__name__ != self.name:
             sys.modules[module.__name__] = self.module()
             return
-        if hasattr(module, "__path__"):  # It stands for a package, and for its namesake inside.
-            setattr(module, self.stem, module)
+        if hasattr(module, "__path__") and not self._own_code:
+            setattr(module, self.stem, module)  # It stands for a package and its namesake inside.
         self.loads, self.loading = self.loads + 1, True
         try:
             exec(self.code, vars(module))
@@ -75,6 +87,19 @@ class ModuleLoader(Loader):
         bodies = list(functions(self.code))
         for function, number in self._functions:
             function.__code__ = bodies[number]
+
+    def _make_at_home(self, file: Path) -> None:
+        """Put the copy of a user's package ahead of any that is installed, and offer its source."""
+        folder = str(file.parents[self.name.count(".") + (file.name == "__init__.py")])
+        sys.path.insert(0, folder)
+        os.environ["PYTHONPATH"] = os.pathsep.join([folder, os.environ.get("PYTHONPATH", "")])
+        top = self.name.partition(".")[0]
+        for name in [name for name in sys.modules if name.partition(".")[0] == top]:
+            del sys.modules[name]
+        quoted = file.read_text(encoding="utf-8").split(f"\n{_QUOTED}")[1:]
+        lines = [line.removesuffix("\n") + "\n" for line in quoted]
+        for name in (str(file), self.code.co_filename):
+            linecache.cache[name] = (0, None, lines, name)
 
     def _is_package(self, name: str) -> bool:
         return name == self.name.partition(".")[0] or (self._root / name).is_dir()

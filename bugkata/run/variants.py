@@ -5,7 +5,7 @@ import marshal
 import re
 import sys
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from types import CodeType
 
 import msgspec
@@ -43,6 +43,18 @@ def prepare(
 
     subject = files.digest(f"code of {module} {sys.version} {disguise}", fixed, *sources)
     return cache.remembered(subject, "", list[Variant], make)
+
+
+def of_own_code(module: str, source: str, edited: Iterable[str]) -> Iterator[Variant | None]:
+    """Compile changed copies of a user's module. Give None for one that is not valid Python."""
+    reference = compiled(module, source)
+    for text in edited:
+        try:
+            code = compile(text, reference.co_filename, "exec", dont_inherit=True)
+        except (SyntaxError, ValueError):
+            yield None
+        else:
+            yield Variant(marshal.dumps(code), _edited_lines(reference, code))
 
 
 def compiled(module: str, source: str) -> CodeType:
@@ -107,7 +119,10 @@ def _edited_lines(reference: CodeType, variant: CodeType) -> frozenset[int] | No
         return None
     pairs = zip(functions(reference), functions(variant), strict=True)
     return frozenset(
-        line for old, new in pairs if _essence(old) != _essence(new) for line in _body(old)
+        line
+        for old, new in pairs
+        if old != new and _essence(old) != _essence(new)
+        for line in _body(old)
     )
 
 

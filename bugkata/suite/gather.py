@@ -45,11 +45,14 @@ def walk(folder: Path) -> Iterator[Path]:
 
 
 def read_folder(
-    root: Path, needed: Sequence[Path], withheld: Container[Path] = ()
+    root: Path,
+    needed: Sequence[Path],
+    withheld: Container[Path] = (),
+    room: int = limits.SUITE_BYTES,
 ) -> tuple[dict[Path, bytes], list[Path]]:
     """Read the needed files, then all else in a folder that fits. Also list what does not."""
     files: dict[Path, bytes] = {}
-    left_out, room = [], limits.SUITE_BYTES
+    left_out, megabytes = [], room // limits.MB
     rest = sorted(_survey(root, withheld), key=lambda path: path.suffix != ".py")
     for number, path in enumerate([*needed, *rest]):
         if path in files:
@@ -62,7 +65,7 @@ def read_folder(
         elif is_needed:
             raise Problem(
                 f"There are more than {limits.SUITE_FILES} files or "
-                f"{limits.SUITE_BYTES // limits.MB} MB to read, which is the limit (reached at "
+                f"{megabytes} MB to read, which is the limit (reached at "
                 f"{path.name}). Name just the tests' own file or folder."
             )
         else:

@@ -20,7 +20,7 @@ from bugkata.support.problem import Problem
 
 _TEST_NAME = re.compile(r"^(?i:test)|(?<![A-Za-z])(?i:tests?)(?![a-z])|Tests?(?![a-z])")
 _MOST_LEVELS_UP = 4
-_NO_CONFIG = ".bugkata.ini"
+NO_CONFIG = ".bugkata.ini"
 
 # What lies in the module's place. Only child processes and loads by path get to run it.
 _STAND_IN = """\
@@ -55,7 +55,7 @@ def stage(path: Path, kata: Kata, ceiling: Path | None = None) -> Suite:
         raise Problem(f"There is no {path}. Name a test file, or a folder that holds some.")
     path = _within_checkout(path.parent.resolve() / path.name, kata.module).resolve()
     base = path if path.is_dir() else path.parent
-    root, config = _root(base, kata.module, ceiling)
+    root, config = suite_root(base, kata.module, ceiling)
     tests = _find_tests(path, config) if path.is_dir() else [_one_file(path, kata)]
     folders = {
         up for test in [*tests, base / "-"] for up in test.parents if up.is_relative_to(root)
@@ -69,7 +69,7 @@ def stage(path: Path, kata: Kata, ceiling: Path | None = None) -> Suite:
 
     staged = _staged_paths(contents, set(tests), root)
     files = {staged[file]: data for file, data in contents.items()}
-    config_name = staged[config.path] if config else _NO_CONFIG
+    config_name = staged[config.path] if config else NO_CONFIG
     files[config_name] = decode(files.get(config_name, b"")).encode(errors="replace")
     module, stand_ins = _place_module(files, kata.module)
     trees = {file: parse(contents[file]) for file in needed if file.suffix.lower() == ".py"}
@@ -101,6 +101,12 @@ def stage(path: Path, kata: Kata, ceiling: Path | None = None) -> Suite:
     )
 
 
+def stand_in(name: str) -> bytes:
+    """Give the file to stage under a name in place of the module."""
+    way_up = "/.." * (name.count("/") + 2)
+    return _STAND_IN.format(f"{way_up}/{CODE_FILE}").encode()
+
+
 def _place_module(files: dict[str, bytes], module: str) -> tuple[str, list[str]]:
     """Put a stand-in wherever the learner's own module lies. Give its full name, and the places."""
     own = [name for name in files if name.rpartition("/")[2] == f"{module}.py"]
@@ -113,8 +119,7 @@ def _place_module(files: dict[str, bytes], module: str) -> tuple[str, list[str]]
     else:
         places.append(f"{module}.py")
     for name in places:
-        way_up = "/.." * (name.count("/") + 2)
-        files[name] = _STAND_IN.format(f"{way_up}/{CODE_FILE}").encode()
+        files[name] = stand_in(name)
     return module, list(dict.fromkeys(places))
 
 
@@ -150,7 +155,7 @@ def _within_checkout(path: Path, module: str) -> Path:
     return path
 
 
-def _root(base: Path, module: str, ceiling: Path | None) -> tuple[Path, Settings | None]:
+def suite_root(base: Path, module: str, ceiling: Path | None) -> tuple[Path, Settings | None]:
     """Find the highest folder that pytest would take a configuration or a conftest.py from."""
     root = base
     for folder in [base, *base.parents][: _MOST_LEVELS_UP + 1]:

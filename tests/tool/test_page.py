@@ -9,7 +9,7 @@ def test_the_page_shows_why_full_coverage_is_weak(tmp_path, visit):
     path = tmp_path / "page.html"
     run("grade", EXAMPLES / "test_full_coverage.py", "--html", path)
     page = visit(path)
-    assert page.locator(".gauge b").all_inner_texts() == ["100%", "100%", "74.5%", "6%"]
+    assert page.locator(".gauge b").all_inner_texts() == ["100%", "33.3%", "100%", "74.5%", "6%"]
     line = page.locator("summary.line", has_text="self._turn = 0")
     line.click()
     assert page.locator("details[open] .tests").inner_text().endswith("reset_board_can_be_played")

@@ -1,0 +1,1 @@
+"""`bugkata audit`: how well a user's own tests check their own module."""
