@@ -142,6 +142,14 @@ def test_the_sum(tmp_path, kata, text, score):
     assert made.mark(result, True, made.course.override_for("7")).score == score
 
 
+def test_a_part_that_went_over_the_budget_withholds_the_mark_only_if_it_counts(tmp_path, kata):
+    result = Result(bugs={"secret-redo": BugOutcome(["t"])}, over_budget=1, unmarked=["defects"])
+    marks = [
+        rubric(tmp_path, kata, f"[weights]\ndefects = {n}").mark(result, False, None) for n in "01"
+    ]
+    assert [(each.score, each.counts) for each in marks] == [(5.3, True), (None, False)]
+
+
 def test_a_rule_s_weight_counts_for_each_of_its_bugs(tmp_path, kata):
     resets = [bug for bug in kata.bugs if bug.rule == "reset"]
     made = rubric(tmp_path, kata, "[rule_weights]\nreset = 3")

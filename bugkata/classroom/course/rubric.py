@@ -110,7 +110,7 @@ class Rubric:
         terms = [Term(PARTS[p], w, self._share(p, result or Result())) for p, w in weights.items()]
         mean = round(sum(t.weight * t.share.percent for t in terms) / sum(weights.values()), 1)
         penalty = self.course.late_penalty if late else 0
-        if not result or (result.over_budget and (result.message or "test_first" in weights)):
+        if not result or weights.keys() & result.unmarked:
             return Mark(terms, mean, penalty, override, whole=False, graded=False)
         return Mark(terms, mean, penalty, override, whole=True, graded=not result.message)
 

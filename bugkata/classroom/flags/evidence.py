@@ -39,9 +39,8 @@ def own_flags(result: Result, rubric: Rubric, material: Material) -> Iterator[Fl
         said = f"Calls that could not be recorded caught {count(len(unconfirmed), 'bug')}."
         yield Flag("unconfirmed", said, unconfirmed)
     if result.over_budget:
-        what = "Marking" if result.message else "Reading its history"
-        said = f"{what} was stopped after {result.over_budget:g} s. A larger --budget tries again."
-        yield Flag("over-budget", said, [])
+        said = f"Marking was stopped after {result.over_budget:g} s. A larger --budget tries again."
+        yield Flag("over-budget", said, [f"Not marked: {', '.join(result.unmarked)}"])
 
 
 def explained(result: Result, material: Material) -> frozenset[int]:

@@ -105,7 +105,8 @@ def _mark(root: Path, marker: Marker) -> tuple[Result, list[str]]:
             raise
         except Problem as problem:
             return Result(str(problem)), unpacker.notes
-        return marker.mark(unpacker.folder), unpacker.notes
+        *_, result = marker.stages(unpacker.folder)
+        return result, unpacker.notes
 
 
 def _metadata(root: Path) -> _Metadata:

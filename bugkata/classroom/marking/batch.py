@@ -5,9 +5,11 @@ from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 from multiprocessing.connection import wait
 from pathlib import Path
+from typing import get_args
 
 import msgspec
 
+from bugkata.classroom.course.rules import Part
 from bugkata.classroom.intake.archive import Unpacker
 from bugkata.classroom.intake.sorting import Submission
 from bugkata.classroom.marking.marker import Marker
@@ -127,7 +129,8 @@ class Batch:
         spent = time.monotonic() - running.started
         if spent > self.budget:
             worker.stop()
-            result = running.so_far or Result(f"Marking it took more than {self.budget:g} s.")
+            message = f"Marking it took more than {self.budget:g} s."
+            result = running.so_far or Result(message, unmarked=[*get_args(Part)])
             stopped = msgspec.structs.replace(result, over_budget=self.budget)
             self.store.put(running.job.digest, stopped)
         elif spent > running.named_after:

@@ -1,9 +1,13 @@
 """Marking one unpacked submission: its suite, and its board where there is one."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import msgspec
+
+from bugkata.classroom.course.rules import Part
 from bugkata.classroom.flags.material import cases_in
 from bugkata.classroom.flags.pasted import pasted_solutions
 from bugkata.classroom.intake.contents import arrange
@@ -35,24 +39,34 @@ class Marker:
     specification: str
     sandbox: Wrapper | None
 
-    def mark(self, folder: Path) -> Result:
-        """Raise MachineProblem if the fault is not the submission's."""
+    def stages(self, folder: Path, repository: Path | None = None) -> Iterator[Result]:
+        """Yield the result as it grows, so that a slow board or history does not cost the rest.
+
+        Raise MachineProblem if a fault is not the submission's.
+        """
         with Pool(1, sandbox=self.sandbox) as pool:
             contents = arrange(folder, self.kata)
             result = self._suite(pool, contents.folder)
         result.notes[:0] = contents.notes
         result.pasted = list(pasted_solutions(contents.trees, self.kata))
+        later: list[Part] = ["test_first"] if repository else []
+        if contents.board:
+            yield msgspec.structs.replace(result, unmarked=["defects", *later])
+            self._add_board(result, contents.board)
+        if repository:
+            yield msgspec.structs.replace(result, unmarked=later)
+            self._add_history(result, repository)
+        yield result
+
+    def _add_board(self, result: Result, path: Path) -> None:
         try:
-            if contents.board:
-                checked = check(self.kata, contents.board, sandbox=self.sandbox)
-                result.board = _board(checked, self.kata)
+            result.board = _board(check(self.kata, path, sandbox=self.sandbox), self.kata)
         except MachineProblem:
             raise
         except Problem as problem:
             result.notes.append(f"Its board could not be checked: {problem}")
-        return result
 
-    def add_history(self, result: Result, repository: Path) -> None:
+    def _add_history(self, result: Result, repository: Path) -> None:
         """Find out which came first, each defect's test or its fix. git runs in the sandbox."""
         kata, sandbox = replace(self.kata, bugs=self.kata.inherited), self.sandbox
         git = Git(repository, [*reading(sandbox, repository), "git", "--git-dir=."])

@@ -2,6 +2,7 @@
 
 import msgspec
 
+from bugkata.classroom.course.rules import Part
 from bugkata.classroom.flags.cases import Case
 from bugkata.report.shapes import CheckReport, MutationEntry, SurvivorEntry, TestEntry
 
@@ -25,6 +26,8 @@ class Result(msgspec.Struct):
     """Why the suite could not be graded."""
     over_budget: float | None = None
     """The budget, in seconds, at which marking was stopped."""
+    unmarked: list[Part] = []
+    """The parts that marking had not finished."""
     tests: list[TestEntry] = []
     bugs: dict[str, BugOutcome] = {}
     line_coverage: float = 0

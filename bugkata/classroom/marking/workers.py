@@ -62,11 +62,9 @@ def _serve(marker: Marker, workplace: Path, connection: Connection) -> None:
     with contextlib.suppress(EOFError, OSError):
         while folder := connection.recv():
             try:
-                result = marker.mark(folder / "submission")
-                if (folder / "repository").is_dir():
-                    connection.send(Reply("so-far", result))
-                    marker.add_history(result, folder / "repository")
-                connection.send(Reply("done", result))
+                repository = next(folder.glob("repository"), None)
+                for result in marker.stages(folder / "submission", repository):
+                    connection.send(Reply("so-far" if result.unmarked else "done", result))
             except Exception as error:  # Whatever it is, it must not stop the rest of the class.
                 message = str(error) if isinstance(error, Problem) else repr(error)
                 connection.send(Reply("failed", Result(message)))

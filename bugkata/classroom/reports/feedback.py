@@ -220,7 +220,7 @@ def _board_step(result: Result, rubric: Rubric) -> Iterator[tuple[float, str]]:
     left, name = count(int(fixed.possible - fixed.earned), "defect"), f"{rubric.kata.module}.py"
     if result.board:
         yield gain, f"Fix the {left} that your {name} still has."
-    elif gain:
+    elif gain and not result.unmarked:
         yield gain, f"Hand in your {name} too: the defects that you fixed count."
 
 

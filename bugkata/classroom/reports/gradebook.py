@@ -82,7 +82,7 @@ def row(
 
 def _notes(job: Job, result: Result, rubric: Rubric) -> Iterator[str]:
     yield from [*job.notes, *result.notes][:5]
-    if result.over_budget and result.message:
+    if "bugs" in result.unmarked:
         return
     if result.message:
         yield result.message.replace("\n", " ")
@@ -90,9 +90,9 @@ def _notes(job: Job, result: Result, rubric: Rubric) -> Iterator[str]:
         yield "None of its tests is valid."
     if result.board and result.board.report["message"]:
         yield result.board.report["message"]
-    if not result.board and rubric.course.weights.defects:
+    if not (result.board or result.unmarked) and rubric.course.weights.defects:
         yield f"It has no {rubric.kata.module}.py, so no defect counts as fixed."
-    if result.orders is None and rubric.course.weights.test_first:
+    if result.orders is None and not result.unmarked and rubric.course.weights.test_first:
         yield "It has no git history, so no defect counts as tested first."
 
 
