@@ -11,6 +11,7 @@ from functools import cache, lru_cache
 from types import CodeType, FrameType, ModuleType, SimpleNamespace
 from typing import Any
 
+from bugkata.calls.foreign import LIBRARY
 from bugkata.calls.steps import HANG, Answer, Raised, Reply, Step
 from bugkata.calls.values import PLAIN, Names, Unrecordable
 from bugkata.isolate.alarm import Alarm
@@ -66,6 +67,7 @@ class Player:
         self.module, self.names, self._exact = module, Names(module), exact
         extras = {"nan": math.nan, "inf": math.inf, "__watch__": self._watch}
         self._outer: dict[str, Any] = {**vars(builtins), **extras, **vars(module)}
+        self._outer |= {name: LIBRARY[name] for name in LIBRARY.keys() - self.names.defined}
         self.scope: dict[str, Any] = {"__builtins__": self._outer}
         self.doubt = False
         """The module has kept an argument, shared a result, or given what cannot be written."""
@@ -154,7 +156,7 @@ class Player:
         """Wrap a call, to see what becomes of the lists that it is given."""
 
         def call(*args: Any, **keywords: Any) -> Any:
-            given = list(_mutables([*args, *keywords.values()]))
+            given = list(mutables([*args, *keywords.values()]))
             before = list(map(self.names.loosely, given))
             self.names.given.clear()
             holders = list(map(sys.getrefcount, given))
@@ -193,14 +195,15 @@ class Timer:
         return kind is Hang
 
 
-def _mutables(values: Iterable[Any]) -> Iterator[object]:
+def mutables(values: Iterable[Any]) -> Iterator[object]:
+    """Yield the lists, sets and dicts among some values, and those inside them."""
     for value in values:
         if type(value) in _MUTABLE:
             yield value
         if type(value) is dict:
-            yield from _mutables(value.values())
+            yield from mutables(value.values())
         elif isinstance(value, list | tuple) and not PLAIN.issuperset(map(type, value)):
-            yield from _mutables(value)
+            yield from mutables(value)
 
 
 def _holds_shared(holder: object, is_shared: bool = False, depth: int = 0) -> bool:

@@ -15,6 +15,8 @@ class Raised(msgspec.Struct, frozen=True, array_like=True, gc=False):
     message: str
     details: str = ""
     """Its arguments, attributes and cause."""
+    worded: bool = False
+    """The rules fix its message."""
 
 
 Answer = str | Raised
@@ -71,8 +73,10 @@ def value_of(answer: Answer) -> object:
 def agrees(expected: Answer, actual: Answer) -> bool:
     """Compare as a fair test would: 1 is not True, but 1.0 is 1, and an error's wording is open."""
     if isinstance(expected, Raised) or isinstance(actual, Raised):
-        both = isinstance(expected, Raised) and isinstance(actual, Raised)
-        return both and expected.kinds[0] in actual.kinds  # type: ignore[union-attr]
+        if not (isinstance(expected, Raised) and isinstance(actual, Raised)):
+            return False
+        is_worded = not expected.worded or expected.message == actual.message
+        return is_worded and expected.kinds[0] in actual.kinds
     if expected in (actual, ANY) or expected[:1] == actual[:1] == "<":
         return True
     if expected in ("None", "True", "False"):

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from types import FunctionType, GeneratorType, ModuleType
 from typing import Any
 
+from bugkata.calls import foreign
 from bugkata.calls.steps import Raised
 from bugkata.support import limits
 
@@ -39,6 +40,9 @@ class Names:
             for name, value in vars(module).items()
             if isinstance(value, type | FunctionType) and value.__module__ == module.__name__
         }
+        self.defined = own.keys()
+        self._callbacks: dict[object, int] = {}
+        """The test in which each function was last passed to the module."""
         self._globals = {id(value): name for name, value in own.items()}
         self.classes = {value: name for name, value in own.items() if isinstance(value, type)}
         self.followed = {kind for kind in self.classes if can_follow(kind)} | {GeneratorType}
@@ -124,7 +128,19 @@ class Names:
             return f"slice({self._items((value.start, value.stop, value.step), None)})"
         if value is NotImplemented or (kind is type and value in _BASES):
             return str(getattr(value, "__name__", value))
+        text = foreign.value_text(value)
+        if kind is FunctionType and not place:
+            text = self._callback(value)
+        if text and foreign.names_in(text).isdisjoint(self.defined):
+            return text
         raise Unrecordable(kind.__name__)
+
+    def _callback(self, function: FunctionType) -> str | None:
+        """Text makes a new function each time, which an object that kept the first could tell."""
+        last, self._callbacks[function] = self._callbacks.get(function), self.test
+        has_object = last == self.test and any(each[1] == last for each in self.known.values())
+        may_be_kept = has_object or (self.shared and last is not None)
+        return None if may_be_kept else foreign.callback_text(function)
 
     def _items(self, values: Iterable[Any], place: str | None) -> str:
         if PLAIN.issuperset(map(type, values)):
