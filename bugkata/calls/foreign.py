@@ -1,4 +1,4 @@
-"""Values that are not the module's own, but that text can stand for: dates, fractions, callbacks."""
+"""Values from outside the module that text can stand for: dates, fractions and callbacks."""
 
 import ast
 import builtins
@@ -12,15 +12,15 @@ from pathlib import Path
 from types import CodeType, FunctionType, MethodDescriptorType
 from typing import Any
 
-_VALUES = (Decimal, Fraction, date, datetime, timedelta, timezone)
+VALUES = (Decimal, Fraction, date, datetime, timedelta, timezone)
 
-LIBRARY: dict[str, Any] = {"operator": operator} | {kind.__name__: kind for kind in _VALUES}
+LIBRARY: dict[str, Any] = {"operator": operator} | {kind.__name__: kind for kind in VALUES}
 """The names that a recording may use, besides the module's and the built-in ones."""
 IMPORTS = {
     "inf": "from math import inf",
     "nan": "from math import nan",
     "operator": "import operator",
-    **{kind.__name__: f"from {kind.__module__} import {kind.__name__}" for kind in _VALUES},
+    **{kind.__name__: f"from {kind.__module__} import {kind.__name__}" for kind in VALUES},
 }
 
 _PURE = frozenset(
@@ -36,7 +36,7 @@ def value_text(value: Any) -> str | None:
     kind, name = type(value), None
     if kind is complex:
         return f"complex({value.real!r}, {value.imag!r})"
-    if kind in _VALUES and type(getattr(value, "tzinfo", None)) in (timezone, type(None)):
+    if kind in VALUES and type(getattr(value, "tzinfo", None)) in (timezone, type(None)):
         return re.sub(r"(?<![\w'])datetime\.(?=date|time)", "", repr(value))
     if kind is MethodDescriptorType and value.__objclass__ is str:
         return str(value.__qualname__)
@@ -47,11 +47,14 @@ def value_text(value: Any) -> str | None:
     return f"operator.{name}" if name and vars(operator).get(name) is value else None
 
 
-def callback_text(function: FunctionType) -> str | None:
-    """Write a function as a lambda, if it is one expression that uses its arguments alone."""
+def callback_text(function: FunctionType, source: str = "") -> str | None:
+    """Write a function as a lambda, if it is one expression that uses its arguments alone.
+
+    Give the source that it is part of, if that is not in a file.
+    """
     if function.__closure__ or function.__defaults__ or function.__kwdefaults__ or vars(function):
         return None
-    text, names = _as_lambda(function.__code__.co_filename, function.__code__)
+    text, names = _as_lambda(function.__code__.co_filename, source, function.__code__)
     return text if names.isdisjoint(function.__globals__) else None
 
 
@@ -60,9 +63,9 @@ def names_in(text: str) -> set[str]:
 
 
 @lru_cache(maxsize=1000)
-def _as_lambda(file: str, code: CodeType) -> tuple[str | None, frozenset[str]]:
+def _as_lambda(file: str, source: str, code: CodeType) -> tuple[str | None, frozenset[str]]:
     """Find the source of some code, and the built-in names that it uses."""
-    for node in _expressions(file).get(code.co_firstlineno, []):
+    for node in _expressions(file, source).get(code.co_firstlineno, []):
         parts = list(ast.walk(node))
         bound = {part.arg for part in parts if isinstance(part, ast.arg)}
         names = [part for part in parts if isinstance(part, ast.Name)]
@@ -81,10 +84,10 @@ def _essence(code: CodeType) -> object:
 
 
 @lru_cache(maxsize=20)
-def _expressions(file: str) -> dict[int, list[ast.Lambda]]:
+def _expressions(file: str, source: str) -> dict[int, list[ast.Lambda]]:
     """Give a file's lambdas by line. A function that only returns something counts as one."""
     try:
-        tree = ast.parse(Path(file).read_bytes())
+        tree = ast.parse(source or Path(file).read_bytes())
     except (OSError, SyntaxError, ValueError):
         return {}
     found: dict[int, list[ast.Lambda]] = {}

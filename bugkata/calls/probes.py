@@ -9,17 +9,21 @@ import builtins
 import contextlib
 import importlib
 import inspect
+import math
 from collections.abc import Callable, Iterator, Sequence
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
+from bugkata.calls import foreign
 from bugkata.calls.comparer import Candidate, in_process
+from bugkata.calls.rebuilding import Rebuilder
 from bugkata.calls.steps import Answer, Raised, Reply, Step, hangs, value_of
+from bugkata.calls.values import Names
 
 Ask = Callable[[list[Step]], Reply]
 """Gives the reply to the last of the steps."""
 
-_OPERATORS = "len str repr bool getitem setitem delitem contains call eq ne lt le gt ge hash"
+_OPERATORS = "len str repr bool getitem setitem delitem contains call eq ne lt le gt ge hash next"
 _ARITHMETIC = "add sub mul truediv floordiv mod pow neg pos abs and or xor int float radd rsub rmul"
 
 
@@ -81,7 +85,7 @@ def _operator(name: str) -> Callable[..., Any]:
     def use(self: _StandIn, /, *args: object, **keywords: object) -> Any:
         if name == "call":
             return self._probe.call(self._name, *args, **keywords)
-        if name in ("len", "str", "repr", "bool", "hash"):
+        if name in ("len", "str", "repr", "bool", "hash", "next"):
             return self._probe.call(name, self)
         return self._probe.call(f"{self._name}.__{name}__", *args)
 
@@ -103,12 +107,14 @@ class _Probe:
         """Each list that was passed in, and its text as the module last had it."""
 
     def passes(self, body: str) -> bool:
-        scope: dict[str, object] = {"pytest": _LazyPytest(body)}
+        scope: dict[str, object] = {"pytest": _LazyPytest(body), "inf": math.inf, "nan": math.nan}
+        self._body = body
         for name, value in vars(self._model).items():
             is_own = getattr(value, "__module__", None) == self._model.__name__
             is_error = isinstance(value, type) and issubclass(value, BaseException)
             if not name.startswith("_"):
                 scope[name] = _StandIn(self, name, value) if is_own and not is_error else value
+        scope |= {k: v for k, v in foreign.LIBRARY.items() if k not in Names(self._model).defined}
         try:
             exec(body, scope)
         except (KeyboardInterrupt, SystemExit):
@@ -126,6 +132,13 @@ class _Probe:
             return str(value._name)
         if type(value) is tuple:
             return f"({''.join(f'{self.write(item)}, ' for item in value)})"
+        if text := foreign.value_text(value) or (
+            type(value) is FunctionType and foreign.callback_text(value, self._body)
+        ):
+            return text
+        if type(value) is dict:
+            pairs = (f"{self.write(key)}: {self.write(item)}" for key, item in value.items())
+            return f"{{{', '.join(pairs)}}}"
         if type(value) is not list:
             is_iterator = hasattr(value, "__next__")
             return f"iter({list(value)!r})" if is_iterator else repr(value)  # type: ignore[call-overload]
@@ -170,6 +183,8 @@ class _Probe:
             return self._objects[answer]
         if answer in ("nan", "inf", "-inf", "NotImplemented"):
             return NotImplemented if answer == "NotImplemented" else float(answer)
+        if type(value := Rebuilder(Names(ModuleType(""))).value(answer)) in foreign.VALUES:
+            return value
         model = getattr(self._model, answer.strip("<>"), None)
         return self._objects.setdefault(place, _StandIn(self, place, model))
 

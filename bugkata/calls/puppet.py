@@ -8,7 +8,7 @@ import ast
 import operator
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, MappingView
+from collections.abc import Callable, Iterable, Iterator, MappingView
 from itertools import islice
 from types import GeneratorType, ModuleType
 from typing import Any
@@ -16,11 +16,8 @@ from typing import Any
 from bugkata.calls.player import Player, mutables
 from bugkata.calls.rebuilding import Rebuilder
 from bugkata.calls.recorder import Recorder, TooManyCalls, Writer
-from bugkata.calls.steps import Answer, Raised, Step, hangs
+from bugkata.calls.steps import HANG, Answer, Cues, Raised, Step, hangs
 from bugkata.support import limits
-
-Cues = dict[tuple[str, int], Step]
-"""The other module's answers, by a call's code and the number of times that it was made before."""
 
 _NEXT = re.compile(r"(?:\w+ = )?next\((\w+)\)")
 _BY_FUNCTION = ("bool", "float", "hash", "int", "iter", "len", "next", "reversed")
@@ -34,15 +31,18 @@ class Puppet(Recorder):
 
     def attach(self, module: ModuleType) -> None:
         super().attach(module)
-        self._module = vars(module)
-        for (name, _), cue in self._script.get("", {}).items():
-            if name in self._module and isinstance(cue.answer, Raised):
-                del self._module[name]
-            elif name in self._module and isinstance(cue.answer, str):
-                self._module[name] = Rebuilder(self.names).value(cue.answer, self._module[name])
+        cues, rebuilder = self._script.get("", {}), Rebuilder(self.names)
 
-    def next_test(self, key: str = "") -> None:
-        super().next_test(key)
+        def read(_: object, name: str) -> object:
+            """Show tests the other module's constants, while this one's code keeps its own."""
+            value, cue = ModuleType.__getattribute__(module, name), cues.get((name, 0))
+            if cue and isinstance(cue.answer, Raised):
+                raise AttributeError(name)
+            return rebuilder.value(str(cue.answer), value) if cue else value
+
+        module.__class__ = type("module", (ModuleType,), {"__getattribute__": read})
+
+    def turn_to(self, key: str) -> None:
         self._cues, self._made = self._script.get(key, {}), Counter()
 
     def _recorded(
@@ -113,6 +113,29 @@ class Respondent(Player):
         return f"iter({super()._answer([list(islice(box[0], limits.VALUE_CHARACTERS))], '')})"
 
 
+def responses(
+    module: ModuleType,
+    tests: Iterable[Iterable[str]],
+    begin: Callable[[float], None],
+    seconds: float = limits.TEST_SECONDS,
+) -> Iterator[list[Step]]:
+    """Make the calls of a suite's collection and of each test, up to the first that hangs."""
+    respondent = Respondent(module)
+    for number, lines in enumerate(tests):
+        begin(2 * limits.TEST_SECONDS)
+        respondent.next_test(number)
+        steps: list[Step] = []
+        with respondent.timed(seconds) as timer:
+            for line in lines:
+                steps.append(Step(line, Raised((HANG,), "")))
+                steps[-1] = respondent.respond(line)
+                if timer.rang:
+                    break
+        yield steps
+        if timer.rang:
+            return
+
+
 def _is_declined(answer: Answer) -> bool:
     is_missing = isinstance(answer, Raised) and answer.kinds[0] == "AttributeError"
     return is_missing or answer == "NotImplemented"
@@ -121,8 +144,9 @@ def _is_declined(answer: Answer) -> bool:
 def _by_operator(code: str) -> str | None:
     """Write `a.__gt__(b)` so that Python may find another way to do it, as it does for `a > b`."""
     match statement := ast.parse(code).body[0]:
-        case ast.Expr(ast.Call(ast.Attribute(owner, name)) as call) | ast.Assign(
-            value=ast.Call(ast.Attribute(owner, name)) as call
+        case (
+            ast.Expr(ast.Call(ast.Attribute(owner, name)) as call)
+            | ast.Assign(value=ast.Call(ast.Attribute(owner, name)) as call)
         ) if name.startswith("__"):
             name = name.strip("_")
             if name in _BY_FUNCTION:

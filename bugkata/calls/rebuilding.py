@@ -30,7 +30,7 @@ class Rebuilder:
         self._names = names
         self._classes: dict[str, Any] = {name: kind for kind, name in names.classes.items()}
 
-    def value(self, text: str, like: object = None) -> object:
+    def value(self, text: str, like: object = None) -> Any:
         """An object in the text becomes the one that lies at the same place in `like`."""
         try:
             source = _OBJECT.sub(lambda found: found[1] or _NEW, text)

@@ -5,16 +5,22 @@ import os
 import random
 import sys
 import traceback
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import NamedTuple
 
 from bugkata.calls.comparer import in_process
-from bugkata.calls.steps import Step
+from bugkata.calls.puppet import responses
+from bugkata.calls.steps import Reply, Step, hangs
 from bugkata.isolate.journal import Attempt, Journal
+from bugkata.isolate.pool import Pool, Service
 from bugkata.isolate.scratch import Scratch
 from bugkata.isolate.supervisor import supervise
+from bugkata.kata.manifest import Kata, data_root
 from bugkata.run.senses import NoInput, Senses
+from bugkata.suite.gather import read_folder
+from bugkata.support import cache as stored
 from bugkata.support import limits
 
 _PACKAGE = "learners_folder"
@@ -31,6 +37,7 @@ class Inspection(NamedTuple):
     """Asks whether the board loads and has these methods. The reply says what is amiss."""
 
     class_name: str
+    """If it is "", the methods are the module's own functions and classes."""
     methods: list[str]
 
 
@@ -40,19 +47,88 @@ class Questions(NamedTuple):
     batch: int
 
 
+class Replay(NamedTuple):
+    tests: list[list[str]]
+
+
+Task = Inspection | Questions | Replay
+
+
+class Unusable(Exception):
+    """The board cannot be examined any further. The text says what it does."""
+
+
+class Board:
+    """A candidate in another process."""
+
+    def __init__(self, pool: Pool, staged: StagedBoard) -> None:
+        self._pool, self._service = pool, Service("bugkata.grade.board:BoardService", staged)
+
+    def inspect(self, inspection: Inspection) -> None:
+        [attempt] = self._pool.serve(self._service, [inspection])
+        if complaint := "".join(attempt.events(str)) or (attempt.stop and attempt.stop.text):
+            raise Unusable(complaint)
+
+    def __call__(self, scenarios: Sequence[list[Step]], batch: int) -> Iterator[list[Reply]]:
+        asked = [[(step.code, step.readings) for step in steps] for steps in scenarios]
+        [attempt] = self._pool.serve(self._service, [Questions(asked, batch)])
+        replies = attempt.events(list[Reply])[: len(asked)]
+        yield from replies
+        if attempt.stop:
+            raise Unusable(attempt.stop.text)
+        if len(replies) < len(asked):  # It may stop only at a hang, which no reply agrees with.
+            yield []
+
+    def replay(self, tests: list[list[str]]) -> list[list[Step]]:
+        """Make the calls of a suite's collection and of each test, up to the first that hangs."""
+        [attempt] = self._pool.serve(self._service, [Replay(tests)])
+        replies = attempt.events(list[Step])
+        if attempt.stop:
+            raise Unusable(attempt.stop.text)
+        is_whole = [*map(len, replies)] == [*map(len, tests)]
+        if not (is_whole or any(hangs(steps[-1].answer) for steps in replies[-1:] if steps)):
+            raise Unusable("ends before it has answered every call")
+        return replies
+
+
+def stage_board(path: Path, kata: Kata) -> StagedBoard:
+    root = path.parent
+    while (root / "__init__.py").is_file() and root.name.isidentifier():
+        root = root.parent
+    answers = {*kata.answers, data_root() / "fixed", stored.folder().resolve()}
+    needed = [path, *(up / "__init__.py" for up in path.parents if root in up.parents)]
+    contents, _ = read_folder(root, needed, answers)
+    return StagedBoard(
+        files={file.relative_to(root).as_posix(): data for file, data in contents.items()}
+        | {name: text.encode() for name, text in kata.given.items()},
+        path=path.relative_to(root).as_posix(),
+        module=kata.module,
+        forbidden=[f"{answer}{os.sep}" for answer in answers],
+    )
+
+
+def stage_source(source: str, kata: Kata) -> StagedBoard:
+    """Stage a module that has no folder of its own."""
+    name, answers = f"{kata.module}.py", [*kata.answers, stored.folder().resolve()]
+    files = {file: text.encode(errors="replace") for file, text in kata.given.items()}
+    files[name] = source.encode(errors="replace")
+    return StagedBoard(files, name, kata.module, [f"{answer}{os.sep}" for answer in answers])
+
+
 class BoardService:
     def __init__(self, board: StagedBoard, folder: Path) -> None:
         self.board, self.scratch = board, Scratch(folder, board.files)
 
-    def answer(self, task: Inspection | Questions) -> Attempt:
+    def answer(self, task: Task) -> Attempt:
         self.scratch.restore()
-        return supervise(respond, (self.board, self.scratch.root, task), self.scratch.output)
+        work = (self.board, self.scratch.root, task)
+        return supervise(respond, work, self.scratch.output, reuse=True)
 
     def close(self) -> None:
         pass
 
 
-def respond(journal: Journal, work: tuple[StagedBoard, Path, Inspection | Questions]) -> None:
+def respond(journal: Journal, work: tuple[StagedBoard, Path, Task]) -> None:
     board, root, task = work
     importer = _Importer(board, root)
     sys.stdin, sys.dont_write_bytecode = NoInput(), True
@@ -60,6 +136,10 @@ def respond(journal: Journal, work: tuple[StagedBoard, Path, Inspection | Questi
     Senses(root, board.forbidden, board.module).install()
     if isinstance(task, Inspection):
         journal.add(_inspect(importer, task))
+        return
+    if isinstance(task, Replay):
+        for steps in responses(importer.load(), task.tests, journal.begin):
+            journal.add(steps)
         return
     scenarios = [[Step(code, "", readings) for code, readings in each] for each in task.scenarios]
     candidate = in_process(importer.load, lambda: journal.begin(limits.TEST_SECONDS))
@@ -106,6 +186,9 @@ def _inspect(importer: _Importer, wanted: Inspection) -> str:
         lines = [frame.lineno for frame in frames if frame.filename == str(importer.file)]
         what = traceback.format_exception_only(error)[-1].strip()[:300]
         return f"cannot be imported: line {[1, *lines][-1]} raises {what}. Correct that first"
+    if not wanted.class_name:
+        missing = ", ".join(name for name in wanted.methods if not hasattr(module, name))
+        return missing and f"does not define {missing}. See the specification"
     subject = getattr(module, wanted.class_name, None)
     if subject is None:
         return f"has no class {wanted.class_name}. Add it, or choose another kata with --kata"

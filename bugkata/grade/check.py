@@ -3,9 +3,9 @@
 The board answers calls in its own process. Its answers are compared here.
 """
 
-import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -13,15 +13,16 @@ from pathlib import Path
 from bugkata.calls.comparer import BATCH, Candidate, Comparer, Finding, in_process
 from bugkata.calls.player import load
 from bugkata.calls.probes import Probes
-from bugkata.calls.scenarios import Reference, Scenarios, compiled, shape
+from bugkata.calls.scenarios import Reference, Scenarios, called, compiled, shape
 from bugkata.calls.steps import ANY, Raised, Reply, Step
-from bugkata.grade.board import Inspection, Questions, StagedBoard
-from bugkata.isolate.pool import Pool, Service, Wrapper
+from bugkata.grade.board import Board, Inspection, Unusable, stage_board
+from bugkata.isolate.pool import Pool, Wrapper
 from bugkata.kata.bugs import Bug
-from bugkata.kata.manifest import Kata, data_root
-from bugkata.suite.gather import read_folder
-from bugkata.support import cache as stored
+from bugkata.kata.manifest import Kata
+from bugkata.kata.outline import members
 from bugkata.support.problem import Problem
+
+__all__ = ["Board", "Check", "Unusable", "check", "inspection", "scenarios_of", "stage_board"]
 
 _SAMPLE = 150
 
@@ -39,41 +40,25 @@ class Check:
         return not (self.remaining or self.findings or self.message)
 
 
-class Unusable(Exception):
-    """The board cannot be examined any further. The text says what it does."""
-
-
-class Board:
-    """A candidate in another process."""
-
-    def __init__(self, pool: Pool, staged: StagedBoard) -> None:
-        self._pool, self._service = pool, Service("bugkata.grade.board:BoardService", staged)
-
-    def inspect(self, inspection: Inspection) -> None:
-        [attempt] = self._pool.serve(self._service, [inspection])
-        if complaint := "".join(attempt.events(str)) or (attempt.stop and attempt.stop.text):
-            raise Unusable(complaint)
-
-    def __call__(self, scenarios: Sequence[list[Step]], batch: int) -> Iterator[list[Reply]]:
-        asked = [[(step.code, step.readings) for step in steps] for steps in scenarios]
-        [attempt] = self._pool.serve(self._service, [Questions(asked, batch)])
-        replies = attempt.events(list[Reply])[: len(asked)]
-        yield from replies
-        if attempt.stop:
-            raise Unusable(attempt.stop.text)
-        if len(replies) < len(asked):  # It may stop only at a hang, which no reply agrees with.
-            yield []
-
-
-def check(kata: Kata, path: Path, thorough: bool = True, sandbox: Wrapper | None = None) -> Check:
+def check(
+    kata: Kata,
+    path: Path,
+    thorough: bool = True,
+    sandbox: Wrapper | None = None,
+    pool: Pool | None = None,
+) -> Check:
     """Unless `thorough`, search for other faults only once every inherited defect is gone."""
     if not path.is_file():
         raise Problem(f"There is no file {path}. Name the {kata.module}.py that you want checked.")
-    with Pool(1, warm=False, sandbox=sandbox) as pool:
+    with nullcontext(pool) if pool else Pool(1, warm=False, sandbox=sandbox) as hosts:
         staged = stage_board(path.resolve(), kata)
         result = Check(staged.files[staged.path].decode(errors="replace"), kata.inherited, [], None)
         try:
-            _examine(result, Board(pool, staged), kata, thorough)
+            if kata.scenarios:
+                _examine(result, Board(hosts, staged), kata, thorough)
+            else:
+                with Pool(1, warm=False, sandbox=sandbox) as apart:
+                    _examine_by_suite(result, Board(hosts, staged), kata, apart, thorough)
         except Unusable as complaint:
             result.message = f"{path.name} {complaint}."
         except (Problem, OSError):
@@ -88,26 +73,50 @@ def scenarios_of(reference: Reference) -> Scenarios:
     return Scenarios(reference)
 
 
-def stage_board(path: Path, kata: Kata) -> StagedBoard:
-    root = path.parent
-    while (root / "__init__.py").is_file() and root.name.isidentifier():
-        root = root.parent
-    answers = {*kata.answers, data_root() / "fixed", stored.folder().resolve()}
-    needed = [path, *(up / "__init__.py" for up in path.parents if root in up.parents)]
-    contents, _ = read_folder(root, needed, answers)
-    return StagedBoard(
-        files={file.relative_to(root).as_posix(): data for file, data in contents.items()},
-        path=path.relative_to(root).as_posix(),
-        module=kata.module,
-        forbidden=[f"{answer}{os.sep}" for answer in answers],
-    )
+def inspection(kata: Kata, recordings: Iterable[list[Step]]) -> Inspection:
+    """Say what a board must define before it is worth asking anything."""
+    if kata.class_name and kata.scenarios:
+        parts = vars(scenarios_of(kata.reference).subjects[0]).items()
+        methods = [name for name, part in parts if callable(part) and not name.startswith("_")]
+        return Inspection(kata.class_name, methods)
+    calls = {called(step.code) for steps in recordings for step in steps}
+    used = {owner or name for owner, name in calls}
+    return Inspection("", [each.title for each in members(kata.fixed) if each.title in used])
+
+
+def _examine_by_suite(result: Check, board: Board, kata: Kata, pool: Pool, thorough: bool) -> None:
+    """A probe may ask for more than the suite does, so it only tells which defect is to blame."""
+    from bugkata.grade.referee import Referee  # It brings in the whole grader.
+
+    referee = Referee(pool, kata)
+    recordings = referee.recorded.recordings
+    board.inspect(inspection(kata, recordings.values()))
+    failures = referee.failures(board)
+    doubted = {called(step.code)[1] for each in failures for step in recordings[each.key]}
+    defects = kata.inherited if failures else []
+    tried = Probes(scenarios_of(kata.reference).fixed, board).run([each.probe for each in defects])
+    has_hung = any(each.hangs for each in failures)  # The tests after that one went unasked.
+    result.remaining = [
+        defect
+        for defect, (passed, steps) in zip(defects, tried, strict=True)
+        if not passed and (has_hung or any(called(step.code)[1] in doubted for step in steps))
+    ]
+    if thorough or not result.remaining:
+        found = sorted((each.finding for each in failures), key=_longest_first)
+        result.findings = _in_order(kata, {each["rule"]: each for each in found}.values())
+
+
+def _longest_first(finding: Finding) -> tuple[bool, int]:
+    return bool(finding["witness"]), -len(finding["witness"])
+
+
+def _in_order(kata: Kata, findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda each: [*kata.rules, each["rule"]].index(each["rule"]))
 
 
 def _examine(result: Check, board: Board, kata: Kata, thorough: bool) -> None:
     scenarios = scenarios_of(kata.reference)
-    members = vars(scenarios.subject).items()
-    methods = [name for name, part in members if callable(part) and not name.startswith("_")]
-    board.inspect(Inspection(kata.class_name, methods))
+    board.inspect(inspection(kata, () if kata.class_name else scenarios.recordings))
     probes = Probes(scenarios.fixed, board)
     tried = probes.run([defect.probe for defect in kata.inherited])
     gutted = _gutted(board, scenarios, kata) if any(passed for passed, _ in tried) else set()
@@ -118,9 +127,8 @@ def _examine(result: Check, board: Board, kata: Kata, thorough: bool) -> None:
     ]
     if result.remaining and not thorough:
         return
-    order = [*kata.rules]
-    found = Comparer(scenarios, board).by_rule()
-    result.findings = sorted(found, key=lambda each: [*order, each["rule"]].index(each["rule"]))
+    found = Comparer(scenarios, board).by_rule(_inherited(kata))
+    result.findings = _in_order(kata, found)
     known = [] if found else [bug for bug in kata.bugs if bug.witness]
     for bug, (passed, _) in zip(known, probes.run([bug.witness for bug in known]), strict=True):
         if not passed and not result.findings:
@@ -128,6 +136,10 @@ def _examine(result: Check, board: Board, kata: Kata, thorough: bool) -> None:
             result.findings.append(
                 Finding(rule=bug.rule, witness=bug.witness, message=message, symptom=None)
             )
+
+
+def _inherited(kata: Kata) -> Candidate:
+    return in_process(partial(load, kata.module, compiled(kata.module, kata.buggy)))
 
 
 def _gutted(board: Candidate, scenarios: Scenarios, kata: Kata) -> set[str]:
@@ -138,9 +150,8 @@ def _gutted(board: Candidate, scenarios: Scenarios, kata: Kata) -> set[str]:
     """
     lines = scenarios.lines
     sample = [*map(scenarios.record, lines[:_SAMPLE] + lines[_SAMPLE :: len(lines) // _SAMPLE + 1])]
-    buggy = in_process(partial(load, kata.module, compiled(kata.module, kata.buggy)))
     right = [[(step.answer, step.state) for step in steps] for steps in sample]
-    replies = [list(each(sample, BATCH)) for each in (board, buggy)]
+    replies = [list(each(sample, BATCH)) for each in (board, _inherited(kata))]
     if len(replies[0]) < len(sample):  # It hangs, so there is too little to go by.
         return set()
     wanted, given, inherited = (

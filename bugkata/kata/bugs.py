@@ -3,7 +3,7 @@
 import difflib
 import textwrap
 from collections.abc import Container, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bugkata.support.fields import Fields
@@ -16,6 +16,9 @@ _FIELDS = [
     "title",
     "old",
     "new",
+    "source",
+    "count",
+    "inherited",
     "hints",
     "witness",
     "mend",
@@ -57,10 +60,14 @@ class Bug:
     place: str
     private: bool = False
     """It comes from --bugs, not from the kata."""
+    edit: Edit | None = None
+    """What makes it of the corrected source. A bug that is a whole module has none."""
+    unmended: bool = False
+    """It is a defect of the buggy module, and no mend is known."""
 
     @property
     def inherited(self) -> bool:
-        return bool(self.mend)
+        return bool(self.mend) or self.unmended
 
 
 def bug_files(folder: Path) -> list[Path]:
@@ -85,17 +92,23 @@ def _bug(fields: Fields, fixed: str, rules: Container[str]) -> Bug:
     fields.allow(_FIELDS)
     if fields.get("rule", str) not in rules:
         raise fields.fault("rule", "names no rule of the kata. See [rules] in its kata.toml")
+    if "source" in fields.values and {"old", "new"} & fields.values.keys():
+        raise fields.fault("source", "stands beside 'old' or 'new'. Give a module or an edit")
+    edit = None if "source" in fields.values else _edit(fields)
     try:
-        source = _edit(fields).apply(fixed)
+        source = edit.apply(fixed) if edit else fields.get("source", str)
     except ValueError as error:
         raise fields.fault(
             "old", f"{error} in the corrected source. Quote enough of it to match exactly once"
         ) from error
     if source == fixed:
-        raise fields.fault("new", "is the same as 'old'. Make it differ")
+        raise fields.fault(
+            *(("new", "is the same as 'old'. Make it differ") if edit else ("source", "has no bug"))
+        )
+    fields.get("count", int, 0)
     if not fields.items("hints", str):
         raise fields.fault("hints", "is empty. Say what kind of position to try")
-    witness = _code(fields.get("witness", str))
+    witness = _code(fields.get("witness", str, ""))
     return Bug(
         id=fields.slug("id"),
         rule=fields.get("rule", str),
@@ -108,6 +121,8 @@ def _bug(fields: Fields, fixed: str, rules: Container[str]) -> Bug:
         probe=_code(fields.get("probe", str, witness)),
         needs=fields.items("needs", str, []),
         place=fields.place,
+        edit=edit,
+        unmended=fields.get("inherited", bool, False) and not fields.values.get("mend"),
     )
 
 
@@ -117,6 +132,30 @@ def _edit(fields: Fields) -> Edit:
 
 def _code(text: str) -> str:
     return textwrap.dedent(text).strip()
+
+
+def with_defects(fixed: str, defects: Iterable[Bug]) -> str:
+    """Put the given bugs into the corrected source."""
+    for defect in defects:
+        try:
+            fixed = defect.edit.apply(fixed) if defect.edit else defect.source
+        except ValueError as error:
+            raise Problem(
+                f"{defect.place}: the field 'old' {error} once the earlier defects are in the "
+                "module. Choose defects that lie apart, or write a buggy module yourself."
+            ) from error
+    return fixed
+
+
+def with_mends(bugs: list[Bug], buggy: str) -> list[Bug]:
+    """Mend each defect that has no mend by undoing its edit, where the buggy source allows."""
+    result = []
+    for bug in bugs:
+        edit = bug.edit
+        if bug.unmended and edit and buggy.count(edit.new) == 1:
+            bug = replace(bug, mend=[Edit(edit.new, edit.old)], unmended=False)
+        result.append(bug)
+    return result
 
 
 def mended(buggy: str, defects: Iterable[Bug]) -> str:

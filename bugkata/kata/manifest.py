@@ -1,18 +1,25 @@
 """A kata: its manifest, its sources and its known bugs."""
 
+import ast
+import os
 import re
+import sys
 import textwrap
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from bugkata.calls.foreign import IMPORTS
 from bugkata.calls.scenarios import Reference
-from bugkata.kata.bugs import Bug, bug_files, read_bugs
+from bugkata.kata.bugs import Bug, bug_files, read_bugs, with_defects, with_mends
+from bugkata.kata.outline import members, top_names
 from bugkata.support.fields import Fields
-from bugkata.support.files import digest, read_text
+from bugkata.support.files import digest, read_bytes, read_text
 from bugkata.support.problem import Problem
 
 DEFAULT = "mancala"
 MANIFEST = "kata.toml"
+_PATHS = {"fixed": "fixed.py", "buggy": "buggy.py", "suite": "tests"}
+_NOT_A_NAME = re.compile(r"\W")
 _FIELDS = [
     "format_version",
     "name",
@@ -35,15 +42,23 @@ class Kata:
     difficulty: str
     module: str
     class_name: str
+    """The one class that the kata is about, or "" if it is about the whole module."""
     rules: dict[str, str]
     fixed: str
     buggy: str
     solutions: list[str]
     scenarios: str
+    """The source of scenarios.py. If there is none, the reference suite says what is right."""
     suite: Path
     bugs: list[Bug]
     answers: list[Path]
     """The files and folders that a graded suite may not read."""
+    given: dict[str, str] = field(default_factory=dict)
+    """The files that lie beside the module for it to import, by name."""
+    tests: dict[str, bytes] = field(default_factory=dict)
+    """The reference suite's files, if there are no scenarios."""
+    private_suite: Path | None = None
+    """Further tests that prove the private bugs fair."""
 
     @property
     def inherited(self) -> list[Bug]:
@@ -52,19 +67,50 @@ class Kata:
     def digest(self) -> str:
         """Hash all that a grade depends on."""
         bugs = [digest(bug.id, bug.rule, bug.source, bug.probe, bug.witness) for bug in self.bugs]
-        return digest(self.module, self.fixed, self.scenarios, *self.solutions, *bugs)
+        more = [self.demands()] * bool(self.given or self.tests)
+        return digest(self.module, self.fixed, self.scenarios, *self.solutions, *bugs, *more)
+
+    def demands(self) -> str:
+        """Hash all that decides which modules pass the reference suite."""
+        named: list[tuple[str, str | bytes]] = [*self.given.items(), *self.tests.items()]
+        parts = [digest(name, content) for name, content in named]
+        return digest(sys.version, self.module, self.fixed, *self.solutions, *parts)
 
     @property
     def reference(self) -> Reference:
-        return Reference(self.module, self.class_name, (*self.rules,), self.fixed, self.scenarios)
+        rules, given = (*self.rules,), (*self.given.items(),)
+        return Reference(self.module, self.class_name, rules, self.fixed, self.scenarios, given)
 
     def test_file(self, name: str, body: str) -> str:
         """Turn a witness into a file that pytest runs."""
-        imports = f"from {self.module} import {self.class_name}"
-        if "pytest." in body:
-            imports = f"import pytest\n{imports}"
-        function = "test_" + re.sub(r"\W", "_", name)
-        return f"{imports}\n\n\ndef {function}():\n{textwrap.indent(body, '    ')}\n"
+        return self.test_module({name: body})
+
+    def test_module(self, bodies: dict[str, str]) -> str:
+        """Turn witnesses, by name, into one file that imports all that they use."""
+        used = {name for body in bodies.values() for name in _free_names(body)}
+        ours = used & (top_names(self.fixed) - (IMPORTS.keys() - _defined(self.fixed)))
+        names = ", ".join(sorted({self.class_name, *ours} - {""}))
+        imports = [
+            *sorted(IMPORTS[name] for name in (used & IMPORTS.keys()) - ours),
+            *["import pytest"] * ("pytest" in used),
+            f"from {self.module} import {names}" if names else f"import {self.module}",
+        ]
+        functions = [
+            f"def test_{_NOT_A_NAME.sub('_', name)}():\n{textwrap.indent(body, '    ')}\n"
+            for name, body in bodies.items()
+        ]
+        return "\n\n".join(["\n".join(imports) + "\n", *functions])
+
+
+def _free_names(body: str) -> set[str]:
+    try:
+        return {node.id for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Name)}
+    except (SyntaxError, ValueError):
+        return set()
+
+
+def _defined(source: str) -> set[str]:
+    return {member.title for member in members(source)}
 
 
 def data_root() -> Path:
@@ -95,48 +141,95 @@ def load(name: str, private_bugs: Path | None = None) -> Kata:
     folder = locate(name)
     fields = Fields.read(folder / MANIFEST)
     fields.allow(_FIELDS)
-    paths = {key: (folder / fields.get(key, str)).resolve() for key in ("fixed", "buggy", "suite")}
-    for key, path in paths.items():
-        if not path.exists():
-            raise fields.fault(key, f"names {path}, which is not there. Correct the path")
-    for key in ("module", "class"):
-        if not fields.get(key, str).isidentifier():
-            raise fields.fault(key, "must be a Python name, such as shopping_cart or Cart")
+    has_buggy = "buggy" in fields.values or (folder / _PATHS["buggy"]).exists()
+    paths = {key: _path(fields, folder, key) for key in _PATHS if key != "buggy" or has_buggy}
+    fixed = read_text(paths["fixed"])
+    _check_names(fields, fixed, paths["fixed"])
     table = Fields(fields.get("rules", dict), f"{fields.place}, [rules]")
     rules = {rule: table.get(rule, str) for rule in table.values}
-    solutions = [read_text(path) for path in sorted(folder.glob("solutions/[!.]*.py"))]
-    if not solutions:
-        raise Problem(f"{folder / 'solutions'} holds no *.py file. Add a second correct solution.")
-    fixed = read_text(paths["fixed"])
-    if not re.search(rf"\b{fields.get('class', str)}\b", fixed):
-        raise fields.fault("class", f"names a class that {paths['fixed']} does not define")
-    bug_folders = [folder / "bugs"]
-    if private_bugs and private_bugs.resolve() not in bug_folders:
-        bug_folders.append(private_bugs)
-    bugs = [
-        replace(bug, private=number > 0)
-        for number, path in enumerate(bug_folders)
-        for bug in read_bugs(path, fixed, rules)
-    ]
-    _check_ids(bugs)
+    bugs, private = _own_bugs(folder, fixed, rules), []
     # The files and not their folders, which may hold anything else, Python's libraries too.
-    secrets = [file.resolve() for path in bug_folders for file in bug_files(path)]
+    secrets = bug_files(folder / "bugs")
+    if private_bugs and private_bugs.resolve() != folder / "bugs":
+        private = [replace(bug, private=True) for bug in read_bugs(private_bugs, fixed, rules)]
+        secrets += bug_files(private_bugs)
+    private_suite = private_bugs.resolve() / "tests" if private_bugs and private else None
+    private_suite = private_suite if private_suite and private_suite.is_dir() else None
+    defects = [bug for bug in bugs if bug.inherited]
+    buggy = read_text(paths["buggy"]) if "buggy" in paths else with_defects(fixed, defects)
+    bugs = with_mends([*bugs, *private], buggy)
+    _check_ids(bugs)
+    scenarios = read_text(path) if (path := folder / "scenarios.py").exists() else ""
+    secrets += [paths["fixed"], folder / "solutions", *filter(None, [private_suite])]
     return Kata(
         folder=folder,
         name=fields.slug("name"),
         title=fields.get("title", str),
-        difficulty=fields.get("difficulty", str),
+        difficulty=fields.get("difficulty", str, "unrated"),
         module=fields.get("module", str),
-        class_name=fields.get("class", str),
+        class_name=fields.get("class", str, ""),
         rules=rules,
         fixed=fixed,
-        buggy=read_text(paths["buggy"]),
-        solutions=solutions,
-        scenarios=read_text(folder / "scenarios.py"),
+        buggy=buggy,
+        solutions=[read_text(path) for path in solution_files(folder)],
+        scenarios=scenarios,
         suite=paths["suite"],
         bugs=bugs,
-        answers=[paths["fixed"], folder / "solutions", *secrets],
+        answers=[path.resolve() for path in [*secrets, *[paths["suite"]] * (not scenarios)]],
+        given={path.name: read_text(path) for path in sorted(folder.glob("given/[!.]*.py"))},
+        tests={} if scenarios else _suite_files(paths["suite"]),
+        private_suite=private_suite,
     )
+
+
+def solution_files(folder: Path) -> list[Path]:
+    return sorted(folder.glob("solutions/[!.]*.py"))
+
+
+def _path(fields: Fields, folder: Path, key: str) -> Path:
+    """Find a file of the manifest's. In a copy of a built-in kata, it may lie with the original."""
+    name = fields.get(key, str, _PATHS[key])
+    homes = [folder, *[data_root() / "katas" / "-"] * name.startswith("../../")]
+    for home in homes:
+        if (path := Path(os.path.normpath(home / name)).resolve()).exists():
+            return path
+    raise fields.fault(
+        key, f"names {(folder / name).resolve()}, which is not there. Correct the path"
+    )
+
+
+def _check_names(fields: Fields, fixed: str, path: Path) -> None:
+    for key in {"module", *{"class"} & fields.values.keys()}:
+        if not fields.get(key, str).isidentifier():
+            raise fields.fault(key, "must be a Python name, such as shopping_cart or Cart")
+    try:
+        ast.parse(fixed)
+    except (SyntaxError, ValueError) as error:
+        raise Problem(f"{path} is not valid Python: {error}. Correct that.") from error
+    if fields.get("class", str, "") not in {"", *top_names(fixed)}:
+        raise fields.fault("class", f"names a class that {path} does not define")
+
+
+def _own_bugs(folder: Path, fixed: str, rules: dict[str, str]) -> list[Bug]:
+    """If no bug is marked as a defect in another way, its origin tells."""
+    bugs = read_bugs(folder / "bugs", fixed, rules)
+    if any(bug.inherited for bug in bugs):
+        return bugs
+    return [replace(bug, unmended=bug.origin == "inherited") for bug in bugs]
+
+
+def _suite_files(suite: Path) -> dict[str, bytes]:
+    if suite.is_file():
+        return {suite.name: read_bytes(suite)}
+    names = sorted(path.relative_to(suite) for path in suite.rglob("*") if path.is_file())
+    found = {
+        name.as_posix(): read_bytes(suite / name)
+        for name in names
+        if not any(part.startswith((".", "__pycache__")) for part in name.parts)
+    }
+    if not found:
+        raise Problem(f"{suite} is empty. A kata with no scenarios.py needs its tests there.")
+    return found
 
 
 def _check_ids(bugs: list[Bug]) -> None:
@@ -150,6 +243,6 @@ def _check_ids(bugs: list[Bug]) -> None:
         for needed in bug.needs:
             if needed not in seen or not seen[needed].inherited:
                 raise Problem(
-                    f"{bug.place}: the field 'needs' names '{needed}', which is no bug with a "
-                    "mend. Correct the id."
+                    f"{bug.place}: the field 'needs' names '{needed}', which is no defect of "
+                    "the buggy module. Correct the id."
                 )

@@ -1,14 +1,7 @@
-"""mutmut's mutants of the corrected module, each with a witness unless it is equivalent.
+"""mutmut's mutants of the corrected module, each with a witness unless it is equivalent."""
 
-This is the only module that touches mutmut's internals.
-"""
-
-import warnings
-from collections import Counter
-from collections.abc import Iterator
 from functools import partial
 from os.path import commonprefix
-from pathlib import Path
 from typing import TypedDict
 
 import msgspec
@@ -49,7 +42,7 @@ class _Stored(msgspec.Struct):
 
 
 def load(kata: Kata, pool: Pool) -> list[Mutant]:
-    """Read the mutants that come with the kata or are in the cache, or else make them."""
+    """Give the mutants of a kata that has scenarios: its own, from the cache, or made anew."""
     digest, fixed = _digest(kata), kata.fixed
     try:
         stored = msgspec.json.decode((kata.folder / SHIPPED).read_bytes(), type=_Stored)
@@ -75,7 +68,8 @@ def shipped_text(kata: Kata, pool: Pool) -> str:
 
 
 def _digest(kata: Kata) -> str:
-    return files.digest(kata.module, kata.class_name, *kata.rules, kata.fixed, kata.scenarios)
+    sources = [kata.fixed, kata.scenarios, *kata.given.values()]
+    return files.digest(kata.module, kata.class_name, *kata.rules, *sources)
 
 
 def _classify(kata: Kata, pool: Pool) -> _Stored:
@@ -95,13 +89,16 @@ def _classify(kata: Kata, pool: Pool) -> _Stored:
 
 def survey(journal: Journal, task: tuple[Reference, int, int]) -> None:
     """In a child: compare every `step`th mutant with the corrected module."""
+    from bugkata.kata.generator import generate  # It is slow to import.
+
     reference, start, step = task
     journal.begin(limits.SUITE_SECONDS)
     scenarios, beat = Scenarios(reference), partial(journal.begin, limits.TEST_SECONDS)
     scenarios.recordings  # noqa: B018 - A fault in the scenarios must not be blamed on a mutant.
     crash = Finding(rule="", witness="", message="It crashes or hangs Python.", symptom=None)
-    for number, name, source in _generate(reference.fixed, start, step):
-        journal.add((number, edit := _as_edit(name, reference.fixed, source, crash)))
+    for number, made in list(enumerate(generate(reference.fixed)))[start::step]:
+        source = made.apply(reference.fixed)
+        journal.add((number, edit := _as_edit(made.name, reference.fixed, source, crash)))
         module = partial(load_module, reference.module, compiled(reference.module, source))
         edit.finding = Comparer(scenarios, in_process(module, beat)).first()
         journal.add((number, edit))
@@ -111,31 +108,3 @@ def _as_edit(name: str, old: str, new: str, finding: Finding) -> _Edit:
     start = len(commonprefix([old, new]))  # noqa: RUF071
     tail = len(commonprefix([old[start:][::-1], new[start:][::-1]]))  # noqa: RUF071
     return _Edit(name, start, len(old) - tail, new[start : len(new) - tail], finding)
-
-
-def _generate(source: str, start: int, step: int) -> Iterator[tuple[int, str, str]]:
-    Path("src").mkdir(exist_ok=True)  # mutmut insists on finding sources in the working folder.
-    warnings.simplefilter("ignore")
-    import libcst
-    from mutmut.mutation.file_mutation import create_mutations
-    from mutmut.mutation.trampoline_templates import mangle_function_name
-
-    module, mutations, *_ = create_mutations("src/module.py", source)
-    names: dict[libcst.CSTNode | None, str] = {}
-    for node in module.body:
-        if isinstance(node, libcst.FunctionDef):
-            names[node] = mangle_function_name(name=node.name.value, class_name=None)
-        elif isinstance(node, libcst.ClassDef):
-            for part in node.body.body:
-                if isinstance(part, libcst.FunctionDef):
-                    owner = node.name.value
-                    names[part] = mangle_function_name(name=part.name.value, class_name=owner)
-    counts = Counter[str]()
-    inside = [each for each in mutations if each.contained_by_top_level_function in names]
-    for number, mutation in enumerate(inside):
-        function = names[mutation.contained_by_top_level_function]
-        counts[function] += 1
-        if number >= start and (number - start) % step == 0:
-            mutated = module.deep_replace(mutation.original_node, mutation.mutated_node)
-            assert isinstance(mutated, libcst.Module)
-            yield number, f"{function}__mutmut_{counts[function]}", mutated.code

@@ -47,7 +47,11 @@ def dealt(kata: Kata, tickets: Sequence[str]) -> Kata:
         )
     bugs = [
         replace(
-            bug, mend=[Edit(bug.source, kata.fixed)] * (bug in hand), probe=bug.witness, needs=[]
+            bug,
+            mend=[Edit(bug.source, kata.fixed)] * (bug in hand),
+            probe=bug.witness,
+            needs=[],
+            unmended=False,
         )
         for bug in kata.bugs
     ]

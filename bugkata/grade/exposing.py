@@ -1,0 +1,131 @@
+"""In a child process: how a faulty module answers the reference suite, and a test that shows it."""
+
+from collections.abc import Iterator
+from types import ModuleType
+from typing import NamedTuple
+
+import msgspec
+
+from bugkata.calls import excerpts
+from bugkata.calls.given import provide
+from bugkata.calls.player import load
+from bugkata.calls.puppet import responses
+from bugkata.calls.scenarios import Reference, called, compiled
+from bugkata.calls.steps import Raised, Step, digest, hangs
+from bugkata.isolate.journal import Journal
+from bugkata.kata.outline import top_names
+from bugkata.support import limits
+
+_WITNESSES_TRIED = 6
+_MOST_LINES_SHRUNK = 40
+
+
+class Exposure(msgspec.Struct):
+    places: int = 0
+    """A digest of the calls that it answers wrongly."""
+    wrong: int = 0
+    """The number of those calls."""
+    blatant: bool = True
+    """Any call of some function shows the fault."""
+    crashes: bool = True
+    """It goes wrong only by raising or hanging, so it takes no assertion to catch."""
+    call: str = ""
+    """The call that goes wrong in the witness."""
+    witness: str = ""
+    """It passes on every correct module and fails on this one. It is "" if none was found."""
+    message: str = ""
+
+
+class Evidence(NamedTuple):
+    reference: Reference
+    solutions: list[str]
+    recordings: list[list[Step]]
+
+
+class Suspect(NamedTuple):
+    source: str
+    reaching: list[int]
+    """The recordings in which it may differ."""
+    failing: list[int]
+    """Those of the tests that are known to fail on it."""
+
+
+class Exposer:
+    def __init__(self, evidence: Evidence, journal: Journal) -> None:
+        self._evidence, self._journal = evidence, journal
+        self._fixed = evidence.reference.fixed
+        provide(evidence.reference.given)
+
+    def expose(self, suspect: Suspect) -> Exposure:
+        ours, reaching = self._evidence.recordings, {0, *suspect.reaching}
+        asked = [steps * (number in reaching) for number, steps in enumerate(ours)]
+        theirs = self.replay(suspect.source, asked)
+        wrong = [
+            (n, at) for n, steps in enumerate(theirs) for at in excerpts.wrong_steps(ours[n], steps)
+        ]
+        result = Exposure(
+            places=digest(wrong),
+            wrong=len(wrong),
+            blatant=excerpts.is_blatant(excerpts.successes(ours, theirs, lambda c: called(c)[1])),
+            crashes=all(_is_crash(ours[n][at], theirs[n][at]) for n, at in wrong),
+        )
+        choices = [(n, at) for n, at in wrong if n in suspect.failing] or wrong
+        for calls in self._excerpts(choices):
+            if self._is_witness(suspect.source, calls, result):
+                break
+        return result
+
+    def replay(self, source: str, recordings: list[list[Step]]) -> list[list[Step]]:
+        lines = [[step.code for step in steps] for steps in recordings]
+        seconds = limits.SCENARIO_SECONDS / 2 + max(map(len, lines)) / 2000
+        return list(responses(self._load(source), lines, self._journal.begin, seconds))
+
+    def _excerpts(self, places: list[tuple[int, int]]) -> Iterator[list[Step]]:
+        recordings = self._evidence.recordings
+        found = [excerpts.excerpt(recordings, *place) for place in places[: 2 * _WITNESSES_TRIED]]
+        yield from sorted(found, key=lambda calls: sum(len(s.code) for s in calls))[
+            :_WITNESSES_TRIED
+        ]
+
+    def _is_witness(self, source: str, calls: list[Step], result: Exposure) -> bool:
+        """Drop the calls that make no difference, and try the rest as a test."""
+        if not (wrong := self._last_if_wrong(source, calls)):
+            return False
+        shrinks = len(calls) <= _MOST_LINES_SHRUNK and not hangs(wrong.answer)
+        for number in reversed(range(len(calls) - 1)) if shrinks else ():
+            fewer = calls[:number] + calls[number + 1 :]
+            [again] = self.replay(self._fixed, [fewer])
+            is_same = [step.answer for step in again] == [step.answer for step in fewer]
+            if is_same and self._last_if_wrong(source, fewer) == wrong:
+                calls = fewer
+        body, message = excerpts.as_witness(calls, wrong, top_names(self._fixed))
+        correct = (self._fixed, *self._evidence.solutions)
+        if not body or not all(excerpts.passes(self._load(each), body) for each in correct):
+            return False
+        if not hangs(wrong.answer) and excerpts.passes(self._load(source), body):
+            return False
+        result.call, result.witness, result.message = calls[-1].code, body, message
+        return True
+
+    def _last_if_wrong(self, source: str, calls: list[Step]) -> Step | None:
+        [theirs] = self.replay(source, [calls])
+        return theirs[-1] if len(calls) - 1 in excerpts.wrong_steps(calls, theirs) else None
+
+    def _load(self, source: str) -> ModuleType:
+        self._journal.begin(limits.IMPORT_SECONDS)
+        name = self._evidence.reference.module
+        return load(name, compiled(name, source))
+
+
+def _is_crash(ours: Step, theirs: Step) -> bool:
+    is_unforeseen = isinstance(theirs.answer, Raised) and not isinstance(ours.answer, Raised)
+    return is_unforeseen or hangs(theirs.answer)
+
+
+def expose(journal: Journal, task: tuple[Evidence, list[Suspect]]) -> None:
+    exposer = Exposer(task[0], journal)
+    for suspect in task[1]:
+        try:
+            journal.add(exposer.expose(suspect))
+        except (Exception, SystemExit):  # It does not even load.
+            journal.add(Exposure())

@@ -1,0 +1,105 @@
+"""Which mutants count in a kata. Without scenarios, they are those that its own suite kills."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+import msgspec
+
+from bugkata.calls.comparer import Finding
+from bugkata.calls.scenarios import rule_of
+from bugkata.grade.catching import Catcher
+from bugkata.grade.exposing import Evidence, Exposure, Suspect
+from bugkata.grade.referee import Referee
+from bugkata.grade.trials import Trial, reaching
+from bugkata.isolate.pool import Pool, Ticker
+from bugkata.kata import mutants
+from bugkata.kata.edit import Edit
+from bugkata.kata.manifest import Kata
+from bugkata.kata.mutants import Mutant
+from bugkata.kata.outline import rule_at
+from bugkata.run import variants
+from bugkata.support import cache
+
+T = TypeVar("T")
+
+
+class Tried(msgspec.Struct):
+    """A mutant against the reference suite."""
+
+    edit: Edit
+    exposure: Exposure | None
+    """None if it survives."""
+
+    def rule(self, kata: Kata) -> str:
+        """Name the function that is edited, if that is a rule, or else the one that shows it."""
+        edited = rule_at(kata.fixed, self.edit.line(kata.fixed))
+        call = self.exposure.call if self.exposure else ""
+        return edited if edited in kata.rules else rule_of(call, kata.rules)
+
+
+def mutants_of(kata: Kata, pool: Pool) -> list[Mutant]:
+    """Give mutmut's mutants of the corrected module, each with a finding if it counts."""
+    if kata.scenarios:
+        return mutants.load(kata, pool)
+    return [
+        Mutant(
+            name=each.edit.name, source=each.edit.apply(kata.fixed), finding=_finding(each, kata)
+        )
+        for each in try_mutants(Referee(pool, kata))
+        if each.edit.origin == "mutmut"
+    ]
+
+
+def try_mutants(referee: Referee, tick: Ticker | None = None) -> list[Tried]:
+    """Run the reference suite on every mutant, those that mutmut skips included."""
+    subject = f"tried {referee.kata.demands()}"
+    return cache.remembered(subject, "", list[Tried], lambda: _try(referee, tick))
+
+
+def spread(
+    pool: Pool, function: str, shared: object, items: Sequence[object], kind: type[T]
+) -> list[T | None]:
+    """Have children answer for each item in turn. One that brings its child down gets None."""
+    results: list[T | None] = [None] * len(items)
+    shares = [list(range(start, len(items), len(pool))) for start in range(len(pool))]
+    while shares := [share for share in shares if share]:
+        tasks = [(shared, [items[number] for number in share]) for share in shares]
+        for share, attempt in zip(shares, pool.call(function, tasks), strict=True):
+            answers = attempt.events(kind)
+            for number, answer in zip(share, answers, strict=False):
+                results[number] = answer
+            del share[: len(answers) + 1]
+    return results
+
+
+def _try(referee: Referee, tick: Ticker | None) -> list[Tried]:
+    from bugkata.kata.generator import generate  # It is slow to import.
+
+    kata, recordings, baseline = referee.kata, referee.recorded.recordings, referee.baseline
+    edits = generate(kata.fixed, extra=True)
+    sources = [edit.apply(kata.fixed) for edit in edits]
+    trials = [Trial(each, False) for each in variants.prepare(kata.module, kata.fixed, sources)]
+    Catcher(baseline, trials, tick).settle()
+    numbers = {key: number for number, key in enumerate(recordings)}
+    killed = {
+        number: Suspect(
+            sources[number],
+            [numbers[key] for key in reaching(baseline, trial) if key in numbers],
+            [numbers[key] for key in trial.failing if key in numbers],
+        )
+        for number, trial in enumerate(trials)
+        if trial.failing
+    }
+    evidence = Evidence(kata.reference, kata.solutions, list(recordings.values()))
+    found = spread(
+        referee.pool, "bugkata.grade.exposing:expose", evidence, [*killed.values()], Exposure
+    )
+    exposures = {number: each or Exposure() for number, each in zip(killed, found, strict=True)}
+    return [Tried(edit, exposures.get(number)) for number, edit in enumerate(edits)]
+
+
+def _finding(tried: Tried, kata: Kata) -> Finding | None:
+    if (exposure := tried.exposure) is None:
+        return None
+    message = exposure.message or "The kata's own suite kills it."
+    return Finding(rule=tried.rule(kata), witness=exposure.witness, message=message, symptom=None)
