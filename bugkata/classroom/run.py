@@ -102,7 +102,7 @@ class ClassRun:
     def _write(self, assessed: Iterator[tuple[Row, Result, list[str]]]) -> Summary:
         output, rubric, notes = self.output, self.rubric, self.download.notes
         rows, overview = [], pages.Overview(rubric)
-        output.begin()
+        set_aside = output.begin()
         with contextlib.ExitStack() as stack:
             zips = {n: stack.enter_context(output.zip(f"{n}-feedback.zip")) for n in self._zips}
             for row, result, left_out in assessed:
@@ -115,10 +115,14 @@ class ClassRun:
             output.write("moodle.csv", moodle.worksheet(rows, self._worksheet))
         output.write("review.txt", gradebook.review_list(rows, notes))
         output.write("class.html", overview.page(rows, TITLES[self.download.platform], notes))
-        changed = self._log_changes(rows)
-        rerun, written = bool(output.marks), output.written
         return Summary(
-            rubric.kata.name, self.download.platform, rows, notes, changed, rerun, written
+            kata=rubric.kata.name,
+            platform=self.download.platform,
+            rows=rows,
+            notes=set_aside + notes,
+            changes=self._log_changes(rows),
+            rerun=bool(output.marks),
+            written=output.written,
         )
 
     def _write_pages(
@@ -145,7 +149,7 @@ class ClassRun:
         marks = changes.standings(rows, self.rubric)
         changed = list(changes.changes(rows, self.output.marks, marks))
         stamp = time.strftime("%Y-%m-%d %H:%M")
-        self.output.append("changes.txt", "".join(f"{stamp}  {each}\n" for each in changed))
+        self.output.log("".join(f"{stamp}  {each}\n" for each in changed))
         self.output.finish(marks)
         return changed
 

@@ -206,6 +206,7 @@ def test_marks_of_version_1_are_made_again_and_nothing_is_lost(tmp_path):
         path.write_text(path.read_text().replace('"score": 0.0', '"score": 100.0'))
     (out / "grades.csv").write_text((out / "grades.csv").read_text().replace("d,0,0", "d,100,100"))
     kept = {path: path.read_bytes() for path in write(out, {"mine.txt": ""}).glob("results/*")}
+    kept[out / "grades.kept-1.csv"] = (out / "grades.csv").read_bytes()
     rows, done = mark(tmp_path, "download")
     for row in rows.values():
         old = before.pop(row["id"])

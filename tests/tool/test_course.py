@@ -109,6 +109,14 @@ def test_a_team_s_id_is_not_taken_for_a_learner_s(tmp_path):
     }
 
 
+def test_a_folder_with_a_learner_s_id_and_another_name_is_noted(tmp_path):
+    sent = [Submission("Somebody", "5", "moodle"), Submission("Participant", "6", "moodle")]
+    assert rows(tmp_path, MOODLE, *sent) == {
+        "Élève Un": ("5", True, 1),
+        "Learner Two": ("6", True, 0),
+    }
+
+
 def test_another_platform_s_learners_match_by_login_or_name_and_never_by_number(tmp_path):
     sent = [Submission("two", "two.zip", "folder"), Submission("Élève Un", "1002", "moodle")]
     assert [each[1:] for each in rows(tmp_path, CANVAS, *sent).values()] == [(True, 0)] * 2
@@ -209,3 +217,16 @@ def test_stale_pages_go_and_the_instructor_s_files_stay(tmp_path):
     assert sorted(path.name for path in tmp_path.glob("feedback/*")) == ["b.html", "notes.html"]
     with pytest.raises(Problem, match="would overwrite"):
         Output(tmp_path, set(), [tmp_path / "feedback" / "b.html"])
+
+
+def test_a_report_that_was_edited_is_set_aside(tmp_path):
+    for text in ("first", "second"):
+        output = Output(tmp_path, {"grades.csv", "review.txt"}, [])
+        said = output.begin()
+        output.write("grades.csv", text)
+        output.write("review.txt", text)
+        output.finish({})
+        if text == "first":
+            write(tmp_path, {"grades.csv": "edited"})
+    assert [line.split()[-1] for line in said] == ["grades.kept-1.csv."]
+    assert [path.read_text() for path in sorted(tmp_path.glob("grades*"))] == ["second", "edited"]

@@ -51,10 +51,13 @@ def enrol(download: Download, roster: Roster | None) -> list[Learner]:
 
 def _learner(submission: Submission, person: Person | None, *notes: str) -> Learner:
     name, number = submission.student, submission.id
+    said = [*submission.notes, *notes]
+    if person and submission.platform == "moodle":
+        number, known = person.id, _words(" ".join(person.cells)).split()
+        if not any(word in known for word in _words(name).split()):
+            said.append(f"Its folder has this learner's id, but the name {name}.")
     if person:
         name = person.name or name
-        number = person.id if submission.platform == "moodle" else number
-    said = [*submission.notes, *notes]
     return Learner(name, number, submission.platform, submission, person, said)
 
 

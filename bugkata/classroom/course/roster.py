@@ -144,13 +144,15 @@ def _worksheet(path: Path, table: Table) -> Roster | None:
     grade = _column(header, "grade")
     points = {most - 1 if grade is None else grade: rows[0][most]} if most else {}
     roster = Roster(path, "moodle", header, [], points)
+    # In blind marking the second column is the status, which is the same for many.
+    has_names = first is None and 2 * len({row[key + 1] for row in rows}) > len(rows)
     for row, participant in zip(rows, found, strict=True):
         if not participant:
             raise Problem(
                 f"{path}: '{row[key]}' is no identifier like 'Participant 12'. Correct it, remove "
                 "the row, or download the worksheet again."
             )
-        named = row[key + 1] if first is None and most and most - key > 3 else ""
+        named = row[key + 1] if has_names else ""
         name = _cell(header, row, *_NAMES) or named
         roster.people.append(_person(header, row, participant[1], name))
     return roster

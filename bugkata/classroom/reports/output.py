@@ -2,7 +2,9 @@
 
 import contextlib
 import csv
+import hashlib
 import io
+import itertools
 import re
 import zipfile
 from collections.abc import Iterator
@@ -22,6 +24,7 @@ SIGNS = (LEDGER, "grades.csv")
 FORMAT_VERSION = 1
 
 _REPORTS = ("grades.csv", "canvas.csv", "review.txt", "class.html")
+_LOG = "changes.txt"
 _OWN = re.compile(r"((feedback|appeals)/)?[\w-]+\.(csv|txt|html|zip)")
 _FOOTER = "<footer>Made by bugkata "
 
@@ -36,7 +39,8 @@ class Standing(msgspec.Struct):
 
 class Ledger(msgspec.Struct):
     format_version: int
-    files: set[str]
+    files: dict[str, str]
+    """The hash of each file as it was written, or "" while a run is writing."""
     marks: dict[str, Standing]
 
 
@@ -46,9 +50,9 @@ class Output:
         self.folder, self._planned, self.written = folder, planned, set[str]()
         self._ledger = _read_ledger(folder)
         self.marks = self._ledger.marks
-        places = {folder / name for name in planned - self._ledger.files}
+        places = {folder / name for name in planned - self._ledger.files.keys()}
         taken = [path for path in sorted(places) if path.exists() or path.is_symlink()]
-        own = {(folder / name).resolve() for name in planned | self._ledger.files}
+        own = {(folder / name).resolve() for name in planned | self._ledger.files.keys()}
         taken += [path for path in inputs if path.resolve() in own]
         folders = {folder, folder / RESULTS, *(path.parent for path in places)}
         if taken := taken + [path for path in sorted(folders) if path.is_file()]:
@@ -58,18 +62,26 @@ class Output:
         self._save(self._ledger.files, self.marks)
         (folder / RESULTS).mkdir(exist_ok=True)
 
-    def begin(self) -> None:
-        """List the files before they are written, so that after a kill they are known."""
-        self._save(self._ledger.files | self._planned, self.marks)
+    def begin(self) -> list[str]:
+        """Set aside any file that someone has changed, and say so. Then list the files to come."""
+        said = []
+        for name, digest in self._ledger.files.items():
+            path = self.folder / name
+            if digest and name != _LOG and path.is_file() and _digest(path) != digest:
+                spare = (path.with_stem(f"{path.stem}.kept-{n}") for n in itertools.count(1))
+                kept = path.rename(next(each for each in spare if not each.exists()))
+                said.append(f"{path} may hold your own changes, so it was kept as {kept.name}.")
+        self._save(dict.fromkeys([*self._ledger.files, *self._planned], ""), self.marks)
+        return said
 
     def write(self, name: str, content: str) -> None:
         assert name in self._planned
         files.write(self.folder / name, content)
         self.written.add(name)
 
-    def append(self, name: str, content: str) -> None:
-        path = self.folder / name
-        self.write(name, (files.read_text(path) if path.exists() else "") + content)
+    def log(self, content: str) -> None:
+        path = self.folder / _LOG
+        self.write(_LOG, (files.read_text(path) if path.exists() else "") + content)
 
     @contextlib.contextmanager
     def zip(self, name: str) -> Iterator[zipfile.ZipFile]:
@@ -88,13 +100,13 @@ class Output:
         """Remove what earlier runs wrote and this one did not."""
         # Where case does not count, a stale name can be the same file as a fresh one.
         fresh = {name.casefold(): self.folder / name for name in self.written}
-        for name in self._ledger.files - self.written:
+        for name in self._ledger.files.keys() - self.written:
             path, twin = self.folder / name, fresh.get(name.casefold())
             if path.is_file() and not (twin and path.samefile(twin)):
                 path.unlink()
-        self._save(self.written, marks)
+        self._save({name: _digest(self.folder / name) for name in sorted(self.written)}, marks)
 
-    def _save(self, names: set[str], marks: dict[str, Standing]) -> None:
+    def _save(self, names: dict[str, str], marks: dict[str, Standing]) -> None:
         files.write(self.folder / LEDGER, encode(Ledger(FORMAT_VERSION, names, marks)))
 
 
@@ -103,7 +115,7 @@ def holds_marks(folder: Path) -> bool:
 
 
 def standing_key(platform: str, number: str, name: str) -> str:
-    return f"{number}" if number and platform != "folder" else f"{number} {name}"
+    return number if number and platform != "folder" else f"{number} {name}"
 
 
 def _read_ledger(folder: Path) -> Ledger:
@@ -113,7 +125,7 @@ def _read_ledger(folder: Path) -> Ledger:
         return _rebuilt_ledger(folder)
     if ledger.format_version > FORMAT_VERSION:
         raise Problem(f"A later bugkata wrote {folder}. Upgrade, or give another --out.")
-    ledger.files = set(filter(_OWN.fullmatch, ledger.files))
+    ledger.files = {name: each for name, each in ledger.files.items() if _OWN.fullmatch(name)}
     return ledger
 
 
@@ -125,16 +137,20 @@ def _rebuilt_ledger(folder: Path) -> Ledger:
     if rows := _gradebook(folder):
         names.update(_REPORTS)
         if "flags" in rows[0]:
-            names.update(
-                ["changes.txt", "moodle.csv", "moodle-feedback.zip", "canvas-feedback.zip"]
-            )
+            names.update([_LOG, "moodle.csv", "moodle-feedback.zip", "canvas-feedback.zip"])
     for row in rows:
         name, number = (row[key].removeprefix("'") for key in ("student", "id"))
         basis = {key: row[key] for key in ("submission_hash", "kata_hash", "tool_version")}
         with contextlib.suppress(ValueError):
             score = float(row["score"]) if row["score"] else None
             marks[standing_key(row["platform"], number, name)] = Standing(name, score, basis)
-    return Ledger(FORMAT_VERSION, names, marks)
+    unknown = {"grades.csv": "unknown"} if rows else {}  # So that the old marks are set aside.
+    return Ledger(FORMAT_VERSION, dict.fromkeys(names, "") | unknown, marks)
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def _gradebook(folder: Path) -> list[dict[str, str]]:
