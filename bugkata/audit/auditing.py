@@ -101,7 +101,8 @@ def _require_a_call(survey: Survey, mutants: list[Mutant]) -> None:
 
 def _explain(survey: Survey, survivors: list[Mutant], tick: Ticker) -> None:
     """Say why each survives, and give it a witness if one can be found and proved."""
-    found = witnesses.find(survey, [each.trial for each in survivors])
+    source_map = SourceMap(survey.project.source)
+    found = witnesses.find(survey, [(source_map.function(m.line), m.trial) for m in survivors])
     for mutant, finding in zip(survivors, found, strict=True):
         is_reached = mutant.trial.only != []
         mutant.miss = "not-triggered" if is_reached else "not-reached"

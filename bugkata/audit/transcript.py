@@ -1,4 +1,4 @@
-"""All that a test could assert about a scenario, and the test that asserts one of those things."""
+"""All that a test could assert about a scenario."""
 
 import ast
 import builtins
@@ -6,24 +6,21 @@ import contextlib
 import dis
 import enum
 import io
-import re
 import sys
-import textwrap
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
 from types import CodeType, ModuleType
 from typing import Any, Literal, NamedTuple
 
-from bugkata.calls.vary import Scenario
-from bugkata.calls.witness import natural
+from bugkata.calls.vary import MADE, Scenario, idiomatic
 
 _MOST_CHARACTERS = 300
 _MOST_ITEMS = 30
-_ANY_MESSAGE = "\0"
+ANY_MESSAGE = "\0"
+"""In place of an exception's message, when its class is enough."""
 _SIMPLE = {int, bool, str, bytes, type(None)}
 _RAISE = dis.opmap["RAISE_VARARGS"]
-_MADE = re.compile(r"(\w+) = ")
 
 
 class Fact(NamedTuple):
@@ -36,6 +33,11 @@ class Fact(NamedTuple):
     text: str
     """The value as Python, or the exception's message."""
 
+    @property
+    def is_identity(self) -> bool:
+        """Tell whether it is asserted with `is`."""
+        return self.text in ("None", "True", "False")
+
 
 def transcript(module: ModuleType, lines: Scenario, private: bool = False) -> list[Fact]:
     """Play a scenario, up to a crash. With `private`, also note state that no test should read."""
@@ -43,11 +45,11 @@ def transcript(module: ModuleType, lines: Scenario, private: bool = False) -> li
     facts: list[Fact] = []
     with contextlib.redirect_stdout(io.StringIO()) as output:
         for number, line in enumerate(lines):
-            code, is_expression = _compiled(line)
             try:
+                code, subject = _compiled(line)
                 value = eval(code, scope)
-                if is_expression:
-                    facts += _facts(number, line, value)
+                if subject:
+                    facts += _facts(number, subject, value)
             except (Exception, SystemExit) as error:
                 facts.append(_raised(number, error, module))
                 if facts[-1].kind == "crashes":
@@ -61,53 +63,35 @@ def transcript(module: ModuleType, lines: Scenario, private: bool = False) -> li
 
 
 def telling(expected: list[Fact], actual: list[Fact]) -> Iterator[Fact]:
-    """Yield each expected fact that does not hold in another transcript, and is fit for a test."""
-    held = set(actual)
+    """Yield each expected fact whose assertion would fail in another transcript."""
+    others = {each[:3]: each for each in actual}
     errors = {each.line: each.subject for each in actual if each.kind in ("raises", "crashes")}
     for fact in expected:
         if fact.kind == "raises" and errors.get(fact.line) != fact.subject:
-            yield fact._replace(text=_ANY_MESSAGE)
+            yield fact._replace(text=ANY_MESSAGE)
         is_fit = fact.kind not in ("crashes", "private") and len(fact.text) <= _MOST_CHARACTERS
-        if is_fit and fact not in held:
+        if is_fit and not _holds(fact, others.get(fact[:3])):
             yield fact
 
 
-def test_file(module: ModuleType, lines: Scenario, facts: list[Fact], fact: Fact) -> str:
-    """Write a whole test file that plays a scenario up to a fact, and asserts that."""
-    raised = {each.line: each for each in facts if each.kind == "raises" and each.line < fact.line}
-    body = [
-        _raises(raised[number], line, False) if number in raised else natural(line)
-        for number, line in enumerate(lines[: fact.line])
-    ]
-    if fact.kind == "raises":
-        body.append(_raises(fact, lines[fact.line], fact.text != _ANY_MESSAGE))
-    elif fact.kind == "prints":
-        body.append(f"assert capsys.readouterr().out == {fact.text}")
-    else:
-        relation = "is" if fact.text in ("None", "True", "False") else "=="
-        body.append(f"assert {natural(fact.subject)} {relation} {fact.text}")
-    text = "\n".join(body)
-    nodes = list(ast.walk(ast.parse(text)))
-    names = {node.id for node in nodes if isinstance(node, ast.Name)}
-    errors = [each.subject for each in [*raised.values(), fact] if each.kind == "raises"]
-    homes = {kind: home for home, _, kind in (each.rpartition(".") for each in errors)}
-    homes |= dict.fromkeys((names - {"pytest"}) & vars(module).keys(), module.__name__)
-    imports = ["import pytest"] * ("pytest" in names)
-    for home in sorted(set(homes.values()) - {"builtins"}):
-        wanted = sorted(name for name in homes if homes[name] == home)
-        imports.append(f"from {home} import {', '.join(wanted)}")
-    called = natural(lines[min(fact.line, len(lines) - 1)]).partition("(")[0]
-    title = re.sub(r"\W+", "_", re.split(r"[. ]", called)[-1]).strip("_").lower() or "it"
-    header = f"def test_{title}({'capsys' * (fact.kind == 'prints')}):"
-    return "\n".join([*imports, "", "", header, textwrap.indent(text, "    "), ""])
+def _holds(fact: Fact, other: Fact | None) -> bool:
+    if other is None or other.text == fact.text or fact.kind != "value" or fact.is_identity:
+        return other == fact
+    with contextlib.suppress(ValueError):  # To a test, 1.0 is 1, and a set has no order.
+        return bool(ast.literal_eval(fact.text) == ast.literal_eval(other.text))
+    return False
 
 
 @lru_cache(maxsize=20_000)
-def _compiled(line: str) -> tuple[CodeType, bool]:
-    for mode in ("exec",) if _MADE.match(line) else ("eval", "exec"):
-        with contextlib.suppress(SyntaxError, ValueError):
-            return compile(line, "<call>", mode), mode == "eval"
-    return compile("1 / 0", "<call>", "exec"), False
+def _compiled(line: str) -> tuple[CodeType, str]:
+    """Give a line's code and, if it is an expression, its text for use inside another."""
+    line = idiomatic(line)
+    if not MADE.match(line):
+        with contextlib.suppress(SyntaxError):
+            tree = ast.parse(line, mode="eval")
+            is_tight = isinstance(tree.body, ast.Call | ast.Attribute | ast.Subscript)
+            return compile(tree, "<call>", "eval"), line if is_tight else f"({line})"
+    return compile(line, "<call>", "exec"), ""
 
 
 def _facts(line: int, subject: str, value: Any, deep: bool = True) -> list[Fact]:
@@ -164,12 +148,3 @@ def _raised(line: int, error: BaseException, module: ModuleType) -> Fact:
 def _can_import(kind: type, module: ModuleType) -> bool:
     home = module if kind.__module__ == module.__name__ else sys.modules.get(kind.__module__)
     return getattr(home, kind.__name__, None) is kind
-
-
-def _raises(fact: Fact, line: str, exactly: bool) -> str:
-    """Expect an exception, and if so asked its whole message."""
-    opening = f"with pytest.raises({fact.subject.rpartition('.')[2]})"
-    code = natural(_MADE.sub("", line, count=1) if _MADE.match(line) else line)
-    if not exactly:
-        return f"{opening}:\n    {code}"
-    return f"{opening} as raised:\n    {code}\nassert str(raised.value) == {fact.text!r}"

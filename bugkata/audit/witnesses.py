@@ -4,45 +4,52 @@ from collections.abc import Sequence
 from posixpath import dirname, join
 
 from bugkata.audit.killing import Trial
-from bugkata.audit.search import Found, Survivor, Task, Trying
+from bugkata.audit.search import Found, Playing, Survivor, Target, Task
 from bugkata.audit.survey import Survey
-from bugkata.calls.vary import scenarios
+from bugkata.calls.vary import Scenario, scenarios
 from bugkata.isolate.pool import Ticker
 from bugkata.run.messages import COLLECTION, Request
 from bugkata.run.runner import Run, Runner
 from bugkata.run.variants import Variant
 
-_MOST_RESTARTS = 8
+_MOST_RESTARTS = 4
+_MOST_SCENARIOS = 2000
 _UNSTEADY = {"chance", "clock", "outside"}
 
 
-def find(survey: Survey, trials: Sequence[Trial]) -> list[Found]:
-    """Search on every host. After a crash, go on without its cause."""
-    pool, recordings = survey.runner.pool, survey.recorded.recordings
-    known = scenarios(
-        each.steps if key == COLLECTION or key in survey.valid else []
-        for key, each in recordings.items()
-    )
-    survivors = [Survivor(n, each.variant.code, each.reach) for n, each in enumerate(trials)]
-    task = Task(
-        survey.suite.staged, survey.plain.path, survey.project.source, survey.reference, known, []
-    )
-    tasks = [task._replace(survivors=survivors[start :: len(pool)]) for start in range(len(pool))]
+def find(survey: Survey, survivors: Sequence[tuple[range | None, Trial]]) -> list[Found]:
+    """Search for each survivor, given its function's lines. After a crash, avoid its cause."""
+    pool, project = survey.runner.pool, survey.project
+    groups: dict[range | None, list[Survivor]] = {}
+    for number, (function, trial) in enumerate(survivors):
+        groups.setdefault(function, []).append(Survivor(number, trial.variant.code, trial.reach))
+    targets = [Target(lines, _known(survey, lines), group) for lines, group in groups.items()]
+    targets.sort(key=lambda target: -len(target.survivors))
+    staged, path = survey.suite.staged, survey.plain.path
+    task = Task(staged, path, project.source, survey.reference, _known(survey, None), [])
+    tasks = [task._replace(targets=targets[start :: len(pool)]) for start in range(len(pool))]
     found: dict[int, Found] = {}
-    while tasks := [task for task in tasks if task.survivors]:
+    while tasks := [task for task in tasks if task.targets]:
         attempts = pool.call("bugkata.audit.search:search", tasks)
         earlier, tasks = tasks, []
         for task, attempt in zip(earlier, attempts, strict=True):
-            events: list[Trying | Found] = attempt.events(Trying | Found)  # type: ignore[arg-type]
+            events: list[Playing | Found] = attempt.events(Playing | Found)  # type: ignore[arg-type]
             found.update((each.number, each) for each in events if isinstance(each, Found))
-            if not (attempt.stop and events):
-                continue
-            if isinstance(last := events[-1], Found):
-                rest = [each for each in task.survivors if each.number not in found]
-                tasks.append(task._replace(survivors=rest))
-            elif len(task.avoided) < _MOST_RESTARTS:
-                tasks.append(task._replace(avoided=task.avoided | {last.lines}))
-    return [found.get(number, Found(number)) for number in range(len(trials))]
+            if attempt.stop and events and isinstance(last := events[-1], Playing):
+                rest = [each for each in task.targets if each.survivors[0].number not in found]
+                gives_up = len(task.avoided) >= _MOST_RESTARTS
+                avoided = frozenset() if gives_up else task.avoided | {(last.number, last.lines)}
+                tasks.append(task._replace(targets=rest[gives_up:], avoided=avoided))
+    return [found.get(number, Found(number)) for number in range(len(survivors))]
+
+
+def _known(survey: Survey, lines: range | None) -> list[Scenario]:
+    """Give the scenarios of the valid tests that run some lines, or of them all."""
+    wanted = survey.valid if lines is None else set(survey.reaching(set(lines)))
+    return scenarios(
+        each.steps if key == COLLECTION or key in wanted else []
+        for key, each in survey.recorded.recordings.items()
+    )[:_MOST_SCENARIOS]
 
 
 def prove(survey: Survey, claims: Sequence[tuple[str, Variant]], tick: Ticker) -> list[bool]:

@@ -21,7 +21,7 @@ _MOST_CHARACTERS = 400
 _LARGEST = 10**6
 _STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _OBJECT = re.compile(rf"{_STRING}|(?<![\w.])(?:test(\d+)\.)?([^\W\d]\w*\d)\b")
-_MADE = re.compile(r"(\w+) = ")
+MADE = re.compile(r"(\w+) = ")
 
 
 def scenarios(recordings: Iterable[Sequence[Step]]) -> list[Scenario]:
@@ -42,7 +42,7 @@ def scenarios(recordings: Iterable[Sequence[Step]]) -> list[Scenario]:
 def _place(code: str, test: int, groups: dict[tuple[int, str], list[str]]) -> list[list[str]]:
     """Add a line to the group of the objects that it uses. Give the group, if it is a new one."""
     group: list[str] = []
-    keys = [(test, made[1])] if (made := _MADE.match(code)) else []
+    keys = [(test, made[1])] if (made := MADE.match(code)) else []
     for earlier, name in _OBJECT.findall(code):
         key = (test, f"{name}_{earlier}" if earlier else name)
         if earlier and key not in groups:
@@ -62,16 +62,15 @@ def _place(code: str, test: int, groups: dict[tuple[int, str], list[str]]) -> li
 
 
 def _with_suffix(lines: list[str], suffix: str) -> list[str]:
-    names = {made[1] for line in lines if (made := _MADE.match(line))}
-    return [
-        _OBJECT.sub(lambda m: f"{m[0]}_{suffix}" if m[2] in names else m[0], line) for line in lines
-    ]
+    names = {made[1]: f"{made[1]}_{suffix}" for line in lines if (made := MADE.match(line))}
+    return [renamed(line, names) for line in lines]
 
 
 class _Signature(NamedTuple):
     required: list[str]
     optional: dict[str, ast.expr]
     is_property: bool
+    line: int = 0
 
 
 class Varier:
@@ -93,16 +92,23 @@ class Varier:
         for line in list(dict.fromkeys(line for lines in known for line in lines))[:2000]:
             self._note_arguments(self._parse(line))
 
-    def first_calls(self) -> Iterator[Scenario]:
-        """Call each public function and class, in case the suite does not."""
-        for name, signature in self._members[""].items():
-            for _ in range(8 if signature.required else 1):
-                yield (self._call(name, name, signature),)
-        for name, methods in self._members.items():
-            if name and not name.startswith("_"):
-                signature = methods.get("__init__", _Signature([], {}, False))
-                for _ in range(8 if signature.required else 1):
-                    yield (f"{name.lower()}1 = {self._call(name, name, signature)}",)
+    def start_again(self) -> None:
+        """Make what follows independent of what has been asked for so far."""
+        self._random.seed(0)
+
+    def first_calls(self, lines: range | None = None) -> Iterator[Scenario]:
+        """Call the public function or method on some lines, or else each one, from nothing."""
+        members = [(kind, *each) for kind, own in self._members.items() for each in own.items()]
+        chosen = [each for each in members if lines and each[2].line in lines]
+        for kind, name, signature in chosen or members:
+            for _ in range(30 if chosen else 2):
+                if not kind:
+                    yield (self._call(name, name, signature),)
+                    continue
+                maker = self._members[kind].get("__init__", _Signature([], {}, False))
+                made = f"{kind.lower()}1 = {self._call(kind, kind, maker)}"
+                call = self._call(f"{kind.lower()}1.{name}", name, signature)
+                yield (made,) if name == "__init__" else (made, call)
 
     def vary(self, lines: Scenario) -> Scenario:
         """Change one argument, or add, drop or repeat one call."""
@@ -112,7 +118,7 @@ class Varier:
             return (*lines[:at], more, *lines[at:])
         if choice < 0.45 and at:
             return (*lines[:at], *[lines[at]] * self._random.choice([0, 2]), *lines[at + 1 :])
-        tree = copy.deepcopy(self._parse(lines[at]))
+        tree = _parse(lines[at])
         nodes = [node for node in ast.walk(tree) if isinstance(node, _VARIED)]
         if nodes:
             self._change(self._random.choice(nodes))
@@ -120,10 +126,7 @@ class Varier:
 
     def _parse(self, line: str) -> ast.stmt:
         if line not in self._trees:
-            try:
-                self._trees[line] = ast.parse(line).body[0]
-            except (SyntaxError, ValueError, RecursionError):
-                self._trees[line] = ast.Pass()
+            self._trees[line] = _parse(line)
         return self._trees[line]
 
     def _note_values(self, tree: ast.AST) -> None:
@@ -147,6 +150,8 @@ class Varier:
 
     def _call(self, text: str, name: str, signature: _Signature) -> str:
         values = [self._argument(name, slot) for slot in range(len(signature.required))]
+        if signature.required[:1] == ["other"] and self._random.random() < 0.5:
+            values[0] = ast.Name(text.partition(".")[0])
         return text if signature.is_property else f"{text}({', '.join(map(ast.unparse, values))})"
 
     def _next_call(self, lines: Scenario) -> str | None:
@@ -229,8 +234,31 @@ class Varier:
 
 
 _VARIED = (ast.Constant, ast.Call, ast.List, ast.Tuple, ast.Set, ast.Dict)
-_ANYTHING = ("0", "1", "2", "7", "-1", "2.5", "''", "'a'", "'Ab c'", "[]", "[3, 1, 2]", "{'a': 1}")
-_SHOWN = {"__init__", "__str__", "__repr__", "__len__", "__bool__", "__contains__", "__getitem__"}
+_ANYTHING = (
+    "str",
+    "0",
+    "1",
+    "2",
+    "7",
+    "-1",
+    "2.5",
+    "''",
+    "'a'",
+    "'Ab c'",
+    "[]",
+    "[3, 1, 2]",
+    "{'a': 1}",
+)
+_SIGNS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "add": "+"}
+_SIGNS |= {"sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%", "matmul": "@"}
+_SIGNS |= {"and": "&", "or": "|", "xor": "^", "lshift": "<<", "rshift": ">>"}
+_BUILT_IN = ("str", "repr", "len", "bool", "hash", "iter", "next", "int", "float", "abs")
+_IDIOMS = {
+    **{f"__{name}__": f"_0 {sign} _1" for name, sign in _SIGNS.items()},
+    **{f"__{name}__": f"{name}(_0)" for name in _BUILT_IN},
+    **{"__contains__": "_1 in _0", "__getitem__": "_0[_1]", "__setitem__": "_0[_1] = _2"},
+    **{"__delitem__": "del _0[_1]", "__neg__": "-_0", "__invert__": "~_0"},
+}
 
 
 def variations(source: str, known: Sequence[Scenario], most: int) -> Iterator[Scenario]:
@@ -247,6 +275,59 @@ def variations(source: str, known: Sequence[Scenario], most: int) -> Iterator[Sc
             yield lines
 
 
+def simpler(lines: Scenario) -> Iterator[Scenario]:
+    """Yield a scenario without some of its lines, and then with shorter lists."""
+    if len(lines) > 3:
+        yield lines[0], lines[-1]
+    for at in reversed(range(len(lines)) if len(lines) > 1 else ()):
+        yield lines[:at] + lines[at + 1 :]
+    for at, line in enumerate(lines):
+        for node in ast.walk(tree := _parse(line)):
+            if isinstance(node, ast.List) and (half := len(items := node.elts) // 2) > 1:
+                for node.elts in (items[:half], items[half:]):
+                    yield (*lines[:at], ast.unparse(tree), *lines[at + 1 :])
+                node.elts = items
+
+
+def with_named_arguments(lines: Scenario) -> Scenario:
+    """Name each list, set or dict of the last call, so that a change to it can be seen."""
+    tree, named = _parse(lines[-1]), list[str]()
+    if isinstance(call := getattr(tree, "value", None), ast.Call):
+        for number, argument in enumerate(call.args):
+            if isinstance(argument, ast.List | ast.Set | ast.Dict):
+                named.append(f"given{len(named) + 1} = {ast.unparse(argument)}")
+                call.args[number] = ast.Name(f"given{len(named)}")
+    return (*lines[:-1], *named, ast.unparse(tree)) if named else lines
+
+
+def idiomatic(line: str) -> str:
+    """Write the call of a special method as people do: `a + b`, not `a.__add__(b)`."""
+    if ".__" not in line:
+        return line
+    call = getattr(_parse(line), "value", None)
+    if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute)) or call.keywords:
+        return line
+    idiom, operands = _IDIOMS.get(call.func.attr, ""), [call.func.value, *call.args]
+    if len(re.findall(r"_\d", idiom)) != len(operands):
+        return line
+    made = MADE.match(line)
+    return (made[0] if made else "") + re.sub(
+        r"_(\d)", lambda found: ast.unparse(operands[int(found[1])]), idiom
+    )
+
+
+def renamed(code: str, names: dict[str, str]) -> str:
+    """Give some objects other names."""
+    return _OBJECT.sub(lambda found: names.get(found[0], found[0]), code)
+
+
+def _parse(line: str) -> ast.stmt:
+    try:
+        return ast.parse(line).body[0]
+    except (SyntaxError, ValueError, RecursionError):
+        return ast.Pass()
+
+
 def _callee(call: ast.Call) -> str:
     return getattr(call.func, "attr", None) or getattr(call.func, "id", "")
 
@@ -254,7 +335,9 @@ def _callee(call: ast.Call) -> str:
 def _signatures(body: list[ast.stmt], in_class: bool) -> dict[str, _Signature]:
     found: dict[str, _Signature] = {}
     for node in body:
-        if isinstance(node, ast.FunctionDef) and (node.name[0] != "_" or node.name in _SHOWN):
+        if isinstance(node, ast.FunctionDef) and (
+            node.name[0] != "_" or node.name == "__init__" or node.name in _IDIOMS
+        ):
             decorators = {ast.unparse(each).rpartition(".")[2] for each in node.decorator_list}
             if decorators & {"overload", "setter", "deleter"}:
                 continue
@@ -265,5 +348,7 @@ def _signatures(body: list[ast.stmt], in_class: bool) -> dict[str, _Signature]:
             named = zip(node.args.kwonlyargs, node.args.kw_defaults, strict=True)
             optional |= {each.arg: default for each, default in named if default}
             is_property = bool(decorators & {"property", "cached_property"})
-            found[node.name] = _Signature(names[:needed], optional, is_property)
+            found[node.name] = _Signature(
+                names[:needed], optional, is_property, node.body[-1].lineno
+            )
     return found

@@ -34,6 +34,11 @@ class SourceMap:
         is_one = len(changes) == 1 and len(set(map(self._statement.get, lines))) == 1
         return lines[0] if is_one else None
 
+    def function(self, line: int) -> range | None:
+        """Give the lines of the innermost function around a line."""
+        node = self._function.get(line)
+        return range(node.body[0].lineno, (node.end_lineno or line) + 1) if node else None
+
     def reach(self, line: int) -> set[int] | None:
         """List the lines of which one must run for a change to a line to matter.
 

@@ -1,0 +1,82 @@
+"""A copy of a module, or of a mutant, on which scenarios can be played without harm."""
+
+import contextlib
+import marshal
+import sys
+from collections.abc import Callable
+from types import FrameType, ModuleType
+from typing import Any, NamedTuple
+
+from bugkata.audit.transcript import Fact, transcript
+from bugkata.calls.harmless import Guard
+from bugkata.calls.player import Hang, Timer
+from bugkata.calls.snapshot import Snapshot
+from bugkata.calls.vary import Scenario
+
+_MOST_LINES = 20_000
+_COST_OF_A_CALL = 30
+_SECONDS = 0.25
+_PLACE = ("__file__", "__package__", "__path__", "__spec__", "__loader__")
+
+
+class Sample(NamedTuple):
+    facts: list[Fact] | None
+    ran: frozenset[int]
+    cost: int
+    """Roughly the number of lines that it takes to play."""
+
+
+class Specimen:
+    """It is loaded again whenever a scenario has changed the module's variables."""
+
+    def __init__(self, model: ModuleType, code: bytes, guard: Guard) -> None:
+        """`model` is the module as imported, which gives it its place in a package."""
+        self._model, self._code, self._guard = model, marshal.loads(code), guard
+        self._load()
+
+    def variant(self, code: bytes) -> "Specimen":
+        return Specimen(self._model, code, self._guard)
+
+    def play(self, lines: Scenario, private: bool = False) -> list[Fact] | None:
+        """Give a scenario's transcript, or None if it hangs or tries to act on the world."""
+        return self._safely(lambda: transcript(self.module, lines, private))
+
+    def trace(self, lines: Scenario, private: bool) -> Sample:
+        """Play a scenario, and note which of the module's lines it runs."""
+        ran: list[int] = []
+        space = vars(self.module)
+
+        def on_event(frame: FrameType, *_: object) -> Any:
+            ran.append(frame.f_lineno)
+            if len(ran) > _MOST_LINES:
+                raise Hang
+            return on_event
+
+        def traced() -> list[Fact]:
+            sys.settrace(lambda frame, *_: on_event if frame.f_globals is space else None)
+            try:
+                return transcript(self.module, lines, private)
+            finally:
+                sys.settrace(None)
+
+        facts = self._safely(traced)
+        cost = len(ran) + _COST_OF_A_CALL * len(lines) if facts else _MOST_LINES
+        return Sample(facts, frozenset(ran), cost)
+
+    def _load(self) -> None:
+        name = self._model.__name__
+        self.module = sys.modules[name] = ModuleType(name)
+        vars(self.module).update((k, v) for k, v in vars(self._model).items() if k in _PLACE)
+        with contextlib.suppress(Exception):  # Then its scenarios crash, and give no test.
+            exec(self._code, vars(self.module))
+        self._state = Snapshot({name})
+        self._state.add([self.module])
+
+    def _safely(self, work: Callable[[], list[Fact]]) -> list[Fact] | None:
+        sys.modules[self.module.__name__] = self.module
+        facts, refusals = None, self._guard.refusals
+        with Timer(_SECONDS) as timer, self._guard:
+            facts = work()
+        if self._state.changed():
+            self._load()
+        return None if timer.rang or self._guard.refusals > refusals else facts
