@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, repeat
 from types import ModuleType
 from typing import NamedTuple, NotRequired, TypedDict
 
-from bugkata.calls import witness
+from bugkata.calls import causes, witness
+from bugkata.calls.causes import Cause, Mark
 from bugkata.calls.player import Player
 from bugkata.calls.scenarios import Scenarios
 from bugkata.calls.steps import Difference, Reply, Step, first_difference, hangs
@@ -19,7 +21,12 @@ after that number of scenarios, and it stops after one that hangs.
 
 # So many scenarios share one import of the module, which lets state that leaks show itself.
 BATCH = 100
-_SHRUNK_PER_RULE = 3
+_VOTERS = 3
+_SAMPLE = 100
+_RIGHT_SCENARIOS = 600
+
+Guard = Callable[[list[str], Difference], bool]
+"""Tells whether some statements, on which a module differs, still show the same fault."""
 
 
 class Finding(TypedDict):
@@ -39,6 +46,7 @@ class Failure(NamedTuple):
     difference: Difference
     history: Sequence[list[Step]] = ()
     """The scenarios that the same import of the module had been through."""
+    number: int = 0
 
 
 def in_process(
@@ -68,36 +76,36 @@ class Comparer:
         for number, replies in enumerate(self.candidate(recordings, BATCH)):
             if difference := first_difference(recordings[number], replies):
                 lines = [step.code for step in recordings[number][: difference.step + 1]]
-                yield Failure(lines, difference, recordings[number - number % BATCH : number])
+                history = recordings[number - number % BATCH : number]
+                yield Failure(lines, difference, history, number)
 
     def first(self) -> Finding | None:
         failure = next(self.failures(), None)
         return failure and self.finding(failure)
 
     def by_rule(self, start: Candidate | None = None) -> list[Finding]:
-        """Give the shortest witness found for each rule that the module breaks."""
-        seen: Counter[str] = Counter()
-        findings = []
-        for failure in list(self.failures()):
-            rule = self.scenarios.rule(failure.lines, failure.difference)
-            seen[rule] += 1
-            if seen[rule] <= _SHRUNK_PER_RULE:
-                findings.append(self.finding(failure))
-        findings.sort(key=lambda finding: -len(finding["witness"]))
-        return list({finding["rule"]: finding for finding in findings}.values())
+        """Give a short witness for each separate fault, at most one for a rule.
+
+        `start` is the module that the learner began with. Faults that it lacks come first.
+        """
+        failures = list(self.failures())
+        findings: dict[str, Finding] = {}
+        for finding in _Inquiry(self, failures, start).findings() if failures else ():
+            findings.setdefault(finding["rule"], finding)
+        return list(findings.values())
 
     def differences(self, trials: Sequence[list[str]]) -> Iterator[Difference | None]:
         """Try each list of statements on a new import of the module."""
         recordings = list(map(self.scenarios.record, trials))
         return map(first_difference, recordings, self.candidate(recordings, 1))
 
-    def finding(self, failure: Failure) -> Finding:
-        """Shrink a failure, and write it as a test."""
+    def finding(self, failure: Failure, keeps: Guard = lambda *_: True) -> Finding:
+        """Shrink a failure for as long as it `keeps` to its fault, and write it as a test."""
         history = [step.code for steps in failure.history for step in steps]
         trials = [failure.lines, history + failure.lines]
         for lines, difference in zip(trials, self.differences(trials), strict=False):
             if difference:
-                lines, difference = self._shrink(lines[: difference.step + 1], difference)
+                lines, difference = self._shrink(lines[: difference.step + 1], difference, keeps)
                 message = witness.describe(lines, difference)
                 break
         else:
@@ -110,16 +118,103 @@ class Comparer:
             symptom=witness.symptom(difference),
         )
 
-    def _shrink(self, lines: list[str], difference: Difference) -> tuple[list[str], Difference]:
+    def _shrink(
+        self, lines: list[str], difference: Difference, keeps: Guard
+    ) -> tuple[list[str], Difference]:
         """Shrink towards the rules that the manifest lists first, the more basic ones."""
         allowed = self.scenarios.reference.rules
 
         def acceptable(fewer: list[str], found: Difference) -> bool:
             nonlocal allowed
-            if (rule := self.scenarios.rule(fewer, found)) not in allowed:
+            if (rule := self.scenarios.rule(fewer, found)) not in allowed or not keeps(
+                fewer, found
+            ):
                 return False
             allowed = allowed[: allowed.index(rule) + 1]
             return True
 
         acceptable(lines, difference)
         return witness.shrink(lines, difference, self.differences, acceptable)
+
+
+class _Case(NamedTuple):
+    failure: Failure
+    mark: Mark
+    at_start: Difference | None
+    """Where the module that the learner began with goes wrong, up to the same call."""
+
+
+class _Inquiry:
+    """Takes the likeliest cause, sets aside the failures that it explains, and goes on."""
+
+    def __init__(self, comparer: Comparer, failures: list[Failure], start: Candidate | None):
+        self._comparer, self._scenarios, self._start = comparer, comparer.scenarios, start
+        self._tracer = causes.Tracer(self._scenarios.fixed)
+        self._known: list[Cause] = []
+        recordings = self._scenarios.recordings
+        asked = [recordings[each.number][: len(each.lines)] for each in failures]
+        replies = chain(start(asked, BATCH) if start else (), repeat(list[Reply]()))
+        self._cases = [
+            _Case(each, self._mark(each.lines, each.difference), first_difference(steps, given))
+            for each, steps, given in zip(failures, asked, replies, strict=False)
+        ]
+        self._right = self._right_calls({each.number: len(each.lines) - 1 for each in failures})
+
+    def findings(self) -> Iterator[Finding]:
+        while self._cases:
+            pending = [case for case in self._cases if not case.at_start] or self._cases
+            line = causes.guiltiest((case.mark for case in pending), self._right, self._known)
+            cases = [case for case in pending if line in case.mark.lines]
+            common = Counter(name for case in cases for name in sorted(case.mark.symptoms))
+            cause = Cause(line, frozenset([common.most_common(1)[0][0]]))
+            yield self._vote([case for case in cases if cause.explains(case.mark)], cause)
+            self._known.append(cause)
+            self._cases = [case for case in self._cases if not cause.explains(case.mark)]
+
+    def _vote(self, cases: list[_Case], cause: Cause) -> Finding:
+        """Shrink a few of the shortest cases, and name the rule that most of them end up in."""
+        is_new, rule = not cases[0].at_start, self._scenarios.rule
+        cases.sort(key=lambda case: len(case.failure.lines))
+        cases = cases[:: len(cases) // _SAMPLE + 1]
+        # If the calls all come under one rule, whatever they got wrong, any other name is an echo.
+        about = {rule(c.failure.lines, c.failure.difference._replace(wrong=())) for c in cases}
+        plain = [c for c in cases if {rule(c.failure.lines, c.failure.difference)} == about]
+        cases = plain or cases
+
+        def keeps(lines: list[str], difference: Difference) -> bool:
+            lines = lines[: difference.step + 1]
+            mark = self._mark(lines, difference)
+            if cause.symptoms.isdisjoint(mark.symptoms) or (
+                plain and rule(lines, difference) not in about
+            ):
+                return False
+            return not any(each.explains(mark) for each in self._known) and (
+                not is_new or self._was_right(lines)
+            )
+
+        is_old = all(case.at_start == case.failure.difference for case in cases)
+        voters = cases[:1] if is_old else cases[:: len(cases) // _VOTERS or 1][:_VOTERS]
+        found: list[Finding] = []
+        for case in voters:
+            found.append(self._comparer.finding(case.failure, keeps))
+            if len(found) > len({each["rule"] for each in found}):
+                break
+        votes = Counter(each["rule"] for each in found)
+        best = min(found, key=lambda each: (-votes[each["rule"]], len(each["witness"])))
+        return {**best, "introduced": True} if is_new else best
+
+    def _was_right(self, lines: list[str]) -> bool:
+        assert self._start
+        return not next(Comparer(self._scenarios, self._start).differences([lines]))
+
+    def _mark(self, lines: list[str], difference: Difference) -> Mark:
+        return Mark(self._tracer.lines(lines, difference.step)[0], causes.symptoms(difference))
+
+    def _right_calls(self, ends: dict[int, int]) -> Counter[frozenset[int]]:
+        """Estimate from a sample how many calls go right along each set of lines."""
+        lines, right = self._scenarios.lines, Counter[frozenset[int]]()
+        stride = len(lines) // _RIGHT_SCENARIOS + 1
+        for number in range(0, len(lines), stride):
+            for each in self._tracer.lines(lines[number][: ends.get(number)]):
+                right[each] += stride
+        return right

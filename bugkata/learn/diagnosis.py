@@ -8,7 +8,7 @@ from typing import NamedTuple
 from bugkata.calls import witness
 from bugkata.calls.comparer import Candidate
 from bugkata.calls.scenarios import Scenarios
-from bugkata.calls.steps import ANY, Difference, Raised, Reply, Step, first_difference
+from bugkata.calls.steps import ANY, Difference, Raised, Reply, Step, agrees, first_difference
 
 # Reading every object's state after each call takes time, so a long test is not examined so.
 _MOST_CALLS = 200
@@ -40,11 +40,12 @@ def readable(text: str, lines: Sequence[str]) -> str:
 
 def compare(scenarios: Scenarios, steps: list[Step], replies: list[Reply]) -> Difference | None:
     """Find the first answer to a test's calls that the rules do not allow."""
-    right = (
-        Step(step.code, ANY if _is_open(scenarios, step) else step.answer)
-        for step in steps[: len(replies)]
-    )
-    return first_difference(right, replies)
+    for number, (step, (answer, _)) in enumerate(zip(steps, replies, strict=False)):
+        if not agrees(step.answer, answer):
+            right = _with_states(scenarios, [each.code for each in steps[: number + 1]]) or [step]
+            if not agrees(right[-1].answer, answer):  # Or else the rules leave it open.
+                return Difference(number, "", step.answer, answer)
+    return None
 
 
 def answers(steps: list[Step], own: list[Step]) -> list[Reply]:
@@ -83,10 +84,6 @@ def belief(scenarios: Scenarios, steps: list[Step], name_rule: Callable[[str], s
     if changes and changes[-1] > max(refusals, default=0) and _is_reading(last):
         sentences.append(f"After {lines[changes[-1]]}, the rules give {_fact(last)}.")
     return readable(" ".join(sentences), lines)
-
-
-def _is_open(scenarios: Scenarios, step: Step) -> bool:
-    return scenarios.is_left_open(step.code) and not isinstance(step.answer, Raised)
 
 
 def _is_reading(step: Step) -> bool:
