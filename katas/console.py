@@ -1,6 +1,9 @@
 """Two players at one console. It needs the standard library alone, and outlives a board's bugs."""
 
+import _thread
 import signal
+import threading
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -33,11 +36,23 @@ def until_goodbye() -> Iterator[None]:
 def surviving_bugs() -> Iterator[None]:
     """Report an exception or an endless loop in the code under play, and go on."""
 
-    def ring(*_: object) -> None:
-        raise TimeoutError("the call never returns")
+    ended, rang = threading.Event(), threading.Event()
 
-    signal.signal(signal.SIGVTALRM, ring)
-    signal.setitimer(signal.ITIMER_VIRTUAL, _CPU_SECONDS)
+    def watch(deadline: float) -> None:
+        while not ended.wait(0.1):
+            if time.process_time() > deadline:
+                rang.set()
+                _thread.interrupt_main()
+
+    def ring(*_: object) -> None:
+        if not rang.is_set():
+            raise KeyboardInterrupt
+        if not ended.is_set():
+            raise TimeoutError("the call never returns")
+
+    usual = signal.signal(signal.SIGINT, ring)
+    watcher = threading.Thread(target=watch, args=[time.process_time() + _CPU_SECONDS], daemon=True)
+    watcher.start()
     try:
         yield
     except BrokenPipeError:
@@ -45,7 +60,9 @@ def surviving_bugs() -> Iterator[None]:
     except (Exception, SystemExit) as error:
         print(f"You have found a bug: {error!r}")
     finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        ended.set()
+        watcher.join()
+        signal.signal(signal.SIGINT, usual)
 
 
 class Game(ABC):
@@ -55,6 +72,7 @@ class Game(ABC):
     noun: str
     """What a player picks: a pit, a column."""
     places: int
+    has_captures = True
 
     def __init__(self, board_class: Any) -> None:
         self.board_class = board_class
@@ -90,7 +108,7 @@ class Game(ABC):
         with surviving_bugs():
             board = self._board()
             if over := board.game_over():
-                print(f"{self.record.table(self.players, self.noun)}\n\n{self.result(board)}")
+                print(f"{self._table()}\n\n{self.result(board)}")
                 prompt = "Play again? (y/n) "
             else:
                 prompt = f"{self.players[self.mover(board)]}, {self.noun} (1-{self.places}): "
@@ -115,7 +133,7 @@ class Game(ABC):
             counter.to_end()
             return None
         if answer in ("table", "moves"):
-            return self.record.table(self.players, self.noun)
+            return self._table()
         if over and answer in ("y", "yes"):
             counter.reset()
             return None
@@ -142,6 +160,9 @@ class Game(ABC):
         for side, place in self.record.played():
             self.move(board, side, place)
         return board
+
+    def _table(self) -> str:
+        return self.record.table(self.players, self.noun, self.has_captures)
 
     def _help(self) -> str:
         return f"Type a {self.noun} from 1 to {self.places}, or undo, redo, end, table or quit."

@@ -21,7 +21,7 @@ class Record:
         """List the side and place of each move that stands."""
         return self._moves[: self.counter.count()]
 
-    def table(self, players: tuple[str, str], noun: str) -> str:
+    def table(self, players: tuple[str, str], noun: str, has_captures: bool) -> str:
         sides = [self._by_side[side][: self.counter.count(side)] for side in (0, 1)]
         columns = [
             [f"{noun} {place + 1}" + (f", captured {n}" if n else "") for place, n in moves]
@@ -31,6 +31,7 @@ class Record:
             ("", *players),
             *((n, *row) for n, row in enumerate(zip_longest(*columns, fillvalue=""), 1)),
             ("moves", *map(len, sides)),
-            ("captured", *(sum(n for _, n in moves) for moves in sides)),
         ]
+        if has_captures:
+            rows.append(("captured", *(sum(n for _, n in moves) for moves in sides)))
         return "\n".join("{:>8}  {:<20}{}".format(*row).rstrip() for row in rows)

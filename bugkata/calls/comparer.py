@@ -161,13 +161,17 @@ class _Inquiry:
         self._right = self._right_calls({each.number: len(each.lines) - 1 for each in failures})
 
     def findings(self) -> Iterator[Finding]:
+        """A reading that is wrong on a new object may be wrong after any call, so two will do."""
+        fresh = {name for c in self._cases if len(c.failure.lines) == 1 for name in c.mark.symptoms}
         while self._cases:
             pending = [case for case in self._cases if not case.at_start] or self._cases
             line = causes.guiltiest((case.mark for case in pending), self._right, self._known)
             cases = [case for case in pending if line in case.mark.lines]
             common = Counter(name for case in cases for name in sorted(case.mark.symptoms))
             cause = Cause(line, frozenset([common.most_common(1)[0][0]]))
-            yield self._vote([case for case in cases if cause.explains(case.mark)], cause)
+            alike = sum(each.symptoms == cause.symptoms for each in self._known)
+            if alike < 2 or not cause.symptoms <= fresh - {""}:
+                yield self._vote([case for case in cases if cause.explains(case.mark)], cause)
             self._known.append(cause)
             self._cases = [case for case in self._cases if not cause.explains(case.mark)]
 

@@ -10,6 +10,7 @@ class FiveInARow(Game):
     players = ("X", "O")
     noun = "column"
     places = 7
+    has_captures = False
 
     def mover(self, board: Any) -> int:
         return self.players.index(board.player_turn())

@@ -169,7 +169,8 @@ class Learner:
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "seed", "whims"), [("move-counter", 1, 16), ("move-counter", 2, 16), ("mancala", 3, 20)]
+    ("name", "seed", "whims"),
+    [("move-counter", 1, 16), ("move-counter", 2, 16), ("mancala", 3, 20)],
 )
 def test_the_step_is_never_false_and_following_it_ends_at_100(tmp_path, name, seed, whims):
     kata = manifest.load(name)

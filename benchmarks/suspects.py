@@ -1,0 +1,70 @@
+"""Usage: python -m benchmarks.suspects [KATA]
+
+Put each known bug alone into the corrected module, run the kata's own suite on it, and see where
+the next step ranks the edited statement. Where a bug only removes lines, the statements on either
+side of the gap stand for them.
+"""
+
+import ast
+import difflib
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from bugkata.grade.check import Check
+from bugkata.isolate.pool import Pool, cores
+from bugkata.kata import manifest
+from bugkata.learn.advice import Adviser
+from bugkata.learn.assess import Assessor
+from bugkata.suite.staging import stage
+from bugkata.support import files
+
+TOP, TARGET = 5, "50 of Mancala's 67"
+
+
+class Unchecked(Assessor):
+    """The ranking uses no check of the board, so none is paid for."""
+
+    def check(self, path: Path, thorough: bool = False) -> Check:
+        return Check("", [], [], None)
+
+
+def edited(fixed: str, source: str) -> set[int]:
+    """List the first lines of the statements that a bug changes, in its own source."""
+    starts: dict[int, int] = {}
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.stmt):
+            starts |= dict.fromkeys(range(node.lineno, (node.end_lineno or 0) + 1), node.lineno)
+    matcher = difflib.SequenceMatcher(None, fixed.splitlines(), source.splitlines(), autojunk=False)
+    lines: set[int] = set()
+    for kind, _, _, start, end in matcher.get_opcodes():
+        if kind != "equal":
+            lines.update(range(start + 1, end + 1) or (start, start + 1))
+    return {starts[line] for line in lines if line in starts}
+
+
+def ranks(kata: manifest.Kata, folder: Path) -> Iterator[tuple[str, int | None]]:
+    with Pool(cores()) as pool, Pool(1, warm=False) as board_pool:
+        assessor = Unchecked(kata, pool, board_pool)
+        graded = assessor.grade(stage(kata.suite, kata))
+        for bug in kata.bugs:
+            files.write(board := folder / bug.id / f"{kata.module}.py", bug.source)
+            advice = Adviser(assessor, assessor.standing(graded, board), board, True).next_step()
+            lines = edited(kata.fixed, bug.source)
+            places = (n for n, each in enumerate(advice.suspects, 1) if each.line in lines)
+            yield bug.id, next(places, None)
+
+
+def main() -> None:
+    kata, found = manifest.load(sys.argv[1] if sys.argv[1:] else manifest.DEFAULT), []
+    with tempfile.TemporaryDirectory() as folder:
+        for name, rank in ranks(kata, Path(folder)):
+            print(f"{rank or '-':>3} {name}", flush=True)
+            found += [rank] if rank else []
+    print(f"The edited line comes first for {found.count(1)} of {len(kata.bugs)} known bugs.")
+    print(f"It is in the top {TOP} for {sum(rank <= TOP for rank in found)} (target {TARGET}).")
+
+
+if __name__ == "__main__":
+    main()
