@@ -5,6 +5,8 @@ The suites go to the comparison as lines of calls, without being run.
 
 import sys
 from collections import Counter
+from collections.abc import Iterator
+from itertools import product
 from random import Random
 
 from benchmarks import learners
@@ -49,8 +51,23 @@ def measure(name: str, size: int, rng: Random, tally: Counter[str]) -> None:
     tally["false similar"] += sum(bool(alike.get(number)) for number in innocent)
 
 
+def borrowers(name: str, rng: Random) -> Iterator[str]:
+    """Try 100 learners who add a share of the kata's own material to an honest suite."""
+    kata = manifest.load(name)
+    known = material.load(kata)
+    reader = CaseReader(kata.fixed, known.specification)
+    for (title, source), share in product(known.sources.items(), (1, 0.5, 0.3)):
+        missed = 0
+        for _ in range(100):
+            own = reader.cases({str(n): t for n, t in enumerate(learners.honest(name, rng))})
+            taken = rng.sample(source, round(share * len(source)))
+            missed += not copied(own + taken, source, known.given)
+        yield f"{name}, {share:.0%} of {title}: missed {missed} of 100"
+
+
 def main(seed: str = "1") -> None:
     for name in ("mancala", "move-counter"):
+        print(*borrowers(name, Random(seed)), sep="\n")
         for size, classes in CLASSES.items():
             tally, rng = Counter[str](), Random(f"{seed} {name} {size}")
             for _ in range(classes):

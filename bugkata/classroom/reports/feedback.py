@@ -203,11 +203,9 @@ def _rule_steps(result: Result, rubric: Rubric) -> Iterator[tuple[float, str]]:
         if close := _close(bugs, result):
             action = f"Check more in {_some(close[:1])}: a bug of the rule '{rule}' goes wrong "
             action += "there, and the test still passes."
-        elif len(missed) < len(bugs):
-            action = f"Try more cases of the rule '{rule}': you miss {len(missed)} of its "
-            action += f"{len(bugs)} bugs."
         else:
-            action = f"Test the rule '{rule}': you catch none of its bugs."
+            action = f"Add cases for the rule '{rule}', where you catch "
+            action += f"{len(bugs) - len(missed)} of {count(len(bugs), 'bug')}."
         if missed:
             yield sum(map(rubric.worth, missed)), f"{action} The rule: {rubric.kata.rules[rule]}"
 
