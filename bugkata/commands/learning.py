@@ -196,6 +196,7 @@ def history(kata_name: str | None, bugs: Path | None, output_format: str, jobs: 
 @click.option("--buggy", is_flag=True, help="Play on the buggy board, to feel its bugs.")
 def play(name: str | None, kata_name: str | None, buggy: bool) -> None:
     """Play a kata's game at the console. In a workspace it uses your own board."""
+    from bugkata.calls.given import provide
     from bugkata.calls.player import load
     from bugkata.calls.scenarios import compiled
     from bugkata.kata.manifest import data_root
@@ -211,9 +212,11 @@ def play(name: str | None, kata_name: str | None, buggy: bool) -> None:
         source = files.read_text(here.board(kata))
         sys.path.append(str(here.folder))
     sys.path.insert(0, str(data_root()))
+    provide(kata.given.items())
     try:
         module = load(kata.module, compiled(kata.module, source))
-        getattr(module, kata.class_name)
+        if kata.class_name:
+            getattr(module, kata.class_name)
     except Exception as error:
         raise Problem(f"{kata.module}.py cannot be used: {error}. Try: bugkata check") from error
     load("game", compiled("game", files.read_text(kata.folder / "game.py"))).main(module)

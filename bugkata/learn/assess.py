@@ -7,8 +7,8 @@ from bugkata.calls.steps import Raised, Step, hangs
 from bugkata.grade.board import StagedBoard
 from bugkata.grade.check import Board, Check, Unusable, check, stage_board
 from bugkata.grade.grading import Announcer, Grade, grade, quietly
+from bugkata.grade.mutation import mutants_of
 from bugkata.isolate.pool import Pool, Wrapper
-from bugkata.kata import mutants
 from bugkata.kata.manifest import Kata
 from bugkata.learn.standing import Hang, Standing
 from bugkata.run import variants
@@ -41,7 +41,7 @@ class Assessor:
         if not self._graded or self._graded[0] != key:
             if mutation:
                 self._announce("Preparing the mutants")
-            made = mutants.load(self.kata, self.pool) if mutation else None
+            made = mutants_of(self.kata, self.pool) if mutation else None
             self._graded = key, grade(self.pool, self.kata, suite, made, announce=self._announce)
         return self._graded[1]
 
@@ -54,7 +54,7 @@ class Assessor:
         if key not in self._checks:
             self._announce(f"Checking {path.name}")
             self._checks = dict(list(self._checks.items())[-_CHECKS_KEPT:])
-            self._checks[key] = check(self.kata, path, thorough, self._sandbox)
+            self._checks[key] = check(self.kata, path, thorough, self._sandbox, self.board_pool)
         return self._checks[key]
 
     def board(self, path: Path) -> Board:

@@ -7,6 +7,7 @@ from functools import cache, partial
 from itertools import pairwise
 
 from bugkata.calls.comparer import in_process
+from bugkata.calls.given import provide
 from bugkata.calls.player import load
 from bugkata.calls.probes import Probes
 from bugkata.calls.scenarios import compiled
@@ -23,8 +24,9 @@ def ticket(bug: Bug) -> str:
 
 def choose(kata: Kata, number: int, seed: str) -> list[Bug]:
     """Pick bugs that all show together, and of which each can be mended before the others."""
-    public = [bug for bug in kata.bugs if bug.witness and not bug.private]
+    public = [bug for bug in kata.bugs if bug.witness and bug.edit and not bug.private]
     hand: list[Bug] = []
+    provide(kata.given.items())
     for bug in sorted(public, key=lambda bug: files.digest(seed, bug.id)):
         if len(hand) < number and _are_separate(kata, [*hand, bug]):
             hand.append(bug)

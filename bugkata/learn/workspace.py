@@ -100,6 +100,7 @@ def create(here: Workspace, kata: Kata) -> str | None:
     game = (kata.folder / "game.py").is_file() and not here.handout
     values = {"kata": kata, "handout": here.handout, "game": game, "is_built_in": is_built_in}
     contents = {
+        **kata.given,
         f"{kata.module}.py": kata.buggy,
         f"test_{kata.module}.py": files.read_text(kata.folder / "skeleton.py"),
         "SPEC.md": files.read_text(kata.folder / "SPEC.md"),

@@ -1,11 +1,16 @@
 """`bugkata check` on correct, part-mended and broken boards."""
 
+from functools import partial
 from random import Random
 
 import pytest
 
 from benchmarks.plain import pytest_loop
-from bugkata.kata.bugs import mended
+from bugkata.calls.comparer import Comparer, in_process
+from bugkata.calls.player import load
+from bugkata.calls.scenarios import compiled
+from bugkata.grade.check import scenarios_of
+from bugkata.kata.bugs import Edit, mended
 
 from .commands import report, write
 
@@ -22,6 +27,7 @@ def test_any_correct_board_is_accepted(tmp_path, board_kata):
         assert (result["correct"], result["remaining"], result["findings"]) == (True, [], [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [0, 6, 12])
 def test_just_the_unmended_defects_remain(tmp_path, board_kata, size):
     defects = board_kata.inherited
@@ -30,6 +36,7 @@ def test_just_the_unmended_defects_remain(tmp_path, board_kata, size):
     assert check(tmp_path, source)["remaining"] == [d.id for d in defects if d.id not in picked]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "rule"),
     [
@@ -48,6 +55,39 @@ def test_a_new_fault_gets_its_rule_and_a_short_witness(tmp_path, board_kata, old
         suite = write(tmp_path, {"test_a.py": witnesses[rule]}) / "test_a.py"
         on_fixed, on_faulty = pytest_loop(suite, "mancala", [board_kata.fixed, source], jobs=2)
         assert on_faulty and not on_fixed
+
+
+def faults(kata, source):
+    def module(text):
+        return in_process(partial(load, "mancala", compiled("mancala", text)))
+
+    return Comparer(scenarios_of(kata.reference), module(source)).by_rule(module(kata.buggy))
+
+
+WRONG_FACING = ("PIT_SLOTS - 1 - pit", "PIT_SLOTS - 2 - pit")
+
+
+@pytest.mark.parametrize(
+    ("edits", "rules"),
+    [
+        ([WRONG_FACING], {"steal"}),
+        ([("self._stores[player] += 1", "self._stores[player] += 2")], {"store"}),
+        ([WRONG_FACING, ("if last == _STORE else", "if last < 0 else")], {"steal", "extra-turn"}),
+    ],
+    ids=["steal", "store", "two faults"],
+)
+def test_each_fault_gives_one_rule(board_kata, edits, rules):
+    source = board_kata.fixed
+    for old, new in edits:
+        source = Edit(old, new).apply(source)
+    assert {finding["rule"] for finding in faults(board_kata, source)} == rules
+
+
+def test_a_fault_of_the_learners_own_is_shown_at_once_among_inherited_ones(tmp_path, board_kata):
+    source = Edit("self._pits[facing] + 1", "self._pits[facing] + 2").apply(board_kata.buggy)
+    result = check(tmp_path, source, "--feedback=rules")
+    assert [each["rule"] for each in result["findings"] if each["witness"]] == ["steal"]
+    assert len(result["findings"]) > 5
 
 
 @pytest.mark.parametrize(

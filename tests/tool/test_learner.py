@@ -137,9 +137,9 @@ class Learner:
                 "hunt": self.open or self.faults,
             }
             assert truth[advice.kind], advice
-            colour = "green" if advice.kind == "guard" else "red"
             self.tests["trial"] = advice.ladder.hints[-1].code
-            assert self.outcome("trial") == colour or (colour == "green" and self.faults), advice
+            is_green = self.outcome("trial") == "green"
+            assert is_green or self.faults if advice.kind == "guard" else not is_green, advice
             del self.tests["trial"]
         elif advice.kind != "invalid":
             assert not self.open and not self.faults

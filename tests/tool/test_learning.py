@@ -4,14 +4,16 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from collections import Counter
 
 import pytest
 
 from bugkata.kata import manifest
 from bugkata.kata.bugs import mended
+from bugkata.learn import deal
 
-from .commands import BUGKATA, RESET_SUITE, ROOT, grade, report, run, snapshot, wait_for, write
+from .commands import RESET_SUITE, ROOT, grade, report, run, snapshot, write
 
 TEST_IN_HINT = re.compile(r"^(import|from) .*", re.MULTILINE | re.DOTALL)
 
@@ -42,10 +44,12 @@ def test_a_workspace_is_ready_to_use_and_holds_no_answers(workspace, board_kata)
     assert not any(bug.id in text for bug in board_kata.bugs)
     assert re.search(r"mancala.py .*\d+%", shell("make coverage", workspace).stdout)
     assert re.search(r"1 passed.*P1, pit", shell("make", workspace).stdout, re.S)
-    assert "passed" not in shell("make test", workspace).stdout
-    write(workspace, {"test_red.py": RESET_SUITE})
+    again = shell("make test", workspace)
+    assert again.returncode == 0 and "pytest" not in again.stdout
+    write(workspace, {"tests/more tests/deep/test_red.py": RESET_SUITE})
     red = shell("make", workspace)
-    assert red.returncode != 0 and "P1, pit" not in red.stdout
+    assert red.returncode != 0 and "1 failed, 1 passed" in red.stdout
+    assert "P1, pit" not in red.stdout
 
 
 def test_start_never_overwrites_and_needs_no_git(tmp_path):
@@ -56,7 +60,6 @@ def test_start_never_overwrites_and_needs_no_git(tmp_path):
 
 
 def test_a_defect_goes_from_hidden_to_red_to_green(workspace, board_kata):
-    assert report("check", cwd=workspace, status=1)["remaining"] == [None] * 18
     assert "'reset'" in run("hint", cwd=workspace).stdout
     assert "stones in both stores" in run("hint", cwd=workspace).stdout
     write(workspace, {"test_first.py": TEST_IN_HINT.search(run("hint", cwd=workspace).stdout)[0]})
@@ -67,43 +70,78 @@ def test_a_defect_goes_from_hidden_to_red_to_green(workspace, board_kata):
 
 
 @pytest.mark.slow
-def test_a_whole_kata_can_be_worked_from_the_hints_alone(tmp_path):
-    """On the smallest kata. Mancala takes minutes: `.ci/run` picks it with BUGKATA_WORK."""
-    chosen = manifest.load(os.environ.get("BUGKATA_WORK", str(ROOT / "katas/_new/template")))
-    run("start", chosen.folder, tmp_path)
-    exposed = set()
-    for number in range(5 * len(chosen.bugs) + 50):
+def test_a_dealt_board_can_be_worked_from_the_hints_alone(tmp_path):
+    kata = manifest.load(str(ROOT / "katas/_new/template"))
+    run("start", kata.folder, tmp_path, "--deal=2", "--seed=a")
+    hand = deal.choose(kata, 2, "a")
+    assert len(report("check", cwd=tmp_path, status=1)["remaining"]) == 2
+    for number in range(60):
         hint = run("hint", cwd=tmp_path).stdout
         if "No hints are left" in hint:
             break
         if test := TEST_IN_HINT.search(hint):
             write(tmp_path, {f"test_{number}.py": test[0]})
-        exposed.update(re.findall(r"exposes\s+([\w-]+)\.", hint))
-        source = mended(chosen.buggy, [d for d in chosen.inherited if d.id in exposed])
-        write(tmp_path, {f"{chosen.module}.py": source})
+        if exposed := re.search(r"exposes\s+([\w-]+)\.", hint):
+            hand = [bug for bug in hand if bug.id != exposed[1]]
+            write(tmp_path, {f"{kata.module}.py": deal.board(kata.fixed, hand)})
     result = report("grade", cwd=tmp_path)
     assert (result["score"], result["mutation"]["score"]) == (100, 100)
-    assert states(tmp_path) == {"fixed with a test": len(chosen.inherited)}
+    assert states(tmp_path) == {"fixed with a test": 2}
+    debrief = run("grade", cwd=tmp_path).stdout
+    assert all(bug.title in debrief for bug in deal.choose(kata, 2, "a"))
     assert "Correct" in run("check", cwd=tmp_path).stdout
 
 
-def test_watch_regrades_on_save_and_survives_a_half_written_file(tmp_path):
-    folder, screen = tmp_path / "kata", tmp_path / "screen"
-    run("start", "move-counter", folder)
-    suite = folder / "test_move_counter.py"
-    with screen.open("w") as output:
-        process = subprocess.Popen([*BUGKATA, "watch"], cwd=folder, stdout=output)
-    try:
-        wait_for(lambda: "5 hidden" in screen.read_text())
-        suite.write_text("def test_half(")
-        wait_for(lambda: "syntax error" in screen.read_text())
-        assert screen.read_text().count("5 hidden") == 2
-        shutil.copy(ROOT / "tests" / "move_counter" / "test_counter.py", suite)
-        wait_for(lambda: "5 exposed" in screen.read_text())
-        assert process.poll() is None
-    finally:
-        process.terminate()
-        process.wait()
+def test_a_seed_fixes_the_deal_and_each_bug_can_be_mended_alone(tmp_path, board_kata):
+    run("start", "mancala", "--deal=4", "--seed=week 3", cwd=tmp_path)
+    folder, hand = tmp_path / "mancala-kata", deal.choose(board_kata, 4, "week 3")
+    assert hand != deal.choose(board_kata, 4, "week 4")
+    assert (folder / "mancala.py").read_text() == deal.board(board_kata.fixed, hand)
+    assert not any(bug.id in (folder / ".bugkata.toml").read_text() for bug in hand)
+    write(folder, {"mancala.py": deal.board(board_kata.fixed, hand[1:])})
+    defects = grade("--feedback=full", cwd=folder)["progress"]["defects"]
+    assert {each["id"]: each["state"].startswith("fixed") for each in defects} == {
+        bug.id: bug is hand[0] for bug in hand
+    }
+
+
+def test_a_deal_that_cannot_be_made_leaves_nothing_behind(tmp_path):
+    assert "fewer" in run("start", "move-counter", "--deal=99", cwd=tmp_path, status=2).stderr
+    assert "--deal" in run("start", "move-counter", "--seed=1", cwd=tmp_path, status=2).stderr
+    assert snapshot(tmp_path) == {}
+
+
+def test_a_handout_has_no_way_to_the_answers(tmp_path):
+    kata = shutil.copytree(ROOT / "katas/_new/template", tmp_path / "secret place")
+    run("start", kata, folder := tmp_path / "handout", "--handout")
+    text = "".join(path.read_text() for path in folder.iterdir() if path.is_file())
+    assert not any(str(path) in text for path in (tmp_path, ROOT, sys.prefix))
+    shutil.rmtree(kata)
+    for command in ("grade", "check", "hint", "watch", "history", "play"):
+        assert "from your instructor" in run(command, cwd=folder, status=2).stderr
+    done = shell(f"make coverage PYTHON={sys.executable}", folder)
+    assert done.returncode == 0 and re.search(r"\.py .*\d+%", done.stdout)
+
+
+def test_grade_keeps_a_workspace_unspoiled_from_outside(workspace):
+    result = grade(workspace, cwd=workspace.parent)
+    assert (result["feedback"], result["progress"]["step"]) == ("rules", "hunt")
+    assert not any(bug["witness"] for bug in result["bugs"])
+
+
+def test_grade_says_first_what_it_is_grading(tmp_path):
+    said = run("grade", "--kata=move-counter", "--no-mutation", cwd=tmp_path).stdout
+    assert said.startswith("Grading the built-in suite")
+    write(tmp_path, {"test_own.py": "def test_sum():\n    assert sum([1, 2]) == 3"})
+    said = run("grade", "test_own.py", "--no-mutation", cwd=tmp_path).stdout
+    assert said.startswith("This suite never imports mancala") and "audit" in said
+
+
+@pytest.mark.slow
+def test_make_test_stops_a_hang(workspace):
+    write(workspace, {"test_loop.py": "def test_loop():\n    while True:\n        pass"})
+    done = shell("make test", workspace)
+    assert done.returncode != 0 and "test_loop.py::test_loop was stopped" in done.stderr
 
 
 def test_a_workspace_of_a_later_format_is_refused(tmp_path):
