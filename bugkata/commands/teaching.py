@@ -74,13 +74,13 @@ def _rubric(
 
 
 def _mutants(kata: "Kata", wanted: bool) -> "list[Mutant] | None":
+    from bugkata.grade.mutation import mutants_of
     from bugkata.isolate.pool import Pool
-    from bugkata.kata import mutants
 
     if not wanted:
         return None
     with Pool(options.job_count(None), warm=False) as pool:
-        return mutants.load(kata, pool)
+        return mutants_of(kata, pool)
 
 
 @click.command("class")
@@ -144,7 +144,7 @@ def grade_class(
     with download.opened(path, [out, *inputs, *filter(None, [html])], platform, enrolled) as found:
         run = ClassRun(found, people, rubric, assignment, out, inputs)
         sandbox = None if no_sandbox else bubblewrap([out, *inputs, kata.folder, *kata.answers])
-        known = material.load(kata, marking["bugs"])
+        known = material.load(kata)
         marker = Marker(kata, _mutants(kata, marking["mutation"]), known.specification, sandbox)
         summary = run.grade(marker, known, jobs or cores(), budget)
     if html:
@@ -191,7 +191,5 @@ def gradescope(out: Path, time_limit: int, **marking: Any) -> None:
     if rubric.course.weights.test_first:
         raise Problem("The autograder reads no git history. Make the weight 'test_first' 0.")
     mutants = _mutants(rubric.kata, marking["mutation"])
-    files.write(
-        out, build(rubric, mutants, material.load(rubric.kata, marking["bugs"]), time_limit)
-    )
+    files.write(out, build(rubric, mutants, material.load(rubric.kata), time_limit))
     click.echo(f"Wrote {out}. Upload it on the assignment's Configure Autograder page.")

@@ -9,6 +9,7 @@ from bugkata.classroom.course.rules import Course, Override, Part
 from bugkata.classroom.marking.result import Result
 from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
+from bugkata.support.percent import percent
 from bugkata.support.problem import Problem
 
 PARTS: dict[Part, str] = {
@@ -26,10 +27,7 @@ class Share(NamedTuple):
 
     @property
     def percent(self) -> float:
-        """Round to one decimal, but never up to 100."""
-        if self.earned == self.possible:
-            return 100.0 if self.possible else 0.0
-        return min(round(100 * self.earned / self.possible, 1), 99.9)
+        return percent(self.earned, self.possible) if self.possible else 0.0
 
 
 class Term(NamedTuple):

@@ -26,8 +26,8 @@ class Material(msgspec.Struct):
     faults: list[str] = []
 
 
-def load(kata: Kata, private: Path | None = None) -> Material:
-    """Run the kata's own suites for their calls. `private` is the folder of private bugs."""
+def load(kata: Kata) -> Material:
+    """Run the kata's own suites for their calls."""
     page, skeleton = kata.folder / "SPEC.md", kata.folder / "skeleton.py"
     material = Material(files.read_text(page) if page.is_file() else "")
     witnesses = [kata.test_file(bug.id, bug.witness) for bug in kata.bugs if bug.witness]
@@ -36,10 +36,10 @@ def load(kata: Kata, private: Path | None = None) -> Material:
         "the bugs' witnesses, which hints show": "\n\n".join(witnesses),
         "the skeleton": files.read_text(skeleton) if skeleton.is_file() else "",
     }
-    if private and (private / "tests").is_dir():
-        suites["the private reference suite"] = private / "tests"
+    if kata.private_suite:
+        suites["the private reference suite"] = kata.private_suite
     inputs = files.digest(kata.digest(), material.specification, *map(_content, suites.values()))
-    subject = f"the material of {kata.folder} and {private}"
+    subject = f"the material of {kata.folder} and {kata.private_suite}"
     return cache.remembered(subject, inputs, Material, lambda: _run(kata, material, suites))
 
 

@@ -65,5 +65,5 @@ def _without_paths(rubric: Rubric) -> Rubric:
     bugs = [dataclasses.replace(bug, place="") for bug in rubric.kata.bugs]
     course = msgspec.structs.replace(rubric.course, roster=None)
     return dataclasses.replace(
-        rubric, kata=dataclasses.replace(rubric.kata, bugs=bugs), course=course
+        rubric, kata=dataclasses.replace(rubric.kata, bugs=bugs, private_suite=None), course=course
     )
