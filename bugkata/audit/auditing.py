@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from bugkata.audit import killing, witnesses
 from bugkata.audit.killing import Trial
+from bugkata.audit.shortcuts import Shortcuts
 from bugkata.audit.survey import Survey
 from bugkata.grade import asserted
 from bugkata.grade.baseline import Verdict
@@ -53,6 +54,9 @@ def audit(pool: Pool, project: Project, extra: bool = True, announce: Announcer 
     if not mutants:
         raise Problem(f"{project.path} holds nothing to change. Name a module with some logic.")
     _require_a_call(survey, mutants)
+    for each in mutants:
+        if each.edit.origin == "constant" and not survey.reaching(each.trial.reach or set()):
+            each.trial.reach = None  # It may still break the import.
     killing.settle(survey, [each.trial for each in mutants], announce("Trying the mutants"))
     for each in mutants:
         each.killed_by = each.trial.killer and survey.shown(each.trial.killer)
@@ -79,11 +83,14 @@ def _mutants(project: Project, extra: bool) -> list[Mutant]:
         mutated = {edit.line(source) for edit in edits} | generator.exempt_lines(source)
         edits += asserted.disablers(source, mutated)
     prepared = variants.of_own_code(project.name, source, (edit.apply(source) for edit in edits))
-    mutants = [
-        Mutant(edit, line := edit.line(source), Trial(variant, source_map.reach(line)))
-        for edit, variant in zip(edits, prepared, strict=True)
-        if variant
-    ]
+    mutants, shortcuts = [], Shortcuts(project)
+    for edit, variant in zip(edits, prepared, strict=True):
+        if variant:
+            line = edit.line(source)
+            trial = Trial(variant, source_map.reach(line))
+            if variant.lines is None and (shortcut := shortcuts.find(edit)):
+                trial = Trial(variants.with_patch(variant, *shortcut), shortcut[1])
+            mutants.append(Mutant(edit, line, trial))
     return sorted(mutants, key=lambda each: each.line)
 
 

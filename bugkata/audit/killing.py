@@ -53,12 +53,12 @@ def settle(survey: Survey, trials: Sequence[Trial], tick: Ticker) -> None:
 def _run(survey: Survey, trials: list[Trial], tick: Ticker) -> list[Run]:
     runs = survey.runner.run([survey.request(each.variant, each.only) for each in trials], tick)
     for trial, run in zip(trials, runs, strict=True):
-        trial.killer = _killer(survey, run)
+        trial.killer = _killer(survey, run, trial.only)
         trial.timed_out = trial.killer in run.tests and run.tests[trial.killer or ""].cut
     return runs
 
 
-def _killer(survey: Survey, run: Run) -> str | None:
+def _killer(survey: Survey, run: Run, only: list[str] | None = None) -> str | None:
     for key, outcome in run.tests.items():
         # A test that the survey has not seen takes its cases from the module.
         if outcome.status in ("failed", "stopped") and (
@@ -66,7 +66,7 @@ def _killer(survey: Survey, run: Run) -> str | None:
         ):
             return key
     if run.unrun or run.refusal:
-        broken = (key for key in survey.tests if run.load_error(key) is not None)
+        broken = (key for key in only or survey.tests if run.load_error(key) is not None)
         return next(filter(survey.valid.__contains__, broken), None)
     return None
 

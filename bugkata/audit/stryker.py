@@ -65,7 +65,7 @@ def _mutant(mutant: Mutant, source: str) -> _Mutant:
         "replacement": edit.new,
         "location": {"start": _position(source, edit.start), "end": _position(source, edit.end)},
         "status": "NoCoverage" if mutant.miss == "not-reached" else "Survived",
-        "static": mutant.trial.reach is None,
+        "static": edit.origin == "constant",
     }
     if mutant.miss:
         entry["statusReason"] = f"{mutant.miss}: {MISSES[mutant.miss]}."

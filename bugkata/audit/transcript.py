@@ -6,6 +6,7 @@ import contextlib
 import dis
 import enum
 import io
+import math
 import sys
 from collections.abc import Iterator
 from functools import lru_cache
@@ -13,6 +14,7 @@ from itertools import islice
 from types import CodeType, ModuleType
 from typing import Any, Literal, NamedTuple
 
+from bugkata.calls.foreign import IMPORTS, LIBRARY
 from bugkata.calls.vary import MADE, Scenario, idiomatic
 
 _MOST_CHARACTERS = 300
@@ -41,7 +43,7 @@ class Fact(NamedTuple):
 
 def transcript(module: ModuleType, lines: Scenario, private: bool = False) -> list[Fact]:
     """Play a scenario, up to a crash. With `private`, also note state that no test should read."""
-    scope: dict[str, Any] = {"__builtins__": vars(builtins) | vars(module)}
+    scope: dict[str, Any] = {"__builtins__": _visible(module)}
     facts: list[Fact] = []
     with contextlib.redirect_stdout(io.StringIO()) as output:
         for number, line in enumerate(lines):
@@ -80,6 +82,21 @@ def _holds(fact: Fact, other: Fact | None) -> bool:
     with contextlib.suppress(ValueError):  # To a test, 1.0 is 1, and a set has no order.
         return bool(ast.literal_eval(fact.text) == ast.literal_eval(other.text))
     return False
+
+
+def borrowed(module: ModuleType) -> set[str]:
+    """List the library's names, such as `date`, that a scenario may use and the module has not."""
+    return {
+        name
+        for name in IMPORTS
+        if getattr(vars(module).get(name), "__module__", None) != module.__name__
+    }
+
+
+@lru_cache(maxsize=100)
+def _visible(module: ModuleType) -> dict[str, Any]:
+    library = LIBRARY | {"inf": math.inf, "nan": math.nan}
+    return vars(builtins) | vars(module) | {name: library[name] for name in borrowed(module)}
 
 
 @lru_cache(maxsize=20_000)

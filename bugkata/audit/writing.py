@@ -7,7 +7,8 @@ import re
 import textwrap
 from types import ModuleType
 
-from bugkata.audit.transcript import ANY_MESSAGE, Fact
+from bugkata.audit.transcript import ANY_MESSAGE, Fact, borrowed
+from bugkata.calls.foreign import IMPORTS
 from bugkata.calls.vary import MADE, Scenario, idiomatic, renamed
 
 
@@ -22,8 +23,11 @@ def test_file(module: ModuleType, lines: Scenario, facts: list[Fact], fact: Fact
     names = {node.id for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Name)}
     errors = [each.subject for each in [*raised.values(), fact] if each.kind == "raises"]
     homes = {kind: home for home, _, kind in (each.rpartition(".") for each in errors)}
-    homes |= dict.fromkeys((names - {"pytest"}) & vars(module).keys(), module.__name__)
-    imports = ["import pytest"] * ("pytest" in names)
+    homes |= dict.fromkeys(
+        (names - {"pytest"} - borrowed(module)) & vars(module).keys(), module.__name__
+    )
+    imports = sorted(IMPORTS[name] for name in names & borrowed(module))
+    imports += ["import pytest"] * ("pytest" in names)
     for home in sorted(set(homes.values()) - {"builtins"}):
         wanted = sorted(name for name in homes if homes[name] == home)
         imports.append(f"from {home} import {', '.join(wanted)}")

@@ -139,7 +139,7 @@ class Varier:
         for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call)):
             for slot, value in [*enumerate(call.args), *((k.arg, k.value) for k in call.keywords)]:
                 self._arguments[_callee(call), slot].append(value)
-                if not any(isinstance(node, ast.Name) for node in ast.walk(value)):
+                if not any(isinstance(n, ast.Name) and n.id[-1].isdigit() for n in ast.walk(value)):
                     self._arguments[None].append(value)
 
     def _argument(self, function: str, slot: object) -> ast.expr:

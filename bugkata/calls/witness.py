@@ -81,7 +81,9 @@ def _statement(step: Step) -> str:
 def _assertion(code: str, expected: Answer) -> str:
     code = natural(code)
     if isinstance(expected, Raised):
-        return f"with pytest.raises({expected.kinds[0]}):\n    {code}"
+        pattern = "^" + re.escape(expected.message).replace("\\ ", " ") + "$"
+        match = f", match={pattern!r}" if expected.worded else ""
+        return f"with pytest.raises({expected.kinds[0]}{match}):\n    {code}"
     if isinstance(
         ast.parse(code, mode="eval").body, ast.Compare | ast.BoolOp | ast.UnaryOp | ast.IfExp
     ):
@@ -103,6 +105,9 @@ def describe(lines: list[str], difference: Difference) -> str:
     if hangs(actual):
         return f"{what} never returns."
     if isinstance(actual, Raised):
+        if isinstance(expected, Raised) and expected.worded and expected.kinds[0] in actual.kinds:
+            messages = f"{actual.message[:200]!r}, not {expected.message[:200]!r}"
+            return f"{what} raises {actual.kinds[0]} with the message {messages}."
         return f"{what} raises {actual.kinds[0]}: {actual.message[:200]}"
     if isinstance(expected, Raised):
         return f"{what} should raise {expected.kinds[0]}, and does not."

@@ -2,10 +2,10 @@
 
 import ast
 from collections.abc import Container, Iterable, Iterator
-from itertools import accumulate
 from typing import Literal
 
 from bugkata.grade.coverage import Coverage
+from bugkata.grade.edits import SourceMap
 from bugkata.kata.edit import Edit
 
 State = Literal["not-run", "unchecked", "checked"]
@@ -35,19 +35,11 @@ def disablers(source: str, spared: Container[int]) -> list[Edit]:
 
     mutmut changes nothing in `return total` or `self.reset()`, which could then not be judged.
     """
-    lines = source.split("\n")
-    starts = [0, *accumulate(len(line) + 1 for line in lines)]
-
-    def offset(line: int | None, column: int | None) -> int:
-        assert line and column is not None
-        return starts[line - 1] + len(lines[line - 1].encode()[:column].decode())
-
-    edits = []
+    edits, source_map = [], SourceMap(source)
     for statement in _in_functions(ast.parse(source)):
         if change := _disabled(statement):
             node, new = change
-            start = offset(node.lineno, node.col_offset)
-            end = offset(node.end_lineno, node.end_col_offset)
+            start, end = source_map.span(node)
             if not any(n in spared for n in range(statement.lineno, (node.end_lineno or 0) + 1)):
                 name = f"line_{statement.lineno}__statement_{statement.col_offset}"
                 new = new.format(source[start:end])

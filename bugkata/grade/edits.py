@@ -2,6 +2,7 @@
 
 import ast
 import difflib
+from itertools import accumulate
 
 
 def lines_of(source: str) -> list[str]:
@@ -12,6 +13,7 @@ def lines_of(source: str) -> list[str]:
 class SourceMap:
     def __init__(self, source: str) -> None:
         self.lines = lines_of(source)
+        self._starts = [0, *accumulate(len(line) + 1 for line in self.lines)]
         self._statement: dict[int, ast.stmt] = {}
         self._function: dict[int, ast.FunctionDef | ast.AsyncFunctionDef] = {}
         for node in ast.walk(ast.parse(source)):  # Outer nodes come first, so inner ones win.
@@ -20,6 +22,15 @@ class SourceMap:
                 self._statement.update(dict.fromkeys(span, node))
                 if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
                     self._function.update(dict.fromkeys(span, node))
+
+    def span(self, node: ast.stmt | ast.expr) -> tuple[int, int]:
+        """Give the offsets of a node in characters. Python counts its columns in bytes."""
+
+        def offset(line: int | None, column: int | None) -> int:
+            assert line and column is not None
+            return self._starts[line - 1] + len(self.lines[line - 1].encode()[:column].decode())
+
+        return offset(node.lineno, node.col_offset), offset(node.end_lineno, node.end_col_offset)
 
     def first_line(self, edited: str) -> int:
         """Find the line to mark an edit on."""

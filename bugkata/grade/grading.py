@@ -194,7 +194,11 @@ def _is_unconfirmed(trial: Trial) -> bool:
 def _warnings(baseline: Baseline, kata: Kata, bugs: list[Trial]) -> Iterator[Notice]:
     suite = baseline.suite
     if not baseline.reference.imported and not baseline.gaps:
-        usual = f"from {kata.module} import {kata.class_name}"
+        usual = (
+            f"from {kata.module} import {kata.class_name}"
+            if kata.class_name
+            else f"import {kata.module}"
+        )
         text = (
             f"The suite never imports {kata.module}. Start it with `{usual}`. "
             "If it tests a module of your own, run: bugkata audit MODULE.py"

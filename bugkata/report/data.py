@@ -148,7 +148,7 @@ def _mutation(grade: Grade) -> MutationEntry | None:
         "killed": killed,
         "survived": len(grade.survivors),
         "equivalent": len(grade.mutants) - real,
-        "score": percent(killed, real),
+        "score": percent(killed, real) if real else 0.0,
     }
 
 

@@ -45,7 +45,9 @@ def _headline(data: GradeReport) -> Iterator[str]:
     if mutation := data["mutation"]:
         real = mutation["killed"] + mutation["survived"]
         detail = f"{mutation['killed']} of {real} ({mutation['equivalent']} more are equivalent)"
-        yield gauge("Mutation score", mutation["score"], detail)
+        yield gauge(
+            "Mutation score", mutation["score"], detail if real else "no mutant counts in this kata"
+        )
     yield gauge("Line coverage", data["coverage"]["line"], "of the corrected module")
     if data["asserted_coverage"] is not None:
         yield gauge("Asserted coverage", data["asserted_coverage"], "its lines that are checked")

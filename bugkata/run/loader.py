@@ -13,10 +13,12 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 
 from bugkata.run.messages import CODE_FILE, StagedSuite
-from bugkata.run.variants import functions
+from bugkata.run.variants import functions, patch_of
 
 _PACKAGES = ("fixed", "buggy")
 _QUOTED = "#|"
+SET_DEFAULT = "__set_default__"
+"""A patch may call this, with a function's line, a position or keyword, and a value."""
 
 
 def as_comments(source: str) -> bytes:
@@ -82,11 +84,27 @@ class ModuleLoader(Loader):
         ]
 
     def swap(self, code: bytes) -> None:
-        """Become a module that differs in the bodies of its functions alone."""
+        """Become a module that differs in the bodies of its functions alone, or by a patch."""
         self.code = marshal.loads(code)
+        if patch := patch_of(code):
+            if self.loads:
+                assigned: dict[str, object] = {SET_DEFAULT: self._set_default}
+                exec(patch, vars(self.module()), assigned)
+                vars(self.module()).update(
+                    each for each in assigned.items() if each[0][-2:] != "__"
+                )
+            return
         bodies = list(functions(self.code))
         for function, number in self._functions:
             function.__code__ = bodies[number]
+
+    def _set_default(self, line: int, place: int | str, value: object) -> None:
+        for function, _ in self._functions:
+            if function.__code__.co_firstlineno == line and function.__name__ != "<lambda>":
+                if isinstance(place, str):
+                    function.__kwdefaults__ = {**(function.__kwdefaults__ or {}), place: value}
+                elif old := function.__defaults__:
+                    function.__defaults__ = (*old[:place], value, *old[place + 1 :])
 
     def _make_at_home(self, file: Path) -> None:
         """Put the copy of a user's package ahead of any that is installed, and offer its source."""

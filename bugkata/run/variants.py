@@ -1,5 +1,7 @@
 """Modules made ready to run: disguised, compiled, and compared with the corrected one."""
 
+import __future__
+
 import ast
 import marshal
 import re
@@ -21,12 +23,14 @@ _DEFINITIONS = (
 )
 _NOT_OURS = {"_fields", "_replace", "_asdict", "_make"}
 _IS_FUNCTION = 1  # inspect.CO_OPTIMIZED
+_PATCHED = b"\0patched\0"
 FOLDER = "/graded/"
 """Where compiled modules claim to lie. There is no such folder, so no source to read."""
 
 
 class Variant(msgspec.Struct, frozen=True, array_like=True):
     code: bytes
+    """The module, marshalled. A patch may follow it, which `marshal.loads` passes over."""
     lines: frozenset[int] | None
     """The corrected module's lines in the functions that differ. None if more than bodies do."""
 
@@ -55,6 +59,23 @@ def of_own_code(module: str, source: str, edited: Iterable[str]) -> Iterator[Var
             yield None
         else:
             yield Variant(marshal.dumps(code), _edited_lines(reference, code))
+
+
+def with_patch(variant: Variant, patch: str, lines: set[int]) -> Variant:
+    """Add code that turns the loaded reference into a variant, for `ModuleLoader.swap`."""
+    code = compile(
+        patch, "<patch>", "exec", __future__.annotations.compiler_flag, dont_inherit=True
+    )
+    data = marshal.dumps(code)
+    return Variant(variant.code + data + len(data).to_bytes(4) + _PATCHED, frozenset(lines))
+
+
+def patch_of(code: bytes) -> CodeType | None:
+    if not code.endswith(_PATCHED):
+        return None
+    end = len(code) - len(_PATCHED) - 4
+    patch: CodeType = marshal.loads(code[end - int.from_bytes(code[end : end + 4]) : end])
+    return patch
 
 
 def compiled(module: str, source: str) -> CodeType:

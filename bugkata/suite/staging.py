@@ -64,11 +64,13 @@ def stage(path: Path, kata: Kata, ceiling: Path | None = None) -> Suite:
         folder / name for folder in sorted(folders) for name in ("conftest.py", "__init__.py")
     ]
     needed = [*tests, *filter(Path.is_file, special), *([config.path] if config else [])]
-    answers = [*kata.answers, data_root() / "fixed", cache.folder().resolve()]
+    others = [answer for answer in kata.answers if not path.is_relative_to(answer)]
+    answers = [*others, data_root() / "fixed", cache.folder().resolve()]
     contents, left_out = read_folder(root, needed, set(answers))
 
     staged = _staged_paths(contents, set(tests), root)
     files = {staged[file]: data for file, data in contents.items()}
+    files |= {name: text.encode() for name, text in kata.given.items()}
     config_name = staged[config.path] if config else NO_CONFIG
     files[config_name] = decode(files.get(config_name, b"")).encode(errors="replace")
     module, stand_ins = _place_module(files, kata.module)
