@@ -89,14 +89,14 @@ class Adviser:
     def _red(self) -> Iterator[Advice]:
         """A test that was green comes first, for the change that broke it is fresh in the mind."""
         standing, file = self._standing, self._file
-        were_green, red = memory.were_green(standing, self._path), standing.red
-        for key in filter(were_green.__contains__, red):
+        earlier, red = memory.last_green(standing, self._path), standing.red
+        for key in filter(earlier.__contains__, red):
             text = f"{standing.name(key)} passed before you changed {file}, and now it fails."
-            yield self._failure("red", key, f"{text} Mend or undo that change.")
-        is_changed = standing.source != self._kata.buggy
-        for key in filter(self._failures.passes_at_the_start, red if is_changed else []):
+            yield self._failure("red", key, f"{text} Mend or undo that change.", earlier[key])
+        start = self._kata.buggy
+        for key in filter(self._failures.passes_at_the_start, red * (standing.source != start)):
             text = f"{standing.name(key)} passes on the {file} that you began with, but not now."
-            yield self._failure("red", key, f"{text} Mend or undo the change that broke it.")
+            yield self._failure("red", key, f"{text} Mend or undo what broke it.", start)
         # A test that shows few defects is the soonest green.
         for key in sorted(red, key=lambda key: len(self._exposed_by(standing.name(key))) or 99):
             text = f"Mend {file} until {standing.name(key)} passes, then commit."
@@ -106,10 +106,11 @@ class Adviser:
         defects = self._standing.defects()
         return [each for each, state in defects if state == EXPOSED and test in each.caught_by]
 
-    def _failure(self, kind: Kind, key: str, text: str) -> Advice:
+    def _failure(self, kind: Kind, key: str, text: str, earlier: str | None = None) -> Advice:
+        """Explain a test that fails. It passes on the `earlier` source, if one is given."""
         run, test = self._standing.run, self._standing.name(key)
         outcome, call = run.tests.get(key), self._failures.wrong_call(key)
-        advice = Advice(kind, text, test=test, suspects=self._failures.suspects(key, call))
+        advice = Advice(kind, text, test=test, suspects=self._failures.suspects(key, call, earlier))
         if outcome and outcome.status == "stopped":
             advice.evidence = [] if outcome.cut else [f"It {outcome.reason}."]
         elif not (outcome and outcome.cut):
@@ -120,8 +121,7 @@ class Adviser:
             "Work the test's calls by hand from SPEC.md, then follow them through the suspect "
             "lines. `git diff` shows what you have changed since your last commit."
         )
-        inherited = not self._failures.passes_at_the_start(key)
-        bugs = [each.bug for each in self._exposed_by(test) if inherited][:1]
+        bugs = [each.bug for each in self._exposed_by(test) if not earlier][:1]
         titles = [f"The test exposes {bug.id}. {bug.title}" for bug in bugs]
         rule = bugs[0].rule if bugs else None
         advice.ladder = hints.for_repair(self._kata, f"red {test}", rule, nudge, *titles)

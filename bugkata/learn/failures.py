@@ -33,7 +33,9 @@ class Failures:
             return diagnosis.wrong_call(self.scenarios, self._board, steps, replies)
         return None
 
-    def suspects(self, key: str, call: WrongCall | None) -> list[suspects.Suspect]:
+    def suspects(
+        self, key: str, call: WrongCall | None, earlier: str | None
+    ) -> list[suspects.Suspect]:
         """Leave out the red tests that never make the wrong call, for theirs is another fault."""
         standing, names = self._standing, call.names if call else []
         recordings = standing.run.recordings
@@ -47,7 +49,7 @@ class Failures:
         ]
         red = [[*recordings[each].arcs, *recordings[each].fixture_arcs] for each in [key, *alike]]
         green = [recordings[each].arcs for each in standing.green if each in recordings]
-        return suspects.rank(standing.source, red, green, names)
+        return suspects.rank(standing.source, red, green, names, earlier)
 
     def passes_at_the_start(self, key: str) -> bool:
         """Tell whether the inherited module gives all the right answers to a test."""

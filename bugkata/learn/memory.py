@@ -1,4 +1,4 @@
-"""Which tests were green on an earlier version of a board. Losing this costs only a remark."""
+"""The board on which each test was last green. Losing this only makes the advice less exact."""
 
 import contextlib
 from pathlib import Path
@@ -9,19 +9,27 @@ from bugkata.learn.standing import Standing
 from bugkata.support import cache, files
 from bugkata.support.problem import Problem
 
+_Stored = list[tuple[str, list[str]]]
+"""Versions of the board, each with the tests that were last green on it."""
 
-def were_green(standing: Standing, board: Path) -> set[str]:
-    """Note the tests that are green now. List those that made the same calls and were green."""
+
+def last_green(standing: Standing, board: Path) -> dict[str, str]:
+    """Note the tests that are green now, and give the earlier board of each that is not.
+
+    A test that makes other calls than it did counts as a new one.
+    """
     path = cache.folder() / files.digest(f"green tests of {board.resolve()}")[:32]
     try:
-        boards = msgspec.json.decode(path.read_bytes(), type=dict[str, str])
+        stored = msgspec.json.decode(path.read_bytes(), type=_Stored)
     except (OSError, msgspec.MsgspecError):
-        boards = {}
-    now, tests = files.digest(standing.source)[:16], standing.baseline.tests
-    marks = {key: f"{outcome.id} {outcome.asked}" for key, outcome in tests.items()}
-    kept = {mark: boards[mark] for mark in marks.values() if mark in boards}
-    kept |= {marks[key]: now for key in standing.green}
+        stored = []
+    sources = {mark: source for source, marks in stored for mark in marks}
+    marks = {key: f"{test.id} {test.asked}" for key, test in standing.baseline.tests.items()}
+    sources |= {marks[key]: standing.source for key in standing.green}
+    kept: dict[str, list[str]] = {}
+    for mark in filter(sources.__contains__, marks.values()):
+        kept.setdefault(sources[mark], []).append(mark)
     with contextlib.suppress(Problem, UnicodeError):
-        if kept != boards:
-            files.write(path, msgspec.json.encode(kept))
-    return {key for key, mark in marks.items() if boards.get(mark, now) != now}
+        files.write(path, msgspec.json.encode(list(kept.items())))
+    earlier = {key: sources.get(mark, standing.source) for key, mark in marks.items()}
+    return {key: source for key, source in earlier.items() if source != standing.source}

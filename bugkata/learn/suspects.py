@@ -4,12 +4,14 @@ import ast
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from bugkata.grade.coverage import Arc
 
 _OUT_OF_REACH = 0.5
-_ONLY_READ = 0.9
+_UNCHANGED = 0.5
+_SLIGHTLY = 0.9
 
 
 class Suspect(NamedTuple):
@@ -19,24 +21,34 @@ class Suspect(NamedTuple):
 
 
 def rank(
-    source: str, red: Sequence[Iterable[Arc]], green: Sequence[Iterable[Arc]], names: list[str]
+    source: str,
+    red: Sequence[Iterable[Arc]],
+    green: Sequence[Iterable[Arc]],
+    names: list[str],
+    earlier: str | None = None,
 ) -> list[Suspect]:
     """Rank the lines that the first red test runs, by Ochiai's formula.
 
     Each move from line to line is scored, and a line gets the score of its worst move, so that
     an `if` is suspect when only red tests go one way there. A line counts for less if the wrong
-    call, `names[0]`, cannot reach it.
+    call, `names[0]`, cannot reach it, if it has nothing to do with the attributes that `names[1]`
+    reads, or if it stands unchanged in an `earlier` source on which the test passes.
     """
     outline = _Outline(source)
     failing, passing = ([outline.moves(arcs) for arcs in tests] for tests in (red, green))
     failed, passed = (Counter(m for moves in tests for m in moves) for tests in (failing, passing))
     near, read = outline.reach(names[:1]), outline.reach(names[1:])
+    weights = [
+        (near | read, _OUT_OF_REACH),
+        (near, _SLIGHTLY),
+        (outline.touching(read), _SLIGHTLY),
+        (outline.changed(earlier) if earlier else set(), _UNCHANGED),
+    ]
     scores: dict[int, float] = {}
     for move in failing[0]:
-        score = failed[move] / math.sqrt(len(failing) * (failed[move] + passed[move]))
-        line = move[0]
-        weight = 1 if line in near or not near else _ONLY_READ if line in read else _OUT_OF_REACH
-        scores[line] = max(scores.get(line, 0), score * weight)
+        line, score = move[0], failed[move] / math.sqrt(len(red) * (failed[move] + passed[move]))
+        score *= math.prod(weight for lines, weight in weights if lines and line not in lines)
+        scores[line] = max(scores.get(line, 0), score)
     ranked = sorted(scores, key=lambda line: (-round(scores[line], 9), line))
     return [Suspect(line, scores[line]) for line in ranked]
 
@@ -59,9 +71,10 @@ def _span(node: ast.stmt) -> range:
 
 class _Outline:
     def __init__(self, source: str) -> None:
+        self._lines, self._tree = source.split("\n"), ast.parse(source)
         self._first_lines: dict[int, int] = {}
         self._functions: dict[str, list[ast.FunctionDef]] = {}
-        for node in ast.walk(ast.parse(source)):  # Outer nodes come first, so inner ones win.
+        for node in ast.walk(self._tree):  # Outer nodes come first, so inner ones win.
             if isinstance(node, ast.stmt):
                 self._first_lines.update(dict.fromkeys(_span(node), node.lineno))
             if isinstance(node, ast.FunctionDef):
@@ -92,3 +105,20 @@ class _Outline:
                     parts = ast.walk(function)
                     pending += [getattr(n, "attr", None) or getattr(n, "id", "") for n in parts]
         return lines
+
+    def touching(self, lines: set[int]) -> set[int]:
+        """Collect the statements that use, or govern a use of, the attributes that lines use."""
+        uses = [node for node in ast.walk(self._tree) if isinstance(node, ast.Attribute)]
+        names = {node.attr for node in uses if node.lineno in lines} - self._functions.keys()
+        places = {node.lineno for node in uses if node.attr in names}
+        statements = (node for node in ast.walk(self._tree) if isinstance(node, ast.stmt))
+        return {node.lineno for node in statements if not places.isdisjoint(_span(node))}
+
+    def changed(self, earlier: str) -> set[int]:
+        """Collect the statements that are new, and those on either side of what was removed."""
+        matcher = SequenceMatcher(None, earlier.split("\n"), self._lines, autojunk=False)
+        edits = [
+            (start, end) for kind, _, _, start, end in matcher.get_opcodes() if kind != "equal"
+        ]
+        lines = (n for start, end in edits for n in range(start + 1, end + 1) or (start, start + 1))
+        return {self._first_lines[line] for line in lines if line in self._first_lines}

@@ -9,6 +9,8 @@ from bugkata.report.progress import COLOURS, debrief_lines, step_lines
 from bugkata.report.shapes import GradeReport
 from bugkata.support.terminal import bar, count, title, wrap
 
+_FAILURE_ROWS = 6
+
 
 def summary(data: GradeReport) -> str:
     sections = [_status(data), _step(data), _more(data)]
@@ -20,7 +22,7 @@ def fitted(text: str, rows: int) -> str:
     lines = text.split("\n")
     if len(lines) <= rows:
         return text
-    return "\n".join([*lines[: max(rows - 1, 1)], style("...", dim=True)])
+    return "\n".join([*lines[: max(rows - 1, 1)], "..."])
 
 
 def _status(data: GradeReport) -> Iterator[str]:
@@ -52,7 +54,8 @@ def _counts(counts: Counter[str], colours: dict[str, str | None]) -> str:
 def _step(data: GradeReport) -> Iterator[str]:
     progress = data["progress"]
     assert progress
-    heading, *rest = step_lines(progress)
+    evidence = [fitted(text, _FAILURE_ROWS) for text in progress["evidence"]]
+    heading, *rest = step_lines({**progress, "evidence": evidence})
     yield heading
     for test in data["tests"]:
         if progress["step"] == "invalid" and test["id"] == progress["test"]:

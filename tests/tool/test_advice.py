@@ -99,6 +99,7 @@ def test_a_test_that_was_green_comes_before_other_red_ones(step, board_kata, see
     found = step(RESET_TEST + STEAL_TEST, BAD_STEAL.apply(board_kata.buggy))
     assert (found["step"], found["test"]) == ("red", "test_a.py::test_steal")
     assert ("passed before" in found["next"]) == seen_green and "undo" in found["next"]
+    assert found["suspect_lines"][0].endswith(BAD_STEAL.new)
 
 
 def test_a_wrong_test_is_shown_the_call_that_the_rules_refuse(results, board_kata):
