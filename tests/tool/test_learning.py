@@ -105,6 +105,14 @@ def test_a_seed_fixes_the_deal_and_each_bug_can_be_mended_alone(tmp_path, board_
     }
 
 
+def test_the_lesson_on_finding_a_bug_shows_what_happens(tmp_path):
+    lesson = (ROOT / "docs" / "finding.md").read_text(encoding="utf-8")
+    run("start", "mancala", tmp_path, "--deal=1", "--seed=apple")
+    write(tmp_path, {"test_steal.py": re.search(r"```python\n(.*?)```", lesson, re.S)[1]})
+    shown = re.search(r"```text\n(  First wrong.*?)```", lesson, re.S)[1]
+    assert shown in run("grade", "--no-mutation", cwd=tmp_path, COLUMNS="80").stdout
+
+
 def test_a_deal_that_cannot_be_made_leaves_nothing_behind(tmp_path):
     assert "fewer" in run("start", "move-counter", "--deal=99", cwd=tmp_path, status=2).stderr
     assert "--deal" in run("start", "move-counter", "--seed=1", cwd=tmp_path, status=2).stderr
