@@ -1,27 +1,36 @@
 """Proving a kata fair."""
 
 from collections.abc import Iterator
-from typing import TypeVar
+from dataclasses import replace
 
+from bugkata.author.examining import ask, results
 from bugkata.calls.comparer import Finding
-from bugkata.calls.scenarios import Reference
-from bugkata.grade.grading import grade
+from bugkata.grade.board import Board, Unusable, stage_source
+from bugkata.grade.edits import SourceMap
+from bugkata.grade.grading import Grade, grade
+from bugkata.grade.referee import Referee, stage_reference
 from bugkata.isolate.pool import Pool
 from bugkata.kata import mutants
-from bugkata.kata.bugs import Bug, mended
-from bugkata.kata.manifest import Kata
+from bugkata.kata.bugs import Bug, diff, mended
+from bugkata.kata.manifest import Kata, solution_files
 from bugkata.suite.staging import stage
 from bugkata.support import files
 from bugkata.support.problem import Problem
 
-T = TypeVar("T")
-
 
 def verify(pool: Pool, kata: Kata) -> Iterator[tuple[str, list[str]]]:
     """Yield each claim, with the faults that speak against it."""
+    try:
+        if kata.scenarios:
+            _faults(pool, kata, [kata.fixed])
+    except Problem as problem:
+        yield "the corrected module and scenarios.py run", [str(problem)]
+        return
     checks = {
         "every rule is specified and has a bug": _rules,
-        "the correct solutions agree": _solutions,
+        **(
+            {"the correct solutions agree": _solutions} if kata.solutions and kata.scenarios else {}
+        ),
         f"each of {len(kata.bugs)} bugs has a true witness, and no two behave alike": _bugs,
         f"the buggy module has exactly its {len(kata.inherited)} listed defects": _defects,
         "the suite is valid and catches every bug": _suite,
@@ -44,9 +53,10 @@ def _rules(_: Pool, kata: Kata) -> Iterator[str]:
 
 
 def _solutions(pool: Pool, kata: Kata) -> Iterator[str]:
-    for finding in _findings(pool, kata, kata.solutions):
-        if finding:
-            yield f"A file in solutions/ differs from the corrected module. {_told(finding)}"
+    faults = _faults(pool, kata, kata.solutions)
+    for path, fault in zip(solution_files(kata.folder), faults, strict=True):
+        if fault:
+            yield f"{path.name} in solutions/ differs from the corrected module. {fault}"
 
 
 def _bugs(pool: Pool, kata: Kata) -> Iterator[str]:
@@ -54,22 +64,24 @@ def _bugs(pool: Pool, kata: Kata) -> Iterator[str]:
         try:
             compile(bug.source, "bug", "exec")
         except SyntaxError as error:
+            field = "new" if bug.edit else "source"
             raise Problem(
-                f"{bug.place}: the field 'new' gives a syntax error: {error.msg}."
+                f"{bug.place}: the field '{field}' gives a syntax error: {error.msg}."
             ) from None
     witnesses, correct = [bug.witness for bug in kata.bugs], [kata.fixed, *kata.solutions]
-    table = _results(pool, kata, [*correct, *(b.source for b in kata.bugs)], witnesses)
+    table = results(pool, kata, [*correct, *(b.source for b in kata.bugs)], witnesses)
     rows = table[len(correct) :]
     for number, bug in enumerate(kata.bugs):
         if not all(row[number] for row in table[: len(correct)]):
             yield f"{bug.place}: the field 'witness' fails on a correct solution. Correct it."
         elif rows[number][number]:
-            [found] = _findings(pool, kata, [bug.source])
-            offer = f"This one would do:\n{found['witness']}" if found else "Is it a bug at all?"
+            [found] = ask(pool, kata, "proposal", str, [bug.source])
+            calls = "scenario" if kata.scenarios else "call of the suite"
+            offer = f"This one would do:\n{found}" if found else f"No {calls} shows it: write one."
             yield f"{bug.place}: the field 'witness' does not fail on the bug. {offer}"
     # Only bugs that no witness tells apart need the long comparison.
     close = [(bug, row) for bug, row in zip(kata.bugs, rows, strict=True) if rows.count(row) > 1]
-    behaviours = _ask(pool, "behaviour", int, kata.reference, [bug.source for bug, _ in close])
+    behaviours = ask(pool, kata, "behaviour", int, [bug.source for bug, _ in close])
     first: dict[str, Bug] = {}
     for (bug, row), behaviour in zip(close, behaviours, strict=True):
         if (twin := first.setdefault(f"{row} {behaviour}", bug)) is not bug:
@@ -81,68 +93,63 @@ def _defects(pool: Pool, kata: Kata) -> Iterator[str]:
     alone = [[each for each in defects if each is d or each.id in d.needs] for d in defects]
     others = [[each for each in defects if each is not d] for d in defects]
     sources = [mended(kata.buggy, chosen) for chosen in [*alone, *others, defects, []]]
-    table = _results(pool, kata, [*sources, *kata.solutions], [d.probe for d in defects])
+    table = results(pool, kata, [*sources, kata.fixed, *kata.solutions], [d.probe for d in defects])
     for number, defect in enumerate(defects):
         passes = [row[number] for row in table]
-        if not passes[number]:
+        if defect.mend and not passes[number]:
             yield f"{defect.place}: its probe fails with its mend applied. List what it 'needs'."
         if passes[len(defects) + number] or passes[len(sources) - 1]:
             yield f"{defect.place}: its probe passes without its mend. Make the probe sharper."
         if not all(passes[len(sources) :]):
             yield f"{defect.place}: its probe fails on a correct solution. Correct it."
-    if finding := _findings(pool, kata, [sources[-2]])[0]:
-        yield f"With every mend applied, the buggy module is still wrong. {_told(finding)}"
+    can_be_mended = defects and all(defect.mend for defect in defects)
+    if can_be_mended and (fault := _faults(pool, kata, [sources[-2]])[0]):
+        yield f"With every mend applied, the buggy module is still wrong. {fault}"
 
 
 def _suite(pool: Pool, kata: Kata) -> Iterator[str]:
     unproven = Finding(rule="", witness="", message="", symptom=None)
     equivalent: list[mutants.Mutant] = [
         {**mutant, "finding": unproven}
-        for mutant in mutants.load(kata, pool)
+        for mutant in (mutants.load(kata, pool) if kata.scenarios else ())
         if not mutant["finding"]
     ]
-    result = grade(pool, kata, stage(kata.suite, kata), equivalent)
-    for test in result.tests:
-        if test.status == "invalid":
-            yield f"{test.id} is invalid. {test.reason}"
-    for each in result.bugs:
-        if not each.caught_by:
-            yield f"{each.bug.place} escapes the suite ({each.miss}). Add a test to {kata.suite}."
+    result = grade(pool, kata, stage_reference(kata), equivalent)
+    yield from _invalid_tests(result)
+    missed = [each for each in result.bugs if not each.caught_by]
+    if kata.private_suite:
+        private = replace(kata, bugs=[bug for bug in kata.bugs if bug.private])
+        more = grade(pool, private, stage(kata.private_suite, private, kata.private_suite))
+        yield from _invalid_tests(more, f"In {kata.private_suite}, ")
+        caught = {each.bug.id for each in more.bugs if each.caught_by}
+        missed = [each for each in missed if each.bug.id not in caught]
+    for each in missed:
+        place = "tests/ in the folder of your bugs" if each.bug.private else kata.suite
+        yield f"{each.bug.place} escapes the suite ({each.miss}). Add a test to {place}."
     for mutant in equivalent:
         if mutant not in result.survivors:
-            yield f"The suite kills {mutant['name']}, but scenarios.py misses it. Add a scenario."
-
-
-def _told(finding: Finding) -> str:
-    return f"{finding['message']}\n{finding['witness']}"
-
-
-def _findings(pool: Pool, kata: Kata, sources: list[str]) -> list[Finding | None]:
-    """Find the first place at which each module differs from the corrected one."""
-    return _ask(pool, "first_finding", Finding | None, kata.reference, sources)  # type: ignore[arg-type]
-
-
-def _results(pool: Pool, kata: Kata, sources: list[str], bodies: list[str]) -> list[list[bool]]:
-    """Tell for each module whether each test passes on it."""
-    return _ask(pool, "results", list[bool], kata.reference, sources, bodies)
-
-
-def _ask(
-    pool: Pool,
-    question: str,
-    kind: type[T],
-    reference: Reference,
-    sources: list[str],
-    *more: object,
-) -> list[T]:
-    """Put one of the questions of `examining` about each source, spread over the pool."""
-    shares = [share for start in range(len(pool)) if (share := sources[start :: len(pool)])]
-    tasks = [(question, reference, share, more) for share in shares]
-    answers = []
-    for attempt in pool.call("bugkata.author.examining:answer", tasks):
-        answers.append(attempt.events(kind))
-        if stop := attempt.stop:
-            raise Problem(
-                f"Running the kata's modules with scenarios.py {stop.text}. Correct that."
+            line = SourceMap(kata.fixed).first_line(mutant["source"])
+            yield (
+                f"The suite notices this change to line {line} of the corrected module, and "
+                f"scenarios.py does not. Add a scenario.\n{diff(kata.fixed, mutant['source'])}"
             )
-    return [answers[number % len(pool)][number // len(pool)] for number in range(len(sources))]
+
+
+def _invalid_tests(result: Grade, where: str = "") -> Iterator[str]:
+    for test in result.tests:
+        if test.status == "invalid":
+            yield f"{where}{test.id} is invalid. {test.reason}"
+
+
+def _faults(pool: Pool, kata: Kata, sources: list[str]) -> list[str]:
+    """Tell the first way in which each module is wrong, or give ""."""
+    found: list[Finding | None] = []
+    if kata.scenarios:
+        found = ask(pool, kata, "first_finding", Finding | None, sources)  # type: ignore[arg-type]
+    for source in () if kata.scenarios else sources:
+        try:
+            failures = Referee(pool, kata).failures(Board(pool, stage_source(source, kata)))
+            found.append(failures[0].finding if failures else None)
+        except Unusable as complaint:
+            found.append(Finding(rule="", witness="", message=f"It {complaint}.", symptom=None))
+    return [f"{each['message']}\n{each['witness']}" if each else "" for each in found]

@@ -1,6 +1,5 @@
 """`list`, `new` and `verify`."""
 
-import re
 import shlex
 import sys
 from pathlib import Path
@@ -31,21 +30,56 @@ def list_katas(kata_name: str | None, bugs: Path | None) -> None:
 
 @click.command()
 @click.argument("folder", type=options.PATH, metavar="DIR")
-def new(folder: Path) -> None:
-    """Write a small working kata, to edit into your own."""
+@click.option("--from", "solution", type=options.PATH, metavar="SOLUTION.py", help="Your solution.")
+@click.option("--tests", type=options.PATH, metavar="SUITE", help="Its test file or folder.")
+@click.option("--correct", type=options.PATH, metavar="DIR", help="Other accepted solutions.")
+@options.jobs
+def new(
+    folder: Path, solution: Path | None, tests: Path | None, correct: Path | None, jobs: int | None
+) -> None:
+    """Make a kata of a solution and its tests, or write a small one to edit."""
+    from bugkata.support import files
+
+    files.require_empty(folder)
+    if solution and tests:
+        _make(folder, solution, tests, correct, jobs)
+    elif solution or tests or correct:
+        raise click.UsageError("Give both --from SOLUTION.py and --tests SUITE, or neither.")
+    else:
+        _copy_template(folder)
+    place = shlex.quote(str(folder) if folder.is_absolute() else f"./{folder.as_posix()}")
+    click.echo(f"\nNext:\n  bugkata verify {place}\n  bugkata start {place} try-it")
+
+
+def _make(
+    folder: Path, solution: Path, tests: Path, correct: Path | None, jobs: int | None
+) -> None:
+    from bugkata.isolate.pool import Pool
+
+    with Pool(options.job_count(jobs)) as pool:
+        from bugkata.audit import gaps
+        from bugkata.author import making, summary
+        from bugkata.support.terminal import Status
+
+        with Status() as status:
+            draft = making.make(pool, folder, solution, tests, correct, status.stage)
+            status.stage("Looking for gaps in the suite")
+            found = gaps.find(draft)
+    making.write(draft, {gaps.FILE: gaps.as_file(found)} if found else {})
+    click.echo(summary.text(draft, folder, found, gaps.FILE))
+
+
+def _copy_template(folder: Path) -> None:
+    from bugkata.author.making import name_for
     from bugkata.kata.manifest import data_root
     from bugkata.suite.gather import walk
     from bugkata.support import files
 
-    files.require_empty(folder)
-    template = data_root() / "katas" / "_new" / "template"
-    name = re.sub(r"\W+", "-", folder.resolve().name).strip("-") or "my-kata"
+    template, name = data_root() / "katas" / "_new" / "template", name_for(folder)
     for path in walk(template):
         text = files.read_text(path).replace('name = "turnstile"', f'name = "{name}"')
         files.write(folder / path.relative_to(template), text)
-    place = shlex.quote(str(folder))
     click.echo(f"{folder} holds a working kata. Its README.md says what to change.")
-    click.echo(f"\nNext:\n  bugkata verify {place}\n  bugkata grade --kata {place}")
 
 
 @click.command()

@@ -28,7 +28,7 @@ class Exposure(msgspec.Struct):
     blatant: bool = True
     """Any call of some function shows the fault."""
     crashes: bool = True
-    """It goes wrong only by raising or hanging, so it takes no assertion to catch."""
+    """It hangs, or goes wrong only by raising, so it takes no assertion to catch."""
     call: str = ""
     """The call that goes wrong in the witness."""
     witness: str = ""
@@ -67,9 +67,10 @@ class Exposer:
             places=digest(wrong),
             wrong=len(wrong),
             blatant=excerpts.is_blatant(excerpts.successes(ours, theirs, lambda c: called(c)[1])),
-            crashes=all(_is_crash(ours[n][at], theirs[n][at]) for n, at in wrong),
+            crashes=any(hangs(theirs[n][at].answer) for n, at in wrong)
+            or all(_is_crash(ours[n][at], theirs[n][at]) for n, at in wrong),
         )
-        choices = [(n, at) for n, at in wrong if n in suspect.failing] or wrong
+        choices = [(n, at) for n, at in wrong if n in suspect.failing or n == 0]
         for calls in self._excerpts(choices):
             if self._is_witness(suspect.source, calls, result):
                 break
@@ -118,8 +119,7 @@ class Exposer:
 
 
 def _is_crash(ours: Step, theirs: Step) -> bool:
-    is_unforeseen = isinstance(theirs.answer, Raised) and not isinstance(ours.answer, Raised)
-    return is_unforeseen or hangs(theirs.answer)
+    return isinstance(theirs.answer, Raised) and not isinstance(ours.answer, Raised)
 
 
 def expose(journal: Journal, task: tuple[Evidence, list[Suspect]]) -> None:

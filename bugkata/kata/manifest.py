@@ -72,8 +72,8 @@ class Kata:
 
     def demands(self) -> str:
         """Hash all that decides which modules pass the reference suite."""
-        named: list[tuple[str, str | bytes]] = [*self.given.items(), *self.tests.items()]
-        parts = [digest(name, content) for name, content in named]
+        named = [*((name, text.encode()) for name, text in self.given.items()), *self.tests.items()]
+        parts = [digest(name, content) for name, content in sorted(named)]
         return digest(sys.version, self.module, self.fixed, *self.solutions, *parts)
 
     @property
