@@ -119,3 +119,43 @@ def verify(name: str | None, kata_name: str | None, bugs: Path | None, jobs: int
                 for line in "\n".join(faults).splitlines():
                     click.echo(f"        {plain(line)}")
     sys.exit(1 if faulty else 0)
+
+
+@click.command()
+@click.argument("path", type=options.PATH, metavar="ZIP|DIR")
+@click.option("--out", type=options.PATH, required=True, metavar="DIR", help="A new folder.")
+@options.kata
+@click.option(
+    "--most", type=click.IntRange(1), default=10, metavar="N", help="Bugs to keep. [default: 10]"
+)
+@click.option("--no-sandbox", is_flag=True, help="Run learners' code with all your own rights.")
+@options.jobs
+def mine(
+    path: Path, out: Path, kata_name: str | None, most: int, no_sandbox: bool, jobs: int | None
+) -> None:
+    """Turn a class's commonest wrong solutions into a folder of known bugs, for --bugs.
+
+    ZIP or DIR is whatever `class` reads.
+    """
+    from bugkata.classroom import download
+    from bugkata.classroom.mining import miner, summary
+    from bugkata.isolate.pool import Pool
+    from bugkata.isolate.sandbox import bubblewrap
+    from bugkata.kata.manifest import DEFAULT
+    from bugkata.support import files
+    from bugkata.support.terminal import Status
+
+    files.require_empty(out)
+    kata, count = options.load_kata(kata_name, None), options.job_count(jobs)
+    with download.opened(path, [out]) as found:
+        sandbox = None if no_sandbox else bubblewrap([path, kata.folder, *kata.answers])
+        with Pool(count, sandbox=sandbox) as pool, Status(time_left=True) as status:
+            result = miner.Miner(pool, kata, sandbox, count).mine(found, most, status.stage)
+    if not result.programs:
+        raise Problem(
+            f"No submission in {path} holds a {kata.module}.py, or a file that defines the same "
+            "names. If they are for another kata, name it with --kata."
+        )
+    if result.bugs:
+        miner.write(out, kata, result.bugs)
+    click.echo(summary.text(result, out, kata_name or DEFAULT))

@@ -1,0 +1,1 @@
+"""Turning a class's wrong programs into known bugs."""
