@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import chain, zip_longest
 
 from bugkata.author.examining import results
+from bugkata.calls.witness import natural
 from bugkata.grade.exposing import Exposure
 from bugkata.grade.mutation import Tried
 from bugkata.isolate.pool import Pool
@@ -19,7 +20,7 @@ DEFECTS = 3
 _MOST_ON_A_LINE = 2
 _CANDIDATE_DEFECTS = 15
 _MOST_WITNESS_CHARACTERS = 2000
-_MACHINE_MADE = re.compile(r"XX|\bNone\b|\bpass\b")
+_MACHINE_MADE = re.compile(r"XX|\bNone\b|\bpass\b|, \)|and False|or True")
 
 
 def known_bugs(kata: Kata, tried: list[Tried]) -> list[Bug]:
@@ -68,7 +69,7 @@ def _bug(kata: Kata, tried: Tried, exposure: Exposure, rule: str, number: int) -
         origin="mutant",
         title=exposure.message.partition("\n")[0],
         source=source,
-        hints=[f"Check all that comes of a call like {exposure.call[:200]}"],
+        hints=[f"Check all that comes of a call like {natural(exposure.call)[:200]}"],
         witness=exposure.witness,
         mend=[],
         probe=exposure.witness,

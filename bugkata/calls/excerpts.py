@@ -21,6 +21,14 @@ _VARIABLE = re.compile(rf"{_STRING}|(?<![\w.])(?:test(\d+)\.)?([^\W\d]\w*)")
 _MADE = re.compile(r"(\w+) = ")
 _READING = re.compile(r"[\w.\[\]]+")
 _ENOUGH_CALLS = 3
+_ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%"}
+_ARITHMETIC |= {"pow": "**", "and": "&", "or": "|", "xor": "^", "lshift": "<<", "rshift": ">>"}
+_COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+_OPERATORS = {
+    **{f"__{name}__": f"{{}} {sign} {{}}" for name, sign in (_ARITHMETIC | _COMPARISONS).items()},
+    **{f"__r{name}__": f"{{1}} {sign} {{0}}" for name, sign in _ARITHMETIC.items()},
+    **{"__getitem__": "{}[{}]", "__contains__": "{1} in {0}", "__neg__": "-{}"},
+}
 
 
 def excerpt(recordings: Sequence[Sequence[Step]], test: int, last: int) -> list[Step]:
@@ -60,7 +68,7 @@ def as_witness(steps: list[Step], wrong: Step, names: Collection[str]) -> tuple[
 
     `names` are those that the module defines.
     """
-    *before, last = [replace(step, answer=nameable(step.answer, names)) for step in steps]
+    *before, last = [replace(step, answer=nameable(step.answer, names)) for step in _tidy(steps)]
     reading, expected, actual = "", last.answer, wrong.answer
     if last.changed != wrong.changed and agrees(expected, actual):
         old = min(set(last.changed) ^ set(wrong.changed))[0]
@@ -81,6 +89,36 @@ def as_witness(steps: list[Step], wrong: Step, names: Collection[str]) -> tuple[
     except SyntaxError:  # The answer is one that text cannot stand for.
         body = ""
     return body, message
+
+
+def _tidy(steps: list[Step]) -> Iterator[Step]:
+    """Write operators as people do, and number the objects from one."""
+    names, stems = dict[str, str](), Counter[str]()
+    for step in steps:
+        if (made := _MADE.match(step.code)) and made[1] not in names:
+            stems[stem := made[1].rstrip("0123456789_")] += 1
+            names[made[1]] = f"{stem}{stems[stem]}"
+    for step in steps:
+        code, answer = (
+            _VARIABLE.sub(lambda found: names.get(found[0], found[0]), text)
+            if isinstance(text, str)
+            else text
+            for text in (step.code, step.answer)
+        )
+        if answer != "NotImplemented":
+            yield replace(step, code=_with_operator(str(code)), answer=answer)
+
+
+def _with_operator(code: str) -> str:
+    match statement := ast.parse(code).body[0]:
+        case (
+            ast.Expr(ast.Call(ast.Attribute(owner, name), args, []))
+            | ast.Assign(value=ast.Call(ast.Attribute(owner, name), args, []))
+        ) if (form := _OPERATORS.get(name)) and form.count("{") == 1 + len(args):
+            parts = [f"({ast.unparse(each)})" for each in (owner, *args)]
+            statement.value = ast.parse(form.format(*parts), mode="eval").body
+            return ast.unparse(statement)
+    return code
 
 
 def nameable(answer: Answer, names: Collection[str]) -> Answer:

@@ -25,6 +25,7 @@ Ask = Callable[[list[Step]], Reply]
 
 _OPERATORS = "len str repr bool getitem setitem delitem contains call eq ne lt le gt ge hash next"
 _ARITHMETIC = "add sub mul truediv floordiv mod pow neg pos abs and or xor int float radd rsub rmul"
+_ARITHMETIC += " lshift rshift rtruediv rfloordiv rmod rpow rand ror rxor rlshift rrshift"
 
 
 class _Lost(BaseException):

@@ -18,6 +18,7 @@ from bugkata.support import limits
 
 _WITNESSES_TRIED = 6
 _MOST_LINES_SHRUNK = 40
+_ACCIDENTS = ("AttributeError", "NameError", "TypeError", "UnboundLocalError")
 
 
 class Exposure(msgspec.Struct):
@@ -28,7 +29,7 @@ class Exposure(msgspec.Struct):
     blatant: bool = True
     """Any call of some function shows the fault."""
     crashes: bool = True
-    """It hangs, or goes wrong only by raising, so it takes no assertion to catch."""
+    """It hangs, or goes wrong only by errors such as TypeError, which any run would show."""
     call: str = ""
     """The call that goes wrong in the witness."""
     witness: str = ""
@@ -68,7 +69,7 @@ class Exposer:
             wrong=len(wrong),
             blatant=excerpts.is_blatant(excerpts.successes(ours, theirs, lambda c: called(c)[1])),
             crashes=any(hangs(theirs[n][at].answer) for n, at in wrong)
-            or all(_is_crash(ours[n][at], theirs[n][at]) for n, at in wrong),
+            or all(_is_crash(theirs[n][at]) for n, at in wrong),
         )
         choices = [(n, at) for n, at in wrong if n in suspect.failing or n == 0]
         for calls in self._excerpts(choices):
@@ -118,8 +119,8 @@ class Exposer:
         return load(name, compiled(name, source))
 
 
-def _is_crash(ours: Step, theirs: Step) -> bool:
-    return isinstance(theirs.answer, Raised) and not isinstance(ours.answer, Raised)
+def _is_crash(theirs: Step) -> bool:
+    return isinstance(theirs.answer, Raised) and theirs.answer.kinds[0] in _ACCIDENTS
 
 
 def expose(journal: Journal, task: tuple[Evidence, list[Suspect]]) -> None:
