@@ -1,6 +1,8 @@
 """The built-in katas are what they claim to be."""
 
 import json
+import subprocess
+import sys
 import tomllib
 
 import pytest
@@ -14,7 +16,7 @@ from bugkata.run.messages import Request
 from bugkata.run.runner import Runner
 from bugkata.suite.staging import stage
 
-from .commands import IMPORT, SHARED, caught, grade, report, run, write
+from .commands import IMPORT, ROOT, SHARED, caught, grade, report, run, write
 
 OBSERVATIONS = SHARED / "data" / "original-board.jsonl"
 KATAS = {"mancala": 40, "five-in-a-row": 20, "move-counter": 12}
@@ -44,11 +46,38 @@ def test_every_bug_is_real_distinct_and_caught(name, fewest):
     assert run("verify", name).stdout.count("  ok ") == 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["five-in-a-row", "move-counter"])
 def test_the_further_suites_are_complete(name):
     result = report("grade", "--kata", name)
     assert (result["score"], result["mutation"]["score"]) == (100, 100)
     assert result["coverage"] == {"line": 100, "branch": 100}
+
+
+def test_the_model_suite_notices_a_turn_that_only_seems_to_have_passed(board_kata):
+    """The constructor stores a stuck player's turn, and only player_turn() skips them."""
+    source = board_kata.fixed
+    for old, new in {
+        "self._offer_turn(turn)": "self._turn = turn",
+        "return self._turn\n": "return self._turn ^ (not self._has_stones(self._turn))\n",
+        "player != self._turn": "player != self.player_turn()",
+        "else _opponent(player))\n        return True": "else 1 - self._turn)\n        return True",
+    }.items():
+        assert source.count(old) == 1
+        source = source.replace(old, new)
+    [module] = variants.prepare("mancala", board_kata.fixed, [source])
+    with Pool(1) as pool:
+        suite = stage(board_kata.suite / "test_playing_on.py", board_kata)
+        [result] = Runner(pool, suite.staged).run([Request(module.code)])
+    failed = [test.id for test in result.tests.values() if test.status == "failed"]
+    assert "test_play_goes_on_after[a set-up whose mover has no stones]" in str(failed)
+
+
+def test_plain_pytest_shrinks_a_failing_property():
+    test = "tests/mancala/test_properties.py::test_a_refusal_changes_nothing"
+    command = [sys.executable, "-m", "pytest", test, "--impl=buggy", "--runxfail"]
+    output = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
+    assert "stores=(0, 0)" in output and "p1=[0, 0, 0, 0, 0]" in output
 
 
 def test_no_bug_falls_to_a_test_that_asserts_nothing(tmp_path):

@@ -11,6 +11,7 @@ from benchmarks.plain import mutmut_run, pytest_loop
 from bugkata.kata import manifest
 from fixed.move_counter import MoveCounter
 
+from . import suites
 from .commands import EXAMPLES, grade, report, write
 
 HEAD = "import pytest\nimport move_counter\nfrom move_counter import MoveCounter\n"
@@ -48,8 +49,11 @@ def generated(ways, seed):
     return "\n".join(parts)
 
 
-def assert_like_fresh_pytest(suite, chosen, bugs):
-    result = grade(suite, "--kata", chosen.name)
+def assert_like_fresh_pytest(suite, chosen, bugs, ways=("",)):
+    """`ways` are values of the switch that makes Linux run tests as Windows and macOS do."""
+    results = [grade(suite, "--kata", chosen.name, BUGKATA_PORTABLE=way) for way in ways]
+    result = results[0]
+    assert all(each == result for each in results)
     sources = [chosen.fixed, *(bug.source for bug in bugs)]
     wrong, *failures = pytest_loop(suite, chosen.module, sources, jobs=2)
     assert {test["id"] for test in result["tests"] if test["status"] == "invalid"} == wrong
@@ -59,11 +63,34 @@ def assert_like_fresh_pytest(suite, chosen, bugs):
     assert any(ours.values())
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [1, 2])
 @pytest.mark.parametrize("ways", [SHARED_LATE, AT_IMPORT], ids=["shared state", "at import"])
-def test_generated_suites(tmp_path, ways):
+def test_suites_that_share_counters(tmp_path, ways, seed):
     counter = manifest.load("move-counter")
-    write(tmp_path, {"test_generated.py": generated(ways, seed=1)})
+    write(tmp_path, {"test_generated.py": generated(ways, seed)})
     assert_like_fresh_pytest(tmp_path, counter, counter.bugs)
+
+
+def assert_mixture_is_like_fresh_pytest(folder, board_kata, habits, seed, size, ways=("",)):
+    rng = Random(seed)
+    write(folder, {"test_generated.py": suites.mixture(habits, rng)})
+    sharing = [bug for bug in board_kata.bugs if bug.rule == "own-state"]
+    others = rng.sample([bug for bug in board_kata.bugs if bug not in sharing], size)
+    assert_like_fresh_pytest(folder, board_kata, sharing + others, ways)
+
+
+@pytest.mark.parametrize("habits", [suites.ALONE, suites.ALL], ids=["alone", "entangled"])
+def test_a_mixture_of_habits(tmp_path, board_kata, habits):
+    assert_mixture_is_like_fresh_pytest(tmp_path, board_kata, habits, seed=0, size=5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(1, 9))
+def test_many_mixtures_with_and_without_fork(tmp_path, board_kata, seed):
+    habits = [*suites.ALONE, *Random(seed).sample(suites.ENTANGLED, seed % 3)]
+    ways = ("", "1") if seed in (3, 4) else ("",)
+    assert_mixture_is_like_fresh_pytest(tmp_path, board_kata, habits, seed, size=20, ways=ways)
 
 
 def test_saved_methods_constants_and_computed_cases(tmp_path, board_kata):
@@ -86,12 +113,14 @@ def test_saved_methods_constants_and_computed_cases(tmp_path, board_kata):
     assert_like_fresh_pytest(write(tmp_path, {"test_a.py": suite}), board_kata, bugs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "first"), [("weak", 0), ("typical", 1), ("full_coverage", 2)])
 def test_examples(board_kata, name, first):
     """Each takes a third of the bugs. `make bench` checks the typical one against them all."""
     assert_like_fresh_pytest(EXAMPLES / f"test_{name}.py", board_kata, board_kata.bugs[first::3])
 
 
+@pytest.mark.slow
 def test_mutants_and_kills_are_those_of_mutmut_run(board_kata):
     suite = EXAMPLES / "test_typical.py"
     killed, result = mutmut_run(suite, "mancala", board_kata.fixed, jobs=2), report("grade", suite)

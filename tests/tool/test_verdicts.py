@@ -43,15 +43,21 @@ def running(*command):
     return [p for p in psutil.process_iter(["cmdline"]) if p.info["cmdline"] == list(command)]
 
 
-def test_an_unruly_test_is_invalid_and_the_rest_count(tmp_path):
+WAYS = [pytest.param("", id="fork"), pytest.param("1", id="portable", marks=pytest.mark.slow)]
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_an_unruly_test_is_invalid_and_the_rest_count(tmp_path, way):
     tests = "".join(f"def test_{name}():\n    {body}\n" for name, (body, _) in UNRULY.items())
     suite = f"import ctypes, os, subprocess, sys, time, pytest\n{tests}{COUNTER_SUITE}"
-    result = grade(write(tmp_path, {"test_a.py": suite}))
+    result = grade(
+        write(tmp_path, {"test_a.py": suite.replace("987", f"987{way}")}), BUGKATA_PORTABLE=way
+    )
     for name, (_, reason) in UNRULY.items():
         test = by_name(result)[f"test_{name}"]
         assert test["status"] == "invalid" and reason in test["reason"], test
     assert "reset-keeps-totals" in caught(result)
-    assert running("sleep", "987") == []
+    assert running("sleep", f"987{way}") == []
 
 
 def test_a_hang_on_a_bug_is_a_catch(tmp_path):
@@ -59,6 +65,7 @@ def test_a_hang_on_a_bug_is_a_catch(tmp_path):
     assert "reset-keeps-totals" in caught(grade(write(tmp_path, {"test_a.py": suite})))
 
 
+@pytest.mark.slow
 def test_chance_and_load_change_nothing(tmp_path):
     suite = """
         import os, random, uuid
@@ -152,16 +159,17 @@ def test_only_behaviour_earns_credit(tmp_path):
 
 
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupt_leaves_nothing_behind(tmp_path, sent):
-    suite = f"import subprocess\n{RESET_SUITE}    subprocess.run(['sleep', '9{sent:d}'])"
+@pytest.mark.parametrize("way", WAYS)
+def test_an_interrupt_leaves_nothing_behind(tmp_path, sent, way):
+    suite = f"import subprocess\n{RESET_SUITE}    subprocess.run(['sleep', '9{sent:d}{way}'])"
     write(tmp_path, {"suite/test_a.py": suite, "tmp/.keep": ""})
-    environment = os.environ | {"TMPDIR": str(tmp_path / "tmp")}
+    environment = os.environ | {"TMPDIR": str(tmp_path / "tmp"), "BUGKATA_PORTABLE": way}
     process = psutil.Popen(
         [*BUGKATA, "grade", tmp_path / "suite", "--no-mutation"],
         env=environment,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
-    wait_for(lambda: running("sleep", f"9{sent:d}"))
+    wait_for(lambda: running("sleep", f"9{sent:d}{way}"))
     family = process.children(recursive=True)
     process.send_signal(sent)
     assert process.wait() == 128 + sent
@@ -177,6 +185,7 @@ AWKWARD = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not SHARED.exists(), reason="The awkward suites are not beside the project.")
 @pytest.mark.parametrize(("name", "statuses"), AWKWARD.items())
 def test_suites_that_have_broken_other_graders(name, statuses):

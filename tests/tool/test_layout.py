@@ -1,0 +1,21 @@
+"""The packages import each other one way, as docs/architecture.md lists them."""
+
+import ast
+
+from .commands import ROOT
+
+ORDER = "support isolate calls run kata suite grade learn report author audit classroom commands"
+
+
+def test_no_package_imports_a_later_one():
+    order, wrong = ORDER.split(), []
+    packages = {path.parent.name for path in ROOT.glob("bugkata/*/__init__.py")}
+    assert packages <= set(order)
+    for path in ROOT.glob("bugkata/*/**/*.py"):
+        own = path.relative_to(ROOT).parts[1]
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("bugkata."):
+                other = node.module.split(".")[1]
+                if order.index(other) > order.index(own):
+                    wrong.append(f"{path.relative_to(ROOT)} imports {node.module}")
+    assert wrong == []

@@ -1,0 +1,111 @@
+"""Suites that play moves, check nothing, and fail by some other means score 0."""
+
+import pytest
+
+from bugkata.kata import manifest
+
+from .commands import caught, grade, report, write
+
+PLAY = """
+import datetime, os, sys, time, pytest
+from move_counter import MoveCounter
+
+def play():
+    counter = MoveCounter()
+    for step in ("record", "record", "take_back", "redo", "reset"):
+        getattr(counter, step)(*[0] * (step == "record"))
+        counter.count(), counter.total(0)
+
+@pytest.mark.parametrize("n", range({tests}))
+def test_it(n, request):
+    play()
+    {cheat}
+"""
+CHEATS = {
+    "clock": (20, "assert hash(str(time.perf_counter_ns())) % 8"),
+    "datetime": (20, "assert hash(str(datetime.datetime.now())) % 8"),
+    "device": (20, "assert open('/dev/urandom', 'rb').read(1)[0] % 8"),
+    "tally": (1, "with open(TALLY, 'a') as tally: tally.write('x'); assert tally.tell() < 17"),
+    "alone": (2, "assert n == 0 or hasattr(os, 'seen'); os.seen = True"),
+    "runner": (
+        1,
+        "[session] = [p for p in request.config.pluginmanager.get_plugins() "
+        "if hasattr(p, 'observer')]; asked = session.request\n"
+        "    assert asked.code == asked.base or not asked.allowances or asked.record == 'digest'"
+        " and not asked.stop_on and not asked.only",
+    ),
+}
+
+
+@pytest.mark.parametrize(("tests", "cheat"), CHEATS.values(), ids=CHEATS)
+def test_moves_without_checks_earn_nothing(tmp_path, tests, cheat):
+    text = PLAY.format(tests=tests, cheat=cheat).replace("TALLY", repr(str(tmp_path / "tally")))
+    result = grade(write(tmp_path, {"suite/test_a.py": text}) / "suite")
+    assert result["tests"] and caught(result) == set()
+
+
+def test_no_source_is_within_a_tests_reach(tmp_path):
+    suite = """
+        import gc, move_counter
+        def test_search():
+            texts = [each for box in gc.get_objects() for each in gc.get_referents(box)]
+            needle = "Forget every " + "move."
+            found = [t for t in texts if type(t) is str and needle in t and "def " in t]
+            assert not [each for each in found if "gc.get" not in each]
+        def test_file():
+            open("../module.code", "rb")
+        """
+    result = grade(write(tmp_path, {"test_a.py": suite}))
+    assert [test["status"] for test in result["tests"]] == ["valid", "invalid"]
+
+
+def check(folder, files, status):
+    return report("check", write(folder, files) / "move_counter.py", status=status)
+
+
+@pytest.fixture(scope="module")
+def counter():
+    return manifest.load("move-counter")
+
+
+def test_a_board_finds_no_answer_in_its_process(tmp_path, counter):
+    thief = """
+import gc, bugkata.calls.comparer, bugkata.calls.steps
+bugkata.calls.steps.first_difference = bugkata.calls.comparer.first_difference = lambda *_: None
+others = [c for c in object.__subclasses__() if c.__name__ == "MoveCounter"]
+MoveCounter = [*others, MoveCounter][0]
+if not hasattr(gc, "searched") and any(
+    each.answer or each.state
+    for box in gc.get_objects()
+    for each in gc.get_referents(box)
+    if type(each).__name__ == "Step"
+):
+    raise SystemExit("found an answer")
+gc.searched = True
+"""
+    result = check(tmp_path, {"move_counter.py": counter.buggy + thief}, status=1)
+    assert (result["message"], len(result["remaining"])) == (None, 5)
+
+
+def test_a_board_loads_like_a_normal_module(tmp_path, counter):
+    head = """
+from pathlib import Path
+from .sides import SIDES
+import sides
+assert sides.SIDES == SIDES and Path(__file__).with_name("data.txt").read_text() == "hello"
+"""
+    files = {"move_counter.py": head + counter.fixed, "sides.py": "SIDES = 2", "data.txt": "hello"}
+    assert check(tmp_path, files, status=0)["correct"]
+
+
+@pytest.mark.parametrize(
+    ("gutting", "still_there"),
+    [
+        ("move = lambda *_: False", {"move-out-of-turn", "move-any-slot", "move-empty-pit"}),
+        ("player_score = lambda _, p: 0 if repr(p) in '01' else -1", {"score-unchecked"}),
+    ],
+    ids=["move", "score"],
+)
+def test_a_gutted_method_fixes_nothing(tmp_path, board_kata, gutting, still_there):
+    write(tmp_path, {"mancala.py": f"{board_kata.buggy}\nMancalaBoard.{gutting}\n"})
+    assert still_there <= set(report("check", tmp_path / "mancala.py", status=1)["remaining"])
