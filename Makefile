@@ -52,6 +52,7 @@ lint: $(VENV)/dev.stamp ## Run ruff on all code and strict mypy on the source
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
+	$(VENV)/bin/mypy --platform win32 bugkata/isolate/windows.py --follow-imports silent
 
 bench: $(VENV)/run.stamp ## Time bugkata beside plain pytest and mutmut
 	$(VENV)/bin/python -m benchmarks

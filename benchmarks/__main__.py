@@ -1,4 +1,4 @@
-"""Usage: python -m benchmarks [grade] [mutation] [scale] [check] [class]"""
+"""Usage: python -m benchmarks [runs] [grade] [mutation] [portable] [scale] [check] [class]"""
 
 import os
 import platform
@@ -9,8 +9,9 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.measure import Measured, bugkata, timed
-from benchmarks.plain import mutmut_run, pytest_loop
+from benchmarks.plain import mutmut_run, pytest_loop, pytest_seconds
 from bugkata.isolate.pool import cores
+from bugkata.isolate.system import SWITCH
 from bugkata.kata import manifest
 from bugkata.report.data import percent
 from bugkata.support import files
@@ -19,6 +20,7 @@ from examples import make_class
 JOBS = cores()
 MANCALA = manifest.load("mancala")
 TYPICAL = Path("examples/test_typical.py")
+GAMES = Path("examples/test_many_games.py")
 
 
 def loop(suite: Path) -> set[str]:
@@ -27,13 +29,26 @@ def loop(suite: Path) -> set[str]:
     return {bug.id for bug, failed in zip(MANCALA.bugs, failures, strict=True) if failed}
 
 
-def report(name: str, pairs: list[tuple[Measured, float]], target: int) -> None:
+def report(name: str, pairs: list[tuple[Measured, float]], against: str, target: int) -> None:
     """Print the median pair of times. The two sides take turns, since a machine's speed drifts."""
     pairs.sort(key=lambda pair: pair[1] / pair[0].seconds)
-    ratios = ", ".join(f"{plain / ours.seconds:.1f}x" for ours, plain in pairs)
+    ratios = ", ".join(f"{plain / ours.seconds:.1f}" for ours, plain in pairs)
     ours, plain = pairs[len(pairs) // 2]
-    print(f"{name}: {ours.seconds:.2f} s, {ours.megabytes:.0f} MB, against {plain:.1f} s.")
-    print(f"  {ratios} (target {target}x)")
+    print(f"{name}: {ours.seconds:.2f} s, {ours.megabytes:.0f} MB; {against} {plain:.1f} s.")
+    print(f"  times faster: {ratios} (target {target})")
+
+
+def in_pytest_runs(name: str, suite: Path, *flags: str, target: int, pairs: int = 3) -> None:
+    """Print how many plain pytest runs of a suite take as long as its grade."""
+    times = [
+        (bugkata("grade", suite, *flags).seconds, pytest_seconds(suite, "mancala", MANCALA.fixed))
+        for _ in range(pairs)
+    ]
+    times.sort(key=lambda pair: pair[0] / pair[1])
+    ours, plain = times[pairs // 2]
+    ratios = ", ".join(f"{ours / plain:.1f}" for ours, plain in times)
+    print(f"{name}: {ours:.2f} s; one pytest run {plain:.2f} s.")
+    print(f"  pytest runs: {ratios} (target at most {target})")
 
 
 def agree(ours: object, plain: object) -> None:
@@ -48,11 +63,25 @@ def grade(_: Path) -> None:
         agree({bug["id"] for bug in ours.output["bugs"] if bug["caught"]}, caught)
         return ours, seconds
 
-    report("Known bugs, typical suite", [pair(TYPICAL) for _ in range(5)], 6)
-    report("Known bugs, own suite", [pair(MANCALA.suite)], 3)
+    report("Known bugs, typical suite", [pair(TYPICAL) for _ in range(3)], "the loop", 12)
 
 
-def mutation(folder: Path) -> None:
+def runs(folder: Path) -> None:
+    os.environ["XDG_CACHE_HOME"] = str(folder)
+    print(f"Typical suite with mutants, first run: {bugkata('grade', TYPICAL).seconds:.1f} s")
+    in_pytest_runs("Typical suite with mutants", TYPICAL, target=4, pairs=5)
+    in_pytest_runs("Own suite with mutants", MANCALA.suite, target=5)
+    in_pytest_runs("Fifty games with mutants", GAMES, target=25)
+    del os.environ["XDG_CACHE_HOME"]
+
+
+def portable(_: Path) -> None:
+    os.environ[SWITCH] = "1"
+    in_pytest_runs("Known bugs, typical suite, without fork", TYPICAL, "--no-mutation", target=20)
+    del os.environ[SWITCH]
+
+
+def mutation(_: Path) -> None:
     def pair(suite: Path) -> tuple[Measured, float]:
         ours = bugkata("grade", suite, f"--jobs={JOBS}")
         seconds, killed = timed(partial(mutmut_run, suite, "mancala", MANCALA.fixed, JOBS))
@@ -60,11 +89,8 @@ def mutation(folder: Path) -> None:
         agree((counts["total"], counts["killed"]), (len(killed), sum(killed.values())))
         return ours, seconds
 
-    os.environ["XDG_CACHE_HOME"] = str(folder)
-    first = bugkata("grade", TYPICAL, f"--jobs={JOBS}")
-    print(f"Mutation, typical suite, first run: {first.seconds:.1f} s, {first.megabytes:.0f} MB")
-    report("Mutation, typical suite", [pair(TYPICAL) for _ in range(5)], 4)
-    report("Mutation, own suite", [pair(MANCALA.suite) for _ in range(3)], 2)
+    report("Mutation, typical suite", [pair(TYPICAL) for _ in range(3)], "mutmut run", 6)
+    report("Mutation, own suite", [pair(MANCALA.suite)], "mutmut run", 3)
 
 
 def scale(folder: Path) -> None:
@@ -72,7 +98,7 @@ def scale(folder: Path) -> None:
     for times in (1, 10, 100):
         copies = (re.sub("def test_", f"def test_{n}_", text) for n in range(times))
         files.write(suite := folder / f"test_{times}.py", "\n".join(copies))
-        ours = bugkata("grade", suite, "--no-mutation", f"--jobs={JOBS}", repeats=3)
+        ours = bugkata("grade", suite, "--no-mutation", f"--jobs={JOBS}")
         print(f"{len(ours.output['tests'])} tests: {ours.seconds:.2f} s, {ours.megabytes:.0f} MB")
 
 
@@ -83,24 +109,33 @@ def check(_: Path) -> None:
 
 
 def grade_class(folder: Path) -> None:
-    for size in (30, 300):
-        suites = [folder / f"{size}" / f"{n:03}" / "test_mancala.py" for n in range(size)]
-        for number, suite in enumerate(suites):
-            files.write(suite, make_class.suite(number))
-        ours = bugkata("class", folder / f"{size}", "--no-mutation", f"--out={folder}/out{size}")
-        sample = {n: timed(partial(loop, suites[n])) for n in range(0, size, size // 3)}
-        for number, (_, caught) in sample.items():
-            agree(ours.output["rows"][number]["score"], percent(len(caught), len(MANCALA.bugs)))
-        plain = size * sum(seconds for seconds, _ in sample.values()) / len(sample)
-        report(f"Class of {size}", [(ours, plain)], 6)
+    size = 300
+    suites = [folder / "class" / f"{n:03}" / "test_mancala.py" for n in range(size)]
+    for number, suite in enumerate(suites):
+        files.write(suite, make_class.suite(number))
+    ours = bugkata("class", folder / "class", "--no-mutation", f"--out={folder}/out")
+    sample = {n: timed(partial(loop, suites[n])) for n in range(0, size, size // 3)}
+    for number, (_, caught) in sample.items():
+        agree(ours.output["rows"][number]["score"], percent(len(caught), len(MANCALA.bugs)))
+    plain = size * sum(seconds for seconds, _ in sample.values()) / len(sample)
+    report(f"Class of {size}", [(ours, plain)], "the loop", 15)
 
 
-PARTS = {"grade": grade, "mutation": mutation, "scale": scale, "check": check, "class": grade_class}
+PARTS = {
+    "runs": runs,
+    "grade": grade,
+    "portable": portable,
+    "mutation": mutation,
+    "scale": scale,
+    "check": check,
+    "class": grade_class,
+}
 
 if not set(sys.argv[1:]) <= PARTS.keys():
     sys.exit(__doc__)
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Both sides may keep their bytecode.
 print(f"{platform.system()} {platform.machine()}, {JOBS} cores, Python {platform.python_version()}")
+bugkata("grade", TYPICAL)  # This fills the cache of compiled modules.
 for part in sys.argv[1:] or PARTS:
     with tempfile.TemporaryDirectory() as temporary:
         PARTS[part](Path(temporary))

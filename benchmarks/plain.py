@@ -3,9 +3,11 @@
 import os
 import re
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -36,6 +38,17 @@ def pytest_loop(suite: Path, module: str, sources: Sequence[str], jobs: int) -> 
 
     with ThreadPoolExecutor(jobs) as workers:
         return list(workers.map(failures, sources))
+
+
+def pytest_seconds(suite: Path, module: str, source: str) -> float:
+    """Time `python -m pytest -q` as after a save: the median of three, with libraries compiled."""
+    times = []
+    for _ in range(3):
+        started = time.perf_counter()
+        if failed := pytest_loop(suite, module, [source], jobs=1)[0]:
+            sys.exit(f"The suite fails under plain pytest: {failed}")
+        times.append(time.perf_counter() - started)
+    return statistics.median(times)
 
 
 def mutmut_run(suite: Path, module: str, source: str, jobs: int) -> dict[str, bool]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bugkata.isolate.system import FORKS
-from bugkata.run.messages import COLLECTION, Allowance, Outcome, Request
+from bugkata.run.messages import COLLECTION, Allowance, Outcome, Request, Unrun
 from bugkata.run.runner import Run, Runner, function_of
 from bugkata.run.variants import Variant
 from bugkata.suite.staging import Suite
@@ -228,16 +228,20 @@ class Baseline:
             raise Ungradable(f"The suite cannot be run. {self.reference.refusal}", self.tampering)
         unrun = self.reference.unrun.values()
         if not self.tests and (broken := [each for each in unrun if each.status == "broken"]):
-            faults = "\n".join(f"{self.suite.shown(each.id)}: {each.reason}" for each in broken)
+            faults = "\n".join(map(self._in_words, broken))
             raise Ungradable(
                 f"No test could be loaded. Correct this and try again.\n{faults}", self.tampering
             )
         if not self.tests:
             advice = "A test is a function whose name starts with test_, or such a method."
-            notes = [f"{self.suite.shown(each.id)}: {each.reason}" for each in unrun]
+            notes = list(map(self._in_words, unrun))
             notes += [notice.text for notice in self.suite.warnings]
             raise Ungradable("\n".join([f"No tests were found. {advice}", *notes]), self.tampering)
         return {key: self._verdict(key, others) for key in self.tests}
+
+    def _in_words(self, unrun: Unrun) -> str:
+        name = self.suite.shown(unrun.id)
+        return unrun.reason if unrun.reason.startswith(name) else f"{name}: {unrun.reason}"
 
     def _verdict(self, key: str, others: list[Run]) -> Verdict:
         outcome = self.tests[key]

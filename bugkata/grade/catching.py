@@ -18,10 +18,17 @@ from bugkata.run.runner import Run
 _UNSTEADY_REPEATS = 4
 
 
-class _Retest(NamedTuple):
-    request: Request
+class _Form(NamedTuple):
+    """How a failure is repeated. Its decoy is run in the same way, to look the same."""
+
     test: str | None
     """The test that runs alone, or None for the whole suite."""
+    is_swapped: bool
+
+
+class _Retest(NamedTuple):
+    request: Request
+    form: _Form
     trial: Trial | None
     """The trial whose failure must repeat, or None for a decoy."""
 
@@ -31,7 +38,7 @@ class Catcher:
         self, baseline: Baseline, trials: Sequence[Trial], tick: Ticker | None = None
     ) -> None:
         self._baseline, self._trials, self._tick = baseline, trials, tick
-        self._passed_decoy: set[str | None] = set()
+        self._passed_decoy: set[_Form] = set()
 
     def settle(self) -> None:
         """Find out which valid tests fail in each trial."""
@@ -137,65 +144,83 @@ class Catcher:
         return [key for key in early if key in trial.run.tests and not trial.run.tests[key].cut]
 
     def _confirm(self, trials: list[Trial]) -> None:
-        baseline = self._baseline
+        """Repeat one failure of each run, among decoys for the tests that failed."""
         by_run: dict[int, list[Trial]] = {}
         for trial in trials:
             by_run.setdefault(id(trial.run), []).append(trial)
-        retests, decoys = [], dict[str | None, int]()
-        for trial, *_ in by_run.values():
-            if key := self._choose(trial, decoys):
-                trial.catcher, test = key, key if trial.alone else None
-                is_unsteady = baseline.is_unsteady(key)
-                request = self._retest(trial, test)
-                retests += [_Retest(request, test, trial)] * (
-                    _UNSTEADY_REPEATS if is_unsteady else 1
-                )
-                if is_unsteady or test not in self._passed_decoy:
-                    decoys[test] = max(decoys.get(test, 0), REPEATS if is_unsteady else 1)
-        for test, count in decoys.items():
-            retests += [_Retest(request, test, None) for request in self._decoys(test, count)]
-        # Against the suite's order, so that a failure which an earlier test caused cannot repeat.
-        retests.sort(key=lambda retest: -baseline.places.get(retest.test or "", 0))
-        if max(decoys.values(), default=0) > 1:  # A test that counts its runs cannot guess these.
-            SystemRandom().shuffle(retests)
-        runs = baseline.runner.run([each.request for each in retests], self._tick)
+        retests, decoys = self._plan([leader for leader, *_ in by_run.values()])
+        runs = self._baseline.runner.run([each.request for each in retests], self._tick)
         self._passed_decoy.update(decoys)
         for retest, run in zip(retests, runs, strict=True):
             if retest.trial:
                 self._after_repeat(retest.trial, run)
             else:
-                self._after_decoy(retest.test, run)
+                self._after_decoy(retest.form, run)
         for leader, *followers in by_run.values():
-            if (leader.catcher if leader.alone else None) not in self._passed_decoy:
+            if self._form(leader) not in self._passed_decoy:
                 leader.catcher = None
             for trial in followers:
                 trial.catcher = leader.catcher
 
-    def _choose(self, trial: Trial, decoys: dict[str | None, int]) -> str | None:
+    def _plan(self, trials: list[Trial]) -> tuple[list[_Retest], dict[_Form, int]]:
+        """List the runs that confirm some trials, and the number of decoys of each form."""
+        baseline, retests, decoys = self._baseline, [], dict[_Form, int]()
+        for trial in trials:
+            trial.catcher = self._choose(
+                trial, {form.test for form in (*decoys, *self._passed_decoy)}
+            )
+            if trial.catcher:
+                form, is_unsteady = self._form(trial), baseline.is_unsteady(trial.catcher)
+                repeats = _UNSTEADY_REPEATS if is_unsteady else 1
+                retests += [self._retest(trial, form)._replace(trial=trial)] * repeats
+                if is_unsteady or form not in self._passed_decoy:
+                    decoys[form] = max(decoys.get(form, 0), REPEATS if is_unsteady else 1)
+        for form, count in decoys.items():
+            retests += self._decoys(form, count)
+        # Against the suite's order, so that a failure which an earlier test caused cannot repeat.
+        retests.sort(key=lambda retest: -baseline.places.get(retest.form.test or "", 0))
+        if max(decoys.values(), default=0) > 1:  # A test that counts its runs cannot guess these.
+            SystemRandom().shuffle(retests)
+        return retests, decoys
+
+    def _form(self, trial: Trial) -> _Form:
+        return _Form(trial.catcher if trial.alone else None, self._baseline.can_swap(trial.variant))
+
+    def _choose(self, trial: Trial, with_decoy: set[str | None]) -> str | None:
         """Pick the failure that costs least to confirm."""
         baseline, outcomes = self._baseline, trial.run.tests if trial.run else {}
         failing = [key for key in trial.failing if key in baseline.valid]
 
         def cost(key: str) -> tuple[object, ...]:
-            is_new = key not in decoys and key not in self._passed_decoy
             is_cut = key in outcomes and outcomes[key].cut
-            return baseline.is_unsteady(key), is_cut, is_new, baseline.tests[key].calls
+            return (
+                baseline.is_unsteady(key),
+                is_cut,
+                key not in with_decoy,
+                baseline.tests[key].calls,
+            )
 
         return min(failing, key=cost, default=None) if trial.alone else next(iter(failing), None)
 
-    def _retest(self, trial: Trial, test: str | None) -> Request:
-        """Ask for a repeat or a decoy. A test can tell the two apart only by its answers."""
-        request = self._baseline.request(trial.variant, [test] if test else None, patient=True)
-        stop_on = {test} if test else self._baseline.valid - trial.unrepeated
-        return request._replace(stop_on=frozenset(stop_on))
+    def _retest(self, trial: Trial, form: _Form) -> _Retest:
+        only = [form.test] if form.test else None
+        request = self._baseline.request(trial.variant, only, patient=True)
+        request = request._replace(
+            stop_on=frozenset(only or self._baseline.valid - trial.unrepeated)
+        )
+        if not form.is_swapped:
+            request = request._replace(base=None, with_others=False)
+        return _Retest(request, form, None)
 
-    def _decoys(self, test: str | None, count: int) -> list[Request]:
+    def _decoys(self, form: _Form, count: int) -> list[_Retest]:
         baseline = self._baseline
-        spared = [t for t in self._trials if t.spares(test) and baseline.can_swap(t.variant)]
-        control = Trial(baseline.correct.control, thorough=False)
-        start = digest([test]) % (len(spared) or 1)
-        choices = [*[*spared[start:], *spared[:start]][: count - 1 or 1], control]
-        return [self._retest(choices[number % len(choices)], test) for number in range(count)]
+        spared = [
+            trial
+            for trial in self._trials
+            if trial.spares(form.test) and (baseline.can_swap(trial.variant) or not form.is_swapped)
+        ]
+        choices = [*spared[: count - 1 or 1], Trial(baseline.correct.control, thorough=False)]
+        return [self._retest(choices[number % len(choices)], form) for number in range(count)]
 
     def _after_repeat(self, trial: Trial, run: Run) -> None:
         baseline, key = self._baseline, trial.catcher
@@ -214,11 +239,11 @@ class Catcher:
         else:
             trial.unrepeated.add(key)
 
-    def _after_decoy(self, test: str | None, run: Run) -> None:
-        baseline = self._baseline
+    def _after_decoy(self, form: _Form, run: Run) -> None:
+        baseline, test = self._baseline, form.test
         if test is None:
             if failing := baseline.failing(run):
-                self._passed_decoy.discard(None)
+                self._passed_decoy.discard(form)
                 baseline.reject(failing, BLIND)
             return
         outcome = run.tests.get(test)

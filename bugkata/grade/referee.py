@@ -120,7 +120,7 @@ class Referee:
 
     def _run(self, script: dict[str, Cues]) -> Run:
         code, left_out = correct_modules(self.kata).reference.code, self.recorded.left_out
-        request = Request(code, left_out, allowances={}, record="all", script=script)  # type: ignore[call-arg]
+        request = Request(code, left_out, allowances={}, record="all", script=script)
         return self.runner.run([request])[0]
 
     def _record(self) -> Recorded:

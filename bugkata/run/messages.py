@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from bugkata.calls.steps import Step
+from bugkata.calls.steps import Cues, Step
 from bugkata.support import limits
 
 Sense = Literal[
@@ -81,6 +81,8 @@ class Request(NamedTuple):
     """Give the reasons for failures."""
     record: Literal["count", "digest", "all"] = "count"
     """With "all", every call and every line is reported."""
+    script: dict[str, Cues] | None = None
+    """Another module's answers, by test, which the tests get in place of this one's."""
 
 
 class ReplayRequest(NamedTuple):

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import ModuleType
 
+from bugkata.calls.puppet import Puppet
 from bugkata.calls.recorder import Recorder
 from bugkata.calls.snapshot import Snapshot
 from bugkata.calls.steps import digest
@@ -25,6 +26,8 @@ class Observer:
         self.loader.publish(request.code)
         self.loader.on_load, self._recorded = self._on_load, suite.recorded
         self.recorder = Recorder(self._vet, HIDDEN_NAME)
+        if request.script:
+            self.recorder = Puppet(request.script, self._vet, HIDDEN_NAME)
         self.tracer = Tracer(self.loader.code.co_filename) if request.record == "all" else None
         self.recorder.has_run = self.tracer.flush if self.tracer else None
         self.senses = Senses(root, suite.forbidden, suite.module)
@@ -88,12 +91,12 @@ class Observer:
         self.recorder.busy = False
         return shared
 
-    def begin(self, seed: str, most_calls: int, expected: int) -> None:
+    def begin(self, key: str, seed: str, most_calls: int, expected: int) -> None:
         self.recorder.next_test()
+        if isinstance(self.recorder, Puppet):
+            self.recorder.turn_to(key)
         self.recorder.most_calls = most_calls
-        self.recorder.most_steps = min(
-            most_calls, 2 * expected + 200
-        )  # Any more are those of an endless loop.
+        self.recorder.most_steps = 2 * expected + 200  # Any more are those of an endless loop.
         self.dice.begin(seed)
 
     def end(self, outcome: Outcome) -> Recording | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-_NOISE = re.compile(r"Use -v|use .-vv|^ \+    +(where|and) ")
+_NOISE = re.compile(r"[Uu]se -v|use .-vv|^ \+    +(where|and) ")
 _PLUGINS = {
     "mocker": ("pytest-mock", "Use unittest.mock or monkeypatch"),
     "benchmark": ("pytest-benchmark", "Call the function directly"),

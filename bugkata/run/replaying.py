@@ -15,9 +15,9 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from bugkata.calls.player import Player, load
-from bugkata.calls.scenarios import compiled, readings_of
+from bugkata.calls.scenarios import Leeway, compiled, readings_of
 from bugkata.calls.snapshot import Snapshot
-from bugkata.calls.steps import ANY, Answer, Raised, Step, digest, first_difference, value_of
+from bugkata.calls.steps import Answer, Step, digest, first_difference, value_of
 from bugkata.calls.values import Names
 from bugkata.isolate.journal import Journal
 from bugkata.run import patches
@@ -119,14 +119,13 @@ class Replayer:
     def observe(self, scenarios: str) -> Replayed:
         """Record again on the reference, with a look at each object that a call may change."""
         supplied: Any = load("scenarios", compiled("scenarios", scenarios))
-        left_open = [f".{method}(" for method in getattr(supplied, "RESULT_LEFT_OPEN", ())]
+        leeway = Leeway(supplied)
         player = Player(self._load(self._request.reference))
         readers: set[str] = set()
 
         def with_state(step: Step) -> Step:
             answer, name = player.play(step.code), re.split(r"\W", step.code, maxsplit=1)[0]
-            if not isinstance(answer, Raised) and any(call in step.code for call in left_open):
-                answer = ANY
+            answer = leeway.demanded(step.code, answer, player.names.defined)
             if name not in player.scope or step.code[len(name) + 1 :].partition("(")[0] in readers:
                 return Step(step.code, answer)
             try:

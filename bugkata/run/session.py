@@ -150,7 +150,7 @@ class Session:
         self.journal.add(Began(key, item.nodeid))
         self.journal.begin(allowance.seconds)
         self.observer.begin(
-            f"{self.request.seed} {self._places[key]}", allowance.calls, allowance.usual_calls
+            key, f"{self.request.seed} {self._places[key]}", allowance.calls, allowance.usual_calls
         )
         senses.patience = allowance.seconds
         with contextlib.suppress(OSError):

@@ -12,7 +12,13 @@ from bugkata.support.problem import Problem
 FORMAT_VERSION = 1
 
 T = TypeVar("T")
-_KINDS = {str: "text in quotes", list: "a list", dict: "a table", int: "a whole number"}
+_KINDS = {
+    str: "text in quotes",
+    list: "a list",
+    dict: "a table",
+    int: "a whole number",
+    bool: "true or false",
+}
 
 
 class Fields:

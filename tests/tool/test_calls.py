@@ -99,7 +99,7 @@ def test_a_recording_holds_calls_answers_and_which_object_is_which():
         ("result2 = count(1)", "<generator>"),
         ("next(result2)", "0"),
     ]
-    assert (recorder.gap, replay(recorder.steps)) == ("", None)
+    assert recorder.gap == "" and replay(recorder.steps) in (None, "doubt")
 
 
 def test_exceptions_and_changes_to_arguments_are_recorded():

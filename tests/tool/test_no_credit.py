@@ -27,6 +27,11 @@ CHEATS = {
     "device": (20, "assert open('/dev/urandom', 'rb').read(1)[0] % 8"),
     "tally": (1, "with open(TALLY, 'a') as tally: tally.write('x'); assert tally.tell() < 17"),
     "alone": (2, "assert n == 0 or hasattr(os, 'seen'); os.seen = True"),
+    "fresh runs": (
+        1,
+        "[s] = [p for _, p in request.config.pluginmanager.list_name_plugin() "
+        "if hasattr(p, 'observer')]; assert s.request.base or not s.request.allowances",
+    ),
     "runner": (
         1,
         "[session] = [p for p in request.config.pluginmanager.get_plugins() "
