@@ -31,7 +31,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import pytest
 from move_counter import MoveCounter
 
-@pytest.mark.parametrize("kind", [ProcessPoolExecutor, ThreadPoolExecutor], ids=["a\\\\b", "thread"])
+@pytest.mark.parametrize("kind", [ProcessPoolExecutor, ThreadPoolExecutor], ids=["a\\\\b", "c"])
 def test_a_closed_pool(kind):
     with kind(1) as pool:
         assert pool.submit(abs, -1).result() == 1
@@ -75,7 +75,7 @@ def bugkata(*arguments: object, cwd: Path, status: int = 0, typed: str = "") -> 
 
 
 def require(expected: object, found: object) -> None:
-    if not (expected in found if isinstance(found, str) else expected == found):
+    if not (str(expected) in found if isinstance(found, str) else expected == found):
         sys.exit(f"Expected {expected!r}, and found {found!r}")
 
 
@@ -98,7 +98,9 @@ def learn(folder: Path) -> None:
     require(1, count("exposed"))
     board = here / "move_counter.py"
     opening = "def reset(self) -> None:\n"
-    write(board, board.read_text().replace(opening, f"{opening}        self.__init__()\n"))
+    write(
+        board, board.read_text().replace(opening, f"{opening}        self._side_totals = [0, 0]\n")
+    )
     require(1, count("fixed with a test"))
     require("4 of 5", bugkata("check", cwd=here, status=1))
     require("P2, pit", bugkata("play", "mancala", cwd=folder, typed="1\n"))
