@@ -89,7 +89,8 @@ def line_edit(before: str, after: str) -> Edit:
         edit = Edit(*("\n".join(lines[head : len(lines) - tail]) for lines in (old, new)))
         for each in (Edit(edit.old.lstrip(), edit.new.lstrip()), edit):
             is_unique = before.count(each.old) == after.count(each.new) == 1
-            if is_unique and each.old and each.new and each.apply(before) == after:
+            undoes = is_unique and Edit(each.new, each.old).apply(after) == before
+            if undoes and each.old and each.new and each.apply(before) == after:
                 return each
         head, tail = (head - 1, tail) if head else (0, tail - 1)
     return Edit(before, after)

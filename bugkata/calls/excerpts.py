@@ -91,6 +91,12 @@ def as_witness(steps: list[Step], wrong: Step, names: Collection[str]) -> tuple[
     return body, message
 
 
+def culprit(calls: list[Step]) -> str:
+    """Give the last call, or if that only takes a generator's value, the one that made it."""
+    taken = re.search(r"\bnext\((\w+)\)$", last := calls[-1].code)
+    return next((s.code for s in calls if taken and s.code.startswith(f"{taken[1]} = ")), last)
+
+
 def _tidy(steps: list[Step]) -> Iterator[Step]:
     """Write operators as people do, and number the objects from one."""
     names, stems = dict[str, str](), Counter[str]()

@@ -106,7 +106,7 @@ class Exposer:
             return False
         if not hangs(wrong.answer) and excerpts.passes(self._load(source), body):
             return False
-        result.call, result.witness, result.message = calls[-1].code, body, message
+        result.call, result.witness, result.message = excerpts.culprit(calls), body, message
         return True
 
     def _last_if_wrong(self, source: str, calls: list[Step]) -> Step | None:

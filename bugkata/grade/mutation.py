@@ -18,6 +18,7 @@ from bugkata.kata.manifest import Kata
 from bugkata.kata.mutants import Mutant
 from bugkata.kata.outline import rule_at
 from bugkata.run import variants
+from bugkata.run.variants import Variant
 from bugkata.support import cache
 
 T = TypeVar("T")
@@ -75,27 +76,38 @@ def spread(
 def _try(referee: Referee, tick: Ticker | None) -> list[Tried]:
     from bugkata.kata.generator import generate  # It is slow to import.
 
-    kata, recordings, baseline = referee.kata, referee.recorded.recordings, referee.baseline
+    kata = referee.kata
     edits = generate(kata.fixed, extra=True)
     sources = [edit.apply(kata.fixed) for edit in edits]
-    trials = [Trial(each, False) for each in variants.prepare(kata.module, kata.fixed, sources)]
-    Catcher(baseline, trials, tick).settle()
+    modules = dict(zip(sources, variants.prepare(kata.module, kata.fixed, sources), strict=True))
+    found = _expose(referee, modules, False, tick)
+    # The first test to fail may be one whose calls are not recorded, so look for the others.
+    unproven = [source for source, each in found.items() if not (each.witness or each.crashes)]
+    if unproven and referee.baseline.gaps | referee.recorded.partial:
+        found |= _expose(referee, {source: modules[source] for source in unproven}, True, tick)
+    return [Tried(edit, found.get(source)) for edit, source in zip(edits, sources, strict=True)]
+
+
+def _expose(
+    referee: Referee, modules: dict[str, Variant], thorough: bool, tick: Ticker | None
+) -> dict[str, Exposure]:
+    """Run the suite on some modules, given by their source, and examine those that it kills."""
+    kata, recordings, baseline = referee.kata, referee.recorded.recordings, referee.baseline
+    trials = {source: Trial(variant, thorough) for source, variant in modules.items()}
+    Catcher(baseline, [*trials.values()], tick).settle()
     numbers = {key: number for number, key in enumerate(recordings)}
-    killed = {
-        number: Suspect(
-            sources[number],
+    killed = [
+        Suspect(
+            source,
             [numbers[key] for key in reaching(baseline, trial) if key in numbers],
             [numbers[key] for key in trial.failing if key in numbers],
         )
-        for number, trial in enumerate(trials)
+        for source, trial in trials.items()
         if trial.failing
-    }
+    ]
     evidence = Evidence(kata.reference, kata.solutions, list(recordings.values()))
-    found = spread(
-        referee.pool, "bugkata.grade.exposing:expose", evidence, [*killed.values()], Exposure
-    )
-    exposures = {number: each or Exposure() for number, each in zip(killed, found, strict=True)}
-    return [Tried(edit, exposures.get(number)) for number, edit in enumerate(edits)]
+    found = spread(referee.pool, "bugkata.grade.exposing:expose", evidence, killed, Exposure)
+    return {s.source: each or Exposure() for s, each in zip(killed, found, strict=True)}
 
 
 def _finding(tried: Tried, kata: Kata) -> Finding | None:

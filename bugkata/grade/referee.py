@@ -174,7 +174,7 @@ def finding(kata: Kata, calls: list[Step], wrong: Step) -> Finding:
     last = calls[-1]
     is_expected = agrees(last.answer, wrong.answer)
     return Finding(
-        rule=rule_of(last.code, kata.rules),
+        rule=rule_of(excerpts.culprit(calls), kata.rules),
         witness=body,
         message=message,
         symptom=None if is_expected else symptom(Difference(0, "", last.answer, wrong.answer)),

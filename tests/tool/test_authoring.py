@@ -1,6 +1,17 @@
 """An instructor's own katas and bugs."""
 
+import re
+import shutil
+import textwrap
+from dataclasses import replace
+
 import pytest
+
+from bugkata.calls.comparer import Comparer, in_process
+from bugkata.calls.player import load
+from bugkata.calls.scenarios import Reference, Scenarios, compiled
+from bugkata.kata import manifest
+from bugkata.kata.bugs import mended
 
 from .commands import COUNTER_SUITE, caught, grade, report, run, write
 
@@ -48,10 +59,12 @@ MISTAKES = [
     ("solutions/tokens.py", "[:3]", "[:2]", "solutions/ differs"),
     ("buggy.py", "self._coins > 0", "True", "the buggy module is still wrong"),
     ("buggy.py", "return self._coins", "return self._coins or 1", "still wrong"),
-    ("scenarios.py", "credit()", "debit()", "AttributeError"),
+    ("scenarios.py", "credit()", "debit()", "scenarios.py, line 10: observe asks for gate.debit()"),
+    ("scenarios.py", '["credit()"]', "gate.coins", "scenarios.py, line 12: observe raises"),
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("file", "old", "new", "message"), MISTAKES, ids=[m[3] for m in MISTAKES])
 def test_verify_finds_a_mistake(own, file, old, new, message):
     write(own, {file: (own / file).read_text().replace(old, new)})
@@ -72,3 +85,124 @@ def test_private_bugs_are_added_to_a_kata(tmp_path):
     result = grade(tmp_path / "test_a.py", *flags, TMPDIR=str(tmp_path / "private" / "scratch"))
     assert "secret-redo" in caught(result)
     assert "each of 19 bugs" in run("verify", *flags).stdout
+
+
+def edit(folder, file, old, new):
+    text = (folder / file).read_text()
+    assert old in text
+    write(folder, {file: text.replace(old, new)})
+
+
+@pytest.mark.parametrize("has_scenarios", [True, pytest.param(False, marks=pytest.mark.slow)])
+def test_a_kata_needs_no_class_second_solution_mend_or_scenarios(own, has_scenarios):
+    shutil.rmtree(own / "solutions")
+    edit(own, "kata.toml", 'class = "Turnstile"', "")
+    write(
+        own, {BUGS: re.sub(r"(?s)\[\[bug.mend]].*?(?=\[\[bug]]|\Z)", "", (own / BUGS).read_text())}
+    )
+    if not has_scenarios:
+        (own / "scenarios.py").unlink()
+    assert "its 2 listed defects" in run("verify", own).stdout
+    assert len(report("check", "--kata", own, own / "buggy.py", status=1)["remaining"]) == 2
+
+
+def test_with_no_buggy_module_the_defects_make_one(own):
+    (own / "buggy.py").unlink()
+    edit(own, "kata.toml", 'buggy = "buggy.py"', "")
+    write(
+        own, {BUGS: re.sub(r"(?s)\[\[bug.mend]].*?(?=\[\[bug]]|\Z)", "", (own / BUGS).read_text())}
+    )
+    kata = manifest.load(str(own))
+    assert "> _MOST_CREDIT" in kata.buggy
+    assert mended(kata.buggy, kata.inherited) == kata.fixed
+
+
+def test_a_copy_of_a_built_in_kata_is_the_same_kata(tmp_path):
+    for name, folder in manifest.built_in().items():
+        copy = shutil.copytree(folder, tmp_path / "deep" / "down" / name)
+        assert manifest.load(str(copy)).digest() == manifest.load(name).digest()
+
+
+ROOT_OF = """
+class Negative(ValueError): ...
+def root(n):
+    if n < 0:
+        raise Negative("below zero")
+    return n ** 0.5
+"""
+CALLS = 'def scenarios(module, rng):\n    yield ["root(4) == 2", "root(-1)"]\n'
+
+
+@pytest.mark.parametrize(
+    ("setting", "error", "witness"),
+    [
+        ("", 'Negative("no")', None),
+        ("", 'ValueError("below zero")', "pytest.raises(Negative)"),
+        ("ERROR_CLASS_LEFT_OPEN", 'KeyError("no")', None),
+        ("ERROR_MESSAGE_MATTERS", 'Negative("no")', "match='^below zero$'"),
+    ],
+)
+def test_how_closely_an_error_must_match(setting, error, witness):
+    supplied = CALLS + (setting and f"{setting} = {{'root'}}")
+    scenarios = Scenarios(Reference("roots", "", ("root",), ROOT_OF, supplied))
+    other = compiled("roots", ROOT_OF.replace('Negative("below zero")', error))
+    found = Comparer(scenarios, in_process(lambda: load("roots", other))).first()
+    assert (witness in found["witness"] and found["rule"] == "root") if witness else not found
+
+
+def test_a_witness_imports_all_that_it_uses(own):
+    kata = replace(manifest.load(str(own)), module="roots", class_name="", fixed=ROOT_OF)
+    text = kata.test_file("a", "with pytest.raises(Negative):\n    root(Fraction(-1))")
+    imports = "from fractions import Fraction\nimport pytest\nfrom roots import Negative, root\n"
+    assert text.startswith(imports)
+
+
+@pytest.mark.slow
+def test_verify_accepts_the_witness_that_it_proposes(own):
+    edit(own, "scenarios.py", '["credit()"]', '["credit() == 0"]')
+    edit(own, BUGS, 'witness = "assert Turnstile().credit() == 0"', 'witness = ""')
+    said = run("verify", own, status=1).stdout
+    body = textwrap.dedent(said.partition("would do:\n")[2].partition("  ok ")[0])
+    edit(own, BUGS, 'witness = ""', f"witness = '''\n{body}'''")
+    run("verify", own)
+
+
+@pytest.mark.slow
+def test_mutants_that_the_scenarios_miss_are_shown_and_give_no_score(own, tmp_path):
+    write(own, {"scenarios.py": 'def scenarios(module, rng):\n    yield ["len([])"]'})
+    said = run("verify", own, status=1).stdout
+    assert "+        self._credit += 2" in said
+    assert "mutmut" not in said
+    write(tmp_path, {"a/test_a.py": "def test_a():\n    assert True"})
+    assert report("grade", tmp_path / "a", "--kata", own)["mutation"]["score"] == 0
+
+
+SUBTLE = """
+format_version = 1
+[[bug]]
+id = "late-push"
+rule = "push"
+origin = "private"
+title = "A push at full credit is free."
+old = "self._credit -= 1"
+new = "self._credit -= self._credit < 3"
+hints = ["Push at full credit."]
+witness = "g = Turnstile(); g.pay(); g.pay(); g.pay(); g.push(); assert g.credit() == 2"
+"""
+
+
+@pytest.mark.slow
+def test_a_private_suite_proves_private_bugs_and_cannot_be_read(own, tmp_path):
+    private = write(tmp_path / "private", {"bugs.toml": SUBTLE})
+    assert "late-push escapes" in run("verify", own, "--bugs", private, status=1).stdout
+    kata = manifest.load(str(own), private)
+    write(private, {"tests/test_more.py": kata.test_file("late", kata.bugs[-1].witness)})
+    run("verify", own, "--bugs", private)
+    write(
+        tmp_path,
+        {"a/test_a.py": f"def test_a():\n    open({str(private / 'tests/test_more.py')!r})"},
+    )
+    [test] = grade(tmp_path / "a", "--kata", own, "--bugs", private)["tests"]
+    assert "may not read" in test["reason"]
+    write(private, {"tests/test_wrong.py": "def test_wrong():\n    assert False"})
+    assert "test_wrong is invalid" in run("verify", own, "--bugs", private, status=1).stdout
