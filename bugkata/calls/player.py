@@ -115,13 +115,16 @@ class Player:
             return self.names.raised(error)
         except Hang as hang:
             return self._hung(hang)
-        if target:
-            self.scope[target] = value
         if type(value) in _SHORT:
+            if target:
+                self.scope[target] = value
             return repr(value) if type(value) is not int or -_BIG < value < _BIG else hex(value)
         box = [value]
         del value
-        return self._answer(box, target)
+        answer = self._answer(box, target)  # It counts the holders, so the variable comes after.
+        if target:
+            self.scope[target] = box[0]
+        return answer
 
     def read(self, readings: str) -> tuple[Answer, ...]:
         """Evaluate expressions that change nothing, in one go if all is plain."""
