@@ -23,6 +23,9 @@ from bugkata.support import cache
 
 T = TypeVar("T")
 
+# A changed constant needs the whole suite collected and run, and counts in no mutation score.
+_MOST_CONSTANTS = 12
+
 
 class Tried(msgspec.Struct):
     """A mutant against the reference suite."""
@@ -52,7 +55,7 @@ def mutants_of(kata: Kata, pool: Pool) -> list[Mutant]:
 
 
 def try_mutants(referee: Referee, tick: Ticker | None = None) -> list[Tried]:
-    """Run the reference suite on every mutant, those that mutmut skips included."""
+    """Run the reference suite on mutmut's mutants, and on some that mutmut skips."""
     subject = f"tried {referee.kata.demands()}"
     return cache.remembered(subject, "", list[Tried], lambda: _try(referee, tick))
 
@@ -78,6 +81,9 @@ def _try(referee: Referee, tick: Ticker | None) -> list[Tried]:
 
     kata = referee.kata
     edits = generate(kata.fixed, extra=True)
+    constants = [edit for edit in edits if edit.origin == "constant"]
+    sample = set(constants[:: len(constants) // _MOST_CONSTANTS + 1])
+    edits = [edit for edit in edits if edit.origin != "constant" or edit in sample]
     sources = [edit.apply(kata.fixed) for edit in edits]
     modules = dict(zip(sources, variants.prepare(kata.module, kata.fixed, sources), strict=True))
     found = _expose(referee, modules, False, tick)
