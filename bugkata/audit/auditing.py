@@ -111,7 +111,7 @@ def _explain(survey: Survey, survivors: list[Mutant], tick: Ticker) -> None:
     source_map = SourceMap(survey.project.source)
     found = witnesses.find(survey, [(source_map.function(m.line), m.trial) for m in survivors])
     for mutant, finding in zip(survivors, found, strict=True):
-        is_reached = mutant.trial.only != []
+        is_reached = mutant.trial.reach is None or survey.is_seen_to_run(mutant.trial.reach)
         mutant.miss = "not-triggered" if is_reached else "not-reached"
         if finding.goes_wrong and is_reached:
             mutant.miss = "not-asserted"

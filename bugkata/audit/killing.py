@@ -36,13 +36,17 @@ def settle(survey: Survey, trials: Sequence[Trial], tick: Ticker) -> None:
             trial.only = selections[lines] = selections.get(lines) or survey.reaching(trial.reach)
     reached = [trial for trial in trials if trial.only != []]
     runs = _run(survey, reached, tick)
+    others = [key for key in survey.concerned if "child" not in survey.tests[key].senses]
     wider = [
         trial
         for trial, run in zip(reached, runs, strict=True)
-        if run.shared and not trial.killer and trial.only != survey.concerned
+        if run.shared
+        and not trial.killer
+        and trial.only is not None
+        and trial.only[: len(others)] != others
     ]
     for trial in wider:
-        trial.only = survey.concerned
+        trial.only = others
     _run(survey, wider, tick)
     doubtful = _unconfirmed(survey, [trial for trial in reached if trial.killer and trial.only])
     for trial in doubtful:

@@ -116,14 +116,19 @@ class _Search:
         while (
             self._open and self._parents and turn < last and self._spent[None] < _LINES_A_FUNCTION
         ):
-            lines = varier.vary(self._parents[turn % len(self._parents)])
+            parent = self._parents[turn % len(self._parents)]
             progress, turn = (len(self._open), len(self._parents)), turn + 1
-            self._try(varier.vary(lines) if lines in self._seen else lines)
+            if turn % 7:
+                lines = varier.vary(parent)
+                self._try(varier.vary(lines) if lines in self._seen else lines)
+            else:
+                self._try(varier.retype(parent), is_wild=True)
             if progress != (len(self._open), len(self._parents)):
                 last = min(turn + _VARIATIONS, _MOST_VARIATIONS)
         return iter(self._found.values())
 
-    def _try(self, lines: Scenario, is_known: bool = False) -> None:
+    def _try(self, lines: Scenario, is_known: bool = False, is_wild: bool = False) -> None:
+        """A wild scenario counts only on a new path: on an old one it works by accident."""
         if lines in self._seen or (None, lines) in self._avoided or not self._open:
             return
         self._seen.add(lines)
@@ -132,6 +137,8 @@ class _Search:
         self._spent[None] += sample.cost
         path = sample.ran if function is None else sample.ran.intersection(function)
         if not (sample.facts and path) or (sample.facts[0].kind == "crashes" and not is_known):
+            return
+        if is_wild and path in self._paths:
             return
         self._paths[path] += 1
         if self._paths[path] == 1 or (is_known and self._paths[path] <= 3):

@@ -21,7 +21,8 @@ from bugkata.support.problem import Problem
 
 _SLACK = 6
 """A project's tests get this many times the time of a kata's."""
-_TRACING_SLACK = 5
+_TRACING_SLACK = 2
+_MANY_CALLS = 100
 
 
 class Survey:
@@ -34,7 +35,7 @@ class Survey:
         self.runner = Runner(pool, self.suite.staged._replace(recorded=False))
         usual = Request(self.reference, allowances={}, slack=_SLACK, most_stops=10)
         [self.recorded] = self.recording.run(
-            [usual._replace(record="all", slack=_SLACK * _TRACING_SLACK // 2)]
+            [usual._replace(record="all", slack=_SLACK * _TRACING_SLACK)]
         )
         self.forks = True
         self.plain, again = self.runner.run(
@@ -75,12 +76,17 @@ class Survey:
         return [key for key in self.tests if key in self.valid and _file(key) in files]
 
     def reaching(self, lines: set[int]) -> list[str]:
-        """List the valid tests that may run one of some lines."""
+        """List the valid tests that may run one of some lines. The costly ones come last."""
         return [
             key
-            for key in self.concerned
+            for key in self._by_cost
             if key in self.unseen or not lines.isdisjoint(self.lines.get(key, ()))
         ]
+
+    def is_seen_to_run(self, lines: set[int]) -> bool:
+        return any(
+            not lines.isdisjoint(self.lines.get(key, ())) for key in [COLLECTION, *self.valid]
+        ) or not lines.isdisjoint(self.in_fixtures)
 
     def can_swap(self, variant: Variant) -> bool:
         """Tell whether collecting the suite on a variant would go just as it does now."""
@@ -133,6 +139,15 @@ class Survey:
                     "passed": "It passes in one run and fails in another.",
                 }[outcome.status]
                 yield Verdict(self.shown(key), "invalid", reason)
+
+    @cached_property
+    def _by_cost(self) -> list[str]:
+        """Calls stand for time, which would give another order on every run."""
+        recorded = self.recorded.tests
+        return sorted(
+            self.concerned,
+            key=lambda key: 2 if key in self.unseen else recorded[key].calls > _MANY_CALLS,
+        )
 
     @cached_property
     def _allowances(self) -> dict[str, Allowance]:

@@ -124,6 +124,13 @@ class Varier:
             self._change(self._random.choice(nodes))
         return (*lines[:at], ast.unparse(tree), *lines[at + 1 :])
 
+    def retype(self, lines: Scenario) -> Scenario:
+        """Give the last call an argument of any type, as a test of its input checks would."""
+        call = getattr(tree := _parse(lines[-1]), "value", None)
+        if isinstance(call, ast.Call) and call.args:
+            call.args[self._random.randrange(len(call.args))] = self._argument("", None)
+        return (*lines[:-1], ast.unparse(tree))
+
     def _parse(self, line: str) -> ast.stmt:
         if line not in self._trees:
             self._trees[line] = _parse(line)
@@ -210,7 +217,7 @@ class Varier:
             call.args.reverse()
         elif call.args:
             slot = self._random.randrange(len(call.args))
-            call.args[slot] = self._argument(name if choice < 0.9 else "", slot)
+            call.args[slot] = self._argument(name, slot)
 
     def _neighbours(self, value: Any) -> list[Any]:
         """List values near to one, with some that the module itself mentions."""
@@ -234,21 +241,8 @@ class Varier:
 
 
 _VARIED = (ast.Constant, ast.Call, ast.List, ast.Tuple, ast.Set, ast.Dict)
-_ANYTHING = (
-    "str",
-    "0",
-    "1",
-    "2",
-    "7",
-    "-1",
-    "2.5",
-    "''",
-    "'a'",
-    "'Ab c'",
-    "[]",
-    "[3, 1, 2]",
-    "{'a': 1}",
-)
+_ANYTHING = ["None", "str", "0", "1", "2", "7", "-1", "2.5", "''", "'a'", "'Ab c'", "[]"]
+_ANYTHING += ["[3, 1, 2]", "{'a': 1}"]
 _SIGNS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "add": "+"}
 _SIGNS |= {"sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%", "matmul": "@"}
 _SIGNS |= {"and": "&", "or": "|", "xor": "^", "lshift": "<<", "rshift": ">>"}

@@ -17,6 +17,8 @@ from bugkata.run.variants import functions, patch_of
 
 _PACKAGES = ("fixed", "buggy")
 _QUOTED = "#|"
+ORIGIN_FILE = ".bugkata-origin"
+"""In the copy of a user's project, this holds the path of the original."""
 SET_DEFAULT = "__set_default__"
 """A patch may call this, with a function's line, a position or keyword, and a value."""
 
@@ -107,10 +109,17 @@ class ModuleLoader(Loader):
                     function.__defaults__ = (*old[:place], value, *old[place + 1 :])
 
     def _make_at_home(self, file: Path) -> None:
-        """Put the copy of a user's package ahead of any that is installed, and offer its source."""
+        """Put the copy of a user's project in the original's place, and offer the source."""
         folder = str(file.parents[self.name.count(".") + (file.name == "__init__.py")])
-        sys.path.insert(0, folder)
-        os.environ["PYTHONPATH"] = os.pathsep.join([folder, os.environ.get("PYTHONPATH", "")])
+        origin = os.fsdecode((self._root / ORIGIN_FILE).read_bytes())
+        copies = {
+            entry: self._root / Path(entry).relative_to(origin)
+            for entry in sys.path
+            if Path(entry).is_relative_to(origin)
+        }
+        copied = {entry: str(copy) for entry, copy in copies.items() if copy.is_dir()}
+        sys.path[:] = [folder, *(copied.get(entry, entry) for entry in sys.path)]
+        os.environ["PYTHONPATH"] = os.pathsep.join(sys.path)
         top = self.name.partition(".")[0]
         for name in [name for name in sys.modules if name.partition(".")[0] == top]:
             del sys.modules[name]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from bugkata.run.loader import as_comments
+from bugkata.run.loader import ORIGIN_FILE, as_comments
 from bugkata.run.messages import StagedSuite
 from bugkata.suite import settings
 from bugkata.suite.gather import parse, read_folder, walk
@@ -58,6 +58,7 @@ def stage(module: Path, suite: Path | None) -> Project:
     staged = {file: file.relative_to(root).as_posix() for file in contents}
     files = {staged[file]: data for file, data in contents.items()}
     files[staged[module]] = stand_in(staged[module]) + as_comments(source)
+    files[ORIGIN_FILE] = os.fsencode(root)
     config_name = staged[config] if config else NO_CONFIG
     files[config_name] = decode(files.get(config_name, b"")).encode(errors="replace")
     imports = _imports(contents[file] for file in needed[1:] if file.suffix == ".py")
