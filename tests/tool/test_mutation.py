@@ -14,6 +14,7 @@ def test_the_witnesses_kill_the_survivors_and_the_lesson_is_true(tmp_path):
         f"| {counts['killed']} of {real} ({counts['score']:g}%) |",
         *(f"| `{miss}` | {misses.count(miss)} |" for miss in set(misses) - {None}),
         f"{counts['equivalent']} more",
+        f"were wrong? | {result['asserted_coverage']:g}% |",
     ]:
         assert figure in lesson
 
@@ -22,6 +23,7 @@ def test_the_witnesses_kill_the_survivors_and_the_lesson_is_true(tmp_path):
     after = report("grade", tmp_path)
     assert {test["status"] for test in after["tests"]} == {"valid"}
     assert after["mutation"]["score"] == 100
+    assert after["asserted_coverage"] > result["asserted_coverage"]
 
 
 def test_a_damaged_or_unwritable_cache_only_costs_time(tmp_path):

@@ -11,6 +11,7 @@ def test_the_page_shows_why_full_coverage_is_weak(tmp_path, visit):
     page = visit(path)
     assert page.locator(".gauge b").all_inner_texts() == ["100%", "33.3%", "100%", "74.5%", "6%"]
     line = page.locator("summary.line", has_text="self._turn = 0")
+    assert line.locator("i").nth(1).inner_text() == "○"
     line.click()
     assert page.locator("details[open] .tests").inner_text().endswith("reset_board_can_be_played")
     assert page.locator(".note", has_text="Mutant survives: self._turn = 1").is_visible()
