@@ -28,8 +28,8 @@ class Package(NamedTuple):
 
 
 PACKAGES = [
-    Package("humanize", "4.17.0", "src/humanize/number.py", "tests/test_number.py"),
-    Package("boltons", "26.2.0", "boltons/iterutils.py", "tests/test_iterutils.py"),
+    Package("humanize", "4.17.0", "src/humanize/filesize.py", "tests/test_filesize.py"),
+    Package("boltons", "26.2.0", "boltons/mathutils.py", "tests/test_mathutils.py"),
 ]
 
 

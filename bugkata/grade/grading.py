@@ -18,7 +18,7 @@ from bugkata.kata.manifest import Kata
 from bugkata.kata.mutants import Mutant
 from bugkata.run import variants
 from bugkata.run.messages import COLLECTION
-from bugkata.run.runner import Run, Runner
+from bugkata.run.runner import Runner
 from bugkata.suite.staging import Suite
 from bugkata.support.notices import Notice
 
@@ -62,11 +62,7 @@ class Grade:
     """Asserted coverage, by line. It needs the mutants."""
     unnoticed: list[Edit] = field(default_factory=list)
     """Of the edits that disable a statement without mutants, those that fail no test."""
-    red: list[str] = field(default_factory=list)
-    """The valid tests that fail on the learner's own board."""
     baseline: Baseline | None = None
-    board_run: Run | None = None
-    """The suite on the learner's own board, with reasons, calls and lines."""
 
 
 def quietly(_: str) -> Ticker:
@@ -78,9 +74,10 @@ def grade(
     kata: Kata,
     suite: Suite,
     mutants: list[Mutant] | None = None,
-    board: str | None = None,
+    baseline: Baseline | None = None,
     announce: Announcer = quietly,
 ) -> Grade:
+    """Give a `baseline` if the suite has already been run on the correct modules."""
     announce("Checking the tests")
     real = [mutant for mutant in mutants or [] if mutant["finding"]]
     correct = correct_modules(kata)
@@ -90,7 +87,7 @@ def grade(
     mutated = [source_map.first_line(mutant["source"]) for mutant in real]
     disablers = asserted.disablers(kata.fixed, set(mutated)) if mutants is not None else []
     disabled = _trials(kata, [edit.apply(kata.fixed) for edit in disablers], thorough=False)
-    baseline = Baseline(Runner(pool, suite.staged), suite, correct)
+    baseline = baseline or Baseline(Runner(pool, suite.staged), suite, correct)
     Catcher(
         baseline,
         [*bugs, *edits, *disabled],
@@ -121,12 +118,6 @@ def grade(
         result.unnoticed = [e for e, t in zip(disablers, disabled, strict=True) if not t.failing]
         changed = [*mutated, *(edit.line(kata.fixed) for edit in disablers)]
         result.states = asserted.states(result.coverage, changed, _unchecked(result, source_map))
-    if board is not None:
-        own = variants.of_board(kata.module, board)
-        request = baseline.request(own, patient=True)._replace(explain=True, record="all")
-        [run] = baseline.runner.run([request])
-        result.board_run = run
-        result.red = [ids[key] for key in baseline.failing(run)]
     return result
 
 
