@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from bugkata.calls import witness
 from bugkata.calls.foreign import LIBRARY
 from bugkata.calls.player import Timer
-from bugkata.calls.steps import Answer, Difference, Raised, Step, agrees, digest, hangs
+from bugkata.calls.steps import Answer, Difference, Raised, Step, agrees, digest, hangs, value_of
 from bugkata.support import limits
 
 _STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -70,8 +70,11 @@ def as_witness(steps: list[Step], wrong: Step, names: Collection[str]) -> tuple[
     """
     *before, last = [replace(step, answer=nameable(step.answer, names)) for step in _tidy(steps)]
     reading, expected, actual = "", last.answer, wrong.answer
-    if last.changed != wrong.changed and agrees(expected, actual):
-        old = min(set(last.changed) ^ set(wrong.changed))[0]
+    # What the other module says it was given becomes code only if it is a value in our own call.
+    given = [old for old, _ in sorted({*last.changed} ^ {*wrong.changed}) if old in last.code]
+    given = [old for old in given if isinstance(value_of(old), list | set | dict)]
+    if given and agrees(expected, actual):
+        old = given[0]
         before.append(Step(f"given = {old}", "None"))
         last = replace(last, code=last.code.replace(old, "given", 1))
         reading = "given"

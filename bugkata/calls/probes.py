@@ -10,6 +10,7 @@ import contextlib
 import importlib
 import inspect
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
 from types import FunctionType, ModuleType
 from typing import Any
@@ -26,6 +27,10 @@ Ask = Callable[[list[Step]], Reply]
 _OPERATORS = "len str repr bool getitem setitem delitem contains call eq ne lt le gt ge hash next"
 _ARITHMETIC = "add sub mul truediv floordiv mod pow neg pos abs and or xor int float radd rsub rmul"
 _ARITHMETIC += " lshift rshift rtruediv rfloordiv rmod rpow rand ror rxor rlshift rrshift"
+# Only those that are cheap to make, since the text comes from a learner's module.
+_LIBRARY_VALUE = re.compile(
+    r"(Fraction|date|datetime|timedelta)\([-\w ,.=]+\)|Decimal\('[-.\d]+'\)"
+)
 
 
 class _Lost(BaseException):
@@ -184,8 +189,8 @@ class _Probe:
             return self._objects[answer]
         if answer in ("nan", "inf", "-inf", "NotImplemented"):
             return NotImplemented if answer == "NotImplemented" else float(answer)
-        if type(value := Rebuilder(Names(ModuleType(""))).value(answer)) in foreign.VALUES:
-            return value
+        if _LIBRARY_VALUE.fullmatch(answer):
+            return Rebuilder(Names(ModuleType(""))).value(answer)
         model = getattr(self._model, answer.strip("<>"), None)
         return self._objects.setdefault(place, _StandIn(self, place, model))
 

@@ -8,7 +8,6 @@ module is asked for no more than they check.
 import tempfile
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -67,8 +66,8 @@ def stage_reference(kata: Kata) -> Suite:
         folder = Path(name).resolve() / "suite"
         for file, data in kata.tests.items():
             files.write(folder / file, data)
-        lone = [*kata.tests][0] if len(kata.tests) == 1 else ""  # noqa: RUF015
-        return stage(folder / lone, replace(kata, bugs=[]), ceiling=folder)
+        lone = min(kata.tests) if len(kata.tests) == 1 else ""
+        return stage(folder / lone, kata, ceiling=folder)
 
 
 class Referee:
@@ -110,7 +109,7 @@ class Referee:
             calls = self._replayable(run, ours)
             for key in self.recorded.valid.keys() - settled.keys():
                 if (count := len(calls[key])) <= len(theirs[key]) and _same(calls[key], ours[key]):
-                    fails = key not in run.tests or run.tests[key].status in ("failed", "stopped")
+                    fails = _fails_within(run, key, count)
                     settled[key] = self._failure(key, count, ours, theirs) if fails else None
             hung = any(len(theirs[key]) < len(ours[key]) for key in ours)
             if len(settled) == len(self.recorded.valid) or (hung and any(settled.values())):
@@ -188,6 +187,13 @@ def _cues(ours: list[Step], theirs: list[Step]) -> Cues:
             cues[step.code, made[step.code]] = theirs[number]
         made[step.code] += 1
     return cues
+
+
+def _fails_within(run: Run, key: str, count: int) -> bool:
+    """Past its first `count` calls a test gets the puppet's own answers, which prove nothing."""
+    if key in run.recordings and len(run.recordings[key].steps) > count:
+        return False
+    return key not in run.tests or run.tests[key].status in ("failed", "stopped")
 
 
 def _same(calls: list[Step], asked: list[Step]) -> bool:

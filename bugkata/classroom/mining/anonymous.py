@@ -1,7 +1,7 @@
 """Taking out of a learner's program all that could tell whose it is."""
 
 import ast
-import keyword
+import builtins
 import re
 from collections.abc import Iterable
 
@@ -10,6 +10,8 @@ from bugkata.kata.outline import Definition, top_names
 _WORD = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[^\W\d_][^\W\dA-Z_]*|\d+")
 _ADDRESS = re.compile(r"[\w.+-]+@[\w-]+(\.[\w-]+)+")
 _STAND_IN = "someone"
+_PYTHONS = {name for each in (builtins, str, list, dict, set, int) for name in dir(each)}
+_PYTHONS |= {"default", "end", "key", "self", "start"}
 _SHORTEST = 2
 _SHORTEST_NUMBER = 4
 
@@ -72,7 +74,7 @@ def _new_names(nodes: list[ast.AST], own: set[str]) -> dict[str, str]:
     for node in nodes:
         if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Store):
             defined.add(node.id if isinstance(node, ast.Name) else node.attr)
-    telling = sorted(name for name in defined if words(name) & own and not keyword.iskeyword(name))
+    telling = sorted(name for name in defined if words(name) & own and name not in _PYTHONS)
     return {name: f"{_replace(name, own)}_{number}" for number, name in enumerate(telling, 1)}
 
 
