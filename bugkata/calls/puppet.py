@@ -20,6 +20,7 @@ from bugkata.calls.steps import HANG, Answer, Cues, Raised, Step, hangs
 from bugkata.support import limits
 
 _NEXT = re.compile(r"(?:\w+ = )?next\((\w+)\)")
+_INDEXED = re.compile(r"(\w+)\[\d")
 _BY_FUNCTION = ("bool", "float", "hash", "int", "iter", "len", "next", "reversed")
 
 
@@ -64,6 +65,8 @@ class Puppet(Recorder):
             raise Rebuilder(self.names).error(cue.answer)
         if getattr(function, "__name__", "") == "__init__":
             return None
+        if cue.answer == "<generator>" and type(result) in (list, tuple):
+            return iter(result)
         is_iterable = type(result) is GeneratorType and cue.answer.startswith(("[", "(", "range("))
         if is_iterable or cue.answer == self.steps[-1].answer:
             return result
@@ -92,6 +95,9 @@ class Respondent(Player):
     def respond(self, code: str) -> Step:
         if found := _NEXT.fullmatch(code):  # A list will do in place of a generator.
             self.play(f"{found[1]} = iter({found[1]})")
+        for name in _INDEXED.findall(code):  # And a generator in place of a list.
+            if isinstance(self.scope.get(name), Iterator):
+                self.play(f"{name} = list({name})")
         answer = self.play(code)
         if _is_declined(answer) and (plain := _by_operator(code)):
             answer = self.play(plain)
