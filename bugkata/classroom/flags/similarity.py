@@ -12,7 +12,7 @@ Who = TypeVar("Who", bound=Hashable)
 _Suite = frozenset[tuple[int, ...]]
 
 _COPIED_BITS = 45
-_EXACT_MATCHES = [(5, 0.6, 0), (15, 0.2, 0), (10, 0, 0.5)]
+_EXACT_MATCHES = [(2, 1, 1), (5, 0.6, 0), (15, 0.2, 0), (10, 0, 0.5)]
 """Plain cases show a copy if enough match: a number, a share of the source, and of the suite."""
 _SIMILAR_BITS, _SIMILAR_SHARE, _SIMILAR_CASES = 14, 0.4, 4
 _LISTED = 10
