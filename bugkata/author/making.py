@@ -14,7 +14,7 @@ from bugkata.grade.mutation import Tried, try_mutants
 from bugkata.grade.referee import Referee
 from bugkata.isolate.pool import Pool
 from bugkata.kata.manifest import MANIFEST, Kata
-from bugkata.kata.outline import members
+from bugkata.kata.outline import Function, members
 from bugkata.run import variants
 from bugkata.run.messages import COLLECTION, Request
 from bugkata.run.runner import Run, Runner
@@ -87,7 +87,10 @@ def make(
             "none by a wrong result that can be written down, so there would be no known bug. "
             f"Add tests that assert what calls return. To see where: bugkata audit {solution}"
         )
-    rules = {rule: text for rule, text in kata.rules.items() if any(b.rule == rule for b in bugs)}
+    # A class with no code of its own, such as an exception, is no rule.
+    named = {each.rule for each in members(kata.fixed) if isinstance(each.nodes[-1], Function)}
+    named |= {bug.rule for bug in bugs}
+    rules = {rule: text for rule, text in kata.rules.items() if rule in named}
     kata = choosing.with_inherited(pool, replace(referee.kata, rules=rules, bugs=bugs))
     return Draft(kata, [*sources.solutions], referee, tried, left_out)
 

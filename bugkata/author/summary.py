@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bugkata.author.making import Draft
 from bugkata.author.writing import docstring
-from bugkata.kata.outline import Function, members
+from bugkata.kata.outline import members
 from bugkata.support.terminal import code, count, some, wrap
 
 _GAPS_SHOWN = 2
@@ -46,9 +46,9 @@ def _notes(draft: Draft) -> Iterator[str]:
     public = members(kata.fixed)
     if names := [each.title for each in public if each.rule in kata.rules and not docstring(each)]:
         yield f"With no docstring, SPEC.md says nothing yet of {some(names)}. Describe each there."
-    tested = [each for each in public if isinstance(each.nodes[-1], Function)]
-    if names := [each.title for each in tested if each.rule not in kata.rules]:
-        yield f"The tests show no subtle bug in {some(names)}, so no rule is named for each."
+    bare = kata.rules.keys() - {bug.rule for bug in kata.bugs}
+    if names := [each.title for each in public if each.rule in bare]:
+        yield f"No known bug lies in {some(names)}: your tests kill no subtle mutant there."
     if draft.left_out:
         yield (
             f"tests/conftest.py leaves out {some(draft.left_out)}. A test in a kata may not use a "

@@ -27,7 +27,7 @@ def verify(pool: Pool, kata: Kata) -> Iterator[tuple[str, list[str]]]:
         yield "the corrected module and scenarios.py run", [str(problem)]
         return
     checks = {
-        "every rule is specified and has a bug": _rules,
+        "every rule is specified" + " and has a bug" * bool(kata.scenarios): _rules,
         **(
             {"the correct solutions agree": _solutions} if kata.solutions and kata.scenarios else {}
         ),
@@ -48,7 +48,7 @@ def _rules(_: Pool, kata: Kata) -> Iterator[str]:
     for rule in kata.rules:
         if rule not in specification:
             yield f"SPEC.md never mentions the rule '{rule}'. Describe it there."
-        if not any(bug.rule == rule for bug in kata.bugs):
+        if kata.scenarios and not any(bug.rule == rule for bug in kata.bugs):
             yield f"No bug breaks the rule '{rule}'. Add one, or drop the rule from kata.toml."
 
 

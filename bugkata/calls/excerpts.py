@@ -19,7 +19,7 @@ from bugkata.support import limits
 _STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _VARIABLE = re.compile(rf"{_STRING}|(?<![\w.])(?:test(\d+)\.)?([^\W\d]\w*)")
 _MADE = re.compile(r"(\w+) = ")
-_READING = re.compile(r"[\w.\[\]]+")
+_READING = re.compile(r"[\w.\[\]]+(\.__(bool|hash|iter|len|repr|str)__\(\))?")
 _ENOUGH_CALLS = 3
 _ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%"}
 _ARITHMETIC |= {"pow": "**", "and": "&", "or": "|", "xor": "^", "lshift": "<<", "rshift": ">>"}
@@ -82,7 +82,7 @@ def as_witness(steps: list[Step], wrong: Step, names: Collection[str]) -> tuple[
     elif isinstance(expected, Raised) and agrees(expected, actual):
         last = replace(last, answer=(expected := replace(expected, worded=True)))
     elif isinstance(expected, str) and expected.startswith("iter("):
-        last = Step(f"list({last.code})", expected[5:-1])
+        last = Step(f"list({last.code.removesuffix('.__iter__()')})", expected[5:-1])
         expected = last.answer
     steps, difference = [*before, last], Difference(len(before), reading, expected, actual)
     message = witness.describe([step.code for step in steps], difference)
@@ -159,6 +159,17 @@ def wrong_steps(ours: Sequence[Step], theirs: Sequence[Step]) -> list[int]:
     """Number the calls that two modules answer differently."""
     pairs = enumerate(zip(ours, theirs, strict=False))
     return [n for n, (one, other) in pairs if one != other and one.answer != "NotImplemented"]
+
+
+def telling_steps(ours: Sequence[Step], theirs: Sequence[Step]) -> list[int]:
+    """Number the wrong calls, less any by which Python only sizes a list, if others remain."""
+
+    def is_aside(number: int) -> bool:
+        near = ours[max(number - 1, 0) : number + 2]
+        return ours[number].code.endswith(".__len__()") and any("__iter__" in s.code for s in near)
+
+    wrong = wrong_steps(ours, theirs)
+    return [number for number in wrong if not is_aside(number)] or wrong
 
 
 def mark(ours: Sequence[Step], theirs: Sequence[Step]) -> int:

@@ -47,7 +47,7 @@ def new(
         raise click.UsageError("Give both --from SOLUTION.py and --tests SUITE, or neither.")
     else:
         _copy_template(folder)
-    place = shlex.quote(str(folder) if folder.is_absolute() else f"./{folder.as_posix()}")
+    place = shlex.quote(f"./{folder}" if len(folder.parts) == 1 else str(folder))
     click.echo(f"\nNext:\n  bugkata verify {place}\n  bugkata start {place} try-it")
 
 

@@ -62,7 +62,9 @@ class Exposer:
         asked = [steps * (number in reaching) for number, steps in enumerate(ours)]
         theirs = self.replay(suspect.source, asked)
         wrong = [
-            (n, at) for n, steps in enumerate(theirs) for at in excerpts.wrong_steps(ours[n], steps)
+            (n, at)
+            for n, steps in enumerate(theirs)
+            for at in excerpts.telling_steps(ours[n], steps)
         ]
         result = Exposure(
             places=digest(wrong),

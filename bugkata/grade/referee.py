@@ -159,7 +159,7 @@ class Referee:
         keys = list(ours)
         for each in dict.fromkeys([key, COLLECTION, *reversed(keys[: keys.index(key)])]):
             steps = ours[each][: count if each == key else None]
-            if wrong := excerpts.wrong_steps(steps, theirs[each]):
+            if wrong := excerpts.telling_steps(steps, theirs[each]):
                 test, last = keys.index(each), wrong[-1]
                 calls = excerpts.excerpt(list(ours.values()), test, last)
                 wrong_step = theirs[each][last]
