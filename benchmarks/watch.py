@@ -26,22 +26,26 @@ PYTEST = [sys.executable, "-m", "pytest", "-q", "-p", "no:xdist", "-p", "no:xdis
 TYPICAL = manifest.data_root() / "examples" / "test_typical.py"
 
 
-def answer(screen: IO[bytes]) -> None:
-    if not any(line.startswith(b"Watching") for line in screen):
+def wait_for(footer: bytes, screen: IO[bytes]) -> None:
+    if not any(line.startswith(footer) for line in screen):
         sys.exit("watch has ended.")
 
 
-def save(path: Path, screen: IO[bytes]) -> None:
+def save(path: Path, screen: IO[bytes]) -> tuple[float, float]:
+    """Give the seconds until the tests' results show, and until the whole grade does."""
     files.write(path, f"{files.read_text(path)}# {time.time()}\n")
-    answer(screen)
+    first, _ = timed(partial(wait_for, b"Grading", screen))
+    return first, first + timed(partial(wait_for, b"Watching", screen))[0]
 
 
 def compare(name: str, path: Path, screen: IO[bytes]) -> None:
     """The two sides take turns, since a machine's speed drifts."""
     plain = partial(subprocess.run, PYTEST, cwd=path.parent, capture_output=True)
-    pairs = [(timed(partial(save, path, screen))[0], timed(plain)[0]) for _ in range(SAVES)]
-    ours, theirs = (statistics.median(side) for side in zip(*pairs, strict=True))
-    print(f"{name}: {ours:.2f} s against {theirs:.2f} s, {ours / theirs:.1f}x (target {TARGET}x)")
+    rows = [(*save(path, screen), timed(plain)[0]) for _ in range(SAVES)]
+    first, whole, theirs = map(statistics.median, zip(*rows, strict=True))
+    print(f"{name}, against {theirs:.2f} s for pytest (target {TARGET}x):")
+    print(f"  the tests' results in {first:.2f} s, {first / theirs:.1f}x")
+    print(f"  the whole grade in {whole:.2f} s, {whole / theirs:.1f}x", flush=True)
 
 
 def main() -> None:
@@ -55,11 +59,11 @@ def main() -> None:
         with subprocess.Popen([*BUGKATA, "watch"], cwd=name, stdout=subprocess.PIPE) as watch:
             assert watch.stdout
             try:
-                answer(watch.stdout)
+                wait_for(b"Watching", watch.stdout)
                 compare("Saving the tests", suite, watch.stdout)
                 compare("Saving a board with defects", board, watch.stdout)
                 files.write(board, mended(kata.buggy, kata.inherited))
-                answer(watch.stdout)
+                wait_for(b"Watching", watch.stdout)
                 compare("Saving a correct board", board, watch.stdout)
             finally:
                 watch.terminate()

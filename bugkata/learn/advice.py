@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -48,9 +49,12 @@ class Adviser:
             self._failures = Failures(standing, self._board)
 
     def next_step(self) -> Advice:
-        """Take the first of these that has something to say."""
-        finders = (self._unusable, self._hangs, self._red, self._invalid, self._unfinished)
-        return next(advice for find in (*finders, self._gaps) for advice in find())
+        return self.first_step() or next(chain(self._unfinished(), self._gaps()))
+
+    def first_step(self) -> Advice | None:
+        """Give the step if the tests' results alone decide it."""
+        finders = (self._unusable, self._hangs, self._red, self._invalid)
+        return next((advice for find in finders for advice in find()), None)
 
     def _unusable(self) -> Iterator[Advice]:
         if self._standing.check.message and not self._standing.hang:
@@ -97,8 +101,7 @@ class Adviser:
         for key in filter(self._failures.passes_at_the_start, red * (standing.source != start)):
             text = f"{standing.name(key)} passes on the {file} that you began with, but not now."
             yield self._failure("red", key, f"{text} Mend or undo what broke it.", start)
-        # A test that shows few defects is the soonest green.
-        for key in sorted(red, key=lambda key: len(self._exposed_by(standing.name(key))) or 99):
+        for key in red:
             text = f"Mend {file} until {standing.name(key)} passes, then commit."
             yield self._failure("red", key, f"{text} That test is valid, so it proves a bug.")
 

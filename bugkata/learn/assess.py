@@ -1,6 +1,7 @@
 """Grading a suite and checking the board beside it, without repeating what has not changed."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from bugkata.calls.steps import Raised, Step, hangs
@@ -12,6 +13,7 @@ from bugkata.isolate.pool import Pool, Wrapper
 from bugkata.kata.manifest import Kata
 from bugkata.learn.standing import Hang, Standing
 from bugkata.run import variants
+from bugkata.run.runner import Run
 from bugkata.suite.staging import Suite, is_test_file
 from bugkata.support import files
 
@@ -33,17 +35,26 @@ class Assessor:
         """The board is sent its calls through `board_pool`, which never holds an answer."""
         self.kata, self.pool, self.board_pool = kata, pool, board_pool
         self._announce, self._sandbox = announce, sandbox
-        self._graded: tuple[str, Grade] | None = None
+        self._suite = ""
+        self._grades: dict[bool | None, Grade] = {}
+        self._run: tuple[str, Run, Hang | None] | None = None
         self._checks: dict[str, Check] = {}
 
     def grade(self, suite: Suite, mutation: bool = False) -> Grade:
-        key = files.digest(_digest(suite.staged.files), repr(suite.names), str(mutation))
-        if not self._graded or self._graded[0] != key:
+        grades = self._grades_of(suite)
+        if mutation not in grades:
             if mutation:
                 self._announce("Preparing the mutants")
             made = mutants_of(self.kata, self.pool) if mutation else None
-            self._graded = key, grade(self.pool, self.kata, suite, made, announce=self._announce)
-        return self._graded[1]
+            grades[mutation] = grade(self.pool, self.kata, suite, made, announce=self._announce)
+        return grades[mutation]
+
+    def glance(self, suite: Suite, path: Path) -> Standing:
+        """Find out only which tests are valid, and what they do on the board. That is quick."""
+        grades = self._grades_of(suite)
+        if not grades:
+            grades[None] = grade(self.pool, replace(self.kata, bugs=[]), suite)
+        return self._tested([*grades.values()][-1], path)
 
     def check(self, path: Path, thorough: bool = False) -> Check:
         if not path.is_file():
@@ -62,27 +73,42 @@ class Assessor:
 
     def standing(self, graded: Grade, path: Path) -> Standing:
         """Run the tests on the board. One that hangs is not worth a check, which would be slow."""
-        if not path.is_file():
-            return Standing(graded, self.check(path), "")
-        standing = Standing(graded, self._unexamined(""), files.read_text(path))
-        baseline = standing.baseline
-        self._announce(f"Running the tests on {path.name}")
-        request = baseline.request(variants.of_board(self.kata.module, standing.source), None, True)
-        request = request._replace(explain=True, record="all", most_stops=1)
-        baseline.runner.pool = self.pool
-        [standing.run] = baseline.runner.run([request])
-        for key in standing.run.stopped[:1]:
-            standing.hang = find_hang(self.board(path), standing.calls(key))
-        if standing.hang:
-            standing.check = self._unexamined(f"A call on {path.name} never returns.")
-        else:
+        standing = self._tested(graded, path)
+        if not standing.hang:
             standing.check = self.check(path)
         return standing
+
+    def _tested(self, graded: Grade, path: Path) -> Standing:
+        """Until it is checked, the board is taken to load and to hold every defect."""
+        if not path.is_file():
+            return Standing(graded, self.check(path), "")
+        standing = Standing(graded, self._unexamined(None), files.read_text(path))
+        if not self._run or self._run[0] != standing.source:
+            self._announce(f"Running the tests on {path.name}")
+            baseline, own = standing.baseline, variants.of_board(self.kata.module, standing.source)
+            request = baseline.request(own, patient=True)
+            baseline.runner.pool = self.pool
+            [run] = baseline.runner.run(
+                [request._replace(explain=True, record="all", most_stops=1)]
+            )
+            found = (find_hang(self.board(path), standing.calls(key)) for key in run.stopped)
+            self._run = standing.source, run, next(found, None)
+        _, standing.run, standing.hang = self._run
+        if standing.hang:
+            standing.check = self._unexamined(f"A call on {path.name} never returns.")
+        return standing
+
+    def _grades_of(self, suite: Suite) -> dict[bool | None, Grade]:
+        """Give the grades so far: with mutants, without them, or under None without bugs either."""
+        key = files.digest(_digest(suite.staged.files), repr(suite.names))
+        if key != self._suite:
+            self._suite, self._grades, self._run = key, {}, None
+        return self._grades
 
     def _stage(self, path: Path) -> StagedBoard:
         return stage_board(path.resolve(), self.kata)
 
-    def _unexamined(self, why: str) -> Check:
+    def _unexamined(self, why: str | None) -> Check:
         return Check("", self.kata.inherited, [], why)
 
 

@@ -30,6 +30,15 @@ class Progress:
         return coverage.measure(standing.source, traces)
 
 
+def glance(assessor: Assessor, suite: Suite, board: Path, feedback: str) -> Progress | None:
+    """Tell what the tests do on the board, before the slower work. None if it may not load."""
+    standing = assessor.glance(suite, board)
+    if standing.run.unrun or standing.run.refusal or not standing.run.tests:
+        return None
+    advice = Adviser(assessor, standing, board, feedback != "score").first_step()
+    return Progress(standing, advice or Advice("done", ""))
+
+
 def assess(
     assessor: Assessor, suite: Suite, board: Path | None, mutation: bool, feedback: str
 ) -> tuple[Grade, Progress | None]:

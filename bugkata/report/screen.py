@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from click import style
 
-from bugkata.report.progress import COLOURS, debrief_lines, step_lines
+from bugkata.learn.progress import Progress
+from bugkata.report.progress import COLOURS, ProgressEntry, debrief_lines, progress_data, step_lines
 from bugkata.report.shapes import GradeReport
 from bugkata.support.terminal import bar, count, title, wrap
 
@@ -15,6 +16,15 @@ _FAILURE_ROWS = 6
 def summary(data: GradeReport) -> str:
     sections = [_status(data), _step(data), _more(data)]
     return "\n\n".join(text for section in sections if (text := "\n".join(section)))
+
+
+def first_look(progress: Progress, feedback: str) -> str:
+    """Lay out the tests' results as `summary` will, with gaps for what is not known yet."""
+    entry, statuses = progress_data(progress, feedback), progress.standing.grade.tests
+    rows = [f"{title('Score')} ..."]
+    if entry["examined"]:
+        rows += [_tests([test.status for test in statuses], entry), f"{title('Defects')} ..."]
+    return "\n".join([*rows, *(["", *_step_lines(entry)] if entry["next"] else [])])
 
 
 def fitted(text: str, rows: int) -> str:
@@ -34,15 +44,19 @@ def _status(data: GradeReport) -> Iterator[str]:
     yield f"{title('Score')} {data['score']:g}% {gauge}"
     if not progress["examined"]:
         return
-    tests = Counter[str](test["status"] for test in data["tests"])
+    yield _tests([test["status"] for test in data["tests"]], progress)
+    if states := Counter(defect["state"] for defect in progress["defects"]):
+        yield f"{title('Defects')} {_counts(states, COLOURS)}"
+
+
+def _tests(statuses: list[str], progress: ProgressEntry) -> str:
+    tests = Counter(statuses)
     red = len(progress["red"])
     tests.update(green=tests["valid"] - red, red=red)
     colours = {"green": "green", "red": "red", "invalid": "yellow", "skipped": None}
     own = progress["coverage"]
     covered = f"; they run {own['line']:g}% of your code's lines" if own else ""
-    yield f"{title('Tests')} {_counts(tests, colours)}{covered}"
-    if states := Counter(defect["state"] for defect in progress["defects"]):
-        yield f"{title('Defects')} {_counts(states, COLOURS)}"
+    return f"{title('Tests')} {_counts(tests, colours)}{covered}"
 
 
 def _counts(counts: Counter[str], colours: dict[str, str | None]) -> str:
@@ -54,13 +68,17 @@ def _counts(counts: Counter[str], colours: dict[str, str | None]) -> str:
 def _step(data: GradeReport) -> Iterator[str]:
     progress = data["progress"]
     assert progress
-    evidence = [fitted(text, _FAILURE_ROWS) for text in progress["evidence"]]
-    heading, *rest = step_lines({**progress, "evidence": evidence})
+    heading, *rest = _step_lines(progress)
     yield heading
     for test in data["tests"]:
         if progress["step"] == "invalid" and test["id"] == progress["test"]:
             yield wrap(test["reason"] or "", "  ")
     yield from rest
+
+
+def _step_lines(progress: ProgressEntry) -> Iterator[str]:
+    evidence = [fitted(text, _FAILURE_ROWS) for text in progress["evidence"]]
+    return step_lines({**progress, "evidence": evidence})
 
 
 def _more(data: GradeReport) -> Iterator[str]:

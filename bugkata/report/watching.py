@@ -15,7 +15,7 @@ from bugkata.kata.manifest import Kata
 from bugkata.learn import hints
 from bugkata.learn.assess import Assessor
 from bugkata.learn.events import QUIT, SAVE, DroppingPool, Events, Superseded
-from bugkata.learn.progress import Progress, assess
+from bugkata.learn.progress import Progress, assess, glance
 from bugkata.learn.workspace import HINTS, Workspace
 from bugkata.report import screen
 from bugkata.report.data import grade_data
@@ -28,6 +28,7 @@ from bugkata.support.problem import Problem
 from bugkata.support.terminal import title, wrap
 
 _KEYS = "h hint   d details   q quit"
+_GRADING = "Grading..."
 
 
 class _Result(NamedTuple):
@@ -99,9 +100,11 @@ class Watcher:
 
     def _grade(self) -> None:
         if self._events.has_keys:
-            click.echo("\rGrading...".ljust(len(self._footer()) + 1), nl=False)
+            click.echo(f"\r{_GRADING}".ljust(len(self._footer()) + 1), nl=False)
         try:
             suite, board = stage(self._here.folder, self._kata), self._here.board(self._kata)
+            if not self._detailed and (early := glance(self._assessor, suite, board, self._level)):
+                self._show(self._fitted(screen.first_look(early, self._level)), _GRADING)
             grade, progress = assess(self._assessor, suite, board, self._mutation, self._level)
         except MachineProblem:
             raise
@@ -135,14 +138,16 @@ class Watcher:
     def _draw(self) -> None:
         if self._detailed and self._result and not self._trouble:
             self._show(grade_text(self._result.report))
-        elif self._events.has_keys:
-            self._show(screen.fitted(self._summary(), shutil.get_terminal_size().lines - 2))
         else:
-            self._show(self._summary())
+            self._show(self._fitted(self._summary()))
 
-    def _show(self, text: str) -> None:
+    def _fitted(self, text: str) -> str:
+        rows = shutil.get_terminal_size().lines - 2
+        return screen.fitted(text, rows) if self._events.has_keys else text
+
+    def _show(self, text: str, footer: str = "") -> None:
         """While keys are read, a terminal needs to be told to return to the left edge."""
-        has_keys, text = self._events.has_keys, f"{text}\n\n{self._footer()}"
+        has_keys, text = self._events.has_keys, f"{text}\n\n{footer or self._footer()}"
         click.clear()
         click.echo(text.replace("\n", "\r\n") if has_keys else text, nl=not has_keys)
 

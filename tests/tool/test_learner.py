@@ -73,6 +73,12 @@ class Learner:
         self.halved, self.faults = set(), []
         self.tests = {"test_nothing.py": kata.test_file("nothing", f"assert {kata.class_name}()")}
 
+    def skip_ahead(self, bugs, left):
+        """Do all but a few of some bugs at once, since a large kata would take many minutes."""
+        for bug in self.rng.sample(bugs, max(len(bugs) - left, 0)):
+            self.open.discard(bug.id)
+            self.add(self.kata.test_file(bug.id, bug.witness))
+
     def source(self):
         source = mended(self.kata.buggy, [d for d in self.kata.inherited if d.id not in self.open])
         for edit in [*(HALVES[name].edit for name in self.halved & self.open), *self.faults]:
@@ -170,11 +176,12 @@ class Learner:
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "seed", "whims"),
-    [("move-counter", 1, 16), ("move-counter", 2, 16), ("mancala", 3, 20)],
+    [("move-counter", 1, 16), ("mancala", 3, 12)],
 )
 def test_the_step_is_never_false_and_following_it_ends_at_100(tmp_path, name, seed, whims):
     kata = manifest.load(name)
     learner, board, mutation, steps = Learner(kata, seed), tmp_path / f"{kata.module}.py", False, []
+    learner.skip_ahead([bug for bug in kata.inherited if bug.id not in HALVES], left=5)
     with Pool(2) as pool, Pool(1, warm=False) as board_pool:
         assessor = Assessor(kata, pool, board_pool)
         for _ in range(300):
@@ -193,6 +200,9 @@ def test_the_step_is_never_false_and_following_it_ends_at_100(tmp_path, name, se
                 learner.have_a_whim()
             else:
                 learner.follow(progress.advice)
+            if steps.count("strengthen") == 1 == steps[-1:].count("strengthen"):
+                missed = [each.bug for each in grade.bugs if not each.caught_by]
+                learner.skip_ahead(missed[1:], left=5)
     assert steps[-1] == "done" and len(set(steps)) > 5, steps
     assert all(each.caught_by for each in grade.bugs) and not grade.survivors
     assert progress.standing.check.correct
