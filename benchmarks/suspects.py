@@ -12,22 +12,14 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from bugkata.grade.check import Check
-from bugkata.isolate.pool import Pool, cores
+from bugkata.isolate.pool import Pool
 from bugkata.kata import manifest
-from bugkata.learn.advice import Adviser
 from bugkata.learn.assess import Assessor
+from bugkata.learn.progress import glance
 from bugkata.suite.staging import stage
 from bugkata.support import files
 
 TOP, TARGET = 5, "50 of Mancala's 67"
-
-
-class Unchecked(Assessor):
-    """The ranking uses no check of the board, so none is paid for."""
-
-    def check(self, path: Path, thorough: bool = False) -> Check:
-        return Check("", [], [], None)
 
 
 def edited(fixed: str, source: str) -> set[int]:
@@ -45,14 +37,15 @@ def edited(fixed: str, source: str) -> set[int]:
 
 
 def ranks(kata: manifest.Kata, folder: Path) -> Iterator[tuple[str, int | None]]:
-    with Pool(cores()) as pool, Pool(1, warm=False) as board_pool:
-        assessor = Unchecked(kata, pool, board_pool)
-        graded = assessor.grade(stage(kata.suite, kata))
+    with Pool(1) as pool, Pool(1, warm=False) as board_pool:
+        assessor = Assessor(kata, pool, board_pool)
+        suite = stage(kata.suite, kata)
         for bug in kata.bugs:
             files.write(board := folder / bug.id / f"{kata.module}.py", bug.source)
-            advice = Adviser(assessor, assessor.standing(graded, board), board, True).next_step()
+            progress = glance(assessor, suite, board, "rules")
+            suspects = progress.advice.suspects if progress else []
             lines = edited(kata.fixed, bug.source)
-            places = (n for n, each in enumerate(advice.suspects, 1) if each.line in lines)
+            places = (n for n, each in enumerate(suspects, 1) if each.line in lines)
             yield bug.id, next(places, None)
 
 

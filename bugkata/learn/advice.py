@@ -135,9 +135,9 @@ class Adviser:
         for test in (test for test in self._grade.tests if test.status == "invalid"):
             advice = Advice("invalid", f"Correct {test.id}. It earns nothing while it is invalid.")
             advice.test, key = test.id, keys.get(test.id, "")
-            outcome = self._standing.run.tests.get(key)
+            advice.evidence, outcome = [test.reason or ""], self._standing.run.tests.get(key)
             if test.wrong and outcome and outcome.status == "passed":
-                advice.evidence = [
+                advice.evidence += [
                     f"It passes on your {self._file} only because that is wrong too."
                 ]
                 if self._detailed and (call := self._failures.wrong_call(key)):

@@ -130,7 +130,8 @@ def progress_lines(progress: ProgressEntry | None) -> Iterator[str]:
         if facts := list(fact_lines(progress)):
             yield "\n" + "\n".join(facts)
         yield ""
-    yield from step_lines(progress)
+    listed_above = progress["step"] == "invalid"
+    yield from step_lines({**progress, "evidence": progress["evidence"][listed_above:]})
     if progress["step"] in ("incomplete", "guard", "hunt", "strengthen"):
         yield "If you are stuck: bugkata hint"
 

@@ -10,11 +10,13 @@ from bugkata.report.progress import COLOURS, ProgressEntry, debrief_lines, progr
 from bugkata.report.shapes import GradeReport
 from bugkata.support.terminal import bar, count, title, wrap
 
-_FAILURE_ROWS = 6
+_FAILURE_ROWS = 7
 
 
 def summary(data: GradeReport) -> str:
-    sections = [_status(data), _step(data), _more(data)]
+    progress = data["progress"]
+    assert progress
+    sections = [_status(data, progress), _step_lines(progress), _more(data, progress)]
     return "\n\n".join(text for section in sections if (text := "\n".join(section)))
 
 
@@ -35,9 +37,7 @@ def fitted(text: str, rows: int) -> str:
     return "\n".join([*lines[: max(rows - 1, 1)], "..."])
 
 
-def _status(data: GradeReport) -> Iterator[str]:
-    progress = data["progress"]
-    assert progress
+def _status(data: GradeReport, progress: ProgressEntry) -> Iterator[str]:
     gauge = f"{bar(data['score'] / 100)} {data['caught']} of {data['known']} known bugs"
     if mutation := data["mutation"]:
         gauge += f", mutants {mutation['score']:g}%"
@@ -65,25 +65,14 @@ def _counts(counts: Counter[str], colours: dict[str, str | None]) -> str:
     )
 
 
-def _step(data: GradeReport) -> Iterator[str]:
-    progress = data["progress"]
-    assert progress
-    heading, *rest = _step_lines(progress)
-    yield heading
-    for test in data["tests"]:
-        if progress["step"] == "invalid" and test["id"] == progress["test"]:
-            yield wrap(test["reason"] or "", "  ")
-    yield from rest
-
-
 def _step_lines(progress: ProgressEntry) -> Iterator[str]:
     evidence = [fitted(text, _FAILURE_ROWS) for text in progress["evidence"]]
     return step_lines({**progress, "evidence": evidence})
 
 
-def _more(data: GradeReport) -> Iterator[str]:
+def _more(data: GradeReport, progress: ProgressEntry) -> Iterator[str]:
     if warnings := data["warnings"]:
         label = "Warning: " if len(warnings) == 1 else f"{count(len(warnings), 'warning')}: "
         yield style(wrap(warnings[0], label, "  "), "yellow")
-    if (progress := data["progress"]) and progress["step"] == "done":
+    if progress["step"] == "done":
         yield from debrief_lines(progress)
