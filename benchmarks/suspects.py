@@ -1,8 +1,8 @@
-"""Usage: python -m benchmarks.suspects [KATA]
+"""Usage: python -m benchmarks.suspects [SUITE]
 
-Put each known bug alone into the corrected module, run the kata's own suite on it, and see where
-the next step ranks the edited statement. Where a bug only removes lines, the statements on either
-side of the gap stand for them.
+Put each known bug alone into the corrected Mancala board, run the kata's own suite or another on
+it, and see where the next step ranks the edited statement. Where a bug only removes lines, the
+statements on either side of the gap stand for them.
 """
 
 import ast
@@ -19,7 +19,7 @@ from bugkata.learn.progress import glance
 from bugkata.suite.staging import stage
 from bugkata.support import files
 
-TOP, TARGET = 5, "50 of Mancala's 67"
+TOP, TARGET = 5, 50
 
 
 def edited(fixed: str, source: str) -> set[int]:
@@ -36,10 +36,10 @@ def edited(fixed: str, source: str) -> set[int]:
     return {starts[line] for line in lines if line in starts}
 
 
-def ranks(kata: manifest.Kata, folder: Path) -> Iterator[tuple[str, int | None]]:
+def ranks(kata: manifest.Kata, tests: Path, folder: Path) -> Iterator[tuple[str, int | None]]:
     with Pool(1) as pool, Pool(1, warm=False) as board_pool:
         assessor = Assessor(kata, pool, board_pool)
-        suite = stage(kata.suite, kata)
+        suite = stage(tests, kata)
         for bug in kata.bugs:
             files.write(board := folder / bug.id / f"{kata.module}.py", bug.source)
             progress = glance(assessor, suite, board, "rules")
@@ -50,9 +50,10 @@ def ranks(kata: manifest.Kata, folder: Path) -> Iterator[tuple[str, int | None]]
 
 
 def main() -> None:
-    kata, found = manifest.load(sys.argv[1] if sys.argv[1:] else manifest.DEFAULT), []
+    kata, found = manifest.load("mancala"), []
+    tests = Path(sys.argv[1]) if sys.argv[1:] else kata.suite
     with tempfile.TemporaryDirectory() as folder:
-        for name, rank in ranks(kata, Path(folder)):
+        for name, rank in ranks(kata, tests, Path(folder)):
             print(f"{rank or '-':>3} {name}", flush=True)
             found += [rank] if rank else []
     print(f"The edited line comes first for {found.count(1)} of {len(kata.bugs)} known bugs.")
