@@ -8,6 +8,7 @@ from bugkata.grade.grading import Grade
 from bugkata.learn.advice import Advice, Adviser
 from bugkata.learn.assess import Assessor
 from bugkata.learn.failures import beliefs
+from bugkata.learn.planning import Planner
 from bugkata.learn.standing import Standing
 from bugkata.run.messages import COLLECTION
 from bugkata.suite.staging import Suite
@@ -54,4 +55,5 @@ def assess(
     if not board:
         return graded, None
     standing = assessor.standing(graded, board)
-    return graded, Progress(standing, Adviser(assessor, standing, board, detailed).next_step())
+    adviser = Adviser(assessor, standing, board, detailed)
+    return graded, Progress(standing, adviser.first_step() or Planner(adviser).next_step())

@@ -98,7 +98,7 @@ def test_a_test_that_was_green_comes_before_other_red_ones(step, board_kata, see
         assert step(RESET_TEST + STEAL_TEST, board_kata.buggy)["test"] == "test_a.py::test_reset"
     found = step(RESET_TEST + STEAL_TEST, BAD_STEAL.apply(board_kata.buggy))
     assert (found["step"], found["test"]) == ("red", "test_a.py::test_steal")
-    assert ("passed before" in found["next"]) == seen_green and "undo" in found["next"]
+    assert ("passed before" in found["next"]) == seen_green and "first" in found["next"]
     assert found["suspect_lines"][0].endswith(BAD_STEAL.new)
 
 
