@@ -46,7 +46,9 @@ class Assessor:
             if mutation:
                 self._announce("Preparing the mutants")
             made = mutants_of(self.kata, self.pool) if mutation else None
-            grades[mutation] = grade(self.pool, self.kata, suite, made, announce=self._announce)
+            if baseline := grades.pop(None).baseline if None in grades else None:
+                baseline.runner.pool = self.pool
+            grades[mutation] = grade(self.pool, self.kata, suite, made, baseline, self._announce)
         return grades[mutation]
 
     def glance(self, suite: Suite, path: Path) -> Standing:
