@@ -24,6 +24,7 @@ Writer = Callable[[tuple[Any, ...], dict[str, Any]], str]
 """Writes a call as a line of Python, given its arguments."""
 
 _NUMBERS = frozenset({int, bool, float, type(None)})
+_CACHED = type(functools.cache(len))
 _STRAY = "it runs the module's code other than by a plain call"
 _AS_A_WHOLE = {"__dict__", "__reduce__", "__reduce_ex__", "__getstate__", "__dir__", "__sizeof__"}
 
@@ -58,6 +59,10 @@ class Recorder:
         for name in self._wrappable(module):
             if vars(module)[name].__module__ == module.__name__:
                 setattr(module, name, self._wrap(vars(module)[name], self._function(name)))
+        for name, value in list(vars(module).items()):
+            is_cached = type(value) is _CACHED and value.__module__ == module.__name__
+            if is_cached and not self._hidden(name):
+                setattr(module, name, self._wrap_cached(value, name))
         test, self.names = self.names.test, Names(module)
         self.names.test, self._taken = test, set(vars(module))
         for kind, name in self.names.classes.items():
@@ -90,6 +95,19 @@ class Recorder:
             and name not in ("__new__", "__getattr__", "__getattribute__", "__init_subclass__")
             and not name.startswith("__annotate")
         ]
+
+    def _wrap_cached(self, function: Any, name: str) -> Callable[..., Any]:
+        """Record a function that functools caches. No answer tells what is in its cache."""
+
+        def use_cache(method: Callable[[], object]) -> object:
+            if not self.busy:
+                self.leave_gap("it uses a function's cache")
+            return method()
+
+        wrapper = self._wrap(function, self._function(name))
+        for method in ("cache_info", "cache_clear"):
+            setattr(wrapper, method, functools.partial(use_cache, getattr(function, method)))
+        return wrapper
 
     def _attach_class(self, kind: type, title: str) -> None:
         copyreg._slotnames(kind)  # type: ignore[attr-defined]  # Or a copy would change the class.

@@ -23,13 +23,13 @@ from .commands import (
 )
 
 UNRULY = {
+    "floods": ("while True: print('x' * 10000)", "output limit"),
+    "eats": ("[bytearray(10**7) for _ in range(100)]", "memory"),
     "exits": ("os._exit(0)", "exits the Python interpreter"),
     "raises_exit": ("sys.exit()", "SystemExit"),
     "stops_pytest": ("pytest.exit('enough')", "stops the whole run"),
     "crashes": ("ctypes.string_at(0)", "crashes the Python interpreter"),
     "asks": ("input()", "keyboard input"),
-    "floods": ("while True: print('x' * 10000)", "output limit"),
-    "eats": ("[bytearray(10**7) for _ in range(100)]", "memory"),
     "leaves_a_child": (
         "subprocess.Popen(['sleep', '987'], start_new_session=True)",
         "child process",
@@ -37,6 +37,13 @@ UNRULY = {
     "spins": ("while True: pass", "time limit"),
     "sleeps": ("time.sleep(900)", "time limit"),
 }
+
+
+def is_alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def running(*command):
@@ -173,7 +180,7 @@ def test_an_interrupt_leaves_nothing_behind(tmp_path, sent, way):
     family = process.children(recursive=True)
     process.send_signal(sent)
     assert process.wait() == 128 + sent
-    assert [each for each in family if each.is_running()] == []
+    assert list(filter(is_alive, family)) == []
     assert [path.name for path in (tmp_path / "tmp").iterdir()] == [".keep"]
 
 
