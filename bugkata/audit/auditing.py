@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from bugkata.audit import killing, witnesses
+from bugkata.audit.compiling import Compiler
 from bugkata.audit.killing import Trial
 from bugkata.audit.shortcuts import Shortcuts
 from bugkata.audit.survey import Survey
@@ -82,10 +83,10 @@ def _mutants(project: Project, extra: bool) -> list[Mutant]:
     if extra:
         mutated = {edit.line(source) for edit in edits} | generator.exempt_lines(source)
         edits += asserted.disablers(source, mutated)
-    prepared = variants.of_own_code(project.name, source, (edit.apply(source) for edit in edits))
+    compiler = Compiler(project.name, source)
     mutants, shortcuts = [], Shortcuts(project)
-    for edit, variant in zip(edits, prepared, strict=True):
-        if variant:
+    for edit in edits:
+        if variant := compiler.variant(edit):
             line = edit.line(source)
             trial = Trial(variant, source_map.reach(line))
             if variant.lines is None and (shortcut := shortcuts.find(edit)):

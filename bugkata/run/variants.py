@@ -7,7 +7,7 @@ import marshal
 import re
 import sys
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from types import CodeType
 
 import msgspec
@@ -47,18 +47,6 @@ def prepare(
 
     subject = files.digest(f"code of {module} {sys.version} {disguise}", fixed, *sources)
     return cache.remembered(subject, "", list[Variant], make)
-
-
-def of_own_code(module: str, source: str, edited: Iterable[str]) -> Iterator[Variant | None]:
-    """Compile changed copies of a user's module. Give None for one that is not valid Python."""
-    reference = compiled(module, source)
-    for text in edited:
-        try:
-            code = compile(text, reference.co_filename, "exec", dont_inherit=True)
-        except (SyntaxError, ValueError):
-            yield None
-        else:
-            yield Variant(marshal.dumps(code), _edited_lines(reference, code))
 
 
 def with_patch(variant: Variant, patch: str, lines: set[int]) -> Variant:
@@ -132,17 +120,18 @@ def functions(code: CodeType) -> Iterator[CodeType]:
 
 def _variants(module: str, fixed: str, sources: Sequence[str]) -> list[Variant]:
     reference, codes = compiled(module, fixed), (compiled(module, each) for each in sources)
-    return [Variant(marshal.dumps(code), _edited_lines(reference, code)) for code in codes]
+    return [Variant(marshal.dumps(code), edited_lines(reference, code)) for code in codes]
 
 
-def _edited_lines(reference: CodeType, variant: CodeType) -> frozenset[int] | None:
+def edited_lines(reference: CodeType, variant: CodeType) -> frozenset[int] | None:
+    """Give what `Variant.lines` holds."""
     if _essence(reference, bodies=False) != _essence(variant, bodies=False):
         return None
     pairs = zip(functions(reference), functions(variant), strict=True)
     return frozenset(
         line
         for old, new in pairs
-        if old != new and _essence(old) != _essence(new)
+        if old is not new and old != new and _essence(old) != _essence(new)
         for line in _body(old)
     )
 

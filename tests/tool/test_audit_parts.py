@@ -1,6 +1,7 @@
 """The parts of an audit: its mutants, its staging, its variations and the tests that it writes."""
 
 import ast
+import marshal
 import sys
 from types import ModuleType
 
@@ -11,11 +12,13 @@ from hypothesis import strategies as st
 from mutmut.mutation.file_mutation import create_mutations
 
 from bugkata.audit import writing
+from bugkata.audit.compiling import Compiler
 from bugkata.audit.transcript import telling, transcript
 from bugkata.calls import vary
 from bugkata.calls.steps import Step
 from bugkata.grade.asserted import disablers
 from bugkata.kata.generator import exempt_lines, generate
+from bugkata.run import variants
 from bugkata.suite import project
 
 from .commands import write
@@ -62,6 +65,16 @@ def test_what_mutmut_skips_is_mutated_and_what_only_tools_read_is_not():
     extra = {(e.line(SOURCE), e.origin) for e in generate(SOURCE, True) if e.origin != "mutmut"}
     assert extra == {(5, "constant"), (14, "property"), (16, "decorated"), (17, "function")}
     assert {19, 20} <= exempt_lines(SOURCE)
+
+
+def test_compiling_one_function_gives_what_compiling_the_module_would():
+    source = (
+        SOURCE + "class B(A):\n  @staticmethod\n  def f(a):\n    b = super().__x\n    return a + 1"
+    )
+    compiler = Compiler("m", source)
+    for edit in generate(source, extra=True):
+        whole = variants.compiled("m", edit.apply(source))
+        assert variants.edited_lines(whole, marshal.loads(compiler.variant(edit).code)) == set()
 
 
 def test_a_statement_without_mutants_is_disabled():

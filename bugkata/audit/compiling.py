@@ -1,0 +1,77 @@
+"""Compiling mutants. Most lie in one function's body, and then only that function is compiled."""
+
+import __future__
+
+import ast
+import marshal
+from collections.abc import Iterator
+from types import CodeType
+from typing import NamedTuple
+
+from bugkata.grade.edits import SourceMap
+from bugkata.kata.edit import Edit
+from bugkata.run import variants
+from bugkata.run.variants import Variant
+
+
+class _Function(NamedTuple):
+    opening: str
+    """What precedes its body, with blank lines in place of all else in the module."""
+    start: int
+    end: int
+    code: CodeType
+
+
+class Compiler:
+    def __init__(self, module: str, source: str) -> None:
+        self._source, self._reference = source, variants.compiled(module, source)
+        self._functions = list(self._find_functions())
+
+    def variant(self, edit: Edit) -> Variant | None:
+        """Give None if the edit leaves no valid Python."""
+        try:
+            code = self._spliced(edit) or self._compile(edit.apply(self._source))
+        except (SyntaxError, ValueError):
+            return None
+        return Variant(marshal.dumps(code), variants.edited_lines(self._reference, code))
+
+    def _spliced(self, edit: Edit) -> CodeType | None:
+        for opening, start, end, old in self._functions:
+            if start <= edit.start and edit.end <= end:
+                body = self._source[start : edit.start] + edit.new + self._source[edit.end : end]
+                new = _named(self._compile(f"{opening}{body}\n"), old.co_name, old.co_firstlineno)
+                if new and new.co_freevars == old.co_freevars:
+                    return _replaced(self._reference, old, new)
+        return None
+
+    def _compile(self, text: str) -> CodeType:
+        flags = self._reference.co_flags & __future__.annotations.compiler_flag
+        return compile(text, self._reference.co_filename, "exec", flags, dont_inherit=True)
+
+    def _find_functions(self) -> Iterator[_Function]:
+        source_map = SourceMap(self._source)
+        for top in ast.parse(self._source).body:
+            is_class = isinstance(top, ast.ClassDef)
+            for node in top.body if isinstance(top, ast.ClassDef) else [top]:
+                if not isinstance(node, ast.FunctionDef) or node.body[0].lineno == node.lineno:
+                    continue
+                first = min(each.lineno for each in (node, *node.decorator_list))
+                if code := _named(self._reference, node.name, first):
+                    start, end = source_map.span(node.body[0])[0], source_map.span(node)[1]
+                    heading = f"class {getattr(top, 'name', '')}:" * is_class + "\n" * (first - 1)
+                    signature = self._source[:start].split("\n", first - 1)[-1]
+                    yield _Function(heading + signature, start, end, code)
+
+
+def _named(module: CodeType, name: str, line: int) -> CodeType | None:
+    found = (each for each in variants.functions(module) if each.co_firstlineno == line)
+    return next((each for each in found if each.co_name == name), None)
+
+
+def _replaced(code: CodeType, old: CodeType, new: CodeType) -> CodeType:
+    if code is old:
+        return new
+    if not any(each is old for each in variants.functions(code)):
+        return code
+    parts = [_replaced(c, old, new) if isinstance(c, CodeType) else c for c in code.co_consts]
+    return code.replace(co_consts=tuple(parts))
