@@ -28,7 +28,7 @@ class Package(NamedTuple):
 
 
 PACKAGES = [
-    Package("humanize", "4.17.0", "src/humanize/filesize.py", "tests/test_filesize.py"),
+    Package("toolz", "1.2.0", "toolz/dicttoolz.py", "toolz/tests/test_dicttoolz.py"),
     Package("boltons", "26.2.0", "boltons/mathutils.py", "tests/test_mathutils.py"),
 ]
 

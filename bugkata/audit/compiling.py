@@ -46,7 +46,8 @@ class Compiler:
 
     def _compile(self, text: str) -> CodeType:
         flags = self._reference.co_flags & __future__.annotations.compiler_flag
-        return compile(text, self._reference.co_filename, "exec", flags, dont_inherit=True)
+        code: CodeType = compile(text, self._reference.co_filename, "exec", flags, True)
+        return code
 
     def _find_functions(self) -> Iterator[_Function]:
         source_map = SourceMap(self._source)
@@ -55,7 +56,7 @@ class Compiler:
             for node in top.body if isinstance(top, ast.ClassDef) else [top]:
                 if not isinstance(node, ast.FunctionDef) or node.body[0].lineno == node.lineno:
                     continue
-                first = min(each.lineno for each in (node, *node.decorator_list))
+                first = node.decorator_list[0].lineno if node.decorator_list else node.lineno
                 if code := _named(self._reference, node.name, first):
                     start, end = source_map.span(node.body[0])[0], source_map.span(node)[1]
                     heading = f"class {getattr(top, 'name', '')}:" * is_class + "\n" * (first - 1)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from bugkata.audit.specimen import Sample, Specimen
+from bugkata.audit.specimen import Sample, Specimen, refuse_to_sleep
 from bugkata.audit.transcript import telling
 from bugkata.audit.writing import test_file
 from bugkata.calls.harmless import Guard
@@ -81,6 +81,7 @@ def search(journal: Journal, task: Task) -> None:
     enter(scratch.root, task.path)
     warnings.simplefilter("ignore")
     model, guard = ModuleLoader(task.suite, scratch.root, task.reference).module(), Guard()
+    refuse_to_sleep()
     reference, varier = Specimen(model, task.reference, guard), Varier(task.source, task.known)
     for target in task.targets:
         varier.start_again()

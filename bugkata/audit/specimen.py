@@ -3,6 +3,7 @@
 import contextlib
 import marshal
 import sys
+import time
 from collections.abc import Callable
 from types import FrameType, ModuleType
 from typing import Any, NamedTuple
@@ -17,6 +18,16 @@ _MOST_LINES = 20_000
 _COST_OF_A_CALL = 30
 _SECONDS = 0.25
 _PLACE = ("__file__", "__package__", "__path__", "__spec__", "__loader__")
+
+
+def refuse_to_sleep() -> None:
+    """Treat a long sleep as a hang, from now on in this process."""
+
+    def sleep(seconds: float) -> None:
+        if seconds > _SECONDS:
+            raise Hang
+
+    vars(time)["sleep"] = sleep
 
 
 class Sample(NamedTuple):
@@ -67,7 +78,7 @@ class Specimen:
         name = self._model.__name__
         self.module = sys.modules[name] = ModuleType(name)
         vars(self.module).update((k, v) for k, v in vars(self._model).items() if k in _PLACE)
-        with contextlib.suppress(Exception):  # Then its scenarios crash, and give no test.
+        with contextlib.suppress(Exception, Hang):  # Then its scenarios crash, and give no test.
             exec(self._code, vars(self.module))
         self._state = Snapshot({name})
         self._state.add([self.module])

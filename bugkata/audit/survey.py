@@ -19,9 +19,8 @@ from bugkata.suite.project import Project
 from bugkata.support import limits
 from bugkata.support.problem import Problem
 
-_SLACK = 6
+_SLACK = 4
 """A project's tests get this many times the time of a kata's."""
-_TRACING_SLACK = 2
 _MANY_CALLS = 100
 
 
@@ -34,10 +33,8 @@ class Survey:
         self.recording = Runner(pool, self.suite.staged)
         self.runner = Runner(pool, self.suite.staged._replace(recorded=False))
         usual = Request(self.reference, allowances={}, slack=_SLACK, most_stops=10)
-        [self.recorded] = self.recording.run(
-            [usual._replace(record="all", slack=_SLACK * _TRACING_SLACK)]
-        )
-        self.forks = True
+        [self.recorded] = self.recording.run([usual._replace(record="all")])
+        self.forks = COLLECTION in self.recorded.recordings
         self.plain, again = self.runner.run(
             [usual._replace(explain=True), usual._replace(base=self.reference)]
         )
@@ -45,7 +42,7 @@ class Survey:
         self.valid = _passing(self.plain)
         if self.valid - _passing(again):  # A fork may not be like a fresh run.
             [fresh] = self.runner.run([usual._replace(left_out=self.left_out)])
-            self.forks = _passing(fresh) & self.valid <= _passing(again)
+            self.forks &= _passing(fresh) & self.valid <= _passing(again)
             self.valid &= _passing(fresh) & (_passing(again) if self.forks else self.valid)
         self.lines = {
             key: {line for arc in [*each.arcs, *each.fixture_arcs] for line in arc if line > 0}

@@ -48,25 +48,25 @@ def read_folder(
     root: Path,
     needed: Sequence[Path],
     withheld: Container[Path] = (),
-    room: int = limits.SUITE_BYTES,
+    scale: int = 1,
 ) -> tuple[dict[Path, bytes], list[Path]]:
     """Read the needed files, then all else in a folder that fits. Also list what does not."""
     files: dict[Path, bytes] = {}
-    left_out, megabytes = [], room // limits.MB
-    rest = sorted(_survey(root, withheld), key=lambda path: path.suffix != ".py")
+    left_out, room, most = [], scale * limits.SUITE_BYTES, scale * limits.SUITE_FILES
+    rest = sorted(_survey(root, withheld, 5 * most), key=lambda path: path.suffix != ".py")
     for number, path in enumerate([*needed, *rest]):
         if path in files:
             continue
         is_needed = number < len(needed)
-        if path.stat().st_size <= room and len(files) < limits.SUITE_FILES:
+        if path.stat().st_size <= room and len(files) < most:
             if is_needed or os.access(path, os.R_OK):
                 files[path] = read_source(path)
                 room -= len(files[path])
         elif is_needed:
             raise Problem(
-                f"There are more than {limits.SUITE_FILES} files or "
-                f"{megabytes} MB to read, which is the limit (reached at "
-                f"{path.name}). Name just the tests' own file or folder."
+                f"There are more than {most} files or "
+                f"{scale * limits.SUITE_BYTES // limits.MB} MB to read, which is the limit "
+                f"(reached at {path.name}). Name just the tests' own file or folder."
             )
         else:
             left_out.append(path)
@@ -87,10 +87,10 @@ def parse(source: bytes) -> ast.Module:
         return ast.Module([], [])
 
 
-def _survey(root: Path, withheld: Container[Path]) -> Iterator[Path]:
+def _survey(root: Path, withheld: Container[Path], most: int) -> Iterator[Path]:
     """Yield the files below a folder, the nearest first. A home folder keeps its hidden ones."""
     folders, seen, hides = deque([root]), 0, Path.home().is_relative_to(root)
-    while folders and seen < 5 * limits.SUITE_FILES:
+    while folders and seen < most:
         with contextlib.suppress(OSError):
             for path in sorted(folders.popleft().iterdir()):
                 seen += 1

@@ -16,10 +16,11 @@ from bugkata.support import limits
 from bugkata.support.files import decode, read_text
 from bugkata.support.problem import Problem
 
-_MARKS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "pytest.toml", "tox.ini", ".git")
+_MARKS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "pytest.toml", "tox.ini")
 _MOST_LEVELS_UP = 4
 _USUAL_PLUGINS = ("pytest_cov.plugin", "xdist.plugin", "xdist.looponfail")
-_MOST_BYTES = 50 * limits.MB
+_SCALE = 5
+"""A project may be this many times the size of a kata's suite."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ def stage(module: Path, suite: Path | None) -> Project:
     suite = suite.resolve() if suite and suite.is_dir() else suite
     top = _top_level(module)
     home = _project_folder(top.parent)
+    if not suite and home in Path.cwd().parents and _test_files(Path.cwd()):
+        suite = Path.cwd()  # As pytest does, when it is started below its root.
     folders, config = _folders(home, suite)
     root = Path(os.path.commonpath(folders))
 
@@ -52,7 +55,7 @@ def stage(module: Path, suite: Path | None) -> Project:
     contents: dict[Path, bytes] = {}
     left_out: list[Path] = []
     for folder in folders:
-        read, unread = read_folder(folder, [] if contents else needed, room=_MOST_BYTES)
+        read, unread = read_folder(folder, [] if contents else needed, scale=_SCALE)
         contents, left_out = contents | read, left_out + unread
 
     staged = {file: file.relative_to(root).as_posix() for file in contents}
@@ -128,13 +131,15 @@ def _project_folder(start: Path) -> Path:
     for folder in nearby:
         if any((folder / mark).exists() for mark in _MARKS):
             return folder
-        if any((folder / name).is_dir() for name in ("tests", "test")):
+        if (folder / ".git").exists():
+            break
+    for folder in nearby[:3]:
+        has_folder = any((folder / name).is_dir() for name in ("tests", "test"))
+        if has_folder or any(map(is_test_file, folder.glob("*.py"))):
             return folder
-    if any(map(is_test_file, start.glob("*.py"))):
-        return start
-    if Path.cwd() in nearby[1:]:
-        return Path.cwd()
-    return start.parent if start.name in ("src", "lib") else start
+        if folder == Path.cwd():
+            break
+    return Path.cwd() if Path.cwd() in nearby else start
 
 
 def _folders(home: Path, suite: Path | None) -> tuple[list[Path], Path | None]:
