@@ -17,7 +17,7 @@ from bugkata.kata.manifest import MANIFEST, Kata
 from bugkata.kata.outline import Function, members
 from bugkata.run import variants
 from bugkata.run.messages import COLLECTION, Request
-from bugkata.run.runner import Run, Runner
+from bugkata.run.runner import Run
 from bugkata.suite.gather import walk
 from bugkata.suite.staging import is_test_file
 from bugkata.support import files
@@ -142,8 +142,7 @@ def _with_valid_tests(referee: Referee, name: str, sources: Sources) -> tuple[Re
     codes = [
         marshal.dumps(variants.compiled(kata.module, s)) for s in (kata.fixed, *kata.solutions)
     ]
-    unguarded = Runner(referee.pool, referee.suite.staged._replace(own_code=True))
-    plain, *others = unguarded.run([Request(code, explain=True) for code in codes])
+    plain, *others = referee.runner.run([Request(code, explain=True) for code in codes])
     if failures := _failures(plain, None):
         raise Problem(f"{name} fails its own tests. Correct it or them, and try again.\n{failures}")
     for other, run in zip(sources.solutions, others, strict=True):
@@ -169,6 +168,8 @@ def _failures(run: Run, only_if_passed_in: Run | None) -> str:
     found = [each for each in run.unrun.values() if each.status == "broken"]
     lines = [f"{each.id}: {each.reason}" for each in found] + [run.refusal or ""]
     for key, each in run.tests.items():
+        if "private" in each.senses:  # It failed because a kata hides what it looks at.
+            continue
         if each.status in ("failed", "stopped") and (
             key not in known or known[key].status == "passed"
         ):

@@ -43,6 +43,9 @@ def relocate(solution: Path, suite: Path, accepted: list[Path]) -> Sources:
         solutions[f"{name}.py"] = mover.moved(path, like=solution)
     given = mover.bring_imports()
     texts = {path.relative_to(base).as_posix(): mover.moved(path, is_test=True) for path in tests}
+    above = base.parent / "conftest.py"
+    if "conftest.py" not in texts and base.name in ("test", "tests") and above.is_file():
+        texts["conftest.py"] = mover.moved(above, is_test=True)
     if suite.is_file() and not is_test_file(suite):
         texts[f"test_{suite.name}"] = texts.pop(suite.name)
     texts = mover.bring_imports(is_test=True) | texts
@@ -88,7 +91,8 @@ class _Mover:
                 lines[first : last + 1] = [head + joint.join(_merged(new)).encode() + tail]
         text = b"\n".join(lines).decode()
         old_name = re.escape(".".join(_dotted(self._solution, self._roots[0])))
-        return re.sub(rf"(?<=['\"]){old_name}(?=\.\w)", self.module, text) if is_test else text
+        patched = rf"(?<=['\"]){old_name}(?=\.({'|'.join(self._defined)})\b)"  # As mock names it.
+        return re.sub(patched, self.module, text) if is_test else text
 
     def bring_imports(self, is_test: bool = False) -> dict[str, str]:
         """Move the modules that the files moved so far import, and those that they import."""
@@ -102,26 +106,12 @@ class _Mover:
         """Find the name by which tests import the solution, if its file has another."""
         self._alias, guesses = "", []
         for path in tests:
-            nodes = list(ast.walk(parse(path)))
-            used = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
-            for node in nodes:
-                if isinstance(node, ast.ImportFrom):
-                    names = {each.name for each in node.names}
-                    seen = [
-                        (node.module or "", node.level, self._public if "*" in names else names)
-                    ]
-                else:
-                    seen = [
-                        (e.name, 0, used)
-                        for e in getattr(node, "names", [])
-                        if type(node) is ast.Import
-                    ]
-                for name, level, taken in seen:
-                    found = self._find(name, level, path)
-                    if found and (found == self._solution or _holds(found, self._solution)):
-                        return ""
-                    if name.isidentifier() and name not in _TAKEN:
-                        guesses.append((len(taken & self._public), name))
+            for name, level, taken in _imports(parse(path)):
+                found = self._find(name, level, path)
+                if found and (found == self._solution or _holds(found, self._solution)):
+                    return ""
+                if name.isidentifier() and name not in _TAKEN:
+                    guesses.append((len(taken & self._public), name))
         count, name = max(guesses, default=(0, ""))
         return name if count else ""
 
@@ -183,6 +173,19 @@ class _Mover:
             )
             self._pending.append(path)
         return self._names[path]
+
+
+def _imports(tree: ast.Module) -> Iterator[tuple[str, int, set[str]]]:
+    """Yield each imported module with its dots, and the names that may be taken from it."""
+    nodes = list(ast.walk(tree))
+    used = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+    used |= {node.id for node in nodes if isinstance(node, ast.Name)}
+    for node in nodes:
+        if isinstance(node, ast.ImportFrom):
+            names = {each.name for each in node.names}
+            yield node.module or "", node.level, used if "*" in names else names
+        elif isinstance(node, ast.Import):
+            yield from ((each.name, 0, used) for each in node.names)
 
 
 def _with_names(node: ast.Import | ast.ImportFrom, names: list[ast.alias]) -> ast.stmt:

@@ -26,7 +26,7 @@ def text(draft: Draft, folder: Path, gaps: Sequence[tuple[str, str]], gap_file: 
     if gaps:
         parts.append(
             wrap(
-                f"Your suite has {count(len(gaps), 'gap')}, each a test in {folder / gap_file}. "
+                f"Your suite has {count(len(gaps), 'gap')}, as tests in {folder / gap_file}. "
                 "No learner is asked for one until you accept it, by adding it to tests/."
             )
         )
