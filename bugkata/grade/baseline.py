@@ -220,6 +220,7 @@ class Baseline:
             earlier, runs = runs, run_all()
             for old, new in zip(earlier, runs, strict=True):
                 new.tests, new.unrun = old.tests | new.tests, old.unrun | new.unrun
+                new.imported |= old.imported
         self.left_out |= set(runs[0].stopped)
         return runs[0], runs[1:]
 

@@ -206,9 +206,11 @@ def test_a_loop_that_is_long_on_a_bug_but_ends_is_no_catch(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_file_whose_import_hangs_on_the_second_solution_alone_gets_a_message(tmp_path):
+def test_a_file_whose_import_hangs_on_the_second_solution_alone_is_invalid(tmp_path):
     suite = f"{IMPORT}while MoveCounter().reset() is not None: pass\ndef test_it(): pass"
-    assert "time limit" in grade(write(tmp_path, {"test_a.py": suite}), status=2)["message"]
+    result = grade(write(tmp_path, {"test_a.py": suite}))
+    assert "time limit" in by_name(result)["test_it"]["reason"]
+    assert result["warnings"] == []
 
 
 def test_bug_files_may_have_a_capital_ending(tmp_path):
