@@ -21,6 +21,7 @@ class WrongCall(NamedTuple):
     sentence: str
     names: list[str]
     """The function or class that was called, and then the one that shows the result."""
+    should_raise: bool = False
 
 
 def called(code: str) -> str:
@@ -66,7 +67,8 @@ def wrong_call(
     if right := _with_states(scenarios, lines):
         difference = _origin(right, next(iter(board([right], 1)), [])) or difference
     names = [called(code) for code in (lines[difference.step], difference.reading) if code]
-    return WrongCall(readable(witness.describe(lines, difference), lines), names)
+    sentence = readable(witness.describe(lines, difference), lines)
+    return WrongCall(sentence, names, isinstance(difference.expected, Raised))
 
 
 def belief(scenarios: Scenarios, steps: list[Step], name_rule: Callable[[str], str]) -> str:

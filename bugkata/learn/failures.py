@@ -49,7 +49,7 @@ class Failures:
         ]
         red = [[*recordings[each].arcs, *recordings[each].fixture_arcs] for each in [key, *alike]]
         green = [recordings[each].arcs for each in standing.green if each in recordings]
-        return suspects.rank(standing.source, red, green, names, earlier)
+        return suspects.rank(standing.source, red, green, call, earlier)
 
     def passes_at_the_start(self, key: str) -> bool:
         """Tell whether the inherited module gives all the right answers to a test."""

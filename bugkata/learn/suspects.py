@@ -8,6 +8,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from bugkata.grade.coverage import Arc
+from bugkata.learn.diagnosis import WrongCall
 
 _OUT_OF_REACH = 0.5
 _UNCHANGED = 0.5
@@ -24,24 +25,26 @@ def rank(
     source: str,
     red: Sequence[Iterable[Arc]],
     green: Sequence[Iterable[Arc]],
-    names: list[str],
+    call: WrongCall | None,
     earlier: str | None = None,
 ) -> list[Suspect]:
     """Rank the lines that the first red test runs, by Ochiai's formula.
 
     Each move from line to line is scored, and a line gets the score of its worst move, so that
     an `if` is suspect when only red tests go one way there. A line counts for less if the wrong
-    call, `names[0]`, cannot reach it, if it has nothing to do with the attributes that `names[1]`
-    reads, or if it stands unchanged in an `earlier` source on which the test passes.
+    call cannot reach it, if it has nothing to do with the wrong value or the missing exception,
+    or if it stands unchanged in an `earlier` source on which the test passes.
     """
     outline = _Outline(source)
     failing, passing = ([outline.moves(arcs) for arcs in tests] for tests in (red, green))
     failed, passed = (Counter(m for moves in tests for m in moves) for tests in (failing, passing))
+    names = call.names if call else []
     near, read = outline.reach(names[:1]), outline.reach(names[1:])
     weights = [
         (near | read, _OUT_OF_REACH),
         (near, _SLIGHTLY),
         (outline.touching(read), _SLIGHTLY),
+        (outline.raising() if call and call.should_raise else set(), _OUT_OF_REACH),
         (outline.changed(earlier) if earlier else set(), _UNCHANGED),
     ]
     scores: dict[int, float] = {}
@@ -110,7 +113,13 @@ class _Outline:
         """Collect the statements that use, or govern a use of, the attributes that lines use."""
         uses = [node for node in ast.walk(self._tree) if isinstance(node, ast.Attribute)]
         names = {node.attr for node in uses if node.lineno in lines} - self._functions.keys()
-        places = {node.lineno for node in uses if node.attr in names}
+        return self._around({node.lineno for node in uses if node.attr in names})
+
+    def raising(self) -> set[int]:
+        """Collect the statements that raise an exception, or decide whether one is raised."""
+        return self._around({n.lineno for n in ast.walk(self._tree) if isinstance(n, ast.Raise)})
+
+    def _around(self, places: set[int]) -> set[int]:
         statements = (node for node in ast.walk(self._tree) if isinstance(node, ast.stmt))
         return {node.lineno for node in statements if not places.isdisjoint(_span(node))}
 

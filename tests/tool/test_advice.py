@@ -144,7 +144,7 @@ def test_the_screen_fits_and_the_page_shows_the_learners_own_board(
 def test_a_branch_that_only_red_tests_take_is_the_most_suspect():
     source = "def f(x):\n    y = x\n    if x:\n        y = 0\n    return y\n"
     red, green = [(-1, 2), (2, 3), (3, 4), (4, 5), (5, -1)], [(-1, 2), (2, 3), (3, 5), (5, -1)]
-    assert [each.line for each in rank(source, [red], [green], ["f"])] == [3, 4, 2, 5]
+    assert [each.line for each in rank(source, [red], [green], None)] == [3, 4, 2, 5]
 
 
 def test_a_while_is_suspected_of_a_hang_before_a_for():
