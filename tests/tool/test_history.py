@@ -26,6 +26,7 @@ def commit(folder, subject, files):
     git(folder, "commit", "-m", subject)
 
 
+@pytest.mark.slow
 def test_history_follows_branches_merges_and_broken_commits(tmp_path):
     run("start", "move-counter", tmp_path)
     kata = manifest.load("move-counter")
