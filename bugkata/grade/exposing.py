@@ -11,7 +11,7 @@ from bugkata.calls.given import provide
 from bugkata.calls.player import load
 from bugkata.calls.puppet import responses
 from bugkata.calls.scenarios import Reference, called, compiled
-from bugkata.calls.steps import Raised, Step, digest, hangs
+from bugkata.calls.steps import Answer, Raised, Step, agrees, digest, hangs
 from bugkata.isolate.journal import Journal
 from bugkata.kata.outline import top_names
 from bugkata.support import limits
@@ -29,7 +29,7 @@ class Exposure(msgspec.Struct):
     blatant: bool = True
     """Any call of some function shows the fault."""
     crashes: bool = True
-    """It hangs, or goes wrong only by errors such as TypeError, which any run would show."""
+    """It hangs, or goes wrong only by raising: at any call, or an error such as TypeError."""
     call: str = ""
     """The call that goes wrong in the witness."""
     witness: str = ""
@@ -66,13 +66,12 @@ class Exposer:
             for n, steps in enumerate(theirs)
             for at in excerpts.telling_steps(ours[n], steps)
         ]
-        result = Exposure(
-            places=digest(wrong),
-            wrong=len(wrong),
-            blatant=excerpts.is_blatant(excerpts.successes(ours, theirs, lambda c: called(c)[1])),
-            crashes=any(hangs(theirs[n][at].answer) for n, at in wrong)
-            or all(_is_crash(theirs[n][at]) for n, at in wrong),
+        blatant = excerpts.is_blatant(excerpts.successes(ours, theirs, lambda c: called(c)[1]))
+        pairs = [(ours[n][at].answer, theirs[n][at].answer) for n, at in wrong]
+        crashes = any(hangs(given) for _, given in pairs) or all(
+            _is_crash(right, given, blatant) for right, given in pairs
         )
+        result = Exposure(digest(wrong), len(wrong), blatant, crashes)
         choices = [(n, at) for n, at in wrong if n in suspect.failing or n == 0]
         for calls in self._excerpts(choices):
             if self._is_witness(suspect.source, calls, result):
@@ -121,8 +120,10 @@ class Exposer:
         return load(name, compiled(name, source))
 
 
-def _is_crash(theirs: Step) -> bool:
-    return isinstance(theirs.answer, Raised) and theirs.answer.kinds[0] in _ACCIDENTS
+def _is_crash(right: Answer, given: Answer, blatant: bool) -> bool:
+    if not isinstance(given, Raised):
+        return False
+    return given.kinds[0] in _ACCIDENTS or (blatant and not agrees(right, given))
 
 
 def expose(journal: Journal, task: tuple[Evidence, list[Suspect]]) -> None:
