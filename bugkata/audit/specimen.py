@@ -5,6 +5,7 @@ import marshal
 import sys
 import time
 from collections.abc import Callable
+from itertools import count
 from types import FrameType, ModuleType
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from bugkata.calls.vary import Scenario
 
 _MOST_LINES = 20_000
 _COST_OF_A_CALL = 30
+_MANY_CALLS, _COST_OF_MANY_CALLS = 300, 1500
 _SECONDS = 0.25
 _PLACE = ("__file__", "__package__", "__path__", "__spec__", "__loader__")
 
@@ -54,8 +56,21 @@ class Specimen:
 
     def trace(self, lines: Scenario, private: bool) -> Sample:
         """Play a scenario, and note which of the module's lines it runs."""
+        sample, calls = self._trace(lines, private)
+        if calls >= _MANY_CALLS:  # A library may only have been filling its caches.
+            sample, calls = self._trace(lines, private)
+        return sample._replace(cost=sample.cost + calls // _MANY_CALLS * _COST_OF_MANY_CALLS)
+
+    def _trace(self, lines: Scenario, private: bool) -> tuple[Sample, int]:
+        """Also count the calls of other modules' functions."""
         ran: list[int] = []
-        space = vars(self.module)
+        space, calls = vars(self.module), count()
+
+        def on_call(frame: FrameType, *_: object) -> Any:
+            if frame.f_globals is space:
+                return on_event
+            next(calls)
+            return None
 
         def on_event(frame: FrameType, *_: object) -> Any:
             ran.append(frame.f_lineno)
@@ -64,7 +79,7 @@ class Specimen:
             return on_event
 
         def traced() -> list[Fact]:
-            sys.settrace(lambda frame, *_: on_event if frame.f_globals is space else None)
+            sys.settrace(on_call)
             try:
                 return transcript(self.module, lines, private)
             finally:
@@ -72,7 +87,7 @@ class Specimen:
 
         facts = self._safely(traced)
         cost = len(ran) + _COST_OF_A_CALL * len(lines) if facts else _MOST_LINES
-        return Sample(facts, frozenset(ran), cost)
+        return Sample(facts, frozenset(ran), cost), next(calls)
 
     def _load(self) -> None:
         name = self._model.__name__
