@@ -11,7 +11,7 @@ from bugkata.calls.witness import natural
 from bugkata.grade.exposing import Exposure
 from bugkata.grade.mutation import Tried
 from bugkata.isolate.pool import Pool
-from bugkata.kata.bugs import Bug, Edit, mended, with_defects, with_mends
+from bugkata.kata.bugs import Bug, line_edit, mended, with_defects, with_mends
 from bugkata.kata.manifest import Kata
 from bugkata.support.problem import Problem
 
@@ -79,23 +79,6 @@ def _bug(kata: Kata, tried: Tried, exposure: Exposure, rule: str, number: int) -
     )
 
 
-def line_edit(before: str, after: str) -> Edit:
-    """Quote the lines that differ, and as many around them as make both sides unique."""
-    old, new = before.split("\n"), after.split("\n")
-    most = min(len(old), len(new))
-    head = next((n for n in range(most) if old[n] != new[n]), most)
-    tail = next((n for n in range(most - head) if old[~n] != new[~n]), most - head)
-    while head or tail:
-        edit = Edit(*("\n".join(lines[head : len(lines) - tail]) for lines in (old, new)))
-        for each in (Edit(edit.old.lstrip(), edit.new.lstrip()), edit):
-            is_unique = before.count(each.old) == after.count(each.new) == 1
-            undoes = is_unique and Edit(each.new, each.old).apply(after) == before
-            if undoes and each.old and each.new and each.apply(before) == after:
-                return each
-        head, tail = (head - 1, tail) if head else (0, tail - 1)
-    return Edit(before, after)
-
-
 def with_inherited(pool: Pool, kata: Kata) -> Kata:
     """Put a few bugs into the buggy module, of different rules, none of which hides another."""
     turns: Counter[str] = Counter()
@@ -117,7 +100,7 @@ def with_inherited(pool: Pool, kata: Kata) -> Kata:
 def _are_separate(pool: Pool, kata: Kata, defects: list[Bug]) -> bool:
     try:
         buggy = with_defects(kata.fixed, defects)
-        defects = with_mends(defects, buggy)
+        defects = with_mends(defects, buggy, kata.fixed)
         if not mended(buggy, defects) == mended(buggy, defects[::-1]) == kata.fixed:
             return False
         sources = [buggy, *(mended(buggy, [each]) for each in defects)]

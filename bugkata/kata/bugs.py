@@ -147,11 +147,30 @@ def with_defects(fixed: str, defects: Iterable[Bug]) -> str:
     return fixed
 
 
-def with_mends(bugs: list[Bug], buggy: str) -> list[Bug]:
+def line_edit(before: str, after: str) -> Edit:
+    """Quote the lines that differ, and as many around them as make both sides unique."""
+    old, new = before.split("\n"), after.split("\n")
+    most = min(len(old), len(new))
+    head = next((n for n in range(most) if old[n] != new[n]), most)
+    tail = next((n for n in range(most - head) if old[~n] != new[~n]), most - head)
+    while head or tail:
+        edit = Edit(*("\n".join(lines[head : len(lines) - tail]) for lines in (old, new)))
+        for each in (Edit(edit.old.lstrip(), edit.new.lstrip()), edit):
+            is_unique = before.count(each.old) == after.count(each.new) == 1
+            undoes = is_unique and Edit(each.new, each.old).apply(after) == before
+            if undoes and each.old and each.new and each.apply(before) == after:
+                return each
+        head, tail = (head - 1, tail) if head else (0, tail - 1)
+    return Edit(before, after)
+
+
+def with_mends(bugs: list[Bug], buggy: str, fixed: str) -> list[Bug]:
     """Mend each defect that has no mend by undoing its edit, where the buggy source allows."""
     result = []
     for bug in bugs:
         edit = bug.edit
+        if bug.unmended and edit and buggy.count(edit.new) > 1:
+            edit = line_edit(fixed, bug.source)
         if bug.unmended and edit and buggy.count(edit.new) == 1:
             bug = replace(bug, mend=[Edit(edit.new, edit.old)], unmended=False)
         result.append(bug)

@@ -157,7 +157,7 @@ def load(name: str, private_bugs: Path | None = None) -> Kata:
     private_suite = private_suite if private_suite and private_suite.is_dir() else None
     defects = [bug for bug in bugs if bug.inherited]
     buggy = read_text(paths["buggy"]) if "buggy" in paths else with_defects(fixed, defects)
-    bugs = with_mends([*bugs, *private], buggy)
+    bugs = with_mends([*bugs, *private], buggy, fixed)
     _check_ids(bugs)
     scenarios = read_text(path) if (path := folder / "scenarios.py").exists() else ""
     secrets += [paths["fixed"], folder / "solutions", *filter(None, [private_suite])]

@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bugkata.author.choosing import line_edit
 from bugkata.author.relocating import relocate
 from bugkata.author.writing import toml
 from bugkata.grade.board import Board, stage_source
 from bugkata.grade.referee import Referee
 from bugkata.isolate.pool import Pool
 from bugkata.kata import manifest
+from bugkata.kata.bugs import line_edit
 
 from .commands import report, run, snapshot, write
 
