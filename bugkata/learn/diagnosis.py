@@ -51,8 +51,11 @@ def compare(scenarios: Scenarios, steps: list[Step], replies: list[Reply]) -> Di
 
 def answers(steps: list[Step], own: list[Step]) -> list[Reply]:
     """Give the answers that a test got from another module, for as long as it asked the same."""
-    pairs = takewhile(lambda pair: pair[0].code == pair[1].code, zip(steps, own, strict=False))
-    return [(step.answer, ()) for _, step in pairs]
+
+    def is_alike(pair: tuple[Step, Step]) -> bool:  # A call that raises is assigned to nothing.
+        return len({re.sub(r"^\w+ = ", "", step.code) for step in pair}) == 1
+
+    return [(step.answer, ()) for _, step in takewhile(is_alike, zip(steps, own, strict=False))]
 
 
 def wrong_call(

@@ -92,6 +92,11 @@ def test_a_red_test_shows_its_assertion_the_wrong_call_and_the_suspects(step, bo
     assert found["suspects"][0] == line_of(board_kata.buggy, "def reset_board") + 1
 
 
+def test_a_constructor_that_should_raise_is_named(step, board_kata):
+    test = "import pytest\ndef test_turn():\n    pytest.raises(ValueError, MancalaBoard, 2)\n"
+    assert "MancalaBoard(2) should raise" in step(test, board_kata.buggy)["evidence"][-1]
+
+
 @pytest.mark.parametrize("seen_green", [False, True])
 def test_a_test_that_was_green_comes_before_other_red_ones(step, board_kata, seen_green):
     if seen_green:

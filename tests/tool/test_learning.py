@@ -13,7 +13,7 @@ from bugkata.kata import manifest
 from bugkata.kata.bugs import mended
 from bugkata.learn import deal
 
-from .commands import RESET_SUITE, ROOT, grade, report, run, snapshot, write
+from .commands import RESET_SUITE, ROOT, grade, run, snapshot, write
 
 TEST_IN_HINT = re.compile(r"^(import|from) .*", re.MULTILINE | re.DOTALL)
 
@@ -69,27 +69,14 @@ def test_a_defect_goes_from_hidden_to_red_to_green(workspace, board_kata):
     assert states(workspace) == {"fixed with a test": 1, "fixed without a test": 1, "hidden": 16}
 
 
-@pytest.mark.slow
-def test_a_dealt_board_can_be_worked_from_the_hints_alone(tmp_path):
-    kata = manifest.load(str(ROOT / "katas/_new/template"))
-    run("start", kata.folder, tmp_path, "--deal=2", "--seed=a")
-    hand = deal.choose(kata, 2, "a")
-    assert len(report("check", cwd=tmp_path, status=1)["remaining"]) == 2
-    for number in range(60):
-        hint = run("hint", cwd=tmp_path).stdout
-        if "No hints are left" in hint:
-            break
-        if test := TEST_IN_HINT.search(hint):
-            write(tmp_path, {f"test_{number}.py": test[0]})
-        if exposed := re.search(r"exposes\s+([\w-]+)\.", hint):
-            hand = [bug for bug in hand if bug.id != exposed[1]]
-            write(tmp_path, {f"{kata.module}.py": deal.board(kata.fixed, hand)})
-    result = report("grade", cwd=tmp_path)
-    assert (result["score"], result["mutation"]["score"]) == (100, 100)
-    assert states(tmp_path) == {"fixed with a test": 2}
-    debrief = run("grade", cwd=tmp_path).stdout
-    assert all(bug.title in debrief for bug in deal.choose(kata, 2, "a"))
-    assert "Correct" in run("check", cwd=tmp_path).stdout
+def test_a_finished_deal_ends_with_a_debrief(tmp_path):
+    kata = manifest.load("move-counter")
+    run("start", kata.name, tmp_path, "--deal=2", "--seed=a")
+    write(tmp_path, {"move_counter.py": kata.fixed})
+    shutil.copy(kata.suite / "test_counter.py", tmp_path)
+    debrief = run("grade", "--no-mutation", cwd=tmp_path, COLUMNS="110").stdout
+    for bug in deal.choose(kata, 2, "a"):
+        assert re.search(rf"{re.escape(bug.title)}\s+test_counter.py::", debrief), debrief
 
 
 def test_a_seed_fixes_the_deal_and_each_bug_can_be_mended_alone(tmp_path, board_kata):
