@@ -56,6 +56,7 @@ lint: $(VENV)/dev.stamp ## Run ruff on all code and strict mypy on the source
 
 bench: $(VENV)/run.stamp ## Time bugkata beside plain pytest and mutmut
 	$(VENV)/bin/python -m benchmarks
+	for part in watch suspects flags audit; do $(VENV)/bin/python -m benchmarks.$$part || exit; done
 
 play: $(BIN_DIR)/mancala ## Play Mancala
 	@$(BIN_DIR)/mancala
