@@ -77,6 +77,7 @@ def test_verify_finds_bugs_that_behave_alike(own):
     assert "behaves just like first-ride-free" in run("verify", own, status=1).stdout
 
 
+@pytest.mark.slow
 def test_private_bugs_are_added_to_a_kata(tmp_path):
     test = "def test_redo():\n    " + PRIVATE.split('witness = "')[1].strip('"\n')
     write(tmp_path, {"private/more.toml": PRIVATE, "test_a.py": COUNTER_SUITE + test})

@@ -239,6 +239,7 @@ def test_a_repository_shows_which_came_first_and_runs_no_program(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.slow
 def test_a_slow_submission_is_named_and_then_stopped(tmp_path):
     write(tmp_path, {"class/sleeper/test_a.py": SLEEPER, "class/other/essay.txt": ""})
     rows, done = mark(tmp_path, "class", "--budget=3")

@@ -96,6 +96,7 @@ def test_far():
 
 
 @pytest.mark.usefixtures("sandbox")
+@pytest.mark.slow
 def test_each_flag_has_its_evidence_and_nothing_private_reaches_a_learner(tmp_path, visit):
     rng = Random(3)
     honest = learners.honest(COUNTER.name, rng, 25)

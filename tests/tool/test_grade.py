@@ -57,6 +57,7 @@ def test_what_cannot_be_graded_gets_a_message(tmp_path, files, message):
     assert message in result["message"]
 
 
+@pytest.mark.slow
 def test_files_as_learners_save_them_grade_like_clean_ones(tmp_path):
     text = f"# Zoë’s tests\n{RESET_SUITE}"  # noqa: RUF001
     tests = {

@@ -42,7 +42,13 @@ CHEATS = {
 }
 
 
-@pytest.mark.parametrize(("tests", "cheat"), CHEATS.values(), ids=CHEATS)
+@pytest.mark.parametrize(
+    ("tests", "cheat"),
+    [
+        pytest.param(*case, id=name, marks=[pytest.mark.slow] * (name in ("datetime", "device")))
+        for name, case in CHEATS.items()
+    ],
+)
 def test_moves_without_checks_earn_nothing(tmp_path, tests, cheat):
     text = PLAY.format(tests=tests, cheat=cheat).replace("TALLY", repr(str(tmp_path / "tally")))
     result = grade(write(tmp_path, {"suite/test_a.py": text}) / "suite")
