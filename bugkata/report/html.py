@@ -8,7 +8,7 @@ import jinja2
 from bugkata import __version__
 from bugkata.grade.grading import MISSES
 from bugkata.report.data import by_rule
-from bugkata.report.shapes import CheckReport, SourceLine, Summary
+from bugkata.report.shapes import SourceLine, Summary
 from bugkata.support.terminal import count, plain
 
 
@@ -35,8 +35,6 @@ def grade_page(
     title: str,
     report: Summary,
     source: list[SourceLine],
-    check: CheckReport | None = None,
-    mark: str = "",
     **more: object,
 ) -> str:
     bugs: list[Any] = []
@@ -50,7 +48,5 @@ def grade_page(
         by_rule=by_rule(bugs),
         bugs=bugs,
         source=source,
-        check=check,
-        mark=mark,
         **more,
     )
