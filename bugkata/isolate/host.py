@@ -48,6 +48,8 @@ def _serve(tasks: IO[bytes], replies: IO[bytes], folder: Path) -> None:
             if service:
                 if server:
                     server.close()
+                if supervisor.spawner:  # What one service ran must never meet another's work.
+                    supervisor.spawner.keep(None)
                 server = pkgutil.resolve_name(service[0])(service[1], folder)
             assert server
             channel.send_reply(replies, server.answer(argument))

@@ -71,17 +71,26 @@ class Spawner:
     def __init__(self, folder: Path, preload: str) -> None:
         self._folder, self._preload = folder, preload
         self._waiting: SpawnedChild | None = SpawnedChild(folder, preload)
+        self._kept: SpawnedChild | None = None
 
     def take(self, reuse: bool) -> SpawnedChild:
+        """Give a child. One that has done some work is given only to work that may `reuse` it."""
+        if reuse and self._kept:
+            child, self._kept = self._kept, None
+            return child
         child, self._waiting = self._waiting or SpawnedChild(self._folder, self._preload), None
         if not reuse:
             self._waiting = SpawnedChild(self._folder, self._preload)
         return child
 
-    def keep(self, child: SpawnedChild) -> None:
-        self._waiting = child
+    def keep(self, child: SpawnedChild | None) -> None:
+        """Keep a child for more of the same work, and end the one that was kept before."""
+        if self._kept:
+            self._kept.end()
+        self._kept = child
 
     def close(self) -> None:
+        self.keep(None)
         if self._waiting:
             self._waiting.end()
 

@@ -2,6 +2,9 @@
 
 import pytest
 
+from bugkata.calls.steps import Step
+from bugkata.grade.check import Board, stage_board
+from bugkata.isolate.pool import Pool
 from bugkata.kata import manifest
 
 from .commands import caught, grade, report, write
@@ -120,3 +123,22 @@ assert sides.SIDES == SIDES and Path(__file__).with_name("data.txt").read_text()
 def test_a_gutted_method_fixes_nothing(tmp_path, board_kata, gutting, still_there):
     write(tmp_path, {"mancala.py": f"{board_kata.buggy}\nMancalaBoard.{gutting}\n"})
     assert still_there <= set(report("check", tmp_path / "mancala.py", status=1)["remaining"])
+
+
+def test_a_boards_process_is_never_reused_for_other_work(tmp_path, counter, monkeypatch):
+    monkeypatch.setenv("BUGKATA_PORTABLE", "1")
+    write(
+        tmp_path,
+        {
+            "move_counter.py": counter.fixed
+            + "\nimport sys\nsys.seen = [*getattr(sys, 'seen', []), 1]"
+        },
+    )
+    staged, asked = (
+        stage_board(tmp_path / "move_counter.py", counter),
+        [[Step("len(sys.seen)", "")]],
+    )
+    with Pool(1, warm=False) as pool:
+        first, second = Board(pool, staged), Board(pool, staged)
+        loads = [next(iter(board(asked, 1)))[0][0] for board in (first, first, second)]
+    assert loads == ["1", "2", "1"]
