@@ -159,6 +159,7 @@ def fix_pytest() -> None:
     hook = _pytest.assertion.rewrite.AssertionRewritingHook
     type.__setattr__(hook, "_warn_already_imported", lambda *_: None)
     _skip_barren_plugins()
+    _rewrite_untraced()
     # For each failed property, Hypothesis would import libcst to draft a patch for the test.
     sys.modules["hypothesis.extra._patching"] = None  # type: ignore[assignment]
     _after_import("hypothesis", lambda: fix_hypothesis(shrink=lambda: False))
@@ -178,6 +179,21 @@ def _skip_barren_plugins() -> None:
         search(manager, *args, **keywords)
 
     fixtures.FixtureManager.parsefactories = search_if_fertile  # type: ignore[method-assign,assignment]
+
+
+def _rewrite_untraced() -> None:
+    """Under a tracer, rewriting the asserts of a long file would use up its time to be imported."""
+    rewrite = _pytest.assertion.rewrite._rewrite_test
+
+    def untraced(*args: Any) -> Any:
+        tracer = sys.gettrace()
+        sys.settrace(None)
+        try:
+            return rewrite(*args)
+        finally:
+            sys.settrace(tracer)
+
+    vars(_pytest.assertion.rewrite)["_rewrite_test"] = untraced
 
 
 def cache_hooks(session: pytest.Session) -> None:

@@ -225,6 +225,7 @@ class Session:
             reason = reasons.skipped(report.call.excinfo.value)
             self.journal.add(Unrun(collector.nodeid, "skipped", reason))
         self.journal.add(Began("", ""))
+        self.journal.begin(limits.IMPORT_SECONDS)
         return report
 
     def pytest_deselected(self, items: list[pytest.Item]) -> None:
