@@ -192,6 +192,8 @@ def _rewrite_untraced() -> None:
             return rewrite(*args)
         finally:
             sys.settrace(tracer)
+            # At the next call it installs itself anew, which must not be put down to the suite.
+            (lambda: None)()
 
     vars(_pytest.assertion.rewrite)["_rewrite_test"] = untraced
 
