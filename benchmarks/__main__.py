@@ -10,8 +10,7 @@ from pathlib import Path
 
 from benchmarks.measure import Measured, bugkata, timed
 from benchmarks.plain import mutmut_run, pytest_loop, pytest_seconds
-from bugkata.isolate.pool import cores
-from bugkata.isolate.system import SWITCH
+from bugkata.isolate.system import SWITCH, cores
 from bugkata.kata import manifest
 from bugkata.report.data import percent
 from bugkata.support import files

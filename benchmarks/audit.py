@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.plain import mutmut_results
-from bugkata.isolate.pool import cores
+from bugkata.isolate.system import cores
 
 _DOWNLOADS = Path(__file__).resolve().parents[1] / "build" / "packages"
 _TARGET = 2

@@ -1,6 +1,7 @@
 """`make kata-mutants`: write each built-in kata's mutants, so that no first run waits for them."""
 
-from bugkata.isolate.pool import Pool, cores
+from bugkata.isolate.pool import Pool
+from bugkata.isolate.system import cores
 from bugkata.kata import manifest, mutants
 from bugkata.support import files
 

@@ -4,7 +4,8 @@ import sys
 from pathlib import Path
 
 from benchmarks.plain import mutmut_results
-from bugkata.isolate.pool import Pool, cores
+from bugkata.isolate.pool import Pool
+from bugkata.isolate.system import cores
 from bugkata.kata import manifest, mutants
 
 

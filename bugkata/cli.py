@@ -1,5 +1,6 @@
 """The `bugkata` command."""
 
+import gc
 import importlib
 import io
 import pkgutil
@@ -33,6 +34,7 @@ for _module in pkgutil.iter_modules(commands.__path__, "bugkata.commands."):
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # A command makes many objects that last, and few cycles.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

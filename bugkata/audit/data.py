@@ -5,10 +5,10 @@ from typing import Literal, TypedDict, get_args
 from bugkata.audit.auditing import Audit, Mutant
 from bugkata.grade.asserted import State
 from bugkata.grade.grading import Miss
-from bugkata.kata.bugs import diff
 from bugkata.kata.edit import Origin
 from bugkata.report.data import asserted_data, coverage_data
 from bugkata.report.shapes import FORMAT_VERSION, CoverageEntry, MutationEntry, TestEntry
+from bugkata.support.lines import diff
 from bugkata.support.percent import percent
 
 ORIGINS: dict[Origin, str] = {

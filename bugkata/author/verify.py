@@ -11,10 +11,11 @@ from bugkata.grade.grading import Grade, grade
 from bugkata.grade.referee import Referee, stage_reference
 from bugkata.isolate.pool import Pool
 from bugkata.kata import mutants
-from bugkata.kata.bugs import Bug, diff, mended
+from bugkata.kata.bugs import Bug, mended
 from bugkata.kata.manifest import Kata, solution_files
 from bugkata.suite.staging import stage
 from bugkata.support import files
+from bugkata.support.lines import diff
 from bugkata.support.problem import Problem
 
 

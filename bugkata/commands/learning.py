@@ -1,7 +1,7 @@
 """`start`, `hint`, `watch`, `history` and `play`."""
 
+import os
 import re
-import secrets
 import shlex
 import shutil
 import sys
@@ -66,7 +66,7 @@ def start(
     kata, tickets = options.load_kata(names[0], bugs), []
     folder = Path(names[1]) if names[1:] else workspace.free_folder(kata.name)
     if deal:
-        seed = secrets.token_hex(3) if seed is None else seed
+        seed = os.urandom(3).hex() if seed is None else seed
         tickets = list(map(dealing.ticket, dealing.choose(kata, deal, seed)))
         kata = dealing.dealt(kata, tickets)
     here = workspace.Workspace(folder, kata.name, bugs, tickets, kata.module * handout)

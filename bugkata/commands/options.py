@@ -56,7 +56,7 @@ jobs = click.option(
 
 
 def job_count(jobs: int | None) -> int:
-    from bugkata.isolate.pool import cores
+    from bugkata.isolate.system import cores
 
     return jobs or min(cores(), _MOST_JOBS)
 

@@ -127,8 +127,8 @@ def grade_class(
     from bugkata.classroom.flags import material
     from bugkata.classroom.marking.marker import Marker
     from bugkata.classroom.run import ClassRun
-    from bugkata.isolate.pool import cores
     from bugkata.isolate.sandbox import bubblewrap
+    from bugkata.isolate.system import cores
     from bugkata.support import files
 
     if out.resolve() == path.resolve():

@@ -96,16 +96,15 @@ class Baseline:
     ) -> Request:
         """Ask for a run on a faulty module, of some tests or of all."""
         allowances, swaps = self._allowances[patient], self.can_swap(variant)
-        only = only and sorted(only, key=self.places.__getitem__)
-        is_plain = not any(key in self.gaps or self.is_unsteady(key) for key in only or ())
+        is_plain = bool(only) and all(map(self.is_plain, only or ()))
         return Request(
             code=variant.code,
             left_out=self.left_out,
             only=only,
             base=self.correct.reference.code if swaps else None,
-            with_others=swaps and bool(only) and is_plain,
-            allowances=allowances if only is None else {key: allowances[key] for key in only},
-            record="digest" if self.gaps or (only and len(only) == 1) else "count",
+            with_others=swaps and is_plain,
+            allowances=allowances,
+            record="digest" if self.gaps else "count",
         )
 
     def can_swap(self, variant: Variant) -> bool:
@@ -128,6 +127,10 @@ class Baseline:
         """Tell whether a test's outcome may depend on something that no seed can fix."""
         senses = {*self.tests[key].senses, *self.reference.collection.senses}
         return self.is_suspect or not _UNSTEADY.isdisjoint(senses)
+
+    def is_plain(self, key: str) -> bool:
+        """Tell whether a test is valid, and does nothing but make calls that are recorded."""
+        return key in self.valid and key not in self.gaps and not self.is_unsteady(key)
 
     def reject(self, keys: Iterable[str], reason: str) -> None:
         for key in self.valid.intersection(keys):

@@ -4,11 +4,10 @@ A catch needs an answer that differed and a failure that repeats. The failing te
 pass on a decoy: another bug, which gives it the right answers.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from random import SystemRandom
 from typing import NamedTuple
 
-from bugkata.calls.steps import digest
 from bugkata.grade.baseline import BLIND, REPEATS, Baseline
 from bugkata.grade.trials import Trial, replay
 from bugkata.isolate.pool import Ticker
@@ -16,6 +15,8 @@ from bugkata.run.messages import Request
 from bugkata.run.runner import Run
 
 _UNSTEADY_REPEATS = 4
+# If the first test that a mutant misleads passes, trying some more is cheaper than the whole suite.
+_UNTRIED = 15
 
 
 class _Form(NamedTuple):
@@ -74,64 +75,51 @@ class Catcher:
         """Run the suspects alone where that is safe, and else the whole suite."""
         for trial in trials:
             trial.run, trial.catcher, trial.failing = None, None, []
-        alone = [trial for trial in trials if self._selection(trial)]
-        leaders: dict[object, Trial] = {}
-        leader_of = {trial: leaders.setdefault(self._likeness(trial), trial) for trial in alone}
-        self._run([trial for trial in alone if leader_of[trial] is trial], alone=True)
-        for trial, leader in leader_of.items():
-            if trial is not leader and self._kept_to_the_recording(leader):
-                trial.run, trial.alone, trial.failing = leader.run, True, leader.failing
-        self._run([trial for trial in alone if trial.run is None], alone=True)
-        self._run(list(filter(self._needs_whole_suite, trials)), alone=False)
+        self._run({trial: only for trial in trials if (only := self._selection(trial))})
+        self._run(dict.fromkeys(filter(self._needs_whole_suite, trials)))
 
     def _selection(self, trial: Trial) -> list[str]:
         """List the tests to try on their own, or none if the whole suite must run."""
         baseline = self._baseline
         if trial.everything or not baseline.independent:
             return []
-        suspects = trial.suspects if trial.thorough else trial.different or trial.suspects
-        return [
+        if trial.thorough or not trial.different:
+            suspects = sorted(trial.suspects, key=baseline.places.__getitem__)
+        else:
+            suspects = [*trial.different, *filter(baseline.is_plain, trial.untried[:_UNTRIED])]
+        chosen = [
             key
             for key in suspects
             if key not in trial.unrepeated
             and (key in baseline.valid or baseline.verdicts[key].wrong)
         ]
-
-    def _likeness(self, trial: Trial) -> object:
-        """Give what two trials have in common if one test gets the same answers in both."""
-        return (trial.different[0], trial.signature, trial.patient) if trial.signature else trial
-
-    def _kept_to_the_recording(self, trial: Trial) -> bool:
-        key = trial.different[0]
-        outcome = trial.run.tests.get(key) if trial.run and not trial.run.shared else None
-        if outcome is None or outcome.gap or outcome.status == "stopped":
-            return False
-        steps = self._baseline.reference.recordings[key].steps[: outcome.calls]
-        return outcome.asked == digest(step.code for step in steps)
+        return [] if trial.thorough and len(chosen) == len(baseline.tests) > _UNTRIED else chosen
 
     def _needs_whole_suite(self, trial: Trial) -> bool:
         """Tests may share state that no call shows, so a difference must be offered to all."""
         if trial.run is None or trial.run.shared:
             return True
-        is_whole = len(trial.run.tests) == len(self._baseline.tests)
-        return not (trial.failing or is_whole) and bool(trial.different or trial.doubtful)
+        return not trial.failing and bool(trial.different or trial.doubtful)
 
-    def _run(self, trials: list[Trial], alone: bool) -> None:
-        baseline, valid, requests = self._baseline, frozenset(self._baseline.valid), []
-        if alone:
-            trials = sorted(trials, key=lambda trial: baseline.places[self._selection(trial)[0]])
-        for trial in trials:
-            only = self._selection(trial) if alone else None
-            request = baseline.request(trial.variant, only, trial.patient)
-            stop_on = valid if only is None else valid.intersection(only)
-            requests.append(
-                request if trial.thorough else request._replace(stop_on=stop_on - trial.unrepeated)
-            )
-        for trial, run in zip(trials, baseline.runner.run(requests, self._tick), strict=True):
-            trial.run, trial.alone = run, alone
-            failing = baseline.failing(run)
-            trial.failing = [key for key in failing if key not in trial.unrepeated]
+    def _run(self, selections: Mapping[Trial, list[str] | None]) -> None:
+        baseline, requests = self._baseline, []
+        for trial, only in selections.items():
+            request = self._request(trial, only, trial.patient)
+            requests.append(request._replace(stop_on=frozenset()) if trial.thorough else request)
+        runs = baseline.runner.run(requests, self._tick)
+        for (trial, only), run in zip(selections.items(), runs, strict=True):
+            trial.run, trial.alone = run, only is not None
+            trial.hangs |= bool(run.stopped)
+            trial.failing = [key for key in baseline.failing(run) if key not in trial.unrepeated]
             baseline.reject(self._unexplained(trial), BLIND)
+
+    def _request(self, trial: Trial, only: list[str] | None, patient: bool) -> Request:
+        """Ask for a run that ends at the first failure."""
+        request, valid = self._baseline.request(trial.variant, only, patient), self._baseline.valid
+        return request._replace(
+            stop_on=frozenset(valid.intersection(only or valid) - trial.unrepeated),
+            with_others=request.with_others and not trial.hangs,
+        )
 
     def _unexplained(self, trial: Trial) -> list[str]:
         """List the tests that failed before the variant had given anyone another answer."""
@@ -203,11 +191,9 @@ class Catcher:
         return min(failing, key=cost, default=None) if trial.alone else next(iter(failing), None)
 
     def _retest(self, trial: Trial, form: _Form) -> _Retest:
-        only = [form.test] if form.test else None
-        request = self._baseline.request(trial.variant, only, patient=True)
-        request = request._replace(
-            stop_on=frozenset(only or self._baseline.valid - trial.unrepeated)
-        )
+        request = self._request(trial, [form.test] if form.test else None, patient=True)
+        if form.test:
+            request = request._replace(record="digest")
         if not form.is_swapped:
             request = request._replace(base=None, with_others=False)
         return _Retest(request, form, None)

@@ -1,18 +1,14 @@
 """Where in the corrected source a bug or a mutant lies."""
 
 import ast
-import difflib
 from itertools import accumulate
 
-
-def lines_of(source: str) -> list[str]:
-    """Split source as Python does, for which a form feed ends no line."""
-    return source.removesuffix("\n").split("\n")
+from bugkata.support.lines import changes, lines_of
 
 
 class SourceMap:
     def __init__(self, source: str) -> None:
-        self.lines = lines_of(source)
+        self._source, self.lines = source, lines_of(source)
         self._starts = [0, *accumulate(len(line) + 1 for line in self.lines)]
         self._statement: dict[int, ast.stmt] = {}
         self._function: dict[int, ast.FunctionDef | ast.AsyncFunctionDef] = {}
@@ -39,10 +35,9 @@ class SourceMap:
 
     def only_line(self, edited: str) -> int | None:
         """Give the line that an edit rewrites or removes, if it touches just one statement."""
-        matcher = difflib.SequenceMatcher(None, self.lines, lines_of(edited), autojunk=False)
-        changes = [change for change in matcher.get_opcodes() if change[0] != "equal"]
-        lines = [line for _, start, end, _, _ in changes for line in range(start + 1, end + 1)]
-        is_one = len(changes) == 1 and len(set(map(self._statement.get, lines))) == 1
+        found = changes(self._source, edited)
+        lines = [number + 1 for change in found for number in change.old]
+        is_one = len(found) == 1 and len(set(map(self._statement.get, lines))) == 1
         return lines[0] if is_one else None
 
     def function(self, line: int) -> range | None:
@@ -67,14 +62,12 @@ class SourceMap:
 
     def guarding_lines(self, edited: str) -> set[int]:
         """List the statements of which one must run for an edit to matter."""
-        matcher = difflib.SequenceMatcher(None, self.lines, lines_of(edited), autojunk=False)
         guards: set[int] = set()
-        for kind, start, end, _, _ in matcher.get_opcodes():
-            lines = range(start, start + 2) if kind == "insert" else range(start + 1, end + 1)
-            for line in lines if kind != "equal" else ():
+        for old, new in changes(self._source, edited):
+            for line in range(old.start + 1, old.stop + 1) or (old.start, old.start + 1):
                 statement, function = self._statement.get(line), self._function.get(line)
-                if function and (kind == "delete" or statement is function):
+                if function and (not new or statement is function):
                     guards.update(range(function.body[0].lineno, (function.end_lineno or 0) + 1))
-                elif statement and (function or kind != "insert"):
+                elif statement and (function or old):
                     guards.add(statement.lineno)
         return guards

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from bugkata.calls.steps import Step
 from bugkata.grade.baseline import Baseline
 from bugkata.isolate.pool import Ticker
-from bugkata.run.messages import COLLECTION, Replayed, ReplayRequest
+from bugkata.run.messages import COLLECTION, Replay, Replayed, ReplayRequest
 from bugkata.run.runner import Run
 from bugkata.run.variants import Variant
 
@@ -26,7 +26,9 @@ class Trial:
     """The tests that may reach it by calls that are not recorded."""
     everything: bool = False
     """Any test may see a difference."""
-    signature: int = 0
+    hangs: bool = False
+    untried: list[str] = field(default_factory=list)
+    """The tests that reach it, and were not replayed since an earlier one differed."""
 
     run: Run | None = None
     alone: bool = False
@@ -52,15 +54,16 @@ class Trial:
 def replay(baseline: Baseline, trials: Sequence[Trial], tick: Ticker | None = None) -> None:
     """Fill in what each trial's variant answers to the recorded calls."""
     reached = [reaching(baseline, trial) for trial in trials]
-    to_the_end = [trial.thorough for trial in trials]
-    results = replay_on(baseline, [t.variant for t in trials], reached, to_the_end, None, tick)
+    results = replay_on(baseline, trials, reached, None, tick)
     keys = [COLLECTION, *baseline.tests]
     for trial, tests, result in zip(trials, reached, results, strict=True):
         trial.different = [keys[number] for number in result.different]
         trial.doubtful = [keys[number] for number in result.doubtful]
         trial.unrecorded = [key for key in tests if key in baseline.gaps]
         trial.everything = result.everything or COLLECTION in trial.suspects
-        trial.signature = result.signature
+        trial.hangs, trial.untried = result.hangs, []
+        if trial.different and not trial.thorough:
+            trial.untried = tests[tests.index(trial.different[0]) + 1 :]
 
 
 def reaching(baseline: Baseline, trial: Trial) -> list[str]:
@@ -87,9 +90,8 @@ def reaching(baseline: Baseline, trial: Trial) -> list[str]:
 
 def replay_on(
     baseline: Baseline,
-    variants: Sequence[Variant],
+    trials: Sequence[Trial],
     tests: Sequence[list[str]],
-    to_the_end: list[bool],
     scenarios: str | None,
     tick: Ticker | None = None,
 ) -> list[Replayed]:
@@ -101,10 +103,14 @@ def replay_on(
         recordings=[_steps(baseline, key) for key in keys],
         path=baseline.reference.path,
         variants=[
-            (variant.code, [numbers[key] for key in chosen if key not in baseline.gaps])
-            for variant, chosen in zip(variants, tests, strict=True)
+            Replay(
+                trial.variant.code,
+                [numbers[key] for key in chosen if key not in baseline.gaps],
+                to_the_end=trial.thorough,
+                swaps=baseline.can_swap(trial.variant),
+            )
+            for trial, chosen in zip(trials, tests, strict=True)
         ],
-        to_the_end=to_the_end,
         scenarios=scenarios,
     )
     unfaithful, results = baseline.runner.replay(request, tick)

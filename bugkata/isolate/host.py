@@ -13,11 +13,15 @@ from bugkata.isolate import channel, launch, supervisor
 from bugkata.isolate.journal import Attempt
 from bugkata.isolate.scratch import remove
 from bugkata.isolate.spawning import Spawner
-from bugkata.isolate.system import FORKS
+from bugkata.isolate.system import FORKS, native
 from bugkata.support.problem import Problem
 
 if sys.platform == "linux":
     from bugkata.isolate import linux
+
+
+_Seat = tuple[Path, IO[bytes], IO[bytes]]
+"""A host's folder, and its pipes for tasks and for replies."""
 
 
 class Server(Protocol):
@@ -59,14 +63,17 @@ def _serve(tasks: IO[bytes], replies: IO[bytes], folder: Path) -> None:
         server.close()
 
 
-def main(place: str, preload: str) -> None:
+def main(preload: str, place: str, *others: str) -> None:
+    """Each of the other hosts to fork is given as its two pipes and its folder."""
     folder, (tasks, replies) = Path(place), launch.take_pipes()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     try:
         if sys.platform == "linux" and FORKS:
+            _preload(preload)
+            if others:
+                folder, tasks, replies = _split([(folder, tasks, replies), *map(_seat, others)])
             linux.private_descriptors += [tasks.fileno(), replies.fileno()]
             linux.adopt_orphans()
-            _preload(preload)
         else:
             supervisor.spawner = Spawner(folder, preload)
         _serve(tasks, replies, folder)
@@ -83,6 +90,43 @@ def main(place: str, preload: str) -> None:
         os.chdir(folder.parent)
         remove(folder)
         os._exit(0)
+
+
+def _seat(text: str) -> _Seat:
+    tasks, replies, folder = text.split(" ", 2)
+    return Path(folder), os.fdopen(int(tasks), "rb"), os.fdopen(int(replies), "wb")
+
+
+def _split(seats: list[_Seat]) -> _Seat:
+    """Return in one new process for each seat. This one waits for them, and passes SIGTERM on."""
+    assert sys.platform == "linux"
+    hosts: list[int] = []
+
+    def end_hosts(*_: object) -> None:
+        for pid in hosts:
+            os.kill(pid, signal.SIGTERM)
+
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+    while len(hosts) < len(seats) and (pid := os.fork()):
+        hosts.append(pid)
+    for number, (_, tasks, replies) in enumerate(seats):
+        if number != len(hosts):
+            tasks.close()
+            replies.close()
+    if len(hosts) == len(seats):
+        signal.signal(signal.SIGTERM, end_hosts)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
+    if len(hosts) == len(seats):
+        for pid in hosts:  # None is reaped, so no id can pass to another process meanwhile.
+            os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        for pid in hosts:
+            os.waitpid(pid, 0)
+        os._exit(0)
+    own = seats[len(hosts)]
+    os.chdir(own[0])
+    os.environ.update((native.environment if sys.flags.no_site else native.temporary)(own[0]))
+    return own
 
 
 def _preload(module: str) -> None:

@@ -11,30 +11,17 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Thread
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import IO, TYPE_CHECKING, NamedTuple, Self
 
-from bugkata.isolate.launch import PACKAGE, command, libraries
+from bugkata.isolate.launch import command, libraries
 from bugkata.isolate.scratch import remove
-from bugkata.isolate.system import SWITCH, cores, native
+from bugkata.isolate.system import FORKS, SWITCH, native
 from bugkata.support.problem import Problem
 
 if TYPE_CHECKING:
     from bugkata.isolate.journal import Attempt
 
 _WARM_UP = "bugkata.run.collection"
-
-python = native.python
-__all__ = [
-    "PACKAGE",
-    "MachineProblem",
-    "Pool",
-    "Service",
-    "Ticker",
-    "Wrapper",
-    "cores",
-    "libraries",
-    "python",
-]
 
 Wrapper = Callable[[Path], list[str]]
 Ticker = Callable[[int, int], None]
@@ -54,26 +41,12 @@ class MachineProblem(Problem):
 
 
 class _Host:
-    def __init__(self, preload: str, sandbox: Wrapper | None, at_home: bool) -> None:
+    tasks: IO[bytes]
+    replies: IO[bytes]
+
+    def __init__(self) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="bugkata-")).resolve()
         self.service: Service | None = None
-        if at_home:
-            path = [entry for entry in sys.path[1:] if entry]
-            environment = {**os.environ, **native.temporary(self.folder)}
-        else:
-            path, environment = libraries(), native.environment(self.folder)
-        environment |= {"PYTHONHASHSEED": "0", SWITCH: os.environ.get(SWITCH, "")}
-        host = command("bugkata.isolate.host", [str(self.folder), preload], path, at_home)
-        self.process = subprocess.Popen(
-            [*(sandbox(self.folder) if sandbox else []), *host],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            cwd=self.folder,
-            env={name: value for name, value in environment.items() if value},
-            **native.DETACHED,
-        )
-        assert self.process.stdin and self.process.stdout
-        self.tasks, self.replies = self.process.stdin, self.process.stdout
 
     def ask(self, service: Service, argument: object) -> "Attempt":
         from bugkata.isolate import channel
@@ -91,9 +64,7 @@ class _Host:
             raise MachineProblem(f"The tests could not be run: {reply}")
         return reply
 
-    def wait(self) -> None:
-        self.process.wait()
-        self.replies.close()
+    def clear(self) -> None:
         for _ in range(20):  # Windows holds a folder for a moment after its processes are ended.
             remove(self.folder)
             if not self.folder.exists():
@@ -110,25 +81,70 @@ class Pool:
         Hosts that are `at_home` get the user's environment variables and whole import path.
         """
         self._hosts: list[_Host] = []
+        self._processes: list[subprocess.Popen[bytes]] = []
+        self._tasks, self._replies = contextlib.ExitStack(), contextlib.ExitStack()
         try:
-            self._hosts.extend(
-                _Host(_WARM_UP if warm else "", sandbox, at_home) for _ in range(jobs)
-            )
+            self._hosts.extend(_Host() for _ in range(jobs))
+            together = jobs if FORKS and not sandbox else 1
+            for start in range(0, jobs, together or 1):
+                self._start(self._hosts[start : start + together], warm, sandbox, at_home)
         except BaseException as error:
             self.__exit__(error)
             raise
+
+    def _start(
+        self, hosts: list[_Host], warm: bool, sandbox: Wrapper | None, at_home: bool
+    ) -> None:
+        """Start one Python, which forks into several hosts once it has done their imports."""
+        first, *others = hosts
+        if at_home:
+            path = [entry for entry in sys.path[1:] if entry]
+            environment = {**os.environ, **native.temporary(first.folder)}
+        else:
+            path, environment = libraries(), native.environment(first.folder)
+        environment |= {"PYTHONHASHSEED": "0", SWITCH: os.environ.get(SWITCH, "")}
+        arguments, far_ends = [_WARM_UP if warm else "", str(first.folder)], []
+        try:
+            for host in others:
+                (inward, tasks), (replies, outward) = os.pipe(), os.pipe()
+                far_ends += [inward, outward]
+                self._connect(host, os.fdopen(tasks, "wb"), os.fdopen(replies, "rb"))
+                arguments.append(f"{inward} {outward} {host.folder}")
+            words = command("bugkata.isolate.host", arguments, path, at_home)
+            process = subprocess.Popen(
+                [*(sandbox(first.folder) if sandbox else []), *words],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                pass_fds=far_ends,
+                cwd=first.folder,
+                env={name: value for name, value in environment.items() if value},
+                **native.DETACHED,
+            )
+        finally:
+            for end in far_ends:
+                os.close(end)
+        self._processes.append(process)
+        assert process.stdin and process.stdout
+        self._connect(first, process.stdin, process.stdout)
+
+    def _connect(self, host: _Host, tasks: IO[bytes], replies: IO[bytes]) -> None:
+        host.tasks = self._tasks.enter_context(tasks)
+        host.replies = self._replies.enter_context(replies)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, trouble: object, *_: object) -> None:
+        for process in self._processes:
+            if trouble:  # A host may be busy. An idle one ends by itself once its input is closed.
+                process.terminate()
+        with contextlib.suppress(OSError):
+            self._tasks.close()
+        for process in self._processes:
+            process.wait()
+        self._replies.close()
         for host in self._hosts:
-            if trouble:  # It may be busy. An idle host ends by itself once its input is closed.
-                host.process.terminate()
-            with contextlib.suppress(OSError):
-                host.tasks.close()
-        for host in self._hosts:
-            host.wait()
+            host.clear()
 
     def __len__(self) -> int:
         return len(self._hosts)

@@ -9,7 +9,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from bugkata.isolate.pool import PACKAGE, Wrapper, libraries, python
+from bugkata.isolate.launch import PACKAGE, libraries
+from bugkata.isolate.pool import Wrapper
+from bugkata.isolate.system import native
 from bugkata.support import limits
 from bugkata.support.problem import Problem
 
@@ -83,7 +85,7 @@ def reading(sandbox: Wrapper | None, folder: Path) -> list[str]:
 
 def _mounts(secrets: Iterable[Path]) -> tuple[list[str], list[str]]:
     """Give the arguments that show and cover files, and the places to make read-only."""
-    own = [f"{sys.base_prefix}/lib", python(), *libraries(), str(PACKAGE)]
+    own = [f"{sys.base_prefix}/lib", native.python(), *libraries(), str(PACKAGE)]
     shown = {Path(path) for path in [*_SYSTEM, *own] if Path(path).exists()}
     mounts = {path: ["--ro-bind", str(path), str(path)] for path in shown}
     sealed = ["/", "/dev"]
@@ -117,7 +119,7 @@ def _fault(wrap: Wrapper) -> str:
     folders = [str(PACKAGE), *filter(os.path.isdir, libraries())]
     environment = {"LD_LIBRARY_PATH": os.environ.get("LD_LIBRARY_PATH", "")}
     with tempfile.TemporaryDirectory(prefix="bugkata-") as folder:
-        command = [*wrap(Path(folder).resolve()), python(), "-S", "-c", trial, *folders]
+        command = [*wrap(Path(folder).resolve()), native.python(), "-S", "-c", trial, *folders]
         done = subprocess.run(command, env=environment, capture_output=True)
     said = done.stderr.decode(errors="replace").strip()
     return f"it fails ({said[-300:] or done.returncode})" if done.returncode else ""

@@ -1,6 +1,5 @@
 """Known bugs: small edits to the corrected source, read from TOML files."""
 
-import difflib
 import textwrap
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, replace
@@ -189,9 +188,3 @@ def mended(buggy: str, defects: Iterable[Bug]) -> str:
                     "earlier mends applied. Quote enough of it to match exactly once."
                 ) from error
     return buggy
-
-
-def diff(before: str, after: str) -> str:
-    """Show the changed lines alone, each after - or +."""
-    lines = list(difflib.unified_diff(before.splitlines(), after.splitlines(), n=0, lineterm=""))
-    return "\n".join(line for line in lines[2:] if not line.startswith("@@"))

@@ -2,9 +2,8 @@
 
 from bugkata.grade.asserted import State
 from bugkata.grade.coverage import Coverage
-from bugkata.grade.edits import SourceMap, lines_of
+from bugkata.grade.edits import SourceMap
 from bugkata.grade.grading import BugResult, Grade
-from bugkata.kata.bugs import diff
 from bugkata.kata.manifest import Kata
 from bugkata.learn.progress import Progress
 from bugkata.report.progress import progress_data
@@ -19,6 +18,7 @@ from bugkata.report.shapes import (
     Summary,
     SurvivorEntry,
 )
+from bugkata.support.lines import diff, lines_of
 from bugkata.support.percent import percent as percent
 
 

@@ -11,17 +11,17 @@ from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
-from _pytest.config import default_plugins
-
 from bugkata.isolate.journal import Journal
 from bugkata.isolate.nursery import Serve
 from bugkata.isolate.scratch import Scratch
+from bugkata.run import patches
 from bugkata.run.messages import Request, StagedSuite
 from bugkata.run.session import Session
 
+patches.prepare_config()
 for _name in (
-    *(f"_pytest.{plugin}" for plugin in default_plugins),
-    *("_pytest._argcomplete", "bugkata.run.replaying", "faulthandler", "locale", "pdb"),
+    *("_pytest._argcomplete", "bugkata.run.replaying", "bugkata.run.service"),
+    *("faulthandler", "locale", "pdb"),
 ):
     importlib.import_module(_name)
 

@@ -34,7 +34,7 @@ class ModuleLoader(Loader):
         self.on_load: Callable[[ModuleType], None] = lambda _: None
         self.loads, self.loading = 0, False
         self.code: CodeType = marshal.loads(code)
-        self._root = root
+        self._root, self._code_file = root, str(root.parent / CODE_FILE)
         self._stand_ins = [str(root / name) for name in suite.stand_ins]
         self._functions: list[tuple[FunctionType, int]] = []
         self._own_code = suite.own_code
@@ -47,7 +47,10 @@ class ModuleLoader(Loader):
 
     def publish(self, code: bytes) -> None:
         """Leave the code where the stand-ins find it, for the processes that a test starts."""
-        (self._root.parent / CODE_FILE).write_bytes(code)
+        # Cutting the file short would make the disk sync it, and marshal ignores what is left over.
+        flags = os.O_WRONLY | os.O_CREAT | getattr(os, "O_BINARY", 0)
+        with os.fdopen(os.open(self._code_file, flags), "wb") as file:
+            file.write(code)
 
     def find_spec(self, name: str, path: Sequence[str] | None, *_: object) -> ModuleSpec | None:
         package, _dot, stem = name.rpartition(".")

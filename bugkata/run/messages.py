@@ -65,7 +65,7 @@ class Request(NamedTuple):
     base: bytes | None = None
     """A module on which the suite may be collected once, since `code` differs in bodies alone."""
     with_others: bool = False
-    """It may share a process with requests for other tests, since no test affects another."""
+    """It may share a process with other requests, since its tests leave nothing behind."""
     allowances: dict[str, Allowance] | None = None
     """The limits on a faulty module. A run on a correct module has none."""
     stop_on: frozenset[str] = frozenset()
@@ -85,15 +85,23 @@ class Request(NamedTuple):
     """Another module's answers, by test, which the tests get in place of this one's."""
 
 
+class Replay(NamedTuple):
+    """What to replay on one variant."""
+
+    code: bytes
+    recordings: list[int]
+    to_the_end: bool
+    """Go on after the first recording that differs."""
+    swaps: bool
+    """It can be swapped into the loaded reference."""
+
+
 class ReplayRequest(NamedTuple):
     reference: bytes
     recordings: list[list[Step]]
     """The calls made during collection, and then those of each test."""
     path: list[str]
-    variants: list[tuple[bytes, list[int]]]
-    """Each variant's code, and the recordings to replay on it, in that order."""
-    to_the_end: list[bool]
-    """For each variant, whether to go on after the first test that differs."""
+    variants: list[Replay]
     scenarios: str | None = None
     """A kata's scenarios.py. With it, states are compared too, and only as the rules ask."""
 
@@ -181,5 +189,4 @@ class Replayed(msgspec.Struct, array_like=True):
     """Their answers were the same, but the variant did something that answers do not show."""
     everything: bool = False
     """The variant may differ in any test: it has other names or constants, or keeps state."""
-    signature: int = 0
-    """A digest of all that it answered in the first recording that differs, if that says all."""
+    hangs: bool = False

@@ -12,6 +12,7 @@ import time
 import unittest
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import _pytest.assertion.rewrite
@@ -152,6 +153,7 @@ def fix_pytest() -> None:
     # Rendering tracebacks, which nobody reads, would more than double the cost of a run.
     vars(_pytest.reports)["_format_failed_longrepr"] = lambda *_: "failed"
     type.__setattr__(pytest.Function, "repr_failure", lambda *_: "failed")
+    type.__setattr__(pytest.TerminalReporter, "pytest_runtest_logreport", lambda self: None)
     # A suite's `addopts` may hold the options of plugins that are not loaded, such as --cov.
     parser = _pytest.config.argparsing.Parser
     parser.parse = parser.parse_known_args  # type: ignore[method-assign]
@@ -165,17 +167,38 @@ def fix_pytest() -> None:
     _after_import("hypothesis", lambda: fix_hypothesis(shrink=lambda: False))
 
 
+def prepare_config() -> None:
+    """Register pytest's own plugins and options once, ahead of all the forks that need them."""
+    plain, config = _pytest.config.get_config, _pytest.config.get_config()
+
+    def take(args: list[str], plugins: Any = None, **_: object) -> pytest.Config:
+        vars(_pytest.config)["get_config"] = plain
+        config.invocation_params = config.InvocationParams(
+            args=args, plugins=plugins, dir=Path.cwd()
+        )
+        config.pluginmanager.consider_preparse(args, exclude_only=True)
+        return config
+
+    vars(_pytest.config)["get_config"] = take
+
+
 def _skip_barren_plugins() -> None:
     """Searching its own modules for fixtures is a quarter of pytest's start-up. Few have any."""
     fixtures = _pytest.fixtures
     search = fixtures.FixtureManager.parsefactories
 
     def search_if_fertile(manager: Any, *args: Any, **keywords: Any) -> None:
-        holder = args[0] if args else keywords.get("holder")
-        if type(holder) is type(sys) and holder.__name__.startswith("_pytest."):
-            kinds = map(type, vars(holder).values())
-            if fixtures.FixtureFunctionDefinition not in kinds:
+        holder = keywords.get("holder")
+        is_module = type(holder) is type(sys)
+        home = vars(holder)["__name__"] if is_module else type(holder).__module__
+        if home.startswith(("_pytest.", "_hypothesis_", "bugkata.run.")):
+            members = vars(holder if is_module else type(holder)).items()
+            kind = fixtures.FixtureFunctionDefinition
+            if not (found := {name: each for name, each in members if type(each) is kind}):
                 return
+            if is_module:
+                keywords["holder"] = type(sys)(home)
+                vars(keywords["holder"]).update(found)
         search(manager, *args, **keywords)
 
     fixtures.FixtureManager.parsefactories = search_if_fertile  # type: ignore[method-assign,assignment]

@@ -17,12 +17,12 @@ from typing import Any
 from bugkata.calls.player import Player, load
 from bugkata.calls.scenarios import Leeway, compiled, readings_of
 from bugkata.calls.snapshot import Snapshot
-from bugkata.calls.steps import Answer, Step, digest, first_difference, value_of
+from bugkata.calls.steps import Answer, Step, first_difference, value_of
 from bugkata.calls.values import Names
 from bugkata.isolate.journal import Journal
 from bugkata.run import patches
 from bugkata.run.loader import ModuleLoader
-from bugkata.run.messages import HIDDEN_NAME, Replayed, ReplayRequest, StagedSuite
+from bugkata.run.messages import HIDDEN_NAME, Replay, Replayed, ReplayRequest, StagedSuite
 from bugkata.run.senses import Senses
 from bugkata.run.session import enter
 from bugkata.support import limits
@@ -42,14 +42,14 @@ def replay(journal: Journal, task: tuple[StagedSuite, Path, ReplayRequest]) -> N
     enter(root, request.path)
     replayer = Replayer(suite, root, request, journal)
     if request.scenarios is None:
-        numbers = sorted({number for _, chosen in request.variants for number in chosen})
+        numbers = sorted({number for each in request.variants for number in each.recordings})
         journal.add(replayer.calibrate(numbers))
         examine = replayer.compare
     else:
         journal.add(replayer.observe(request.scenarios))
         examine = replayer.compare_states
-    for (code, numbers), to_the_end in zip(request.variants, request.to_the_end, strict=True):
-        journal.add(examine(code, numbers, to_the_end))
+    for variant in request.variants:
+        journal.add(examine(variant))
 
 
 class _Output(io.StringIO):
@@ -74,6 +74,9 @@ class Replayer:
         self._seconds: dict[int, float] = {}
         self._plans: dict[int, list[_Plan]] = {}
         self._interface: object = None
+        self._state = Snapshot(())
+        """The variables of the module that is loaded."""
+        self._has_reference = False
         self._listen()
         self._libraries = set(sys.modules)
 
@@ -91,28 +94,27 @@ class Replayer:
                 result.doubtful.append(number)
         return result
 
-    def compare(self, code: bytes, numbers: list[int], to_the_end: bool) -> Replayed:
+    def compare(self, variant: Replay) -> Replayed:
         try:
-            module = self._load(code)
+            module = self._become(variant)
         except BaseException:
             return Replayed(everything=True)
-        player, state = Player(module, exact=True), Snapshot({module.__name__})
-        if list(_interface(module, player.names)) != self._interface:
+        player, state = Player(module, exact=True), self._state
+        if not variant.swaps and list(_interface(module, player.names)) != self._interface:
             return Replayed(everything=True)
-        state.add([module])
         result, hangs = Replayed(), 0
-        for number in filter(self._seconds.__contains__, numbers):
+        for number in filter(self._seconds.__contains__, variant.recordings):
             self._journal.begin(limits.IMPORT_SECONDS)
             verdict = self._verdict(player, number, self._seconds[number])
             if verdict != "same":
                 (result.doubtful if verdict == "doubt" else result.different).append(number)
             hangs += verdict == "hang"
             has_found = result.different or result.doubtful
-            if hangs == _MOST_HANGS or (has_found and (state.changed() or state.opaque)):
-                result.everything = True
-                break
-            if result.different and not to_the_end:
-                result.signature = 0 if verdict == "hang" else self._signature(player, number)
+            result.hangs = hangs > 0
+            result.everything = hangs == _MOST_HANGS or bool(
+                has_found and (state.changed() or state.opaque)
+            )
+            if result.everything or (result.different and not variant.to_the_end):
                 break
         return result
 
@@ -142,9 +144,9 @@ class Replayer:
             self._recordings[number] = list(map(with_state, steps))
         return Replayed()
 
-    def compare_states(self, code: bytes, numbers: list[int], to_the_end: bool) -> Replayed:
-        player, result = Player(self._load(code), exact=True), Replayed()
-        for number in numbers:
+    def compare_states(self, variant: Replay) -> Replayed:
+        player, result = Player(self._become(variant), exact=True), Replayed()
+        for number in variant.recordings:
             steps = self._recordings[number]
             self._journal.begin(limits.SUITE_SECONDS)
             player.next_test(number)
@@ -166,32 +168,42 @@ class Replayer:
             return "hang" if timer.rang else "different"
         return "doubt" if self._has_effects(player) else "same"
 
-    def _signature(self, player: Player, number: int) -> int:
-        """Sum up all the answers to a recording, going on past those that differ."""
-        player.next_test(number)
-        answers = []
-        with player.timed(self._seconds[number]) as timer:
-            for step in self._recordings[number]:
-                answers.append((player.play(step.code), player.changed))
-                if timer.rang:
-                    break
-        return 0 if timer.rang or self._has_effects(player) else digest(answers)
-
     def _has_effects(self, player: Player) -> bool:
         self._dice.end()
         if noticed := bool(self._senses.noticed):
             self._dice.begin("")
         return noticed or player.doubt or self._senses.opened or self._senses.owed > 0
 
+    def _become(self, variant: Replay) -> ModuleType:
+        """Swap a variant into the reference, which is loaded again only if it may have changed."""
+        if not variant.swaps:
+            return self._load(variant.code)
+        if not self._has_reference or self._state.opaque or self._state.changed():
+            self._load(self._request.reference)
+            self._loader.find_functions()
+            self._has_reference = len(self._own_modules()) == 1
+        self._loader.swap(variant.code)
+        self._dice.begin("")
+        return self._loader.module()
+
     def _load(self, code: bytes) -> ModuleType:
         """Import a variant, and with it any of the suite's modules that it needs, anew."""
         self._journal.begin(limits.IMPORT_SECONDS)
-        for name in sys.modules.keys() - self._libraries:
-            if str(vars(sys.modules[name]).get("__file__")).startswith(self._root):
-                del sys.modules[name]
-        self._loader.code = marshal.loads(code)
+        for name in self._own_modules():
+            del sys.modules[name]
+        self._loader.code, self._has_reference = marshal.loads(code), False
         self._dice.begin("")
-        return self._loader.module()
+        module = self._loader.module()
+        self._state = Snapshot({module.__name__})
+        self._state.add([module])
+        return module
+
+    def _own_modules(self) -> list[str]:
+        return [
+            name
+            for name in sys.modules.keys() - self._libraries
+            if str(vars(sys.modules[name]).get("__file__")).startswith(self._root)
+        ]
 
     def _listen(self) -> None:
         """Notice all that a test could see of a module besides its answers."""

@@ -1,5 +1,6 @@
 """The command's side of runs and replays: it asks the hosts, and reads their journals."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -18,6 +19,8 @@ from bugkata.run.messages import (
     Unrun,
 )
 from bugkata.support import limits
+
+_PACK = 400
 
 
 @dataclass
@@ -42,32 +45,56 @@ class Run:
         return self.refusal
 
 
+_Result = tuple[Run, Outcome | None]
+"""A run, with the test or file that was stopped in it, if any."""
+
+
 class Runner:
     def __init__(self, pool: Pool, suite: StagedSuite) -> None:
         self.pool, self._service = pool, Service("bugkata.run.service:SuiteService", suite)
+        self._shares = True
+        """No run has been seen to spoil a later one in the same process."""
 
     def run(self, requests: Sequence[Request], tick: Ticker | None = None) -> list[Run]:
         """Do each run. After a test that hangs or crashes, start again without it."""
-        runs = [Run() for _ in requests]
+        asked, runs = list(requests), [Run() for _ in requests]
         stopped: list[dict[str, Outcome]] = [{} for _ in requests]
-        pending = dict(enumerate(requests))
-        while pending:
-            asked, pending, packs = pending, {}, _pack(pending, len(self.pool))
-            tasks = [[asked[number] for number in pack] for pack in packs]
-            for pack, attempt in zip(
-                packs, self.pool.serve(self._service, tasks, tick), strict=True
-            ):
-                results = list(_read(attempt, len(pack)))
-                pending |= {number: asked[number] for number in pack[len(results) :]}
+        pending = self._pack(asked)
+        while packs := [pack for pack in pending if pack]:
+            tasks, pending = [_with_rinse([asked[n] for n in pack]) for pack in packs], []
+            attempts = self.pool.serve(self._service, tasks, tick)
+            for pack, task, attempt in zip(packs, tasks, attempts, strict=True):
+                results = list(_read(attempt, len(task)))
+                if len(pack) > 1 and (parts := self._again(pack, results)):
+                    pending += parts
+                    continue
                 for number, (run, stop) in zip(pack, results, strict=False):
                     runs[number] = run
                     if stop:
                         stopped[number][stop.key] = stop
                         if again := _without(stop.key, asked[number], run, len(stopped[number])):
-                            pending[number] = again
+                            asked[number] = again
+                            pending.append([number])
         for run, stops in zip(runs, stopped, strict=True):
             _add_stops(run, stops)
         return runs
+
+    def _pack(self, requests: list[Request]) -> list[list[int]]:
+        """Deal out the requests that may share a process. Each of the others gets its own."""
+        sharing = [n for n, request in enumerate(requests) if request.with_others and self._shares]
+        packs = len(self.pool) * (1 + len(sharing) // _PACK)
+        alone = sorted(set(range(len(requests))).difference(sharing))
+        return [*(sharing[start::packs] for start in range(packs)), *([n] for n in alone)]
+
+    def _again(self, pack: list[int], results: list[_Result]) -> list[list[int]]:
+        """Split a pack whose results do not count, since it did not end with a clean rinse."""
+        last, (run, stop) = len(results) - 1, results[-1]
+        if last < len(pack):
+            return [pack[:last], [pack[last]], pack[last + 1 :]]
+        if stop or run.refusal or any(test.status != "passed" for test in run.tests.values()):
+            self._shares = False
+            return [[number] for number in pack]
+        return []
 
     def replay(
         self, request: ReplayRequest, tick: Ticker | None = None
@@ -79,10 +106,7 @@ class Runner:
         shares = [numbers[start::hosts] for start in range(hosts)]
         while shares := [share for share in shares if share]:
             requests = [
-                request._replace(
-                    variants=[request.variants[number] for number in share],
-                    to_the_end=[request.to_the_end[number] for number in share],
-                )
+                request._replace(variants=[request.variants[number] for number in share])
                 for share in shares
             ]
             attempts = self.pool.serve(self._service, requests, tick)
@@ -99,23 +123,21 @@ def function_of(key: str) -> str:
     return key.rpartition("#")[0]
 
 
-def _pack(requests: dict[int, Request], hosts: int) -> list[list[int]]:
-    """Group the requests that may share a process. No process runs a test twice."""
-    packs = [[number] for number, request in requests.items() if not request.with_others]
-    groups: list[tuple[list[int], set[str]]] = [([], set()) for _ in range(hosts)]
-    for number, request in requests.items():
-        if request.with_others and request.only:
-            free = [group for group in groups if group[1].isdisjoint(request.only)]
-            if not free:
-                groups += (free := [([], set())])
-            numbers, tests = min(free, key=lambda group: len(group[1]))
-            numbers.append(number)
-            tests.update(request.only)
-    return packs + [numbers for numbers, _ in groups if numbers]
+def _with_rinse(requests: list[Request]) -> list[Request]:
+    """End a shared process by running on the corrected module each test that it has repeated.
+
+    One that fails there has remembered an earlier run, in a place that nobody watches.
+    """
+    first, *others = requests
+    if not (others and first.base):
+        return requests
+    times = Counter(key for request in requests for key in request.only or ())
+    repeated = [key for key in times if times[key] > 1]
+    return [*requests, first._replace(code=first.base, only=repeated, stop_on=frozenset(repeated))]
 
 
-def _read(attempt: Attempt, most: int) -> Iterator[tuple[Run, Outcome | None]]:
-    """Turn a journal into one run or more, each with the test or file that was stopped, if any."""
+def _read(attempt: Attempt, most: int) -> Iterator[_Result]:
+    """Turn a journal into one run or more."""
     run, step = Run(), messages.Began("", "")
     event: AnyEvent
     for event in attempt.events(AnyEvent):  # type: ignore[arg-type]
@@ -157,7 +179,7 @@ def _without(step: str, request: Request, run: Run, stops: int) -> Request | Non
         return None
     if stops >= limits.PATIENT_STOPS and on_correct_module:
         request = request._replace(trusted=frozenset(run.tests))
-    return request._replace(left_out=request.left_out | {step}, with_others=False)
+    return request._replace(left_out=request.left_out | {step})
 
 
 def _add_stops(run: Run, stops: dict[str, Outcome]) -> None:

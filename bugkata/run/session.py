@@ -153,6 +153,8 @@ class Session:
             key, f"{self.request.seed} {self._places[key]}", allowance.calls, allowance.usual_calls
         )
         senses.patience = allowance.seconds
+        if type(item) is pytest.Function and type(item.parent) is pytest.Class:
+            getattr(item.instance, "__dict__", {}).clear()  # It may have run on another variant.
         with contextlib.suppress(OSError):
             os.ftruncate(1, 0)
             os.lseek(1, 0, os.SEEK_SET)

@@ -1,6 +1,8 @@
 """Which lines of the module run, as coverage.py's own tracer reports them."""
 
 import threading
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, module_from_spec
 from types import SimpleNamespace
 from typing import Any
 
@@ -48,14 +50,20 @@ class Tracer:
 
 
 def _coverage_tracer() -> tuple[Any, Any]:
-    """Give the classes of the tracer and of its decisions. Only one run pays for the import."""
-    try:
-        from coverage.tracer import CFileDisposition, CTracer
-    except ImportError:
-        from coverage.pytracer import PyTracer
+    """Give the classes of the tracer and of its decisions.
 
-        return PyTracer, SimpleNamespace
-    return CTracer, CFileDisposition
+    The tracer in C is loaded without its package, whose import takes longer than most runs.
+    """
+    package = find_spec("coverage")
+    folders = package.submodule_search_locations if package else None
+    if spec := PathFinder.find_spec("coverage.tracer", folders):
+        module = module_from_spec(spec)
+        assert spec.loader
+        spec.loader.exec_module(module)
+        return module.CTracer, module.CFileDisposition
+    from coverage.pytracer import PyTracer
+
+    return PyTracer, SimpleNamespace
 
 
 def _unpacked(packed: int) -> Arc:

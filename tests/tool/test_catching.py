@@ -33,8 +33,8 @@ class SimulatedRunner:
     def replay(self, request, tick=None):
         seen = [None, *(differs for _, differs, _ in self.tests.values())]
         return set(), [
-            Replayed([n for n in numbers if n and int(code) in seen[n]])
-            for code, numbers in request.variants
+            Replayed([n for n in each.recordings if n and int(each.code) in seen[n]])
+            for each in request.variants
         ]
 
     def _run(self, request):

@@ -10,7 +10,7 @@ import msgspec
 
 from bugkata.classroom.course.rubric import Rubric
 from bugkata.classroom.flags.material import Material
-from bugkata.isolate.pool import PACKAGE
+from bugkata.isolate.launch import PACKAGE
 from bugkata.kata.mutants import Mutant
 from bugkata.suite.gather import walk
 

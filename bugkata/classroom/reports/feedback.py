@@ -12,9 +12,10 @@ from typing import NamedTuple
 
 from bugkata.classroom.course.rubric import Mark, Rubric, caught
 from bugkata.classroom.marking.result import Board, Result
-from bugkata.kata.bugs import Bug, diff
+from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
 from bugkata.report.shapes import TestEntry
+from bugkata.support.lines import diff
 from bugkata.support.terminal import count, plain
 
 _STEPS = 3
