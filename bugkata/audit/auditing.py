@@ -1,13 +1,13 @@
 """Auditing a suite: which changes to its module it notices, and why it misses the rest."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from bugkata.audit import killing, witnesses
 from bugkata.audit.compiling import Compiler
 from bugkata.audit.killing import Trial
-from bugkata.audit.shortcuts import Shortcuts
 from bugkata.audit.survey import Survey
 from bugkata.grade import asserted
 from bugkata.grade.baseline import Verdict
@@ -83,16 +83,32 @@ def _mutants(project: Project, extra: bool) -> list[Mutant]:
     if extra:
         mutated = {edit.line(source) for edit in edits} | generator.exempt_lines(source)
         edits += asserted.disablers(source, mutated)
-    compiler = Compiler(project.name, source)
-    mutants, shortcuts = [], Shortcuts(project)
+    compiler, mutants = Compiler(project.name, source, _private_in(project)), []
     for edit in edits:
-        if variant := compiler.variant(edit):
+        if compiled := compiler.variant(edit):
+            variant, read_at = compiled
             line = edit.line(source)
-            trial = Trial(variant, source_map.reach(line))
-            if variant.lines is None and (shortcut := shortcuts.find(edit)):
-                trial = Trial(variants.with_patch(variant, *shortcut), shortcut[1])
-            mutants.append(Mutant(edit, line, trial))
+            reach = source_map.reach(line)
+            if read_at:
+                reach = {number for each in read_at for number in source_map.reach(each) or ()}
+            mutants.append(Mutant(edit, line, Trial(variant, reach or None)))
     return sorted(mutants, key=lambda each: each.line)
+
+
+def _private_in(project: Project) -> Callable[[str], bool]:
+    """Give a test of whether a name of the module is spelled in no other file, and no doctest.
+
+    A name that is spelled elsewhere costs a fresh pytest for each of its mutants.
+    """
+    staged = project.suite.staged
+    texts = [
+        data.decode(errors="replace")
+        for name, data in staged.files.items()
+        if name.endswith((".py", ".md", ".rst", ".txt")) and name not in staged.stand_ins
+    ]
+    elsewhere = "\n".join([*texts, *re.findall(r"(?:>>>|\.\.\.) .*", project.source)])
+    words = set(re.findall(r"\w+", elsewhere))
+    return lambda name: name not in words
 
 
 def _require_a_call(survey: Survey, mutants: list[Mutant]) -> None:

@@ -4,13 +4,14 @@ import __future__
 
 import ast
 import marshal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import CodeType
 from typing import NamedTuple
 
 from bugkata.grade.edits import SourceMap
 from bugkata.kata.edit import Edit
 from bugkata.run import variants
+from bugkata.run.amending import Amender
 from bugkata.run.variants import Variant
 
 
@@ -23,17 +24,23 @@ class _Function(NamedTuple):
 
 
 class Compiler:
-    def __init__(self, module: str, source: str) -> None:
+    def __init__(self, module: str, source: str, is_private: Callable[[str], bool]) -> None:
         self._source, self._reference = source, variants.compiled(module, source)
+        self._amender = Amender(source, is_private)
         self._functions = list(self._find_functions())
 
-    def variant(self, edit: Edit) -> Variant | None:
-        """Give None if the edit leaves no valid Python."""
+    def variant(self, edit: Edit) -> tuple[Variant, set[int]] | None:
+        """Give a variant and any lines that its amendment affects, or None if it is no Python."""
         try:
             code = self._spliced(edit) or self._compile(edit.apply(self._source))
         except (SyntaxError, ValueError):
             return None
-        return Variant(marshal.dumps(code), variants.edited_lines(self._reference, code))
+        lines = variants.edited_lines(self._reference, code)
+        amendment = self._amender.amendment(edit.apply(self._source)) if lines is None else None
+        amended = amendment and variants.amended(self._reference, code, amendment)
+        if amendment and amended and amended.lines:
+            return amended, amendment.lines
+        return Variant(marshal.dumps(code), lines), set()
 
     def _spliced(self, edit: Edit) -> CodeType | None:
         for opening, start, end, old in self._functions:

@@ -87,6 +87,8 @@ class Survey:
 
     def can_swap(self, variant: Variant) -> bool:
         """Tell whether collecting the suite on a variant would go just as it does now."""
+        if variant.is_amended and "signature" in self.plain.collection.senses:
+            return False
         return self.forks and variant.lines is not None and variant.lines.isdisjoint(self.on_import)
 
     def request(self, variant: Variant, only: list[str] | None) -> Request:

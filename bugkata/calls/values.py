@@ -57,7 +57,11 @@ class Names:
         """Write a value. A new object in it is named by its `place`, which an argument lacks."""
         kind = type(value)
         try:
-            text = repr(value) if kind in PLAIN else self._compound(value, kind, place)
+            if kind is list and PLAIN.issuperset(map(type, value)):  # The commonest compound.
+                self.given.append(value)
+                text = repr(value)
+            else:
+                text = repr(value) if kind in PLAIN else self._compound(value, kind, place)
         except (ValueError, RecursionError) as error:  # A huge number, or a list inside itself.
             raise Unrecordable(kind.__name__) from error
         if len(text) > limits.VALUE_CHARACTERS:
@@ -86,8 +90,9 @@ class Names:
 
     def changes(self, given: list[object], before: list[str]) -> tuple[tuple[str, str], ...]:
         """Pair the old and the new text of each value that has changed."""
-        pairs = zip(before, map(self.loosely, given), strict=True)
-        return tuple(sorted(pair for pair in pairs if pair[0] != pair[1]))
+        after = list(map(self.loosely, given))
+        pairs = () if after == before else zip(before, after, strict=True)
+        return tuple(sorted([pair for pair in pairs if pair[0] != pair[1]]))
 
     def adopt(self, value: object, name: str) -> None:
         self.known[id(value)] = (name, self.test, value)

@@ -102,14 +102,17 @@ class Baseline:
             left_out=self.left_out,
             only=only,
             base=self.correct.reference.code if swaps else None,
-            with_others=swaps and is_plain,
+            with_others=swaps and is_plain and not variant.is_amended,
             allowances=allowances,
             record="digest" if self.gaps else "count",
         )
 
     def can_swap(self, variant: Variant) -> bool:
         """Tell whether collecting the suite on a variant would go just as on the reference."""
-        if variant.lines is None or not self.forks or self.reference.collection.gap:
+        collection = self.reference.collection
+        if variant.lines is None or not self.forks or collection.gap:
+            return False
+        if variant.is_amended and (collection.calls or "signature" in collection.senses):
             return False
         return variant is self.correct.control or variant.lines.isdisjoint(self.lines[COLLECTION])
 
@@ -134,7 +137,7 @@ class Baseline:
 
     def reject(self, keys: Iterable[str], reason: str) -> None:
         for key in self.valid.intersection(keys):
-            self.is_suspect |= not self.tests[key].senses
+            self.is_suspect |= not set(self.tests[key].senses) - {"signature"}
             self.valid.remove(key)
             self.verdicts[key] = Verdict(
                 self.verdicts[key].id, "invalid", reason.format(self.correct.noun)
@@ -165,7 +168,7 @@ class Baseline:
             return
         control = self.request(self.correct.control, patient=True)._replace(record="digest")
         outcomes = [self.reference.collection, *map(self.tests.__getitem__, [*self.valid, *wrong])]
-        varies = [{*each.senses} - {"shared", "private"} for each in outcomes]
+        varies = [{*each.senses} - {"shared", "private", "signature"} for each in outcomes]
         # A test that draws other moves may take far longer, so it gets a correct module's limits.
         again = Request(self.correct.reference.code, self.left_out, allowances={})
         again = again._replace(base=None if varies[0] else control.base)

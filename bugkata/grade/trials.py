@@ -107,7 +107,7 @@ def replay_on(
                 trial.variant.code,
                 [numbers[key] for key in chosen if key not in baseline.gaps],
                 to_the_end=trial.thorough,
-                swaps=baseline.can_swap(trial.variant),
+                swaps=baseline.can_swap(trial.variant) and not trial.variant.is_amended,
             )
             for trial, chosen in zip(trials, tests, strict=True)
         ],

@@ -12,15 +12,13 @@ from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 
-from bugkata.run.messages import CODE_FILE, StagedSuite
-from bugkata.run.variants import functions, patch_of
+from bugkata.run.messages import CODE_FILE, SET_PARAMETERS, StagedSuite
+from bugkata.run.variants import amendment_of, functions
 
 _PACKAGES = ("fixed", "buggy")
 _QUOTED = "#|"
 ORIGIN_FILE = ".bugkata-origin"
 """In the copy of a user's project, this holds the path of the original."""
-SET_DEFAULT = "__set_default__"
-"""A patch may call this, with a function's line, a position or keyword, and a value."""
 
 
 def as_comments(source: str) -> bytes:
@@ -89,27 +87,25 @@ class ModuleLoader(Loader):
         ]
 
     def swap(self, code: bytes) -> None:
-        """Become a module that differs in the bodies of its functions alone, or by a patch."""
+        """Become a variant, by taking the bodies of its functions and running its amendment."""
         self.code = marshal.loads(code)
-        if patch := patch_of(code):
-            if self.loads:
-                assigned: dict[str, object] = {SET_DEFAULT: self._set_default}
-                exec(patch, vars(self.module()), assigned)
-                vars(self.module()).update(
-                    each for each in assigned.items() if each[0][-2:] != "__"
-                )
-            return
         bodies = list(functions(self.code))
         for function, number in self._functions:
             function.__code__ = bodies[number]
+        if self.loads and (amendment := amendment_of(code)):
+            assigned: dict[str, object] = {SET_PARAMETERS: self._set_parameters}
+            exec(amendment, vars(self.module()), assigned)
+            vars(self.module()).update(
+                each for each in assigned.items() if each[0] in vars(self.module())
+            )
 
-    def _set_default(self, line: int, place: int | str, value: object) -> None:
+    def _set_parameters(self, line: int, model: FunctionType) -> None:
         for function, _ in self._functions:
             if function.__code__.co_firstlineno == line and function.__name__ != "<lambda>":
-                if isinstance(place, str):
-                    function.__kwdefaults__ = {**(function.__kwdefaults__ or {}), place: value}
-                elif old := function.__defaults__:
-                    function.__defaults__ = (*old[:place], value, *old[place + 1 :])
+                function.__defaults__ = model.__defaults__
+                function.__kwdefaults__ = model.__kwdefaults__
+                if model.__annotations__:
+                    function.__annotations__.update(model.__annotations__)
 
     def _make_at_home(self, file: Path) -> None:
         """Put the copy of a user's project in the original's place, and offer the source."""

@@ -15,6 +15,7 @@ Sense = Literal[
     "thread",  # It starts a thread or a process.
     "shared",  # It changes something that another test can see.
     "private",  # It reads what the module keeps private.
+    "signature",  # It reads the defaults of one of the module's functions.
     "tampering",  # It reaches into the interpreter or the runner.
 ]
 """Something that a test was seen to do, besides calling the module."""
@@ -23,6 +24,8 @@ COLLECTION = ""
 """The key under which all that happens before the first test is recorded."""
 CODE_FILE = "module.code"
 HIDDEN_NAME = r"_[0-9a-f]{8}"
+SET_PARAMETERS = "__set_parameters__"
+"""An amendment calls this with a function's line, and with another that has the new parameters."""
 
 
 class StagedSuite(NamedTuple):
@@ -63,7 +66,7 @@ class Request(NamedTuple):
     """Tests and files that hang or crash."""
     only: list[str] | None = None
     base: bytes | None = None
-    """A module on which the suite may be collected once, since `code` differs in bodies alone."""
+    """A module on which the suite may be collected once, since `code` can be swapped in."""
     with_others: bool = False
     """It may share a process with other requests, since its tests leave nothing behind."""
     allowances: dict[str, Allowance] | None = None

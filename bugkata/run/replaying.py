@@ -88,10 +88,11 @@ class Replayer:
         for number in numbers:
             started = process_time()
             self._journal.begin(limits.IMPORT_SECONDS)
-            if self._verdict(player, number, limits.TEST_SECONDS) == "same":
+            if self._verdict(player, number, limits.TEST_SECONDS) == "same" and not self._drew():
                 self._seconds[number] = 0.05 + 10 * (process_time() - started)
             else:
                 result.doubtful.append(number)
+                self._dice.begin("")
         return result
 
     def compare(self, variant: Replay) -> Replayed:
@@ -116,6 +117,7 @@ class Replayer:
             )
             if result.everything or (result.different and not variant.to_the_end):
                 break
+        result.everything |= self._drew()
         return result
 
     def observe(self, scenarios: str) -> Replayed:
@@ -169,10 +171,14 @@ class Replayer:
         return "doubt" if self._has_effects(player) else "same"
 
     def _has_effects(self, player: Player) -> bool:
+        senses = self._senses
+        return bool(senses.noticed) or player.doubt or senses.opened or senses.owed > 0
+
+    def _drew(self) -> bool:
+        """Tell whether the module has drawn a random number since the dice were last seeded."""
+        self._senses.take()
         self._dice.end()
-        if noticed := bool(self._senses.noticed):
-            self._dice.begin("")
-        return noticed or player.doubt or self._senses.opened or self._senses.owed > 0
+        return bool(self._senses.noticed)
 
     def _become(self, variant: Replay) -> ModuleType:
         """Swap a variant into the reference, which is loaded again only if it may have changed."""

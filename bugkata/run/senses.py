@@ -10,6 +10,7 @@ from types import FrameType
 from typing import Any, NoReturn
 
 from bugkata.run.messages import CODE_FILE, Sense
+from bugkata.run.variants import FOLDER
 
 # These look at clocks and write files of their own, in ways that decide no outcome.
 _HARNESS = {"_pytest", "pluggy", "hypothesis", "_hypothesis_pytestplugin", "logging", "unittest"}
@@ -171,6 +172,12 @@ class Senses:
 
     def _on_reach(self, event: str, args: tuple[Any, ...]) -> None:
         if event == "object.__getattr__" and args[1] not in ("__code__", "tb_frame", "gi_frame"):
+            if (
+                args[1] in ("__defaults__", "__kwdefaults__")
+                and args[0].__code__.co_filename.startswith(FOLDER)
+                and self._caller(2).get("__package__") not in ("bugkata.calls", "bugkata.run")
+            ):
+                self.noticed.add("signature")
             return
         through = self._caller(2).get("__name__")
         if not self.is_suite(3 if through in ("inspect", "ctypes") else 2) and through != "dis":

@@ -1,7 +1,5 @@
 """Modules made ready to run: disguised, compiled, and compared with the corrected one."""
 
-import __future__
-
 import ast
 import marshal
 import re
@@ -9,10 +7,15 @@ import sys
 import zlib
 from collections.abc import Iterator, Sequence
 from types import CodeType
+from typing import TYPE_CHECKING
 
 import msgspec
 
+from bugkata.run.messages import HIDDEN_NAME
 from bugkata.support import cache, files
+
+if TYPE_CHECKING:
+    from bugkata.run.amending import Amendment
 
 # Each pattern starts with a literal, which lets the search skip ahead.
 _PRIVATE = r"_(?<!\w_)[A-Za-z]\w*"
@@ -23,16 +26,20 @@ _DEFINITIONS = (
 )
 _NOT_OURS = {"_fields", "_replace", "_asdict", "_make"}
 _IS_FUNCTION = 1  # inspect.CO_OPTIMIZED
-_PATCHED = b"\0patched\0"
+_AMENDED = b"\0amended\0"
 FOLDER = "/graded/"
 """Where compiled modules claim to lie. There is no such folder, so no source to read."""
 
 
 class Variant(msgspec.Struct, frozen=True, array_like=True):
     code: bytes
-    """The module, marshalled. A patch may follow it, which `marshal.loads` passes over."""
+    """The module, marshalled. An amendment may follow it, which marshal passes over."""
     lines: frozenset[int] | None
-    """The corrected module's lines in the functions that differ. None if more than bodies do."""
+    """The corrected module's lines in the functions that differ. None if it cannot be swapped in."""
+
+    @property
+    def is_amended(self) -> bool:
+        return self.code.endswith(_AMENDED)
 
 
 def prepare(
@@ -43,27 +50,31 @@ def prepare(
     def make() -> list[Variant]:
         salt = files.digest(fixed)
         texts = [scramble(each, salt) if disguise else each for each in (fixed, *sources)]
-        return _variants(module, texts[0], texts[1:])
+        return _variants(module, texts[0], texts[1:], disguise)
 
     subject = files.digest(f"code of {module} {sys.version} {disguise}", fixed, *sources)
     return cache.remembered(subject, "", list[Variant], make)
 
 
-def with_patch(variant: Variant, patch: str, lines: set[int]) -> Variant:
-    """Add code that turns the loaded reference into a variant, for `ModuleLoader.swap`."""
-    code = compile(
-        patch, "<patch>", "exec", __future__.annotations.compiler_flag, dont_inherit=True
-    )
-    data = marshal.dumps(code)
-    return Variant(variant.code + data + len(data).to_bytes(4) + _PATCHED, frozenset(lines))
-
-
-def patch_of(code: bytes) -> CodeType | None:
-    if not code.endswith(_PATCHED):
+def amended(reference: CodeType, variant: CodeType, amendment: "Amendment") -> Variant | None:
+    """Make a variant that carries its amendment, unless it has other functions."""
+    shapes = [
+        [(each.co_name, each.co_flags & 0x3FF, each.co_freevars) for each in functions(code)]
+        for code in (reference, variant)
+    ]
+    if shapes[0] != shapes[1]:
         return None
-    end = len(code) - len(_PATCHED) - 4
-    patch: CodeType = marshal.loads(code[end - int.from_bytes(code[end : end + 4]) : end])
-    return patch
+    data = marshal.dumps(compile(amendment.source, "<amendment>", "exec", dont_inherit=True))
+    code = marshal.dumps(variant) + data + len(data).to_bytes(4) + _AMENDED
+    return Variant(code, _differing(reference, variant, amendment.lines))
+
+
+def amendment_of(code: bytes) -> CodeType | None:
+    if not code.endswith(_AMENDED):
+        return None
+    end = len(code) - len(_AMENDED) - 4
+    amendment: CodeType = marshal.loads(code[end - int.from_bytes(code[end : end + 4]) : end])
+    return amendment
 
 
 def compiled(module: str, source: str) -> CodeType:
@@ -95,7 +106,7 @@ def control(module: str, fixed: str) -> Variant:
 
     def make() -> Variant:
         text = _with_idle_lines(scramble(fixed, files.digest(fixed)))
-        return _variants(module, scramble(fixed, files.digest(fixed)), [text])[0]
+        return _variants(module, scramble(fixed, files.digest(fixed)), [text], True)[0]
 
     return cache.remembered(f"control {module} {sys.version} {fixed}", "", Variant, make)
 
@@ -118,20 +129,33 @@ def functions(code: CodeType) -> Iterator[CodeType]:
             yield from [part] if part.co_flags & _IS_FUNCTION else functions(part)
 
 
-def _variants(module: str, fixed: str, sources: Sequence[str]) -> list[Variant]:
-    reference, codes = compiled(module, fixed), (compiled(module, each) for each in sources)
-    return [Variant(marshal.dumps(code), edited_lines(reference, code)) for code in codes]
+def _variants(module: str, fixed: str, sources: Sequence[str], disguised: bool) -> list[Variant]:
+    from bugkata.run.amending import Amender
+
+    reference, made = compiled(module, fixed), []
+    amender = Amender(fixed, lambda name: disguised and bool(re.fullmatch(HIDDEN_NAME, name)))
+    for source in sources:
+        code = compiled(module, source)
+        plain = Variant(marshal.dumps(code), edited_lines(reference, code))
+        amendment = amender.amendment(source) if plain.lines is None else None
+        made.append((amendment and amended(reference, code, amendment)) or plain)
+    return made
 
 
 def edited_lines(reference: CodeType, variant: CodeType) -> frozenset[int] | None:
-    """Give what `Variant.lines` holds."""
+    """Give the lines of the functions whose bodies differ, or None if more than bodies do."""
     if _essence(reference, bodies=False) != _essence(variant, bodies=False):
         return None
+    return _differing(reference, variant, set())
+
+
+def _differing(reference: CodeType, variant: CodeType, affected: set[int]) -> frozenset[int]:
     pairs = zip(functions(reference), functions(variant), strict=True)
     return frozenset(
         line
         for old, new in pairs
-        if old is not new and old != new and _essence(old) != _essence(new)
+        if (old is not new and old != new and _essence(old) != _essence(new))
+        or (affected and not affected.isdisjoint([old.co_firstlineno, *_body(old)]))
         for line in _body(old)
     )
 

@@ -71,10 +71,10 @@ def test_compiling_one_function_gives_what_compiling_the_module_would():
     source = (
         SOURCE + "class B(A):\n  @staticmethod\n  def f(a):\n    b = super().__x\n    return a + 1"
     )
-    compiler = Compiler("m", source)
+    compiler = Compiler("m", source, lambda _: False)
     for edit in generate(source, extra=True):
         whole = variants.compiled("m", edit.apply(source))
-        assert variants.edited_lines(whole, marshal.loads(compiler.variant(edit).code)) == set()
+        assert variants.edited_lines(whole, marshal.loads(compiler.variant(edit)[0].code)) == set()
 
 
 def test_a_statement_without_mutants_is_disabled():
