@@ -2,6 +2,7 @@
 
 import builtins
 import gc
+import marshal
 import math
 import re
 import sys
@@ -140,7 +141,7 @@ class Player:
 
     def _answer(self, box: list[object], target: str) -> str:
         names = self.names
-        self.doubt |= self._exact and _holds_shared(box)
+        self.doubt |= self._exact and type(box[0]) not in names.followed and _holds_shared(box)
         try:
             return names.write(box[0], target or "_")
         except Unrecordable:
@@ -160,7 +161,8 @@ class Player:
 
         def call(*args: Any, **keywords: Any) -> Any:
             given = list(mutables([*args, *keywords.values()]))
-            before = list(map(self.names.loosely, given))
+            frozen = _frozen(given)
+            before = [] if frozen else list(map(self.names.loosely, given))
             self.names.given.clear()
             holders = list(map(sys.getrefcount, given))
             try:
@@ -172,7 +174,9 @@ class Player:
                 if holders != list(map(sys.getrefcount, given)):
                     self.doubt = True
                     self._kept += zip(given, map(self.names.loosely, given), strict=True)
-                self.changed = self.names.changes(given, before)
+                if not frozen or frozen != _frozen(given):
+                    before = before or list(map(self.names.loosely, marshal.loads(frozen)))
+                    self.changed = self.names.changes(given, before)
                 self.names.given.clear()
 
         return call
@@ -207,6 +211,14 @@ def mutables(values: Iterable[Any]) -> Iterator[object]:
             yield from mutables(value.values())
         elif isinstance(value, list | tuple) and not PLAIN.issuperset(map(type, value)):
             yield from mutables(value)
+
+
+def _frozen(values: list[object]) -> bytes:
+    """Copy plain data at once, which is far quicker than writing it. Give nothing for the rest."""
+    try:
+        return marshal.dumps(values, 2)
+    except ValueError:
+        return b""
 
 
 def _holds_shared(holder: object, is_shared: bool = False, depth: int = 0) -> bool:

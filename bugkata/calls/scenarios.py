@@ -3,6 +3,7 @@
 import ast
 import builtins
 import re
+import sys
 import traceback
 from collections.abc import Collection, Iterable
 from functools import cache, cached_property, lru_cache
@@ -16,6 +17,7 @@ from bugkata.calls.excerpts import nameable
 from bugkata.calls.given import provide
 from bugkata.calls.player import Player, load
 from bugkata.calls.steps import ANY, Answer, Difference, Raised, Step
+from bugkata.support import cache as stored
 from bugkata.support import limits
 from bugkata.support.problem import Problem
 
@@ -125,8 +127,17 @@ class Scenarios:
 
     @cached_property
     def lines(self) -> list[list[str]]:
+        return [[step.code for step in steps] for steps in self.recordings]
+
+    @cached_property
+    def recordings(self) -> list[list[Step]]:
         if not self.reference.scenarios:
             return []
+        subject, inputs = f"scenarios of {self.reference.module}", f"{sys.version} {self.reference}"
+        made = stored.remembered(subject, inputs, list[list[Step]], self._record_all)
+        return [[replace(s, readings=_shared(s.readings)) for s in steps] for steps in made]
+
+    def _record_all(self) -> list[list[Step]]:
         with _Blame():
             made = [list(each) for each in self._supplied.scenarios(self.fixed, Random(0))]
         for line in dict.fromkeys(line for lines in made for line in lines):
@@ -134,11 +145,7 @@ class Scenarios:
                 raise self._fault(
                     "scenarios", f"yields {line!r} as a statement. Yield lists of text"
                 )
-        return made
-
-    @cached_property
-    def recordings(self) -> list[list[Step]]:
-        return list(map(self.record, self.lines))
+        return list(map(self.record, made))
 
     def record(self, lines: Iterable[str]) -> list[Step]:
         """Run statements on the corrected module, and look at every variable after each."""

@@ -148,8 +148,8 @@ def _gutted(board: Candidate, scenarios: Scenarios, kata: Kata) -> set[str]:
     Such a method gives at most half as many different answers as it should, or never changes
     anything, and is not so in the inherited module either.
     """
-    lines = scenarios.lines
-    sample = [*map(scenarios.record, lines[:_SAMPLE] + lines[_SAMPLE :: len(lines) // _SAMPLE + 1])]
+    every = scenarios.recordings
+    sample = every[:_SAMPLE] + every[_SAMPLE :: len(every) // _SAMPLE + 1]
     right = [[(step.answer, step.state) for step in steps] for steps in sample]
     replies = [list(each(sample, BATCH)) for each in (board, _inherited(kata))]
     if len(replies[0]) < len(sample):  # It hangs, so there is too little to go by.

@@ -1,6 +1,7 @@
 """Where in the corrected source a bug or a mutant lies."""
 
 import ast
+from collections.abc import Iterator
 from itertools import accumulate
 
 from bugkata.support.lines import changes, lines_of
@@ -12,12 +13,11 @@ class SourceMap:
         self._starts = [0, *accumulate(len(line) + 1 for line in self.lines)]
         self._statement: dict[int, ast.stmt] = {}
         self._function: dict[int, ast.FunctionDef | ast.AsyncFunctionDef] = {}
-        for node in ast.walk(ast.parse(source)):  # Outer nodes come first, so inner ones win.
-            if isinstance(node, ast.stmt):
-                span = range(node.lineno, (node.end_lineno or node.lineno) + 1)
-                self._statement.update(dict.fromkeys(span, node))
-                if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-                    self._function.update(dict.fromkeys(span, node))
+        for node in _statements(ast.parse(source)):  # Outer ones come first, so inner ones win.
+            span = range(node.lineno, (node.end_lineno or node.lineno) + 1)
+            self._statement.update(dict.fromkeys(span, node))
+            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+                self._function.update(dict.fromkeys(span, node))
 
     def span(self, node: ast.stmt | ast.expr) -> tuple[int, int]:
         """Give the offsets of a node in characters. Python counts its columns in bytes."""
@@ -71,3 +71,11 @@ class SourceMap:
                 elif statement and (function or old):
                     guards.add(statement.lineno)
         return guards
+
+
+def _statements(node: ast.AST) -> Iterator[ast.stmt]:
+    for part in ("body", "handlers", "cases", "orelse", "finalbody"):
+        for child in getattr(node, part, ()):
+            if isinstance(child, ast.stmt):
+                yield child
+            yield from _statements(child)

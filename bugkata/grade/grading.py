@@ -10,7 +10,7 @@ from bugkata.grade import asserted, coverage
 from bugkata.grade.baseline import Baseline, Correct, Verdict
 from bugkata.grade.catching import Catcher
 from bugkata.grade.edits import SourceMap
-from bugkata.grade.trials import Trial, reaching, replay_on
+from bugkata.grade.trials import Trial, replay_on
 from bugkata.isolate.pool import Pool, Ticker
 from bugkata.kata.bugs import Bug
 from bugkata.kata.edit import Edit
@@ -241,8 +241,8 @@ def _explain_misses(result: Grade, trials: list[Trial], baseline: Baseline) -> N
                 reached.append((each, trial))
     keys = [COLLECTION, *baseline.tests]
     missed = [trial for _, trial in reached]
-    tests = [reaching(baseline, trial) for trial in missed]
-    replays = replay_on(baseline, missed, tests, result.kata.scenarios)
+    # Every test, since a look at the state may run code that the test itself does not.
+    replays = replay_on(baseline, missed, [keys] * len(missed), result.kata.scenarios)
     for (each, trial), replayed in zip(reached, replays, strict=True):
         wrong = {keys[number] for number in replayed.different} | _overlooking(baseline, trial)
         each.overlooked_by = [

@@ -3,6 +3,7 @@
 import datetime
 import functools
 import gc
+import inspect
 import os
 import random
 import signal
@@ -13,6 +14,7 @@ import unittest
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import _pytest.assertion.rewrite
@@ -153,7 +155,6 @@ def fix_pytest() -> None:
     # Rendering tracebacks, which nobody reads, would more than double the cost of a run.
     vars(_pytest.reports)["_format_failed_longrepr"] = lambda *_: "failed"
     type.__setattr__(pytest.Function, "repr_failure", lambda *_: "failed")
-    type.__setattr__(pytest.TerminalReporter, "pytest_runtest_logreport", lambda self: None)
     # A suite's `addopts` may hold the options of plugins that are not loaded, such as --cov.
     parser = _pytest.config.argparsing.Parser
     parser.parse = parser.parse_known_args  # type: ignore[method-assign]
@@ -231,10 +232,21 @@ def cache_hooks(session: pytest.Session) -> None:
 def fix_hypothesis(shrink: Callable[[], bool]) -> None:
     """Override the settings that would let a verdict vary, whatever a suite asks for."""
     from hypothesis import HealthCheck, Phase, settings
+    from hypothesis.internal import reflection
     from hypothesis.internal.conjecture import providers
 
     # Hypothesis mixes in numbers that it finds in local source, such as the module under test.
     providers._get_local_constants = lambda: providers._local_constants
+
+    # For its seed, each run of a property reads and tokenizes source that cannot have changed.
+    source_of = functools.cache(lambda code, _: inspect.getsource(code))
+
+    def getsource(function: Any) -> str:
+        code = getattr(inspect.unwrap(function), "__code__", None)
+        return source_of(code, code.co_filename) if code else inspect.getsource(function)
+
+    vars(reflection)["inspect"] = SimpleNamespace(**vars(inspect) | {"getsource": getsource})
+    reflection._clean_source = functools.cache(reflection._clean_source)
 
     def allows(phase: Phase) -> bool:
         return shrink() if phase is Phase.shrink else phase not in (Phase.reuse, Phase.explain)

@@ -33,9 +33,9 @@ FOLDER = "/graded/"
 
 class Variant(msgspec.Struct, frozen=True, array_like=True):
     code: bytes
-    """The module, marshalled. An amendment may follow it, which marshal passes over."""
+    """The module, marshalled. An amendment may follow it, which marshal ignores."""
     lines: frozenset[int] | None
-    """The corrected module's lines in the functions that differ. None if it cannot be swapped in."""
+    """The corrected module's lines in the functions that differ. None if it cannot be swapped."""
 
     @property
     def is_amended(self) -> bool:

@@ -39,6 +39,9 @@ ALONE = [
     "log{n} = []\n"
     + PLAIN.replace("assert look(board) == {seen}", "if look(board) != {seen}: log{n}.append(1)")
     + "\ndef test_{n}_log():\n    assert not log{n}",
+    "class Test{n}:\n    def test_it(self):\n        if not hasattr(self, 'seen'):\n"
+    "            board = {new}\n            {play}\n            self.seen = look(board)\n"
+    "        assert self.seen == {seen}",
 ]
 ENTANGLED = [
     "kept{n} = {{}}\ndef test_{n}():\n    board = kept{n}[0] = {new}\n    {play}\n"
@@ -50,6 +53,13 @@ ENTANGLED = [
     + PLAIN
     + " and next(steps{n}) == 1",
     "def test_{n}_first():\n    copy.ready{n} = True\n" + PLAIN + " and copy.ready{n}",
+    # These remember an earlier run in the same process, where no snapshot looks.
+    PLAIN.replace("look(board) == {seen}", "look(board) and not hasattr(copy, 'ran{n}')")
+    + "\n    copy.ran{n} = True",
+    PLAIN.replace(
+        "assert look(board) == {seen}", "if look(board)[-1] != {seen}[-1]: copy.bad{n} = 1"
+    )
+    + "\n    assert not hasattr(copy, 'bad{n}')",
 ]
 ALL = ALONE + ENTANGLED
 

@@ -258,8 +258,7 @@ def test_a_snapshot_knows_what_it_cannot_see_into():
     [
         ("items.sort()", "items.sort()\n    pass\n    return 1", {19}),
         ("items.sort()", "items.sort()  # No change.", set()),
-        ("books=()", "books=(1,)", None),
-        ("def echo(value)", "def echo(value, more)", None),
+        ("def echo(value)", "@print\ndef echo(value)", None),
         ("def echo", "LIMIT = 1\ndef echo", None),
     ],
 )

@@ -113,6 +113,41 @@ def test_saved_methods_constants_and_computed_cases(tmp_path, board_kata):
     assert_like_fresh_pytest(write(tmp_path, {"test_a.py": suite}), board_kata, bugs)
 
 
+def test_a_default_that_is_read_on_import(tmp_path, board_kata):
+    suite = """
+        import inspect
+        from mancala import MancalaBoard
+
+        FIRST = inspect.signature(MancalaBoard).parameters["turn"].default
+
+        def test_first_player():
+            assert not FIRST
+        """
+    bugs = [bug for bug in board_kata.bugs if bug.rule == "opening"]
+    assert_like_fresh_pytest(write(tmp_path, {"test_a.py": suite}), board_kata, bugs)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("memory", ["True", "totals[0]"], ids=["any run", "a failure"])
+def test_a_test_that_remembers_earlier_runs_gains_no_catch(tmp_path, memory):
+    suite = f"""
+        import copy
+        from move_counter import MoveCounter
+
+        def test_forgetful():
+            counter = MoveCounter()
+            counter.record(0), counter.record(1), counter.take_back(), counter.count()
+            counter.reset()
+            totals = counter.total(0), counter.total(1), counter.redo()
+            assert not hasattr(copy, "remembered")
+            if {memory}:
+                copy.remembered = True
+            assert not totals[0]
+        """
+    counter = manifest.load("move-counter")
+    assert_like_fresh_pytest(write(tmp_path, {"test_a.py": suite}), counter, counter.bugs)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "first"), [("weak", 0), ("typical", 1), ("full_coverage", 2)])
 def test_examples(board_kata, name, first):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from bugkata.kata.bugs import read_bugs
 from bugkata.suite import settings
 from bugkata.support import files
+from bugkata.support.lines import changes
 from bugkata.support.problem import Problem
 from bugkata.support.terminal import plain
 
@@ -60,3 +61,11 @@ def test_pytest_settings_are_read_or_the_error_names_the_file(name, text):
             assert found or "[tool.pytest]\ntestpaths = 1" not in "".join(text)
         except Problem as problem:
             assert name in str(problem)
+
+
+@given(*[st.lists(st.sampled_from(["", "a", "b", "c\f"]), min_size=1, max_size=40)] * 2)
+def test_the_changes_between_two_sources_turn_one_into_the_other(old, new):
+    result = old[:]
+    for change in reversed(changes("\n".join(old) + "\n", "\n".join(new) + "\n")):
+        result[change.old.start : change.old.stop] = [new[number] for number in change.new]
+    assert result == new

@@ -46,7 +46,7 @@ def test_without_bubblewrap_or_linux_it_says_what_is_needed(monkeypatch):
 
 
 def test_nobody_can_write_its_own_folder_and_cannot_read_the_bugs(monkeypatch):
-    monkeypatch.setattr(isolation, "python", lambda: "/usr/bin/python3")  # Not one in a home.
+    monkeypatch.setattr(isolation.native, "python", lambda: "/usr/bin/python3")  # Not in a home.
     monkeypatch.setattr(isolation, "libraries", list)
     if not (wrap := isolation.as_nobody()):
         pytest.skip("This test needs root, setpriv, and a Python that every user can run.")
