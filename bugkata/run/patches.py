@@ -23,6 +23,8 @@ import _pytest.fixtures
 import _pytest.reports
 import pytest
 
+from bugkata.support import limits
+
 if TYPE_CHECKING:
     from bugkata.run.senses import Senses
 
@@ -149,7 +151,8 @@ class Dice:
             self._senses.noticed.add("shared" if self._seeds_itself else "chance")
 
 
-def fix_pytest() -> None:
+def fix_pytest(begin: Callable[[float], None]) -> None:
+    """`begin` starts a new step, with so many seconds."""
     # An unguarded call of either would end the collection, or start another.
     vars(unittest)["main"] = vars(pytest)["main"] = lambda *_, **__: 0
     # Rendering tracebacks, which nobody reads, would more than double the cost of a run.
@@ -162,7 +165,7 @@ def fix_pytest() -> None:
     hook = _pytest.assertion.rewrite.AssertionRewritingHook
     type.__setattr__(hook, "_warn_already_imported", lambda *_: None)
     _skip_barren_plugins()
-    _rewrite_untraced()
+    _rewrite_apart(begin)
     # For each failed property, Hypothesis would import libcst to draft a patch for the test.
     sys.modules["hypothesis.extra._patching"] = None  # type: ignore[assignment]
     _after_import("hypothesis", lambda: fix_hypothesis(shrink=lambda: False))
@@ -205,16 +208,18 @@ def _skip_barren_plugins() -> None:
     fixtures.FixtureManager.parsefactories = search_if_fertile  # type: ignore[method-assign,assignment]
 
 
-def _rewrite_untraced() -> None:
-    """Under a tracer, rewriting the asserts of a long file would use up its time to be imported."""
+def _rewrite_apart(begin: Callable[[float], None]) -> None:
+    """Rewriting the asserts of a long file would use up its time to be imported, more if traced."""
     rewrite = _pytest.assertion.rewrite._rewrite_test
 
     def untraced(*args: Any) -> Any:
         tracer = sys.gettrace()
         sys.settrace(None)
+        begin(limits.SUITE_SECONDS)
         try:
             return rewrite(*args)
         finally:
+            begin(limits.IMPORT_SECONDS)
             sys.settrace(tracer)
             # At the next call it installs itself anew, which must not be put down to the suite.
             (lambda: None)()

@@ -95,7 +95,7 @@ class Session:
     def start(self, after_collection: Callable[[], NoReturn]) -> None:
         """Run pytest. This returns only if pytest gives up before it has collected."""
         main, self._after_collection = pytest.main, after_collection
-        patches.fix_pytest()
+        patches.fix_pytest(lambda seconds: self.journal.begin(seconds))
         self.observer.dice.begin(str(self.request.seed))
         for_katas = [] if self.suite.own_code else [self._fixture(), _hypothesis_pytestplugin]
         main(self._arguments(), plugins=[self, *for_katas])
