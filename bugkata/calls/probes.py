@@ -12,6 +12,7 @@ import inspect
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -120,7 +121,8 @@ class _Probe:
             is_error = isinstance(value, type) and issubclass(value, BaseException)
             if not name.startswith("_"):
                 scope[name] = _StandIn(self, name, value) if is_own and not is_error else value
-        scope |= {k: v for k, v in foreign.LIBRARY.items() if k not in Names(self._model).defined}
+        defined = Names(self._model).defined
+        scope |= {name: value for name, value in foreign.LIBRARY.items() if name not in defined}
         try:
             exec(body, scope)
         except (KeyboardInterrupt, SystemExit):
@@ -201,6 +203,15 @@ def _instance(kind: type[Exception], message: str) -> Exception:
     return error
 
 
+@lru_cache(maxsize=500)
+def _plan(model: ModuleType, body: str) -> list[Step]:
+    """Give the calls that a test makes on the corrected module."""
+    candidate = in_process(lambda: model)
+    probe = _Probe(model, lambda steps: next(iter(candidate([steps], 1)))[-1])
+    probe.passes(body)
+    return probe.steps
+
+
 class Probes:
     """Tests for a candidate. It is asked about all of them at once, and seldom again."""
 
@@ -209,7 +220,7 @@ class Probes:
 
     def run(self, bodies: Sequence[str]) -> list[tuple[bool, list[Step]]]:
         """Tell whether each test passes, and give the calls that it makes on the model."""
-        plans = list(map(self._plan, bodies))
+        plans = [_plan(self._model, body) for body in bodies]
         replies: list[list[Reply]] = []
         while len(replies) < len(plans):  # A candidate stops at a hang.
             replies += list(self._candidate(plans[len(replies) :], 1)) or [[]]
@@ -217,12 +228,6 @@ class Probes:
             (self._passes(body, plan, answers), plan)
             for body, plan, answers in zip(bodies, plans, replies, strict=False)
         ]
-
-    def _plan(self, body: str) -> list[Step]:
-        model = in_process(lambda: self._model)
-        probe = _Probe(self._model, lambda steps: next(iter(model([steps], 1)))[-1])
-        probe.passes(body)
-        return probe.steps
 
     def _passes(self, body: str, plan: list[Step], replies: list[Reply]) -> bool:
         def ask(steps: list[Step]) -> Reply:

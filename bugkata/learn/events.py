@@ -51,7 +51,7 @@ class Events:
         """Wait until the files differ and have settled. Their bytes need no file events."""
         seen = previous = ""
         while True:
-            started = time.monotonic()
+            started = time.thread_time()
             try:
                 current = self._here.digest()
             except (OSError, Problem):  # An editor is swapping a file.
@@ -59,7 +59,7 @@ class Events:
             if current == previous != seen:
                 seen = current
                 self._post(SAVE)
-            rest = max(_POLL_SECONDS, (time.monotonic() - started) / _SHARE)
+            rest = max(_POLL_SECONDS, (time.thread_time() - started) / _SHARE)
             time.sleep(min(rest, 2) if current == seen else _SETTLE_SECONDS)
             previous = current
 
