@@ -46,7 +46,7 @@ class Catcher:
         baseline = self._baseline
         if not baseline.valid and not any(verdict.wrong for verdict in baseline.verdicts.values()):
             return
-        replay(baseline, self._trials, self._tick)
+        replay(baseline, self._trials, self._part(0, 20))
         pending = [trial for trial in self._trials if trial.everything or trial.suspects]
         while pending:
             before = baseline.independent, baseline.is_suspect
@@ -57,6 +57,11 @@ class Catcher:
             pending = list(filter(self._is_open, self._trials))
         for trial in self._trials:
             trial.failing = [key for key in trial.failing if key in baseline.valid]
+
+    def _part(self, start: int, end: int) -> Ticker | None:
+        """Show a step's progress as a stretch of the whole work, in per cent."""
+        tick = self._tick
+        return tick and (lambda done, total: tick(start + (end - start) * done // total, 100))
 
     def _is_open(self, trial: Trial) -> bool:
         if trial.run is None:
@@ -69,14 +74,15 @@ class Catcher:
         for trial in self._trials:
             trial.run, trial.catcher, trial.failing = None, None, []
         if replays:
-            replay(self._baseline, self._trials, self._tick)
+            replay(self._baseline, self._trials, self._part(0, 20))
 
     def _search(self, trials: list[Trial]) -> None:
         """Run the suspects alone where that is safe, and else the whole suite."""
         for trial in trials:
             trial.run, trial.catcher, trial.failing = None, None, []
-        self._run({trial: only for trial in trials if (only := self._selection(trial))})
-        self._run(dict.fromkeys(filter(self._needs_whole_suite, trials)))
+        selections = {trial: only for trial in trials if (only := self._selection(trial))}
+        self._run(selections, self._part(20, 50))
+        self._run(dict.fromkeys(filter(self._needs_whole_suite, trials)), self._part(50, 80))
 
     def _selection(self, trial: Trial) -> list[str]:
         """List the tests to try on their own, or none if the whole suite must run."""
@@ -101,12 +107,12 @@ class Catcher:
             return True
         return not trial.failing and bool(trial.different or trial.doubtful)
 
-    def _run(self, selections: Mapping[Trial, list[str] | None]) -> None:
+    def _run(self, selections: Mapping[Trial, list[str] | None], tick: Ticker | None) -> None:
         baseline, requests = self._baseline, []
         for trial, only in selections.items():
             request = self._request(trial, only, trial.patient)
             requests.append(request._replace(stop_on=frozenset()) if trial.thorough else request)
-        runs = baseline.runner.run(requests, self._tick)
+        runs = baseline.runner.run(requests, tick)
         for (trial, only), run in zip(selections.items(), runs, strict=True):
             trial.run, trial.alone = run, only is not None
             trial.hangs |= bool(run.stopped)
@@ -132,23 +138,18 @@ class Catcher:
         return [key for key in early if key in trial.run.tests and not trial.run.tests[key].cut]
 
     def _confirm(self, trials: list[Trial]) -> None:
-        """Repeat one failure of each run, among decoys for the tests that failed."""
-        by_run: dict[int, list[Trial]] = {}
-        for trial in trials:
-            by_run.setdefault(id(trial.run), []).append(trial)
-        retests, decoys = self._plan([leader for leader, *_ in by_run.values()])
-        runs = self._baseline.runner.run([each.request for each in retests], self._tick)
+        """Repeat one failure of each trial, among decoys for the tests that failed."""
+        retests, decoys = self._plan(trials)
+        runs = self._baseline.runner.run([each.request for each in retests], self._part(80, 100))
         self._passed_decoy.update(decoys)
         for retest, run in zip(retests, runs, strict=True):
             if retest.trial:
                 self._after_repeat(retest.trial, run)
             else:
                 self._after_decoy(retest.form, run)
-        for leader, *followers in by_run.values():
-            if self._form(leader) not in self._passed_decoy:
-                leader.catcher = None
-            for trial in followers:
-                trial.catcher = leader.catcher
+        for trial in trials:
+            if self._form(trial) not in self._passed_decoy:
+                trial.catcher = None
 
     def _plan(self, trials: list[Trial]) -> tuple[list[_Retest], dict[_Form, int]]:
         """List the runs that confirm some trials, and the number of decoys of each form."""

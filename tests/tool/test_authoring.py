@@ -13,20 +13,8 @@ from bugkata.calls.scenarios import Reference, Scenarios, compiled
 from bugkata.kata import manifest
 from bugkata.kata.bugs import mended
 
+from .classes import PRIVATE_BUG
 from .commands import COUNTER_SUITE, caught, grade, report, run, write
-
-PRIVATE = """
-format_version = 1
-[[bug]]
-id = "secret-redo"
-rule = "redo"
-origin = "private"
-title = "A redo says nothing."
-old = "self._counts[self._movers[self.count()]] += 1\\n        return True"
-new = "self._counts[self._movers[self.count()]] += 1\\n        return 1"
-hints = ["Look at what redo() returns."]
-witness = "c = MoveCounter(); c.record(0); c.take_back(); assert c.redo() is True"
-"""
 
 
 @pytest.fixture
@@ -79,8 +67,8 @@ def test_verify_finds_bugs_that_behave_alike(own):
 
 @pytest.mark.slow
 def test_private_bugs_are_added_to_a_kata(tmp_path):
-    test = "def test_redo():\n    " + PRIVATE.split('witness = "')[1].strip('"\n')
-    write(tmp_path, {"private/more.toml": PRIVATE, "test_a.py": COUNTER_SUITE + test})
+    test = "def test_redo():\n    " + PRIVATE_BUG.split('witness = "')[1].strip('"\n')
+    write(tmp_path, {"private/more.toml": PRIVATE_BUG, "test_a.py": COUNTER_SUITE + test})
     flags = ["--kata=move-counter", "--bugs", tmp_path / "private"]
     (tmp_path / "private" / "scratch").mkdir()  # The folder may hold more than bugs.
     result = grade(tmp_path / "test_a.py", *flags, TMPDIR=str(tmp_path / "private" / "scratch"))
