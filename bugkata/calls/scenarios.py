@@ -114,8 +114,9 @@ class Leeway:
 
 
 class Scenarios:
-    def __init__(self, reference: Reference) -> None:
-        self.reference = reference
+    def __init__(self, reference: Reference, cached: bool = False) -> None:
+        """Only the command may use the cache. The file is larger than a child may write."""
+        self.reference, self._cached = reference, cached
         provide(reference.given)
         self.fixed = load(reference.module, compiled(reference.module, reference.fixed))
         self._player = Player(self.fixed)
@@ -133,6 +134,8 @@ class Scenarios:
     def recordings(self) -> list[list[Step]]:
         if not self.reference.scenarios:
             return []
+        if not self._cached:
+            return self._record_all()
         subject, inputs = f"scenarios of {self.reference.module}", f"{sys.version} {self.reference}"
         made = stored.remembered(subject, inputs, list[list[Step]], self._record_all)
         return [[replace(s, readings=_shared(s.readings)) for s in steps] for steps in made]

@@ -70,7 +70,7 @@ def check(
 
 @cache
 def scenarios_of(reference: Reference) -> Scenarios:
-    return Scenarios(reference)
+    return Scenarios(reference, cached=True)
 
 
 def inspection(kata: Kata, recordings: Iterable[list[Step]]) -> Inspection:
