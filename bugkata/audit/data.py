@@ -97,7 +97,7 @@ def audit_data(audit: Audit) -> AuditReport:
                 "id": each.edit.name,
                 "origin": each.edit.origin,
                 "line": each.line,
-                "edit": _edit(each, source),
+                "edit": diff(source, each.edit.apply(source)),
                 "miss": each.miss,
                 "witness": each.witness,
             }
@@ -110,14 +110,6 @@ def audit_data(audit: Audit) -> AuditReport:
             if m.killed_by
         ],
     }
-
-
-def _edit(mutant: Mutant, source: str) -> str:
-    """Show the lines that change. Only those are compared, since a module may be long."""
-    edit = mutant.edit
-    before = source[source.rfind("\n", 0, edit.start) + 1 : edit.start]
-    after = source[edit.end :].partition("\n")[0]
-    return diff(before + source[edit.start : edit.end] + after, before + edit.new + after)
 
 
 def _mutation(mutants: list[Mutant]) -> MutationEntry:

@@ -105,15 +105,8 @@ class Survey:
         )
 
     def coverage(self) -> coverage.Coverage:
-        """Measure what the valid tests run, with imports and shared fixtures."""
-        recordings = self.recorded.recordings
-        traces = [("", each.fixture_arcs) for each in recordings.values()]
-        traces += [
-            (self.shown(key), each.arcs)
-            for key, each in recordings.items()
-            if key in self.valid or key == COLLECTION
-        ]
-        return coverage.measure(self.project.source, traces)
+        ids = {key: self.shown(key) for key in self.valid}
+        return coverage.measure(self.project.source, self.recorded.recordings, ids)
 
     def shown(self, key: str) -> str:
         """Give a test's id as its author knows it."""

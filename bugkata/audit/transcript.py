@@ -15,7 +15,8 @@ from types import CodeType, ModuleType
 from typing import Any, Literal, NamedTuple
 
 from bugkata.calls.foreign import IMPORTS, LIBRARY
-from bugkata.calls.vary import MADE, Scenario, idiomatic
+from bugkata.calls.steps import MADE
+from bugkata.calls.vary import Scenario, idiomatic
 
 _MOST_CHARACTERS = 300
 _MOST_ITEMS = 30

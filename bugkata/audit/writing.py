@@ -9,7 +9,8 @@ from types import ModuleType
 
 from bugkata.audit.transcript import ANY_MESSAGE, Fact, borrowed
 from bugkata.calls.foreign import IMPORTS
-from bugkata.calls.vary import MADE, Scenario, idiomatic, renamed
+from bugkata.calls.steps import MADE
+from bugkata.calls.vary import Scenario, idiomatic, renamed
 
 
 def test_file(module: ModuleType, lines: Scenario, facts: list[Fact], fact: Fact) -> str:

@@ -13,12 +13,21 @@ from msgspec.structs import replace
 from bugkata.calls import witness
 from bugkata.calls.foreign import LIBRARY
 from bugkata.calls.player import Timer
-from bugkata.calls.steps import Answer, Difference, Raised, Step, agrees, digest, hangs, value_of
+from bugkata.calls.steps import (
+    MADE,
+    Answer,
+    Difference,
+    Raised,
+    Step,
+    agrees,
+    digest,
+    hangs,
+    value_of,
+)
 from bugkata.support import limits
 
 _STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _VARIABLE = re.compile(rf"{_STRING}|(?<![\w.])(?:test(\d+)\.)?([^\W\d]\w*)")
-_MADE = re.compile(r"(\w+) = ")
 _READING = re.compile(r"[\w.\[\]]+(\.__(bool|hash|iter|len|repr|str)__\(\))?")
 _ENOUGH_CALLS = 3
 _ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%"}
@@ -37,7 +46,7 @@ def excerpt(recordings: Sequence[Sequence[Step]], test: int, last: int) -> list[
     kept: list[Step] = []
     for number in range(test, -1, -1):
         steps = recordings[number][: last + 1] if number == test else recordings[number]
-        made = {found[1] for step in steps if (found := _MADE.match(step.code))}
+        made = {found[1] for step in steps if (found := MADE.match(step.code))}
         for step in reversed(steps):
             step, used = _qualified(step, number, test, made)
             if not kept or (used & wanted and not _READING.fullmatch(step.code)):
@@ -104,7 +113,7 @@ def _tidy(steps: list[Step]) -> Iterator[Step]:
     """Write operators as people do, and number the objects from one."""
     names, stems = dict[str, str](), Counter[str]()
     for step in steps:
-        if (made := _MADE.match(step.code)) and made[1] not in names:
+        if (made := MADE.match(step.code)) and made[1] not in names:
             stems[stem := made[1].rstrip("0123456789_")] += 1
             names[made[1]] = f"{stem}{stems[stem]}"
     for step in steps:

@@ -162,9 +162,6 @@ class Scenarios:
                 self._require_answers(steps[-1])
         return steps
 
-    def is_left_open(self, line: str) -> bool:
-        return self._leeway.demanded(line, "", ()) == ANY
-
     def rule(self, lines: list[str], difference: Difference) -> str:
         """Ask the kata which rule a difference breaks, or take the one named for the call."""
         if not hasattr(self._supplied, "rule"):

@@ -1,6 +1,7 @@
 """A recording: lines of Python that call a module, each with the answer that it got."""
 
 import ast
+import re
 from collections.abc import Iterable
 from hashlib import blake2b
 from itertools import chain, repeat
@@ -24,6 +25,8 @@ Answer = str | Raised
 
 ANY = "..."
 """Stands for a result that the rules leave open."""
+MADE = re.compile(r"(\w+) = ")
+"""Matches the start of a step that gives a name to its result."""
 HANG = "<hang>"
 """The kind of `Raised` for a call that never returns. Its message lists the lines under way."""
 

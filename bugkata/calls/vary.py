@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from random import Random
 from typing import Any, NamedTuple
 
-from bugkata.calls.steps import Step
+from bugkata.calls.steps import MADE, Step
 
 Scenario = tuple[str, ...]
 
@@ -21,7 +21,6 @@ _MOST_CHARACTERS = 400
 _LARGEST = 10**6
 _STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _OBJECT = re.compile(rf"{_STRING}|(?<![\w.])(?:test(\d+)\.)?([^\W\d]\w*\d)\b")
-MADE = re.compile(r"(\w+) = ")
 
 
 def scenarios(recordings: Iterable[Sequence[Step]]) -> list[Scenario]:
@@ -253,20 +252,6 @@ _IDIOMS = {
     **{"__contains__": "_1 in _0", "__getitem__": "_0[_1]", "__setitem__": "_0[_1] = _2"},
     **{"__delitem__": "del _0[_1]", "__neg__": "-_0", "__invert__": "~_0"},
 }
-
-
-def variations(source: str, known: Sequence[Scenario], most: int) -> Iterator[Scenario]:
-    """Yield new scenarios, each one or two changes away from a known one. Some will be nonsense."""
-    varier, seen = Varier(source, known), set(known)
-    enough = len(seen) + most
-    for turn in range(4 * most if known else 0):
-        if len(seen) == enough:
-            return
-        lines = varier.vary(known[turn % len(known)])
-        lines = varier.vary(lines) if lines in seen else lines
-        if lines not in seen:
-            seen.add(lines)
-            yield lines
 
 
 def simpler(lines: Scenario) -> Iterator[Scenario]:

@@ -1,11 +1,12 @@
 """Line and branch coverage of a module, counted as coverage.py counts it."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import msgspec
 
+from bugkata.run.messages import COLLECTION, Recording
 from bugkata.support import cache
 
 Arc = tuple[int, int]
@@ -36,8 +37,11 @@ class Coverage:
         return self.first_lines.get(line, line)
 
 
-def measure(source: str, traces: Iterable[tuple[str, Iterable[Arc]]]) -> Coverage:
-    """Add up the arcs that each test took. What belongs to no test comes under ""."""
+def measure(source: str, recordings: Mapping[str, Recording], ids: Mapping[str, str]) -> Coverage:
+    """Add up what some tests run, given their ids by key, with imports and shared fixtures."""
+    counted = {COLLECTION: "", **ids}
+    traces = [("", each.fixture_arcs) for each in recordings.values()]
+    traces += [(counted[key], each.arcs) for key, each in recordings.items() if key in counted]
     outline = cache.remembered(
         f"statements {sys.version} {source}", "", Outline, lambda: _parse(source)
     )

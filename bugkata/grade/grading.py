@@ -141,14 +141,8 @@ def listed_tests(baseline: Baseline) -> list[Verdict]:
 
 
 def covered(baseline: Baseline, source: str) -> coverage.Coverage:
-    """Measure what the valid tests run, with imports and shared fixtures."""
-    recordings = baseline.reference.recordings
-    traces = [("", each.fixture_arcs) for each in recordings.values()]
-    traces.append(("", recordings[COLLECTION].arcs))
-    traces += [
-        (v.id, recordings[k].arcs) for k, v in baseline.verdicts.items() if k in baseline.valid
-    ]
-    return coverage.measure(source, traces if baseline.valid else [])
+    ids = {key: baseline.verdicts[key].id for key in baseline.valid}
+    return coverage.measure(source, baseline.reference.recordings if ids else {}, ids)
 
 
 def _unchecked(result: Grade, source_map: SourceMap) -> Iterator[int]:

@@ -8,11 +8,10 @@ from typing import NamedTuple
 from bugkata.calls import witness
 from bugkata.calls.comparer import Candidate
 from bugkata.calls.scenarios import Scenarios
-from bugkata.calls.steps import ANY, Difference, Raised, Reply, Step, agrees, first_difference
+from bugkata.calls.steps import ANY, MADE, Difference, Raised, Reply, Step, agrees, first_difference
 
 # Reading every object's state after each call takes time, so a long test is not examined so.
 _MOST_CALLS = 200
-_ASSIGNED = re.compile(r"(\w+) = ")
 _CALLED = re.compile(r"(\w+)\(")
 _SUBJECT = re.compile(r"\w+(?=\.| = )")
 
@@ -32,7 +31,7 @@ def called(code: str) -> str:
 
 def readable(text: str, lines: Sequence[str]) -> str:
     """Where a test has one object, call it board and not board1."""
-    names = {found[1] for line in lines if (found := _ASSIGNED.match(line))}
+    names = {found[1] for line in lines if (found := MADE.match(line))}
     if len(names) != 1:
         return text
     [name] = names
@@ -136,9 +135,9 @@ def _is_refused(scenarios: Scenarios, before: Step, step: Step) -> bool:
     if not says_no or step.state != before.state or _is_reading(step):
         return False
     call = f".{called(step.code)}("
-    using = (lines for lines in scenarios.lines if any(call in line for line in lines))
+    using = (steps for steps in scenarios.recordings if any(call in each.code for each in steps))
     return any(
         call in later.code and later.state != earlier.state
-        for lines in islice(using, _MOST_CALLS)
-        for earlier, later in pairwise(scenarios.record(lines))
+        for steps in islice(using, _MOST_CALLS)
+        for earlier, later in pairwise(steps)
     )

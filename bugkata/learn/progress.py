@@ -24,11 +24,8 @@ class Progress:
         standing, recordings = self.standing, self.standing.run.recordings
         if standing.check.message or standing.run.stopped or COLLECTION not in recordings:
             return None
-        traces = [("", each.fixture_arcs) for each in recordings.values()]
-        traces.append(("", recordings[COLLECTION].arcs))
-        valid = [key for key in recordings if key in standing.baseline.valid]
-        traces += [(standing.name(key), recordings[key].arcs) for key in valid]
-        return coverage.measure(standing.source, traces)
+        ids = {key: standing.name(key) for key in standing.baseline.valid}
+        return coverage.measure(standing.source, recordings, ids)
 
 
 def glance(assessor: Assessor, suite: Suite, board: Path, feedback: str) -> Progress | None:

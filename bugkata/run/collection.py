@@ -1,7 +1,7 @@
 """Collecting a suite once, to fork for each variant. Importing this loads all that a run needs.
 
-A fork is exact for a variant that differs only in the bodies of functions which did not run
-during collection. Any other gets a fresh pytest.
+A fork is exact for a variant that can be swapped in, and differs only in functions which did not
+run during collection. Any other gets a fresh pytest.
 """
 
 import importlib

@@ -30,7 +30,7 @@ class ModuleLoader(Loader):
     def __init__(self, suite: StagedSuite, root: Path, code: bytes) -> None:
         self.name, self.stem = suite.module, suite.module.rpartition(".")[2]
         self.on_load: Callable[[ModuleType], None] = lambda _: None
-        self.loads, self.loading = 0, False
+        self.loads = 0
         self.code: CodeType = marshal.loads(code)
         self._root, self._code_file = root, str(root.parent / CODE_FILE)
         self._stand_ins = [str(root / name) for name in suite.stand_ins]
@@ -70,12 +70,9 @@ class ModuleLoader(Loader):
             return
         if hasattr(module, "__path__") and not self._own_code:
             setattr(module, self.stem, module)  # It stands for a package and its namesake inside.
-        self.loads, self.loading = self.loads + 1, True
-        try:
-            exec(self.code, vars(module))
-            self.on_load(module)
-        finally:
-            self.loading = False
+        self.loads += 1
+        exec(self.code, vars(module))
+        self.on_load(module)
 
     def find_functions(self) -> None:
         """Note every function that was made from the module's code, so that `swap` is quick."""

@@ -133,12 +133,26 @@ VALUES = st.recursive(
 )
 
 
+def variations(source, known, most):
+    """Yield new scenarios, each one or two changes away from a known one. Some will be nonsense."""
+    varier, seen = vary.Varier(source, known), set(known)
+    enough = len(seen) + most
+    for turn in range(4 * most if known else 0):
+        if len(seen) == enough:
+            return
+        lines = varier.vary(known[turn % len(known)])
+        lines = varier.vary(lines) if lines in seen else lines
+        if lines not in seen:
+            seen.add(lines)
+            yield lines
+
+
 @settings(derandomize=True, max_examples=25, deadline=None)
 @given(VALUES, VALUES)
 def test_variations_are_new_repeatable_and_valid_python(one, other):
     known = [(f"a1 = A({one!r})", f"a1.own({other!r})")]
-    made = list(vary.variations(SOURCE, known, 15))
-    assert made == list(vary.variations(SOURCE, known, 15))
+    made = list(variations(SOURCE, known, 15))
+    assert made == list(variations(SOURCE, known, 15))
     assert len({*made, *known}) == len(made) + 1 > 1
     for lines in made:
         ast.parse("\n".join(map(vary.idiomatic, lines)))
