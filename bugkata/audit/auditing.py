@@ -9,14 +9,14 @@ from bugkata.audit import killing, witnesses
 from bugkata.audit.compiling import Compiler
 from bugkata.audit.killing import Trial
 from bugkata.audit.survey import Survey
-from bugkata.grade import asserted
-from bugkata.grade.baseline import Verdict
-from bugkata.grade.coverage import Coverage
-from bugkata.grade.edits import SourceMap
 from bugkata.grade.grading import Announcer, Miss, quietly
 from bugkata.isolate.pool import Pool, Ticker
-from bugkata.kata.edit import Edit
+from bugkata.judge import asserted
+from bugkata.judge.baseline import Verdict
+from bugkata.judge.coverage import Coverage
 from bugkata.run import variants
+from bugkata.source.edit import Edit
+from bugkata.source.positions import SourceMap
 from bugkata.suite.project import Project
 from bugkata.support.problem import Problem
 from bugkata.support.terminal import count
@@ -76,7 +76,7 @@ def audit(pool: Pool, project: Project, extra: bool = True, announce: Announcer 
 
 
 def _mutants(project: Project, extra: bool) -> list[Mutant]:
-    from bugkata.kata import generator
+    from bugkata.source import mutants as generator
 
     source, source_map = project.source, SourceMap(project.source)
     edits = generator.generate(source, extra)

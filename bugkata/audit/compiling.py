@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator
 from types import CodeType
 from typing import NamedTuple
 
-from bugkata.grade.edits import SourceMap
-from bugkata.kata.edit import Edit
 from bugkata.run import variants
 from bugkata.run.amending import Amender
 from bugkata.run.variants import Variant
+from bugkata.source.edit import Edit
+from bugkata.source.positions import SourceMap
 
 
 class _Function(NamedTuple):

@@ -3,11 +3,11 @@
 from typing import Literal, TypedDict, get_args
 
 from bugkata.audit.auditing import Audit, Mutant
-from bugkata.grade.asserted import State
 from bugkata.grade.grading import Miss
-from bugkata.kata.edit import Origin
+from bugkata.judge.asserted import State
 from bugkata.report.data import asserted_data, coverage_data
 from bugkata.report.shapes import FORMAT_VERSION, CoverageEntry, MutationEntry, TestEntry
+from bugkata.source.edit import Origin
 from bugkata.support.lines import diff
 from bugkata.support.percent import percent
 

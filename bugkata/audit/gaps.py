@@ -11,10 +11,10 @@ from typing import NamedTuple
 from bugkata.audit.search import Found, Playing, Survivor, Target, Task
 from bugkata.author.making import Draft
 from bugkata.calls.vary import Scenario, scenarios
-from bugkata.kata.edit import Edit
 from bugkata.kata.outline import Function
 from bugkata.run import variants
 from bugkata.run.messages import COLLECTION
+from bugkata.source.edit import Edit
 from bugkata.support.lines import diff
 
 FILE = "gaps.py"

@@ -8,9 +8,9 @@ import sys
 from collections.abc import Iterator
 from functools import cached_property
 
-from bugkata.grade import coverage
-from bugkata.grade.baseline import Verdict
 from bugkata.isolate.pool import Pool
+from bugkata.judge import coverage
+from bugkata.judge.baseline import Verdict
 from bugkata.run import variants
 from bugkata.run.messages import COLLECTION, Allowance, Request
 from bugkata.run.runner import Run, Runner

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from bugkata.author import choosing, writing
 from bugkata.author.relocating import Sources, relocate
-from bugkata.grade.baseline import Ungradable
 from bugkata.grade.board import Board, Inspection, Unusable, stage_source
 from bugkata.grade.grading import Announcer, listed_tests
 from bugkata.grade.mutation import Tried, try_mutants
 from bugkata.grade.referee import Referee
 from bugkata.isolate.pool import Pool
+from bugkata.judge.baseline import Ungradable
 from bugkata.kata.manifest import MANIFEST, Kata
 from bugkata.kata.outline import Function, members
 from bugkata.run import variants

@@ -6,13 +6,13 @@ from dataclasses import replace
 from bugkata.author.examining import ask, results
 from bugkata.calls.comparer import Finding
 from bugkata.grade.board import Board, Unusable, stage_source
-from bugkata.grade.edits import SourceMap
 from bugkata.grade.grading import Grade, grade
 from bugkata.grade.referee import Referee, stage_reference
 from bugkata.isolate.pool import Pool
 from bugkata.kata import mutants
 from bugkata.kata.bugs import Bug, mended
 from bugkata.kata.manifest import Kata, solution_files
+from bugkata.source.positions import SourceMap
 from bugkata.suite.staging import stage
 from bugkata.support import files
 from bugkata.support.lines import diff

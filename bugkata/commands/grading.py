@@ -95,8 +95,8 @@ def grade(
 def _assess(
     pool: "Pool", kata: "Kata", suite: "Suite", board: Path | None, mutation: bool, level: str
 ) -> "tuple[Grade, Progress | None]":
-    from bugkata.grade.baseline import Ungradable
     from bugkata.isolate.pool import Pool
+    from bugkata.judge.baseline import Ungradable
     from bugkata.learn.assess import Assessor
     from bugkata.learn.progress import assess
     from bugkata.support.terminal import Status

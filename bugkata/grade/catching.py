@@ -8,9 +8,9 @@ from collections.abc import Mapping, Sequence
 from random import SystemRandom
 from typing import NamedTuple
 
-from bugkata.grade.baseline import BLIND, REPEATS, Baseline
 from bugkata.grade.trials import Trial, replay
 from bugkata.isolate.pool import Ticker
+from bugkata.judge.baseline import BLIND, REPEATS, Baseline
 from bugkata.run.messages import Request
 from bugkata.run.runner import Run
 

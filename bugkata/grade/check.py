@@ -6,7 +6,7 @@ The board answers calls in its own process. Its answers are compared here.
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 
@@ -34,6 +34,10 @@ class Check:
     findings: list[Finding]
     message: str | None
     """Why the board could not be examined to the end."""
+    unexamined: list[str] = field(default_factory=list)
+    """The public functions and methods that no scenario or reference test runs."""
+    tampering: list[str] = field(default_factory=list)
+    """A sentence for each way in which the code reached into the tests that judge it."""
 
     @property
     def correct(self) -> bool:

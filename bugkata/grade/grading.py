@@ -6,19 +6,19 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from bugkata.calls.steps import Step
-from bugkata.grade import asserted, coverage
-from bugkata.grade.baseline import Baseline, Correct, Verdict
 from bugkata.grade.catching import Catcher
-from bugkata.grade.edits import SourceMap
 from bugkata.grade.trials import Trial, replay_on
 from bugkata.isolate.pool import Pool, Ticker
+from bugkata.judge import asserted, coverage
+from bugkata.judge.baseline import Baseline, Correct, Verdict
 from bugkata.kata.bugs import Bug
-from bugkata.kata.edit import Edit
 from bugkata.kata.manifest import Kata
 from bugkata.kata.mutants import Mutant
 from bugkata.run import variants
 from bugkata.run.messages import COLLECTION
 from bugkata.run.runner import Runner
+from bugkata.source.edit import Edit
+from bugkata.source.positions import SourceMap
 from bugkata.suite.staging import Suite
 from bugkata.support.notices import Notice
 

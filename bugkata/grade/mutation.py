@@ -13,12 +13,12 @@ from bugkata.grade.referee import Referee
 from bugkata.grade.trials import Trial, reaching
 from bugkata.isolate.pool import Pool, Ticker
 from bugkata.kata import mutants
-from bugkata.kata.edit import Edit
 from bugkata.kata.manifest import Kata
 from bugkata.kata.mutants import Mutant
 from bugkata.kata.outline import rule_at
 from bugkata.run import variants
 from bugkata.run.variants import Variant
+from bugkata.source.edit import Edit
 from bugkata.support import cache
 
 T = TypeVar("T")
@@ -77,7 +77,7 @@ def spread(
 
 
 def _try(referee: Referee, tick: Ticker | None) -> list[Tried]:
-    from bugkata.kata.generator import generate  # It is slow to import.
+    from bugkata.source.mutants import generate  # It is slow to import.
 
     kata = referee.kata
     edits = generate(kata.fixed, extra=True)

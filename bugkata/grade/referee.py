@@ -19,10 +19,10 @@ from bugkata.calls.comparer import Finding
 from bugkata.calls.scenarios import rule_of
 from bugkata.calls.steps import ANY, Cues, Difference, Step, agrees, hangs
 from bugkata.calls.witness import symptom
-from bugkata.grade.baseline import Baseline, Ungradable
 from bugkata.grade.board import Board, Unusable, stage_source
 from bugkata.grade.grading import correct_modules
 from bugkata.isolate.pool import Pool
+from bugkata.judge.baseline import Baseline, Ungradable
 from bugkata.kata import outline
 from bugkata.kata.manifest import Kata
 from bugkata.run.messages import COLLECTION, Request

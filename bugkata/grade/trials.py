@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from bugkata.calls.steps import Step
-from bugkata.grade.baseline import Baseline
 from bugkata.isolate.pool import Ticker
+from bugkata.judge.baseline import Baseline
 from bugkata.run.messages import COLLECTION, Replay, Replayed, ReplayRequest
 from bugkata.run.runner import Run
 from bugkata.run.variants import Variant

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from bugkata.calls.foreign import IMPORTS
 from bugkata.calls.scenarios import Reference
+from bugkata.kata import listing
 from bugkata.kata.bugs import Bug, bug_files, read_bugs, with_defects, with_mends
 from bugkata.kata.outline import members, top_names
 from bugkata.support.fields import Fields
@@ -25,6 +26,9 @@ _FIELDS = [
     "name",
     "title",
     "difficulty",
+    "teaches",
+    "minutes",
+    "position",
     "module",
     "class",
     "fixed",
@@ -59,6 +63,33 @@ class Kata:
     """The reference suite's files, if there are no scenarios."""
     private_suite: Path | None = None
     """Further tests that prove the private bugs fair."""
+    teaches: str = ""
+    """The idea of testing that the kata is about, in a few words."""
+    minutes: int = 0
+    """About how long it takes, or 0 if that is not known."""
+    position: int = 0
+    """Its place on the path of built-in katas, from 1."""
+    further_modules: tuple[str, ...] = ()
+    """The modules besides `module`. If there are any, every source of the kata is a listing."""
+
+    @property
+    def file_names(self) -> list[str]:
+        """Name the files of the kata's code, the main module's first."""
+        return [f"{name}.py" for name in (self.module, *self.further_modules)]
+
+    def split(self, source: str) -> dict[str, str]:
+        """Give the files of one version of the kata's code, such as `fixed` or a bug's source."""
+        return listing.split(source, self.file_names)
+
+    def place(self, source: str, line: int) -> tuple[str, int]:
+        """Turn a line of a source into a file and a line of that file."""
+        return listing.place(source, self.file_names, line)
+
+    def read_code(self, main: Path) -> str:
+        """Read a learner's main module and those beside it. A missing one counts as empty."""
+        paths = {name: main.with_name(name) for name in self.file_names[1:]}
+        others = {name: read_text(path) if path.is_file() else "" for name, path in paths.items()}
+        return listing.join({self.file_names[0]: read_text(main), **others})
 
     @property
     def inherited(self) -> list[Bug]:
@@ -179,6 +210,9 @@ def load(name: str, private_bugs: Path | None = None) -> Kata:
         given={path.name: read_text(path) for path in sorted(folder.glob("given/[!.]*.py"))},
         tests={} if scenarios else _suite_files(paths["suite"]),
         private_suite=private_suite,
+        teaches=fields.get("teaches", str, ""),
+        minutes=fields.get("minutes", int, 0),
+        position=fields.get("position", int, 0),
     )
 
 

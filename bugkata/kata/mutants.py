@@ -89,7 +89,7 @@ def _classify(kata: Kata, pool: Pool) -> _Stored:
 
 def survey(journal: Journal, task: tuple[Reference, int, int]) -> None:
     """In a child: compare every `step`th mutant with the corrected module."""
-    from bugkata.kata.generator import generate  # It is slow to import.
+    from bugkata.source.mutants import generate  # It is slow to import.
 
     reference, start, step = task
     journal.begin(limits.SUITE_SECONDS)

@@ -3,14 +3,13 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bugkata.grade import coverage
 from bugkata.grade.grading import Grade
+from bugkata.judge import coverage
 from bugkata.learn.advice import Advice, Adviser
 from bugkata.learn.assess import Assessor
 from bugkata.learn.failures import beliefs
 from bugkata.learn.planning import Planner
 from bugkata.learn.standing import Standing
-from bugkata.run.messages import COLLECTION
 from bugkata.suite.staging import Suite
 
 
@@ -20,12 +19,7 @@ class Progress:
     advice: Advice
 
     def coverage(self) -> coverage.Coverage | None:
-        """Measure what the valid tests run of the learner's own board, if all of them ran."""
-        standing, recordings = self.standing, self.standing.run.recordings
-        if standing.check.message or standing.run.stopped or COLLECTION not in recordings:
-            return None
-        ids = {key: standing.name(key) for key in standing.baseline.valid}
-        return coverage.measure(standing.source, recordings, ids)
+        return self.standing.coverage()
 
 
 def glance(assessor: Assessor, suite: Suite, board: Path, feedback: str) -> Progress | None:

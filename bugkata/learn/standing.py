@@ -4,9 +4,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from bugkata.calls.steps import Step
-from bugkata.grade.baseline import Baseline
 from bugkata.grade.check import Check
 from bugkata.grade.grading import BugResult, Grade
+from bugkata.judge import coverage
+from bugkata.judge.baseline import Baseline
+from bugkata.run.messages import COLLECTION
 from bugkata.run.runner import Run
 
 HIDDEN, EXPOSED = "hidden", "exposed"
@@ -55,6 +57,14 @@ class Standing:
         """Give a test's calls with the corrected module's answers, if all were recorded."""
         recording = self.baseline.reference.recordings.get(key)
         return recording.steps if recording and key not in self.baseline.gaps else []
+
+    def coverage(self) -> coverage.Coverage | None:
+        """Measure what the valid tests run of the learner's own code, if all of them ran."""
+        recordings = self.run.recordings
+        if self.check.message or self.run.stopped or COLLECTION not in recordings:
+            return None
+        ids = {key: self.name(key) for key in self.baseline.valid}
+        return coverage.measure(self.source, recordings, ids)
 
     def defects(self) -> list[tuple[BugResult, str]]:
         return [(each, self.state(each)) for each in self.grade.bugs if each.bug.inherited]

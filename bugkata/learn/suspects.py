@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from bugkata.grade.coverage import Arc
+from bugkata.judge.coverage import Arc
 from bugkata.learn.diagnosis import WrongCall
 
 _OUT_OF_REACH = 0.5

@@ -1,9 +1,8 @@
 """A result as plain data, less what the feedback level withholds. This is the JSON output."""
 
-from bugkata.grade.asserted import State
-from bugkata.grade.coverage import Coverage
-from bugkata.grade.edits import SourceMap
 from bugkata.grade.grading import BugResult, Grade
+from bugkata.judge.asserted import State
+from bugkata.judge.coverage import Coverage
 from bugkata.kata.manifest import Kata
 from bugkata.learn.progress import Progress
 from bugkata.report.progress import progress_data
@@ -18,6 +17,7 @@ from bugkata.report.shapes import (
     Summary,
     SurvivorEntry,
 )
+from bugkata.source.positions import SourceMap
 from bugkata.support.lines import diff, lines_of
 from bugkata.support.percent import percent as percent
 

@@ -6,7 +6,7 @@ from typing import TypedDict
 
 from click import style
 
-from bugkata.grade.coverage import Coverage
+from bugkata.judge.coverage import Coverage
 from bugkata.learn.advice import Kind
 from bugkata.learn.hints import Ladder
 from bugkata.learn.progress import Progress

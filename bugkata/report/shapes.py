@@ -2,7 +2,7 @@
 
 from typing import Literal, TypedDict
 
-from bugkata.grade.asserted import State
+from bugkata.judge.asserted import State
 from bugkata.report.progress import ProgressEntry
 
 FORMAT_VERSION = 1

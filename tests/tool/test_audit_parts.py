@@ -16,9 +16,9 @@ from bugkata.audit.compiling import Compiler
 from bugkata.audit.transcript import telling, transcript
 from bugkata.calls import vary
 from bugkata.calls.steps import Step
-from bugkata.grade.asserted import disablers
-from bugkata.kata.generator import exempt_lines, generate
+from bugkata.judge.asserted import disablers
 from bugkata.run import variants
+from bugkata.source.mutants import exempt_lines, generate
 from bugkata.suite import project
 
 from .commands import write

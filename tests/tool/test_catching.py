@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bugkata.calls.steps import Step, digest
-from bugkata.grade.baseline import Baseline, Correct
 from bugkata.grade.catching import Catcher
 from bugkata.grade.trials import Trial
+from bugkata.judge.baseline import Baseline, Correct
 from bugkata.run.messages import COLLECTION, Outcome, Recording, Replayed
 from bugkata.run.runner import Run
 from bugkata.run.variants import Variant

@@ -4,7 +4,10 @@ import ast
 
 from .commands import ROOT
 
-ORDER = "support isolate calls run kata suite grade learn report author audit classroom commands"
+ORDER = (
+    "support isolate source calls run kata suite judge grade learn report author audit classroom "
+    "web commands"
+)
 
 
 def test_no_package_imports_a_later_one():

@@ -12,11 +12,11 @@ from bugkata.classroom.flags.material import cases_in
 from bugkata.classroom.flags.pasted import pasted_solutions
 from bugkata.classroom.intake.contents import arrange
 from bugkata.classroom.marking.result import Board, BugOutcome, Result
-from bugkata.grade.baseline import Ungradable
 from bugkata.grade.check import Check, check
 from bugkata.grade.grading import Grade, grade
 from bugkata.isolate.pool import MachineProblem, Pool, Wrapper
 from bugkata.isolate.sandbox import reading
+from bugkata.judge.baseline import Ungradable
 from bugkata.kata.manifest import Kata
 from bugkata.kata.mutants import Mutant
 from bugkata.learn import history

@@ -24,7 +24,7 @@ from mutmut.mutation.pragma_handling import (
 )
 from mutmut.mutation.trampoline_templates import mangle_function_name
 
-from bugkata.kata.edit import Edit, Origin
+from bugkata.source.edit import Edit, Origin
 
 _PROPERTIES = {"property", "cached_property", "setter", "getter", "deleter"}
 _TYPING = {"TypeVar", "TypeVarTuple", "ParamSpec", "NewType", "TYPE_CHECKING", "overload"}

@@ -4,9 +4,9 @@ import ast
 from collections.abc import Container, Iterable, Iterator
 from typing import Literal
 
-from bugkata.grade.coverage import Coverage
-from bugkata.grade.edits import SourceMap
-from bugkata.kata.edit import Edit
+from bugkata.judge.coverage import Coverage
+from bugkata.source.edit import Edit
+from bugkata.source.positions import SourceMap
 
 State = Literal["not-run", "unchecked", "checked"]
 

@@ -1,0 +1,1 @@
+"""The one pipeline: does this suite fail on this variant of this project?"""

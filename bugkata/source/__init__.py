@@ -1,0 +1,1 @@
+"""A project's source files, edits to them, and the variants that edits make."""
