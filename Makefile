@@ -3,6 +3,8 @@ VENV = .venv
 BIN_DIR = bin
 BUILD_DIR = build
 PYTEST = $(VENV)/bin/python -m pytest
+INSTALL = $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check \
+	--constraint bugkata/constraints.txt
 
 TEST_DIRS = tests/mancala tests/five_in_a_row tests/move_counter
 TESTS = $(wildcard $(TEST_DIRS:=/*.py) $(TEST_DIRS:=/*.toml)) \
@@ -82,13 +84,13 @@ $(BUILD_DIR)/tested.stamp: $(VENV)/run.stamp $(SOURCES) $(TESTS)
 	mkdir -p $(BUILD_DIR)
 	touch $@
 
-$(VENV)/run.stamp: pyproject.toml
+$(VENV)/run.stamp: pyproject.toml bugkata/constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
 		{ echo "bugkata needs Python 3.11 or later. Name one: make PYTHON=python3.12" >&2; exit 1; }
 	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check --editable .
+	$(INSTALL) --editable .
 	touch $@
 
 $(VENV)/dev.stamp: $(VENV)/run.stamp
-	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	$(INSTALL) --editable '.[dev]'
 	touch $@

@@ -11,6 +11,11 @@ Origin = Literal[
     "function",  # In another function that mutmut skips, such as __new__ or one under an `if`.
     "constant",  # In an assignment outside all functions.
     "statement",  # It disables a statement that has no other mutant.
+    "top-level",  # In other logic outside all functions.
+    "decorator",  # In the arguments of a decorator.
+    "mistake",  # It leaves something out, as people do.
+    "revert",  # It undoes a change to a function.
+    "given",  # It was not generated: a known bug, another solution or a learner's code.
 ]
 
 
