@@ -27,7 +27,9 @@ _FIELDS = [
 
 
 @dataclass(frozen=True)
-class Edit:
+class Replacement:
+    """A change to a source, given as the text before and after."""
+
     old: str
     new: str
 
@@ -37,6 +39,9 @@ class Edit:
         if found != 1:
             raise ValueError(f"occurs {found} times")
         return source.replace(self.old, self.new)
+
+
+Edit = Replacement  # The earlier name, until its importers have moved.
 
 
 @dataclass(frozen=True)
@@ -49,8 +54,8 @@ class Bug:
     """The corrected source with this bug in it."""
     hints: list[str]
     witness: str
-    """The body of a test that fails on this bug and passes on every correct module."""
-    mend: list[Edit]
+    """A test that fails on this bug and passes on correct code: its body, or its whole file."""
+    mend: list[Replacement]
     """For a defect of the buggy module, the edits that take it out of that module."""
     probe: str
     """The body of a test that fails while the defect is there, whatever else is wrong."""
@@ -59,7 +64,7 @@ class Bug:
     place: str
     private: bool = False
     """It comes from --bugs, not from the kata."""
-    edit: Edit | None = None
+    edit: Replacement | None = None
     """What makes it of the corrected source. A bug that is a whole module has none."""
     unmended: bool = False
     """It is a defect of the buggy module, and no mend is known."""
@@ -125,8 +130,8 @@ def _bug(fields: Fields, fixed: str, rules: Container[str]) -> Bug:
     )
 
 
-def _edit(fields: Fields) -> Edit:
-    return Edit(fields.get("old", str), fields.get("new", str))
+def _edit(fields: Fields) -> Replacement:
+    return Replacement(fields.get("old", str), fields.get("new", str))
 
 
 def _code(text: str) -> str:
@@ -146,21 +151,21 @@ def with_defects(fixed: str, defects: Iterable[Bug]) -> str:
     return fixed
 
 
-def line_edit(before: str, after: str) -> Edit:
+def line_edit(before: str, after: str) -> Replacement:
     """Quote the lines that differ, and as many around them as make both sides unique."""
     old, new = before.split("\n"), after.split("\n")
     most = min(len(old), len(new))
     head = next((n for n in range(most) if old[n] != new[n]), most)
     tail = next((n for n in range(most - head) if old[~n] != new[~n]), most - head)
     while head or tail:
-        edit = Edit(*("\n".join(lines[head : len(lines) - tail]) for lines in (old, new)))
-        for each in (Edit(edit.old.lstrip(), edit.new.lstrip()), edit):
+        edit = Replacement(*("\n".join(lines[head : len(lines) - tail]) for lines in (old, new)))
+        for each in (Replacement(edit.old.lstrip(), edit.new.lstrip()), edit):
             is_unique = before.count(each.old) == after.count(each.new) == 1
-            undoes = is_unique and Edit(each.new, each.old).apply(after) == before
+            undoes = is_unique and Replacement(each.new, each.old).apply(after) == before
             if undoes and each.old and each.new and each.apply(before) == after:
                 return each
         head, tail = (head - 1, tail) if head else (0, tail - 1)
-    return Edit(before, after)
+    return Replacement(before, after)
 
 
 def with_mends(bugs: list[Bug], buggy: str, fixed: str) -> list[Bug]:
@@ -171,7 +176,7 @@ def with_mends(bugs: list[Bug], buggy: str, fixed: str) -> list[Bug]:
         if bug.unmended and edit and buggy.count(edit.new) > 1:
             edit = line_edit(fixed, bug.source)
         if bug.unmended and edit and buggy.count(edit.new) == 1:
-            bug = replace(bug, mend=[Edit(edit.new, edit.old)], unmended=False)
+            bug = replace(bug, mend=[Replacement(edit.new, edit.old)], unmended=False)
         result.append(bug)
     return result
 

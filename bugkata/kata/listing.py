@@ -8,13 +8,15 @@ from collections.abc import Mapping, Sequence
 
 from bugkata.support.lines import lines_of
 
-_HEADING = "# ======== {} ========"
+
+def heading(name: str) -> str:
+    return f"# ======== {name} ========"
 
 
 def join(files: Mapping[str, str]) -> str:
     if len(files) == 1:
         return next(iter(files.values()))
-    parts = [[_HEADING.format(name), *lines_of(text)] for name, text in files.items()]
+    parts = [[heading(name), *lines_of(text)] for name, text in files.items()]
     return "".join(f"{line}\n" for part in parts for line in part)
 
 
@@ -23,7 +25,7 @@ def offsets(listing: str, names: Sequence[str]) -> dict[str, int]:
     if len(names) == 1:
         return {names[0]: 0}
     lines = lines_of(listing)
-    headings = {name: _HEADING.format(name) for name in names}
+    headings = {name: heading(name) for name in names}
     return {name: lines.index(text) + 1 for name, text in headings.items() if text in lines}
 
 

@@ -2,17 +2,14 @@
 
 import ast
 import os
-import re
 import sys
-import textwrap
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from bugkata.calls.foreign import IMPORTS
 from bugkata.calls.scenarios import Reference
-from bugkata.kata import listing
+from bugkata.kata import listing, witnesses
 from bugkata.kata.bugs import Bug, bug_files, read_bugs, with_defects, with_mends
-from bugkata.kata.outline import members, top_names
+from bugkata.kata.outline import top_names
 from bugkata.support.fields import Fields
 from bugkata.support.files import digest, read_bytes, read_text
 from bugkata.support.problem import Problem
@@ -20,7 +17,6 @@ from bugkata.support.problem import Problem
 DEFAULT = "mancala"
 MANIFEST = "kata.toml"
 _PATHS = {"fixed": "fixed.py", "buggy": "buggy.py", "suite": "tests"}
-_NOT_A_NAME = re.compile(r"\W")
 _FIELDS = [
     "format_version",
     "name",
@@ -34,6 +30,7 @@ _FIELDS = [
     "fixed",
     "buggy",
     "suite",
+    "data",
     "rules",
 ]
 
@@ -58,7 +55,7 @@ class Kata:
     answers: list[Path]
     """The files and folders that a graded suite may not read."""
     given: dict[str, str] = field(default_factory=dict)
-    """The files that lie beside the module for it to import, by name."""
+    """The files that lie beside the code, by path: modules that it imports, and data."""
     tests: dict[str, bytes] = field(default_factory=dict)
     """The reference suite's files, if there are no scenarios."""
     private_suite: Path | None = None
@@ -118,30 +115,8 @@ class Kata:
 
     def test_module(self, bodies: dict[str, str]) -> str:
         """Turn witnesses, by name, into one file that imports all that they use."""
-        used = {name for body in bodies.values() for name in _free_names(body)}
-        ours = used & (top_names(self.fixed) - (IMPORTS.keys() - _defined(self.fixed)))
-        names = ", ".join(sorted({self.class_name, *ours} - {""}))
-        imports = [
-            *sorted(IMPORTS[name] for name in (used & IMPORTS.keys()) - ours),
-            *["import pytest"] * ("pytest" in used),
-            f"from {self.module} import {names}" if names else f"import {self.module}",
-        ]
-        functions = [
-            f"def test_{_NOT_A_NAME.sub('_', name)}():\n{textwrap.indent(body, '    ')}\n"
-            for name, body in bodies.items()
-        ]
-        return "\n\n".join(["\n".join(imports) + "\n", *functions])
-
-
-def _free_names(body: str) -> set[str]:
-    try:
-        return {node.id for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Name)}
-    except (SyntaxError, ValueError):
-        return set()
-
-
-def _defined(source: str) -> set[str]:
-    return {member.title for member in members(source)}
+        modules = {name.removesuffix(".py"): text for name, text in self.split(self.fixed).items()}
+        return witnesses.as_module(bodies, modules, self.class_name)
 
 
 def data_root() -> Path:
@@ -174,8 +149,9 @@ def load(name: str, private_bugs: Path | None = None) -> Kata:
     fields.allow(_FIELDS)
     has_buggy = "buggy" in fields.values or (folder / _PATHS["buggy"]).exists()
     paths = {key: _path(fields, folder, key) for key in _PATHS if key != "buggy" or has_buggy}
-    fixed = read_text(paths["fixed"])
-    _check_names(fields, fixed, paths["fixed"])
+    correct = _correct_files(fields, paths["fixed"])
+    fixed = listing.join(correct)
+    _check_names(fields, correct, paths["fixed"])
     table = Fields(fields.get("rules", dict), f"{fields.place}, [rules]")
     rules = {rule: table.get(rule, str) for rule in table.values}
     bugs, private = _own_bugs(folder, fixed, rules), []
@@ -187,10 +163,13 @@ def load(name: str, private_bugs: Path | None = None) -> Kata:
     private_suite = private_bugs.resolve() / "tests" if private_bugs and private else None
     private_suite = private_suite if private_suite and private_suite.is_dir() else None
     defects = [bug for bug in bugs if bug.inherited]
-    buggy = read_text(paths["buggy"]) if "buggy" in paths else with_defects(fixed, defects)
+    buggy = _version(paths["buggy"], correct) if has_buggy else with_defects(fixed, defects)
     bugs = with_mends([*bugs, *private], buggy, fixed)
     _check_ids(bugs)
+    _check_headings(bugs, [*correct])
     scenarios = read_text(path) if (path := folder / "scenarios.py").exists() else ""
+    if scenarios and len(correct) > 1:
+        raise Problem(f"{path} works on one module, and this kata has several. Delete that file.")
     secrets += [paths["fixed"], folder / "solutions", *filter(None, [private_suite])]
     return Kata(
         folder=folder,
@@ -202,22 +181,67 @@ def load(name: str, private_bugs: Path | None = None) -> Kata:
         rules=rules,
         fixed=fixed,
         buggy=buggy,
-        solutions=[read_text(path) for path in solution_files(folder)],
+        solutions=[_version(path, correct) for path in solution_files(folder)],
         scenarios=scenarios,
         suite=paths["suite"],
         bugs=bugs,
         answers=[path.resolve() for path in [*secrets, *[paths["suite"]] * (not scenarios)]],
-        given={path.name: read_text(path) for path in sorted(folder.glob("given/[!.]*.py"))},
+        given=_given(fields, folder / "given"),
         tests={} if scenarios else _suite_files(paths["suite"]),
         private_suite=private_suite,
         teaches=fields.get("teaches", str, ""),
         minutes=fields.get("minutes", int, 0),
         position=fields.get("position", int, 0),
+        further_modules=tuple(name.removesuffix(".py") for name in [*correct][1:]),
     )
 
 
 def solution_files(folder: Path) -> list[Path]:
-    return sorted(folder.glob("solutions/[!.]*.py"))
+    """List the other correct solutions. In a kata of several modules, each is a folder."""
+    modules = folder.glob("solutions/[!.]*/[!.]*.py")
+    folders = {path.parent for path in modules} if _has_several_modules(folder) else set()
+    return sorted({*folder.glob("solutions/[!.]*.py"), *folders})
+
+
+def _has_several_modules(folder: Path) -> bool:
+    return _path(Fields.read(folder / MANIFEST), folder, "fixed").is_dir()
+
+
+def _correct_files(fields: Fields, path: Path) -> dict[str, str]:
+    """Read the correct code: one file, or a folder of modules. The main module comes first."""
+    main = f"{fields.get('module', str)}.py"
+    if not path.is_dir():
+        return {main: read_text(path)}
+    if not (path / main).is_file():
+        raise fields.fault("module", f"names {main}, which is not in {path}. Correct the name")
+    names = sorted(file.name for file in path.glob("[!.]*.py"))
+    return {name: read_text(path / name) for name in [main, *names]}
+
+
+def _version(path: Path, correct: dict[str, str]) -> str:
+    """Read another version of the code. A module that it does not have is the correct one."""
+    if not path.is_dir():
+        return listing.join(correct | {next(iter(correct)): read_text(path)})
+    own = {file.name: read_text(file) for file in path.glob("[!.]*.py")}
+    if unknown := sorted(own.keys() - correct.keys()):
+        raise Problem(
+            f"{path / unknown[0]} is not a module of the kata, which has {', '.join(correct)}. "
+            "Rename it, or move it to given/."
+        )
+    return listing.join(correct | own)
+
+
+def _given(fields: Fields, folder: Path) -> dict[str, str]:
+    """Read the modules in given/, and the data files there that the manifest lists."""
+    given = {path.name: read_text(path) for path in sorted(folder.glob("[!.]*.py"))}
+    for name in fields.items("data", str, []):
+        if Path(name).is_absolute() or ".." in Path(name).parts or not (folder / name).is_file():
+            raise fields.fault("data", f"names '{name}', which is no file in {folder}. Correct it")
+        try:
+            given[Path(name).as_posix()] = read_bytes(folder / name).decode()
+        except UnicodeDecodeError:
+            raise Problem(f"{folder / name} is not text in UTF-8. Save it as that.") from None
+    return given
 
 
 def _path(fields: Fields, folder: Path, key: str) -> Path:
@@ -232,16 +256,27 @@ def _path(fields: Fields, folder: Path, key: str) -> Path:
     )
 
 
-def _check_names(fields: Fields, fixed: str, path: Path) -> None:
+def _check_names(fields: Fields, correct: dict[str, str], path: Path) -> None:
     for key in {"module", *{"class"} & fields.values.keys()}:
         if not fields.get(key, str).isidentifier():
             raise fields.fault(key, "must be a Python name, such as shopping_cart or Cart")
-    try:
-        ast.parse(fixed)
-    except (SyntaxError, ValueError) as error:
-        raise Problem(f"{path} is not valid Python: {error}. Correct that.") from error
-    if fields.get("class", str, "") not in {"", *top_names(fixed)}:
+    for name, source in correct.items():
+        try:
+            ast.parse(source)
+        except (SyntaxError, ValueError) as error:
+            file = path / name if path.is_dir() else path
+            raise Problem(f"{file} is not valid Python: {error}. Correct that.") from error
+    if fields.get("class", str, "") not in {"", *top_names(listing.join(correct))}:
         raise fields.fault("class", f"names a class that {path} does not define")
+
+
+def _check_headings(bugs: list[Bug], names: list[str]) -> None:
+    for bug in bugs:
+        if missing := [name for name in names if name not in listing.offsets(bug.source, names)]:
+            raise Problem(
+                f"{bug.place} has lost {missing[0]}. In a kata of several modules, each one "
+                f"starts with a line like this: {listing.heading(missing[0])}"
+            )
 
 
 def _own_bugs(folder: Path, fixed: str, rules: dict[str, str]) -> list[Bug]:

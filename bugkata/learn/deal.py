@@ -11,7 +11,7 @@ from bugkata.calls.given import provide
 from bugkata.calls.player import load
 from bugkata.calls.probes import Probes
 from bugkata.calls.scenarios import compiled
-from bugkata.kata.bugs import Bug, Edit
+from bugkata.kata.bugs import Bug, Replacement
 from bugkata.kata.manifest import Kata
 from bugkata.support import files
 from bugkata.support.problem import Problem
@@ -50,7 +50,7 @@ def dealt(kata: Kata, tickets: Sequence[str]) -> Kata:
     bugs = [
         replace(
             bug,
-            mend=[Edit(bug.source, kata.fixed)] * (bug in hand),
+            mend=[Replacement(bug.source, kata.fixed)] * (bug in hand),
             probe=bug.witness,
             needs=[],
             unmended=False,
