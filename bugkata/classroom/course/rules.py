@@ -3,6 +3,7 @@
 import difflib
 import tomllib
 from collections.abc import Collection
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -17,6 +18,8 @@ FORMAT_VERSION = 1
 Part = Literal["bugs", "private", "mutation", "defects", "test_first"]
 _Weight = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
 _Percentage = Annotated[float, msgspec.Meta(ge=0, le=100)]
+_Count = Annotated[int, msgspec.Meta(ge=0, le=1_000_000)]
+_Reason = Annotated[str, msgspec.Meta(min_length=1)]
 
 
 class Weights(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -35,7 +38,25 @@ class Weights(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class Override(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     id: str | int
     score: _Percentage
-    reason: Annotated[str, msgspec.Meta(min_length=1)]
+    reason: _Reason
+
+
+class Extension(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A learner who pays no late penalty."""
+
+    id: str | int
+    reason: _Reason
+
+
+class LabRules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The rules of `serve --lab`. A count that is left out has no limit."""
+
+    deadline: datetime | None = None
+    feedback: Literal["score", "rules", "full"] = "rules"
+    graded_runs: _Count | None = None
+    hints: _Count | None = None
+    deal: _Count = 0
+    """How many bugs each learner is dealt. With 0, all get the kata's own buggy code."""
 
 
 class Course(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -46,6 +67,8 @@ class Course(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     weights: Weights = Weights()
     rule_weights: dict[str, _Weight] = {}
     override: list[Override] = []
+    extension: list[Extension] = []
+    lab: LabRules = LabRules()
 
     def override_for(self, *ids: str) -> Override | None:
         return next((each for each in self.override if str(each.id) in filter(None, ids)), None)
