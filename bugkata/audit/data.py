@@ -18,6 +18,8 @@ ORIGINS: dict[Origin, str] = {
     "function": "in other functions that mutmut skips",
     "constant": "in constants",
     "statement": "of whole statements",
+    "top-level": "in top-level logic",
+    "decorator": "in the arguments of decorators",
 }
 
 

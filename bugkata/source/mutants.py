@@ -1,16 +1,18 @@
 """Making mutants with mutmut's operators. This is the only module that touches its internals.
 
-mutmut leaves out what its trampolines cannot hold: properties, other decorated functions and
-constants. Here a mutant is an edit to the text, so those can be mutated too.
+mutmut leaves out what its trampolines cannot hold: decorated functions, the arguments of
+decorators, and all code outside functions. Here a mutant is an edit to the text, so those can be
+mutated too.
 """
 
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from types import SimpleNamespace
 
 import libcst as cst
+from libcst import matchers
 from libcst._nodes.internal import CodegenState
 from libcst.helpers import get_full_name_for_node
 from libcst.metadata import MetadataWrapper
@@ -19,15 +21,21 @@ from mutmut.mutation.file_mutation import MutationVisitor
 from mutmut.mutation.mutators import mutation_operators
 from mutmut.mutation.pragma_handling import (
     IgnoredCode,
+    PragmaParseError,
     expand_to_full_statements,
     get_ignored_lines,
 )
 from mutmut.mutation.trampoline_templates import mangle_function_name
 
 from bugkata.source.edit import Edit, Origin
+from bugkata.source.recursion import deep_recursion
+from bugkata.support.problem import Problem
 
 _PROPERTIES = {"property", "cached_property", "setter", "getter", "deleter"}
 _TYPING = {"TypeVar", "TypeVarTuple", "ParamSpec", "NewType", "TYPE_CHECKING", "overload"}
+_PLATFORM = matchers.Attribute(
+    value=matchers.Name("sys"), attr=matchers.Name("version_info") | matchers.Name("platform")
+)
 
 # mutmut would look for its settings, and for a folder of sources, in the working folder.
 vars(configuration)["_config"] = SimpleNamespace(
@@ -35,27 +43,50 @@ vars(configuration)["_config"] = SimpleNamespace(
 )
 
 
-def generate(source: str, extra: bool = False) -> list[Edit]:
+def generate(source: str, extra: bool = False, obey_pragmas: bool = True) -> list[Edit]:
     """List mutmut's mutants of a module, in its order. With `extra`, add what it leaves out."""
-    wrapper = MetadataWrapper(cst.parse_module(source), unsafe_skip_copy=True)
-    has_pragmas = "no mutate" in source  # Looking for them costs a whole pass.
-    ignored = (
-        get_ignored_lines("the module", source, wrapper)
-        if has_pragmas
-        else IgnoredCode(set(), set(), set())
-    )
-    visitor = _Visitor(ignored, wrapper.module, extra)
-    wrapper.visit(visitor)
+    with deep_recursion():
+        wrapper = _parse(source)
+        ignored = IgnoredCode(set(), set(), set())
+        if obey_pragmas and may_have_pragmas(source):
+            ignored = _read_pragmas(source, wrapper)
+        visitor = _Visitor(ignored, wrapper.module, extra)
+        wrapper.visit(visitor)
     return visitor.edits
+
+
+def may_have_pragmas(source: str) -> bool:
+    """A quick test that saves most files the pass that looks for `# pragma: no mutate`."""
+    return "no mutate" in source
 
 
 def exempt_lines(source: str) -> set[int]:
     """List the lines that a `# pragma: no mutate` covers."""
-    if "no mutate" not in source:
+    if not may_have_pragmas(source):
         return set()
-    wrapper = MetadataWrapper(cst.parse_module(source), unsafe_skip_copy=True)
-    ignored = get_ignored_lines("the module", source, wrapper)
-    return ignored.no_mutate_lines | expand_to_full_statements(wrapper, ignored.ignore_node_lines)
+    with deep_recursion():
+        wrapper = _parse(source)
+        ignored = _read_pragmas(source, wrapper)
+        blocks = expand_to_full_statements(wrapper, ignored.ignore_node_lines)
+    return ignored.no_mutate_lines | blocks
+
+
+def _parse(source: str) -> MetadataWrapper:
+    try:
+        return MetadataWrapper(cst.parse_module(source), unsafe_skip_copy=True)
+    except cst.ParserSyntaxError as error:
+        raise Problem(
+            f"LibCST, which makes the mutants, cannot read line {error.raw_line}. "
+            "Write that statement another way."
+        ) from error
+
+
+def _read_pragmas(source: str, wrapper: MetadataWrapper) -> IgnoredCode:
+    try:
+        return get_ignored_lines("line", source, wrapper)
+    except PragmaParseError as error:
+        cause = str(error).partition("\n")[0].replace("line:", "line ")
+        raise Problem(f"{cause}. Give each `no mutate start` one `no mutate end`.") from error
 
 
 @dataclass
@@ -93,6 +124,8 @@ class _Visitor(MutationVisitor):
         self._path.pop()
 
     def _skip_node_and_children(self, node: cst.CSTNode) -> bool:
+        if isinstance(node, cst.Decorator):
+            return not (self._extra and isinstance(node.decorator, cst.Call))
         skips = super()._skip_node_and_children(node)
         if skips and isinstance(node, cst.FunctionDef) and not _decorators(node) & _TYPING:
             span = self._source_span(node)
@@ -129,6 +162,8 @@ class _Visitor(MutationVisitor):
 
     def _origin(self) -> Origin | None:
         """Say where the node under way lies, or give None if no test could be asked to check it."""
+        if any(isinstance(node, cst.Decorator) for node in self._path):
+            return None if self._is_out_of_reach() else "decorator"
         functions = [node for node in self._path if isinstance(node, cst.FunctionDef)]
         if skipped := [node for node in functions if node in self._passed_over]:
             decorators = _decorators(skipped[0])
@@ -137,14 +172,22 @@ class _Visitor(MutationVisitor):
             return "decorated" if decorators else "function"
         if functions and functions[0] in self._names:
             return "mutmut"
-        if any(
-            map(_is_for_tools, self._path[: self._path.index(functions[0]) if functions else None])
-        ):
+        if self._is_out_of_reach():
             return None
         if functions:
             return "function"
         is_assigned = any(isinstance(node, cst.Assign | cst.AnnAssign) for node in self._path)
-        return "constant" if is_assigned else None
+        return "constant" if is_assigned else "top-level"
+
+    def _is_out_of_reach(self) -> bool:
+        """Tell whether the node under way lies in top-level code that no test could check."""
+        for parent, node in pairwise(self._path):
+            if isinstance(node, cst.FunctionDef):
+                break
+            is_condition = isinstance(parent, cst.If) and node is parent.test
+            if _is_for_tools(node) or (is_condition and _asks_how_it_is_run(node)):
+                return True
+        return False
 
 
 def _trampolined(module: cst.Module) -> Iterator[tuple[cst.CSTNode, str]]:
@@ -167,10 +210,15 @@ def _decorators(function: cst.FunctionDef) -> set[str]:
     return {_last_name(each.decorator) for each in function.decorators}
 
 
+def _asks_how_it_is_run(condition: cst.CSTNode) -> bool:
+    """Tell a test of `__name__`, of Python's version or of the system."""
+    return bool(matchers.findall(condition, matchers.Name("__name__") | _PLATFORM))
+
+
 def _is_for_tools(node: cst.CSTNode) -> bool:
-    """Tell a script's main block, a name such as __all__, and what only type checkers read."""
+    """Tell imports, docstrings, a name such as __all__, and what only type checkers read."""
     match node:
-        case cst.If(test=cst.Comparison(left=cst.Name("__name__"))):
+        case cst.Import() | cst.ImportFrom() | cst.Expr(value=cst.BaseString()):
             return True
         case cst.If(test=test):
             return _last_name(test) in _TYPING
