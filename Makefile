@@ -13,7 +13,7 @@ SOURCES = $(wildcard buggy/*.py fixed/*.py)
 GAME_SOURCES = buggy/mancala.py fixed/mancala.py fixed/move_counter.py \
 	katas/console.py katas/record.py katas/mancala/game.py katas/mancala/standalone.py
 
-.PHONY: all help test test-slow test-buggy grade coverage mutation kata-mutants lint bench play clean distclean
+.PHONY: all help test test-slow test-buggy grade coverage mutation kata-mutants lint bench serve play clean distclean
 .DELETE_ON_ERROR:
 
 all: $(BIN_DIR)/mancala ## Build the game, once the kata suites pass
@@ -56,9 +56,13 @@ lint: $(VENV)/dev.stamp ## Run ruff on all code and strict mypy on the source
 	$(VENV)/bin/mypy
 	$(VENV)/bin/mypy --platform win32 bugkata/isolate/windows.py --follow-imports silent
 
-bench: $(VENV)/run.stamp ## Time bugkata beside plain pytest and mutmut
+bench: $(VENV)/web.stamp ## Time bugkata beside plain pytest and mutmut
 	$(VENV)/bin/python -m benchmarks
-	for part in watch suspects flags audit; do $(VENV)/bin/python -m benchmarks.$$part || exit; done
+	for part in watch suspects flags audit lab; do $(VENV)/bin/python -m benchmarks.$$part || exit; done
+
+serve: $(VENV)/web.stamp ## Work the katas in a browser. Your files go in my-katas/
+	mkdir -p my-katas
+	cd my-katas && "$(abspath $(VENV))/bin/python" -m bugkata serve
 
 play: $(BIN_DIR)/mancala ## Play Mancala
 	@$(BIN_DIR)/mancala
@@ -89,6 +93,10 @@ $(VENV)/run.stamp: pyproject.toml bugkata/constraints.txt
 		{ echo "bugkata needs Python 3.11 or later. Name one: make PYTHON=python3.12" >&2; exit 1; }
 	$(PYTHON) -m venv $(VENV)
 	$(INSTALL) --editable .
+	touch $@
+
+$(VENV)/web.stamp: $(VENV)/run.stamp
+	$(INSTALL) --editable '.[web]'
 	touch $@
 
 $(VENV)/dev.stamp: $(VENV)/run.stamp

@@ -13,7 +13,7 @@ def main() -> None:
     with Pool(cores()) as pool:
         equivalent = {
             f"fixed.{each.module}.{mutant['name']}": mutant["finding"] is None
-            for each in map(manifest.load, manifest.built_in())
+            for each in (manifest.load(path.stem) for path in Path("fixed").glob("[!_]*.py"))
             for mutant in mutants.load(each, pool)
         }
     killed = mutmut_results(Path())

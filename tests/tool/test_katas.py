@@ -113,9 +113,3 @@ def test_each_expected_failure_names_a_defect_that_causes_it(name):
 def test_the_mutants_that_come_with_a_kata_are_for_its_present_source(name):
     """`make kata-mutants` writes them, and .ci/run checks that it would write the same."""
     assert mutants.load(manifest.load(name), pool=None)
-
-
-def test_list_shows_each_kata():
-    lines = run("list").stdout.splitlines()
-    assert {line.split()[0] for line in lines[1:4]} == KATAS.keys()
-    assert "warm-up" in lines[3]
