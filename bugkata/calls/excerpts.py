@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from bugkata.calls import witness
 from bugkata.calls.foreign import LIBRARY
+from bugkata.calls.operators import listed, natural
 from bugkata.calls.player import Timer
 from bugkata.calls.steps import (
     MADE,
@@ -24,20 +25,11 @@ from bugkata.calls.steps import (
     hangs,
     value_of,
 )
+from bugkata.calls.variables import VARIABLE, numbered_from_one, renamed
 from bugkata.support import limits
 
-_STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_VARIABLE = re.compile(rf"{_STRING}|(?<![\w.])(?:test(\d+)\.)?([^\W\d]\w*)")
 _READING = re.compile(r"[\w.\[\]]+(\.__(bool|hash|iter|len|repr|str)__\(\))?")
 _ENOUGH_CALLS = 3
-_ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%"}
-_ARITHMETIC |= {"pow": "**", "and": "&", "or": "|", "xor": "^", "lshift": "<<", "rshift": ">>"}
-_COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
-_OPERATORS = {
-    **{f"__{name}__": f"{{}} {sign} {{}}" for name, sign in (_ARITHMETIC | _COMPARISONS).items()},
-    **{f"__r{name}__": f"{{1}} {sign} {{0}}" for name, sign in _ARITHMETIC.items()},
-    **{"__getitem__": "{}[{}]", "__contains__": "{1} in {0}", "__neg__": "-{}"},
-}
 
 
 def excerpt(recordings: Sequence[Sequence[Step]], test: int, last: int) -> list[Step]:
@@ -68,8 +60,8 @@ def _qualified(step: Step, number: int, test: int, made: set[str]) -> tuple[Step
         used.add(name := found[2] if home == test else f"{found[2]}_{home}")
         return name
 
-    answer = _VARIABLE.sub(rename, step.answer) if isinstance(step.answer, str) else step.answer
-    return replace(step, code=_VARIABLE.sub(rename, step.code), answer=answer), used
+    answer = VARIABLE.sub(rename, step.answer) if isinstance(step.answer, str) else step.answer
+    return replace(step, code=VARIABLE.sub(rename, step.code), answer=answer), used
 
 
 def as_witness(steps: list[Step], wrong: Step, names: Collection[str]) -> tuple[str, str]:
@@ -91,7 +83,7 @@ def as_witness(steps: list[Step], wrong: Step, names: Collection[str]) -> tuple[
     elif isinstance(expected, Raised) and agrees(expected, actual):
         last = replace(last, answer=(expected := replace(expected, worded=True)))
     elif isinstance(expected, str) and expected.startswith("iter("):
-        last = Step(f"list({last.code.removesuffix('.__iter__()')})", expected[5:-1])
+        last = Step(listed(last.code), expected[5:-1])
         expected = last.answer
     steps, difference = [*before, last], Difference(len(before), reading, expected, actual)
     message = witness.describe([step.code for step in steps], difference)
@@ -111,32 +103,11 @@ def culprit(calls: list[Step]) -> str:
 
 def _tidy(steps: list[Step]) -> Iterator[Step]:
     """Write operators as people do, and number the objects from one."""
-    names, stems = dict[str, str](), Counter[str]()
+    names = numbered_from_one(step.code for step in steps)
     for step in steps:
-        if (made := MADE.match(step.code)) and made[1] not in names:
-            stems[stem := made[1].rstrip("0123456789_")] += 1
-            names[made[1]] = f"{stem}{stems[stem]}"
-    for step in steps:
-        code, answer = (
-            _VARIABLE.sub(lambda found: names.get(found[0], found[0]), text)
-            if isinstance(text, str)
-            else text
-            for text in (step.code, step.answer)
-        )
+        answer = renamed(step.answer, names) if isinstance(step.answer, str) else step.answer
         if answer != "NotImplemented":
-            yield replace(step, code=_with_operator(str(code)), answer=answer)
-
-
-def _with_operator(code: str) -> str:
-    match statement := ast.parse(code).body[0]:
-        case (
-            ast.Expr(ast.Call(ast.Attribute(owner, name), args, []))
-            | ast.Assign(value=ast.Call(ast.Attribute(owner, name), args, []))
-        ) if (form := _OPERATORS.get(name)) and form.count("{") == 1 + len(args):
-            parts = [f"({ast.unparse(each)})" for each in (owner, *args)]
-            statement.value = ast.parse(form.format(*parts), mode="eval").body
-            return ast.unparse(statement)
-    return code
+            yield replace(step, code=natural(renamed(step.code, names)), answer=answer)
 
 
 def nameable(answer: Answer, names: Collection[str]) -> Answer:

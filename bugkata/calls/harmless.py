@@ -1,7 +1,13 @@
-"""Keeping varied calls from acting on the world: nobody has read their arguments."""
+"""Keeping varied calls from acting on the world, since nobody has read their arguments."""
 
+import asyncio
 import os
 import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from types import FrameType
 from typing import Any
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
@@ -9,9 +15,19 @@ _EFFECTS = (
     *("os.chdir", "os.chflags", "os.chmod", "os.chown", "os.link", "os.mkdir", "os.remove"),
     *("os.rename", "os.rmdir", "os.setxattr", "os.symlink", "os.truncate", "os.utime", "shutil."),
     *("os.exec", "os.fork", "os.kill", "os.posix_spawn", "os.spawn", "os.startfile", "os.system"),
-    *("os.putenv", "os.unsetenv", "signal.", "socket.", "sqlite3.connect", "subprocess."),
-    *("syslog.", "webbrowser.", "winreg.", "_winapi."),
+    *("os.putenv", "os.unsetenv", "signal.", "sqlite3.connect", "subprocess."),
+    *("socket.bind", "socket.connect", "socket.get", "socket.send", "socket.set"),
+    *("syslog.", "webbrowser.", "winreg.", "_winapi.", "builtins.input", "builtins.breakpoint"),
 )
+_LONGEST_SLEEP = 0.25
+_SLEEP, _ASYNC_SLEEP = time.sleep, asyncio.sleep
+
+_OUTSIDE = {
+    *("now", "today", "utcnow", "random", "getrandbits", "urandom", "hash"),
+    *("getcwd", "getpid", "listdir", "lstat", "open", "scandir", "stat"),
+}
+"""Built-in functions that read the clock, chance or the machine, as all of `time` does too."""
+_NO_PART_OF_A_RESULT = {"asyncio", "importlib", "logging", "selectors", "threading", "_pytest"}
 
 
 class Refused(BaseException):
@@ -19,7 +35,7 @@ class Refused(BaseException):
 
 
 class Guard:
-    """Refuses writes, processes and sockets within a `with` block. Make one for each process.
+    """Refuses writes, processes, connections and long sleeps within a `with` block.
 
     It guards against accidents, through Python's audit events. It is no sandbox.
     """
@@ -31,10 +47,12 @@ class Guard:
 
     def __enter__(self) -> None:
         self._on = True
+        vars(time)["sleep"], vars(asyncio)["sleep"] = self._sleep, self._async_sleep
 
     def __exit__(self, kind: object, *_: object) -> bool:
         """End the block quietly if it was refused something. `refusals` tells."""
         self._on = False
+        vars(time)["sleep"], vars(asyncio)["sleep"] = _SLEEP, _ASYNC_SLEEP
         return kind is Refused
 
     def _audit(self, event: str, args: tuple[Any, ...]) -> None:
@@ -43,5 +61,41 @@ class Guard:
         # A number in place of a path is one of this process's own files.
         writes = event == "open" and (args[2] & _WRITING or isinstance(args[0], int))
         if writes or event.startswith(_EFFECTS):
-            self.refusals += 1
-            raise Refused(event)
+            self._refuse(event)
+
+    def _sleep(self, seconds: float) -> None:
+        """Skip a short sleep."""
+        if seconds > _LONGEST_SLEEP:
+            self._refuse("sleep")
+
+    async def _async_sleep(self, delay: float, result: object = None) -> object:
+        self._sleep(delay)
+        return await _ASYNC_SLEEP(0, result)
+
+    def _refuse(self, effect: str) -> None:
+        self.refusals += 1
+        raise Refused(effect)
+
+
+@cache
+def guard() -> Guard:
+    """Give this process's one guard. Python cannot remove an audit hook."""
+    return Guard()
+
+
+@contextmanager
+def outside_reads() -> Iterator[list[str]]:
+    """List each use of the clock, chance or a file. A test that rests on one may fail tomorrow."""
+    reads: list[str] = []
+
+    def note(frame: FrameType, event: str, function: Any) -> None:
+        if event == "c_call" and (function.__module__ == "time" or function.__name__ in _OUTSIDE):
+            caller = str(frame.f_globals.get("__name__")).partition(".")[0]
+            if caller not in _NO_PART_OF_A_RESULT:
+                reads.append(function.__name__)
+
+    sys.setprofile(note)
+    try:
+        yield reads
+    finally:
+        sys.setprofile(None)

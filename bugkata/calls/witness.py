@@ -4,44 +4,25 @@ import ast
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from bugkata.calls.operators import natural as natural
 from bugkata.calls.steps import ANY, Answer, Difference, Raised, Step, hangs, value_of
 
 _TRIES = 1500
 _COST_OF_A_HANG = 500
 _AT_ONCE = 8
 _NUMBER = re.compile(r"(?<![\w.'\"-])\d+(?![\w.'\"])")
-_BUILT_IN = re.compile(r"^([\w.]+)\.__(str|repr|len|bool|hash)__\(\)$")
 
 
-def shrink(
-    lines: list[str],
-    difference: Difference,
-    differences: Callable[[Sequence[list[str]]], Iterable[Difference | None]],
-    acceptable: Callable[[list[str], Difference], bool] = lambda *_: True,
-) -> tuple[list[str], Difference]:
-    """Drop statements and lower numbers for as long as an acceptable difference is left."""
-    budget, shrunk = _TRIES, True
-    while shrunk:
-        shrunk, position = False, 0
-        candidates = list(_simpler(lines))
-        while position < len(candidates) and budget > 0:
-            start = position
-            for found in differences(candidates[position : position + _AT_ONCE]):
-                budget -= _COST_OF_A_HANG if found and hangs(found.actual) else 1
-                if found and acceptable(candidates[position], found):
-                    lines, difference = candidates[position][: found.step + 1], found
-                    candidates, shrunk = list(_simpler(lines)), True
-                    break
-                position += 1
-            else:
-                position = max(position, start + 1)
-    return lines, difference
-
-
-def _simpler(lines: list[str]) -> Iterator[list[str]]:
+def fewer_statements(lines: list[str]) -> Iterator[list[str]]:
+    """Yield some statements without a stretch of them. The last one always stays."""
     for size in (len(lines) // 2, 2, 1):
         for start in range(0, len(lines) - size, size // 3 + 1) if size else ():
             yield lines[:start] + lines[start + size :]
+
+
+def _fewer_or_lower(lines: list[str]) -> Iterator[list[str]]:
+    """Yield fewer statements, and then the same ones with one number made lower."""
+    yield from fewer_statements(lines)
     for position, line in enumerate(lines[:8]):
         for found in _NUMBER.finditer(line):
             number = int(found[0])
@@ -51,8 +32,38 @@ def _simpler(lines: list[str]) -> Iterator[list[str]]:
                     yield [*lines[:position], changed, *lines[position + 1 :]]
 
 
+def shrink(
+    lines: list[str],
+    difference: Difference,
+    differences: Callable[[Sequence[list[str]]], Iterable[Difference | None]],
+    acceptable: Callable[[list[str], Difference], bool] = lambda *_: True,
+    simpler: Callable[[list[str]], Iterable[list[str]]] = _fewer_or_lower,
+    tries: int = _TRIES,
+) -> tuple[list[str], Difference]:
+    """Make some statements simpler, for as long as they show an acceptable difference.
+
+    `differences` tries several candidates at once, since they may have to go to another process.
+    """
+    has_shrunk = True
+    while has_shrunk:
+        has_shrunk, position = False, 0
+        candidates = list(simpler(lines))
+        while position < len(candidates) and tries > 0:
+            start = position
+            for found in differences(candidates[position : position + _AT_ONCE]):
+                tries -= _COST_OF_A_HANG if found and hangs(found.actual) else 1
+                if found and acceptable(candidates[position], found):
+                    lines, difference = candidates[position][: found.step + 1], found
+                    candidates, has_shrunk = list(simpler(lines)), True
+                    break
+                position += 1
+            else:
+                position = max(position, start + 1)
+    return lines, difference
+
+
 def as_test(steps: list[Step], difference: Difference) -> str:
-    """Write the body of a test that passes on the corrected module and fails on the other."""
+    """Write the body of a test that passes on the correct code and fails on the other."""
     *before, last = steps[: difference.step + 1]
     lines = [_statement(step) for step in before]
     gives_value = isinstance(ast.parse(last.code).body[0], ast.Expr) and last.answer != ANY
@@ -67,11 +78,6 @@ def as_test(steps: list[Step], difference: Difference) -> str:
     return "\n".join(lines)
 
 
-def natural(code: str) -> str:
-    """Write a call as people do: str(board), not board.__str__()."""
-    return _BUILT_IN.sub(r"\2(\1)", code)
-
-
 def _statement(step: Step) -> str:
     if isinstance(step.answer, Raised):
         return _assertion(step.code, step.answer)
@@ -80,6 +86,9 @@ def _statement(step: Step) -> str:
 
 def _assertion(code: str, expected: Answer) -> str:
     code = natural(code)
+    if isinstance(expected, Raised) and _is_exit_code(expected):
+        opening = f"with pytest.raises(SystemExit) as stopped:\n    {code}"
+        return f"{opening}\nassert stopped.value.code == {expected.message}"
     if isinstance(expected, Raised):
         pattern = "^" + re.escape(expected.message).replace("\\ ", " ") + "$"
         match = f", match={pattern!r}" if expected.worded else ""
@@ -95,6 +104,10 @@ def _assertion(code: str, expected: Answer) -> str:
         rows = "".join(f"    {row!r}\n" for row in value.splitlines(keepends=True))
         return f"assert {code} == (\n{rows})"
     return f"assert {code} == {expected}"
+
+
+def _is_exit_code(error: Raised) -> bool:
+    return error.worded and error.kinds[0] == "SystemExit" and type(value_of(error.message)) is int
 
 
 def describe(lines: list[str], difference: Difference) -> str:

@@ -1,0 +1,91 @@
+"""Searching for a test that kills each surviving mutant. searcher.py does the work, in children."""
+
+import ast
+import sys
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from bugkata.calls.steps import Step
+from bugkata.isolate.pool import Pool
+from bugkata.source.edit import Edit
+
+
+class Module(NamedTuple):
+    name: str
+    file: str
+    """Its path from the project's root."""
+    source: str
+    recordings: list[list[Step]]
+    """The calls made while the tests were collected, and then those of each test."""
+    incomplete: frozenset[int] = frozenset()
+    """The recordings that lack a call."""
+    is_importable: bool = True
+    """If not, a test must load it by its path."""
+
+
+class Project(NamedTuple):
+    files: dict[str, bytes]
+    import_path: list[str]
+    """Folders of the project, from its root."""
+    modules: list[Module]
+
+
+class Survivor(NamedTuple):
+    module: int
+    edit: Edit
+    tests: frozenset[int]
+    """The recordings of the tests that run the edited code."""
+
+
+class Finding(msgspec.Struct):
+    differs: bool | None = None
+    """Whether the suite's own calls give another result or state. None if that is not known."""
+    test: str | None = None
+    """A whole test file."""
+
+
+def find(pool: Pool, project: Project, survivors: Sequence[Survivor]) -> list[Finding]:
+    """Give a finding for each survivor. It is empty if the search in its function crashes."""
+    outlines = [Outline(module.source) for module in project.modules]
+    numbers: dict[object, list[int]] = {}
+    for number, each in enumerate(survivors):
+        function = outlines[each.module].function_around(each.edit)
+        numbers.setdefault((each.module, function), []).append(number)
+    groups = [[survivors[number] for number in group] for group in numbers.values()]
+    [attempt] = pool.call("bugkata.calls.searcher:search", [(project, groups)])
+    answers = attempt.events(list[Finding])
+    found: dict[int, Finding] = {}
+    for group, findings in zip(numbers.values(), answers, strict=False):
+        found.update(zip(group, findings or [], strict=False))
+    return [found.get(number, Finding()) for number in range(len(survivors))]
+
+
+class Function(NamedTuple):
+    """A function or method. Code outside them all counts as one without a name."""
+
+    owner: str
+    name: str
+    lines: range
+
+
+class Outline:
+    """Where the functions of a module lie."""
+
+    def __init__(self, source: str) -> None:
+        self.source, self.tree = source, ast.parse(source)
+        self._functions = [
+            Function(
+                top.name if isinstance(top, ast.ClassDef) else "",
+                node.name,
+                range(node.lineno, (node.end_lineno or 0) + 1),
+            )
+            for top in self.tree.body
+            for node in (top.body if isinstance(top, ast.ClassDef) else [top])
+            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+        ]
+
+    def function_around(self, edit: Edit) -> Function:
+        line, elsewhere = edit.line(self.source), Function("", "", range(sys.maxsize))
+        return next((each for each in self._functions if line in each.lines), elsewhere)

@@ -1,0 +1,305 @@
+"""In a child: varying a suite's calls until one shows a survivor to differ from its module.
+
+The search takes one function at a time, and counts its work in lines run, not in seconds. So it
+finds the same tests on every machine and with any number of jobs.
+"""
+
+import importlib
+import os
+import sys
+import tempfile
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+
+from bugkata.calls import splitting, testfile, witness
+from bugkata.calls.copies import Compiler, Copy, Trace
+from bugkata.calls.search import Finding, Module, Outline, Project, Survivor
+from bugkata.calls.signatures import Interface
+from bugkata.calls.steps import ANY, Difference, Raised, Step, agrees, hangs
+from bugkata.calls.titles import title
+from bugkata.calls.variations import Lines, Varier, with_named_arguments
+from bugkata.isolate.journal import Journal
+from bugkata.isolate.scratch import Scratch
+from bugkata.source.positions import SourceMap
+from bugkata.support import limits
+
+_VARIATIONS = 200
+"""For one function. The search goes on for as many again after each success."""
+_MOST_VARIATIONS = 1500
+_LINES_A_FUNCTION = 100_000
+_LINES_A_SURVIVOR = 40_000
+_COST_OF_A_FALSE_LEAD = _LINES_A_SURVIVOR // 3
+_TRIES_A_PATH = 120
+_TRIES_TO_SHRINK = 60
+_MOST_CALLS_STUDIED = 2000
+_SECONDS_A_TRY = 3.0
+
+
+def search(journal: Journal, task: tuple[Project, list[list[Survivor]]]) -> None:
+    """In a child: give the findings for each group of survivors in turn."""
+    project, groups = task
+    root = Scratch(Path(tempfile.mkdtemp()), project.files).root
+    os.chdir(root)
+    sys.path[:0] = [str(root / folder) for folder in project.import_path]
+    sys.dont_write_bytecode = True
+    warnings.simplefilter("ignore")
+    subjects: dict[int, Subject] = {}
+    for group in groups:
+        if (number := group[0].module) not in subjects:
+            journal.begin(limits.IMPORT_SECONDS)
+            subjects[number] = Subject(project.modules[number], root)
+        journal.add(Search(subjects[number], group, journal).run())
+
+
+class Subject:
+    """What the searches in one module share."""
+
+    def __init__(self, module: Module, root: Path) -> None:
+        self.module, self.outline = module, Outline(module.source)
+        self.source_map = SourceMap(module.source)
+        self.imported = _import(module, root)
+        self.compiler = Compiler(module.source, self.outline.tree, str(root / module.file))
+        self.reference = Copy(self.imported, self.compiler.unedited)
+        self.scenarios = splitting.split(module.recordings)
+        runs = [run for each in self.scenarios for run in each.runs]
+        calls = list(dict.fromkeys(step.code for run in runs for step in run))
+        self.interface = Interface(self.reference.module)
+        self.varier = Varier(self.interface, self.outline.tree, calls[:_MOST_CALLS_STUDIED])
+
+
+def _import(module: Module, root: Path) -> ModuleType:
+    """Import a module, and so its package. If that cannot be done, make an empty one."""
+    try:
+        if module.is_importable:
+            return importlib.import_module(module.name)
+    except (Exception, SystemExit):
+        pass
+    empty = sys.modules[module.name] = ModuleType(module.name)
+    empty.__file__ = str(root / module.file)
+    return empty
+
+
+@dataclass
+class _Target:
+    """A survivor, and how far the search for it has got."""
+
+    survivor: Survivor
+    reach: set[int] | None
+    """The lines of which one must run for it to differ, or None if any may do."""
+    finding: Finding
+    copy: Copy | None = None
+    spent: int = 0
+
+    @property
+    def is_open(self) -> bool:
+        return self.finding.test is None and self.spent < _LINES_A_SURVIVOR
+
+    def is_reached(self, trace: Trace) -> bool:
+        return self.reach is None or not self.reach.isdisjoint(trace.lines)
+
+
+class Search:
+    """The search for the survivors in one function."""
+
+    def __init__(self, subject: Subject, survivors: Sequence[Survivor], journal: Journal) -> None:
+        self._subject, self._reference, self._journal = subject, subject.reference, journal
+        self._function = subject.outline.function_around(survivors[0].edit)
+        self._targets = [
+            _Target(
+                each, subject.source_map.reach(each.edit.line(subject.module.source)), Finding()
+            )
+            for each in survivors
+        ]
+        self._tried: set[Lines] = set()
+        self._paths = Counter[frozenset[int]]()
+        """How often each set of the function's lines has run."""
+        self._seeds: list[tuple[Lines, Trace]] = []
+        """The calls that are worth varying, because each ran other lines."""
+        self._spent = 0
+
+    def run(self) -> list[Finding]:
+        self._reference.reload()
+        self._subject.varier.random.seed(0)
+        if self._reference.is_loaded:
+            own_calls = self._replay_the_suite()
+            self._spent = 0
+            for lines in own_calls:
+                # What is left of an iterator is read at the end, in one go.
+                self._try(tuple(line for line in lines if not line.startswith("next(")), seeds=3)
+            for lines, _ in self._seeds[:]:
+                self._try(with_named_arguments(lines))
+            self._spent = 0
+            self._call_from_nothing()
+            self._vary()
+        return [target.finding for target in self._targets]
+
+    def _replay_the_suite(self) -> list[Lines]:
+        """Find out which survivors the suite's own calls trigger. Give the calls that ran."""
+        subject = self._subject
+        tests = sorted({test for target in self._targets for test in target.survivor.tests})
+        runs: dict[Lines, list[tuple[int, list[Step]]]] = {}
+        for test in tests:
+            for run in subject.scenarios[test].runs:
+                runs.setdefault(tuple(step.code for step in run), []).append((test, run))
+        unsure = {test for test in tests if not subject.scenarios[test].is_whole}
+        unsure |= subject.module.incomplete
+        useful = []
+        for lines in sorted(runs, key=len):
+            trace = self._trace(lines, private=True) if self._has_time() else None
+            unlike = {test for test, run in runs[lines] if not (trace and _repeats(run, trace))}
+            unsure |= unlike
+            if trace and self._path(trace):
+                useful.append(lines)
+                if any(test not in unlike for test, _ in runs[lines]):
+                    self._note_differences(lines, trace)
+        for target in self._targets:
+            if target.finding.differs is False and not unsure.isdisjoint(target.survivor.tests):
+                target.finding.differs = None
+        return useful
+
+    def _note_differences(self, lines: Lines, trace: Trace) -> None:
+        for target in self._targets:
+            if target.finding.differs or not target.is_reached(trace):
+                continue
+            if (mutant := self._mutant(target)).is_loaded:
+                target.finding.differs = False
+                if mutant.difference(trace.steps):  # Earlier calls may have left it in a state.
+                    self._reference.reload()
+                    mutant.reload()
+                    is_steady = self._reference.record(lines, private=True) == trace.steps
+                    target.finding.differs = is_steady and bool(mutant.difference(trace.steps))
+
+    def _call_from_nothing(self) -> None:
+        """If no test makes a call that can be varied, make one up."""
+        if any(not _raises(trace) for _, trace in self._seeds):
+            return
+        interface, (owner, name, _) = self._subject.interface, self._function
+        is_public = name in (interface.methods.get(owner, {}) if owner else interface.callables)
+        members = [(owner, name)]
+        if not is_public and name != "__init__":  # Then any public function may lead to it.
+            members = [("", each) for each in interface.callables if each not in interface.methods]
+            members += [(kind, each) for kind, own in interface.methods.items() for each in own]
+        for member in members:
+            for lines in self._subject.varier.first_calls(*member):
+                trace = self._try(lines)
+                if not self._has_time() or (trace and not _raises(trace)):
+                    break
+
+    def _vary(self) -> None:
+        varier, turn, last_turn = self._subject.varier, 0, _VARIATIONS
+        while self._seeds and turn < last_turn and self._has_time() and (left := self._open()):
+            lines, trace = self._seeds[turn % len(self._seeds)]
+            seeds, turn = len(self._seeds), turn + 1
+            if turn % 7 == 0:
+                self._try(varier.with_wrong_type(lines), must_be_refused=True)
+            else:
+                lines = varier.vary(lines, trace.classes)
+                self._try(varier.vary(lines, trace.classes) if lines in self._tried else lines)
+            if len(self._seeds) > seeds or len(self._open()) < len(left):
+                last_turn = min(turn + _VARIATIONS, _MOST_VARIATIONS)
+
+    def _try(self, lines: Lines, seeds: int = 1, must_be_refused: bool = False) -> Trace | None:
+        """Make some calls on the module, and on each survivor that they reach.
+
+        The first few `seeds` that run the same lines are kept to be varied. Give the trace, if
+        the calls made sense.
+        """
+        if self._function.name != "__repr__":  # Its text is for people, and may change.
+            lines = tuple(line for line in lines if not line.startswith("repr("))
+        if not lines or lines in self._tried or not (self._open() and self._has_time()):
+            return None
+        self._tried.add(lines)
+        trace = self._trace(lines)
+        if not trace.steps:
+            return None
+        path = self._path(trace)
+        if not path or (must_be_refused and (path in self._paths or not _raises(trace))):
+            return trace
+        if not must_be_refused:
+            self._paths[path] += 1
+            if self._paths[path] <= seeds:
+                self._seeds.append((lines, trace))
+        for target in self._open() if self._paths[path] <= _TRIES_A_PATH else []:
+            if target.is_reached(trace):
+                self._compare(target, trace)
+        return trace
+
+    def _compare(self, target: _Target, trace: Trace) -> None:
+        target.spent += trace.cost
+        mutant = self._mutant(target)
+        if difference := mutant.difference(trace.steps):
+            if mutant.is_loaded and not hangs(difference.actual):  # A test that hangs is no help.
+                target.finding.test = self._test(mutant, trace.steps, difference)
+            target.spent += _COST_OF_A_FALSE_LEAD
+
+    def _test(self, mutant: Copy, steps: list[Step], difference: Difference) -> str | None:
+        """Write the shortest test that passes on a fresh module, and fails on a fresh mutant."""
+        reference, module = self._reference, self._subject.module
+
+        def differences(trials: Sequence[list[str]]) -> Iterator[Difference | None]:
+            for trial in trials:
+                self._journal.begin(_SECONDS_A_TRY)
+                yield mutant.difference(reference.record(trial))
+
+        lines = [step.code for step in steps[: difference.step + 1]]
+        fewer, _ = witness.shrink(
+            lines,
+            difference,
+            differences,
+            acceptable=lambda _, found: not hangs(found.actual),
+            simpler=witness.fewer_statements,
+            tries=_TRIES_TO_SHRINK,
+        )
+        for trial in [fewer] if fewer == lines else [fewer, lines]:
+            self._journal.begin(limits.IMPORT_SECONDS)
+            steps = reference.record(trial)
+            if not (found := mutant.difference(steps)):
+                continue
+            body = testfile.body(steps, found, taken=reference.visible)
+            checks, errors = "assert " in body or "pytest.raises(" in body, reference.errors
+            if checks and reference.passes(body, errors) and mutant.passes(body, errors) is False:
+                path = "" if module.is_importable else module.file
+                name = title(steps[found.step], found)
+                return testfile.whole(name, body, reference.visible | errors, module.name, path)
+        return None
+
+    def _trace(self, lines: Lines, private: bool = False) -> Trace:
+        self._journal.begin(_SECONDS_A_TRY)
+        trace = self._reference.trace(lines, private)
+        self._spent += trace.cost
+        return trace
+
+    def _mutant(self, target: _Target) -> Copy:
+        self._journal.begin(_SECONDS_A_TRY)
+        if target.copy is None:
+            code = self._subject.compiler.edited(target.survivor.edit)
+            target.copy = Copy(self._subject.imported, code)
+        return target.copy
+
+    def _path(self, trace: Trace) -> frozenset[int]:
+        return frozenset(line for line in trace.lines if line in self._function.lines)
+
+    def _open(self) -> list[_Target]:
+        return [target for target in self._targets if target.is_open]
+
+    def _has_time(self) -> bool:
+        return self._spent < _LINES_A_FUNCTION
+
+
+def _raises(trace: Trace) -> bool:
+    return isinstance(trace.steps[-1].answer, Raised)
+
+
+def _repeats(recorded: Sequence[Step], trace: Trace) -> bool:
+    """Tell whether calls go as they went in their test, which may have set up mocks or files."""
+
+    def is_same(then: Step, now: Step) -> bool:
+        if isinstance(then.answer, Raised) or isinstance(now.answer, Raised):
+            return then.answer == ANY or agrees(now.answer, then.answer)
+        return then.answer == ANY or then.code != now.code or agrees(now.answer, then.answer)
+
+    return bool(trace.steps) and all(map(is_same, recorded, trace.steps))
