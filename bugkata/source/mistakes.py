@@ -1,0 +1,304 @@
+"""The mistakes that people make, as edits to a module. Most of them leave something out.
+
+Each operator looks at one node of a function, and yields the changes that it can make there.
+"""
+
+import ast
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from bugkata.source.edit import Edit
+from bugkata.source.rewriting import Change, Function, Site, sites
+
+_CONVERSIONS = {"lower", "upper", "casefold", "title", "capitalize", "strip", "lstrip", "rstrip"}
+_COPIES = {"list", "dict", "set", "tuple", "copy", "deepcopy", "copy.copy", "copy.deepcopy"}
+_Jump = ast.Raise | ast.Return | ast.Continue | ast.Break
+_Container = ast.List | ast.Dict | ast.Set
+
+
+class Mistake(NamedTuple):
+    edit: Edit
+    description: str
+    """What the edited function does, such as "leaves out `.lower()`"."""
+
+
+def generate(source: str) -> list[Mistake]:
+    """List the mistakes that could be made in a module's functions, each result once."""
+    found: dict[str, Mistake] = {}
+    counts = Counter[str]()
+    for site in sites(source):
+        for operator, changes in OPERATORS.items():
+            for start, end, new, description in changes(site):
+                edited = source[:start] + new + source[end:]
+                if edited != source and edited not in found and site.still_compiles(edited):
+                    counts[site.title] += 1
+                    name = f"{site.title}__mistake_{counts[site.title]}"
+                    edit = Edit(name, "mistake", operator, start, end, new)
+                    found[edited] = Mistake(edit, description)
+    return list(found.values())
+
+
+def _guard(site: Site) -> Iterator[Change]:
+    """Leave out an `if` that refuses or skips a case."""
+    if _is_guard(site.node) and site.block and isinstance(site.node, ast.If):
+        yield site.removed(f"leaves out the check {site.quote(site.node.test)}")
+
+
+def _case(site: Site) -> Iterator[Change]:
+    """Leave out one of several cases, or treat every case like one of them."""
+    match node := site.node:
+        case ast.If(test, orelse=orelse) if site.is_elif:
+            last = node.body[-1] if orelse else node
+            yield site.lines_replaced(node, last, "", f"leaves out the case {site.quote(test)}")
+        case ast.If(test, body, []) if not _is_guard(node):
+            yield site.removed(f"leaves out the case {site.quote(test)}")
+            always = site.moved(body[0], body[-1], like=node)
+            yield site.lines_replaced(
+                node, node, always, f"does not ask whether {site.quote(test)}"
+            )
+        case ast.IfExp(test, body, orelse):
+            yield site.reduced_to(orelse, f"leaves out the case {site.quote(test)}")
+            yield site.reduced_to(body, f"does not ask whether {site.quote(test)}")
+
+
+def _condition(site: Site) -> Iterator[Change]:
+    """Leave out a part of a condition."""
+    match site.node:
+        case ast.BoolOp(op, values):
+            word = " and " if isinstance(op, ast.And) else " or "
+            for value in values:
+                rest = word.join(site.operand(each) for each in values if each is not value)
+                yield site.replaced(rest, f"leaves out the condition {site.quote(value)}")
+        case ast.Compare(low, [_, _], [middle, high]):
+            start, end = site.span(site.node)
+            lower, upper = site.span(middle)
+            yield Change(start, lower, "", f"leaves out the limit {site.quote(low)}")
+            yield Change(upper, end, "", f"leaves out the limit {site.quote(high)}")
+        case ast.comprehension(iter=items, ifs=[test]):
+            start, end = site.span(items)[1], site.span(test)[1]
+            yield Change(start, end, "", f"leaves out the condition {site.quote(test)}")
+
+
+def _none(site: Site) -> Iterator[Change]:
+    """Take 0 or an empty value for None."""
+    match site.node:
+        case ast.Compare(value, [ast.Is() | ast.IsNot() as op], [ast.Constant(None)]):
+            new = site.operand(value) if isinstance(op, ast.IsNot) else f"not {site.operand(value)}"
+            yield site.replaced(new, f"treats a zero or empty {site.quote(value)} like `None`")
+
+
+def _conversion(site: Site) -> Iterator[Change]:
+    """Leave out a change of case, or the stripping of spaces."""
+    match site.node:
+        case ast.Call(ast.Attribute(text, name)) if name in _CONVERSIONS:
+            yield site.reduced_to(text, f"leaves out `.{name}()` after {site.quote(text)}")
+
+
+def _rounding(site: Site) -> Iterator[Change]:
+    match site.node:
+        case ast.Call(ast.Name("round"), [value, *digits]):
+            yield site.reduced_to(value, f"does not round {site.quote(value)}")
+            if not digits:
+                yield site.replaced(f"int({site.text(value)})", "cuts off where it should round")
+        case ast.BinOp(left, ast.Div(), right):
+            start, end = site.span(left)[1], site.span(right)[0]
+            new = site.source[start:end].replace("/", "//", 1)
+            yield Change(start, end, new, f"drops the remainder of {site.quote(site.node)}")
+
+
+def _limit(site: Site) -> Iterator[Change]:
+    """Leave out what keeps a value within bounds."""
+    match site.node:
+        case ast.Call(ast.Name("min" | "max"), [one, other], []):
+            for kept, limit in ((one, other), (other, one)):
+                if not _is_constant(kept):
+                    yield site.reduced_to(kept, f"leaves out the limit {site.quote(limit)}")
+        case ast.Call(ast.Name("abs"), [value]):
+            yield site.reduced_to(value, f"lets {site.quote(value)} be negative")
+        case ast.BinOp(value, ast.Mod(), size) if isinstance(value, ast.BinOp):
+            yield site.reduced_to(value, f"does not wrap around at {site.quote(size)}")
+        case ast.Subscript(items, ast.Slice(lower, upper, None), ast.Load()) if lower or upper:
+            yield site.reduced_to(items, f"takes all of {site.quote(items)}, and not a part")
+
+
+def _order(site: Site) -> Iterator[Change]:
+    """Leave out a sort, its key or its direction."""
+    match site.node:
+        case ast.Call(ast.Name("sorted" | "reversed" as name), [items]):
+            verb = "sort" if name == "sorted" else "reverse"
+            yield site.replaced(f"list({site.text(items)})", f"does not {verb} {site.quote(items)}")
+        case ast.keyword("key" | "reverse") if isinstance(site.parent, ast.Call):
+            rest = [
+                each for each in site.parent.args + site.parent.keywords if each is not site.node
+            ]
+            new = f"{site.text(site.parent.func)}({', '.join(map(site.text, rest))})"
+            yield Change(*site.span(site.parent), new, f"leaves out {site.quote(site.node)}")
+        case ast.Tuple([first, second]) if isinstance(site.parent, ast.Lambda):
+            yield site.replaced(site.text(second), f"does not order by {site.quote(first)}")
+
+
+def _tie_break(site: Site) -> Iterator[Change]:
+    match site.node:
+        case ast.Tuple([*others, last]) if others and isinstance(site.parent, ast.Lambda):
+            new = ", ".join(map(site.text, others))
+            new = new if len(others) == 1 else f"({new})"
+            yield site.replaced(new, f"does not break ties by {site.quote(last)}")
+
+
+def _copy(site: Site) -> Iterator[Change]:
+    """Use a container itself in place of a copy."""
+    match node := site.node:
+        case ast.Call(ast.Attribute(original, "copy"), []) | ast.Subscript(
+            original, ast.Slice(None, None, None), ast.Load()
+        ):
+            yield site.reduced_to(original, f"does not copy {site.quote(original)}")
+        case ast.Call(maker, [ast.Name() | ast.Attribute() | ast.Subscript() as original], []):
+            if ast.unparse(maker) in _COPIES:
+                yield site.reduced_to(original, f"does not copy {site.quote(original)}")
+        case ast.Assign([target], ast.Call(ast.Name("sorted"), [ast.Name(name)], keywords)):
+            copy, options = site.text(target), ", ".join(map(site.text, keywords))
+            new = f"{copy} = {name}\n{site.indent(node)}{copy}.sort({options})"
+            yield site.replaced(new, f"sorts `{name}` itself, and not a copy")
+
+
+def _update(site: Site) -> Iterator[Change]:
+    """Leave out a statement that changes something."""
+    if site.function.name != "__init__" and site.block and _is_update(site.node, site.function):
+        yield site.removed(f"leaves out {site.quote(site.node)}")
+
+
+def _total(site: Site) -> Iterator[Change]:
+    """Overwrite what should be added to."""
+    match site.node:
+        case ast.AugAssign(target, ast.Add(), value):
+            new = f"{site.text(target)} = {site.text(value)}"
+            yield site.replaced(new, f"overwrites {site.quote(target)}, and should add to it")
+        case ast.BinOp(earlier, ast.Add(), value) if _is_stored(site.parent):
+            yield site.reduced_to(value, f"forgets to add {site.quote(earlier)}")
+
+
+def _early_update(site: Site) -> Iterator[Change]:
+    """Change the state before the check that may refuse the call."""
+    guard, later = site.node, site.following
+    if not (_is_guard(guard) and isinstance(guard, ast.If)):
+        return
+    steps = [each for each in later if not _is_guard(each)]
+    update = next((each for each in steps if _is_update(each, site.function)), None)
+    if update:
+        first = steps[: steps.index(update) + 1]
+        checks = [each for each in [guard, *later[: later.index(update)]] if each not in first]
+        new = "".join(site.moved(each, each, like=guard) for each in first + checks)
+        description = f"does {site.quote(update)} before it checks {site.quote(guard.test)}"
+        yield site.lines_replaced(guard, update, new, description)
+
+
+def _iteration(site: Site) -> Iterator[Change]:
+    """Leave out the last or the first round of a loop."""
+    if not (isinstance(site.parent, ast.For | ast.comprehension) and site.parent.iter is site.node):
+        return
+    match site.node:
+        case ast.Call(ast.Name("range"), [end] | [_, end]):
+            text = site.text(end)
+            new = text.removesuffix(" + 1") if text.endswith(" + 1") else f"{text} - 1"
+            yield Change(*site.span(end), new, "ends its loop one round early")
+        case ast.Name() | ast.Attribute() | ast.Call(ast.Attribute(attr="split" | "splitlines")):
+            items = site.text(site.node)
+            yield site.replaced(f"{items}[:-1]", f"skips the last of {site.quote(site.node)}")
+            yield site.replaced(f"{items}[1:]", f"skips the first of {site.quote(site.node)}")
+
+
+def _early_exit(site: Site) -> Iterator[Change]:
+    """Leave a loop after its first round, or at the first item that should be skipped."""
+    match site.node, site.following:
+        case ast.For(body=body, orelse=[]) | ast.While(body=body, orelse=[]), [ast.Return() as end]:
+            inside = site.moved(end, end, like=body[-1])
+            yield site.lines_replaced(end, end, inside, "returns inside its loop")
+        case ast.Continue(), _:
+            yield site.replaced("break", "ends its loop where it should skip one item")
+
+
+def _shared_state(site: Site) -> Iterator[Change]:
+    """Make one container where each object, or each row, needs its own."""
+    match site.node:
+        case ast.Assign([ast.Attribute(ast.Name("self"), name)], value) | ast.AnnAssign(
+            ast.Attribute(ast.Name("self"), name), value=ast.expr() as value
+        ) if site.parent is site.function and site.function.name == "__init__":
+            is_fresh = isinstance(value, _Container) or ast.unparse(value).endswith("()")
+            if is_fresh and not site.function.decorator_list:
+                start, removal = site.line_start(site.function), site.removed("")
+                shared = f"{site.indent(site.function)}{name} = {site.text(value)}\n\n"
+                new = shared + site.source[start : removal.start] + removal.new
+                yield Change(start, removal.end, new, f"shares `{name}` among all its objects")
+        case ast.ListComp(
+            ast.List() | ast.BinOp(ast.List()) as row,
+            [ast.comprehension(ast.Name("_"), ast.Call(ast.Name("range"), [size]), [])],
+        ):
+            new = f"[{site.text(row)}] * {site.operand(size)}"
+            yield site.replaced(new, "uses one and the same list for every row")
+
+
+def _variable(site: Site) -> Iterator[Change]:
+    """Use the wrong one of two variables that are alike."""
+    node = site.node
+    if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+        for group in site.like_variables:
+            for other in [name for name in group if name != node.id and node.id in group][:1]:
+                yield site.replaced(other, f"uses `{other}` where it should use `{node.id}`")
+
+
+def _error(site: Site) -> Iterator[Change]:
+    """Return quietly where an error is due."""
+    match site.node:
+        case ast.Raise(ast.Call(kind) | (ast.Name() as kind)):
+            yield site.replaced("return None", f"returns where it should raise {site.quote(kind)}")
+
+
+def _is_guard(node: ast.AST) -> bool:
+    return isinstance(node, ast.If) and not node.orelse and isinstance(node.body[-1], _Jump)
+
+
+def _is_constant(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant) or ast.unparse(node).isupper()
+
+
+def _is_stored(node: ast.AST) -> bool:
+    return isinstance(node, ast.Assign) and not isinstance(node.targets[0], ast.Name)
+
+
+def _is_update(node: ast.AST, function: Function) -> bool:
+    match node:
+        case ast.AugAssign() | ast.Delete() | ast.Expr(ast.Call()):
+            return True
+        case ast.Assign([ast.Name(name)]):
+            return name in _names_before(node.lineno, function)
+    return _is_stored(node)
+
+
+def _names_before(line: int, function: Function) -> set[str]:
+    """Name the parameters of a function, and the variables that it uses above a line."""
+    nodes = list(ast.walk(function))
+    names = {each.id for each in nodes if isinstance(each, ast.Name) and each.lineno < line}
+    return names | {each.arg for each in nodes if isinstance(each, ast.arg)}
+
+
+OPERATORS: dict[str, Callable[[Site], Iterator[Change]]] = {
+    "guard": _guard,
+    "case": _case,
+    "condition": _condition,
+    "none": _none,
+    "conversion": _conversion,
+    "rounding": _rounding,
+    "limit": _limit,
+    "tie-break": _tie_break,
+    "order": _order,
+    "copy": _copy,
+    "update": _update,
+    "total": _total,
+    "early-update": _early_update,
+    "iteration": _iteration,
+    "early-exit": _early_exit,
+    "shared-state": _shared_state,
+    "variable": _variable,
+    "error": _error,
+}
