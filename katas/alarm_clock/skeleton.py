@@ -1,7 +1,7 @@
 """Your tests of alarm_clock.py. This skeleton is weak on purpose: it tests one error."""
 
 import pytest
-from alarm_clock import read_time, snooze  # noqa: F401
+from alarm_clock import read_time, snooze
 
 
 def test_a_time_is_read_as_minutes_since_midnight():

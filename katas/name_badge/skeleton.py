@@ -1,6 +1,6 @@
 """Your tests of name_badge.py. This skeleton is weak on purpose: it tests one rule of four."""
 
-from name_badge import full_name, initials, list_name, username  # noqa: F401
+from name_badge import full_name, initials, list_name, username
 
 
 # pytest runs each function whose name starts with test_.

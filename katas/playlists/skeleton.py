@@ -1,6 +1,6 @@
 """Your tests of playlists.py. This skeleton is weak on purpose: it tests one function."""
 
-from playlists import Playlist, by_title, joined  # noqa: F401
+from playlists import Playlist, by_title, joined
 
 
 def test_joined_leaves_its_arguments_as_they_were():

@@ -2,7 +2,7 @@
 
 from hypothesis import example, given
 from hypothesis import strategies as st
-from split_bill import from_text, split, to_text  # noqa: F401
+from split_bill import from_text, split, to_text
 
 # A strategy says which values Hypothesis may try.
 amounts = st.integers(min_value=0, max_value=1_000_000)

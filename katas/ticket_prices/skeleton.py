@@ -1,7 +1,7 @@
 """Your tests of ticket_prices.py. This skeleton is weak on purpose: it tests one boundary."""
 
 import pytest
-from ticket_prices import discount, is_open, price  # noqa: F401
+from ticket_prices import discount, is_open, price
 
 
 # pytest runs this test once for each row, and passes the row's values as age and expected.
