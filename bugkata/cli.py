@@ -22,7 +22,7 @@ def bugkata() -> None:
     """Katas that score a test suite by the bugs it catches.
 
     \b
-    To learn:  bugkata start mancala my-kata
+    To learn:  bugkata next
     To grade:  bugkata grade test_mancala.py
     """
 

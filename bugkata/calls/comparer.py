@@ -83,6 +83,21 @@ class Comparer:
         failure = next(self.failures(), None)
         return failure and self.finding(failure)
 
+    def first_new(self, others: Sequence[Candidate]) -> Finding | None:
+        """Find a short case that the module gets wrong, and that the `others` all get right."""
+
+        def was_right(lines: list[str], difference: Difference) -> bool:
+            trial = [lines[: difference.step + 1]]
+            return not any(next(Comparer(self.scenarios, e).differences(trial)) for e in others)
+
+        failures = sorted(self.failures(), key=lambda failure: len(failure.lines))
+        for failure in failures:
+            steps = self.scenarios.recordings[failure.number][: len(failure.lines)]
+            replies = (next(iter(version([steps], 1)), []) for version in others)
+            if not any(first_difference(steps, each) for each in replies):
+                return {**self.finding(failure, was_right), "introduced": True}
+        return None
+
     def by_rule(self, start: Candidate | None = None) -> list[Finding]:
         """Give a short witness for each separate fault, at most one for a rule.
 

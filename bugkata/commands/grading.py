@@ -134,7 +134,7 @@ def _stage_with_its_kata(path: Path, chosen: "Kata", free: bool) -> "tuple[Kata,
 
 
 @click.command()
-@click.argument("board", type=options.PATH, required=False)
+@click.argument("board", type=options.PATH, required=False, metavar="[FILE|FOLDER]")
 @options.kata
 @options.bugs
 @options.feedback
@@ -146,21 +146,24 @@ def check(
     feedback: str | None,
     output_format: str,
 ) -> None:
-    """Judge a board: which inherited defects remain, and what else is wrong.
+    """Say whether your code is correct, and if not, which rules it breaks.
 
-    BOARD is the module's file. Without it, the workspace's is checked.
+    Name the module's file, or the folder that holds it. Without either, the
+    workspace's code is checked.
     """
     from bugkata.grade import check
-    from bugkata.kata import manifest
     from bugkata.learn import workspace
     from bugkata.report.checking import check_data, check_text
 
     here = workspace.find(board)
-    if board and not kata_name and not here and board.stem.replace("_", "-") in manifest.built_in():
-        kata_name = board.stem
+    if board and not (kata_name or here):
+        kata_name = _kata_named_like(board)
     chosen = options.load_kata(kata_name, bugs, here)
-    if board is None or board.is_dir():
-        board = (board or (here.folder if here else Path())) / f"{chosen.module}.py"
+    board = board or (here.folder if here else Path())
+    if board.is_dir():
+        board = board / chosen.file_names[0]
+    elif board.is_file() and board.name in chosen.file_names:
+        board = board.with_name(chosen.file_names[0])
     result = check.check(chosen, board)
     report = check_data(result, chosen, options.feedback_level(feedback, here), own_faults=True)
     if output_format == "json":
@@ -168,3 +171,12 @@ def check(
     else:
         click.echo(check_text(report))
     sys.exit(0 if result.correct else 1)
+
+
+def _kata_named_like(path: Path) -> str | None:
+    """Find the built-in kata whose module is a file, or is the only one in a folder."""
+    from bugkata.kata import manifest
+
+    stems = [file.stem for file in path.glob("*.py")] if path.is_dir() else [path.stem]
+    names = [name for name, folder in manifest.built_in().items() if folder.name in stems]
+    return names[0] if len(names) == 1 else None

@@ -1,39 +1,14 @@
 """`start`, `hint`, `watch`, `history` and `play`."""
 
 import os
-import re
 import shlex
-import shutil
 import sys
 from pathlib import Path
 
 import click
 
-from bugkata.commands import options
+from bugkata.commands import options, wording
 from bugkata.support.problem import Problem
-
-
-def command_name() -> str:
-    """Give the words that run this bugkata from any folder."""
-    if shutil.which("bugkata"):
-        return "bugkata"
-    script = shutil.which("bugkata", path=Path(sys.executable).parent)
-    return _quoted([script] if script else [sys.executable, "-m", "bugkata"])
-
-
-def _quoted(words: list[str]) -> str:
-    """Quote words so that the shells of Windows take them too, wherever that can be done."""
-
-    def quote(word: str) -> str:
-        if re.fullmatch(r"([A-Z]:[\w\\.-]*|[\w/.-]+)", word):
-            return word
-        return (
-            f'"{word}"'
-            if re.fullmatch(r"([A-Z]:[\w\\. -]*|[\w/. -]+)", word)
-            else shlex.quote(word)
-        )
-
-    return " ".join(map(quote, words))
 
 
 @click.command()
@@ -41,7 +16,7 @@ def _quoted(words: list[str]) -> str:
 @options.kata
 @options.bugs
 @click.option(
-    "--deal", type=click.IntRange(1), metavar="N", help="Build a fresh module with N known bugs."
+    "--deal", type=click.IntRange(1), metavar="N", help="Build fresh code with N known bugs."
 )
 @click.option("--seed", metavar="TEXT", help="The same seed deals the same bugs. [default: random]")
 @click.option("--handout", is_flag=True, help="Leave out every way to the answers, for a class.")
@@ -53,14 +28,14 @@ def start(
     seed: str | None,
     handout: bool,
 ) -> None:
-    """Make a workspace: the buggy module, its specification and a skeleton suite."""
+    """Make a workspace: code with bugs, its specification and a first test."""
     from bugkata.learn import deal as dealing
     from bugkata.learn import workspace
     from bugkata.support.terminal import count, plain
 
     names = (kata_name, *names) if kata_name else names
     if len(names) not in (1, 2):
-        raise click.UsageError("Name a kata, as in: bugkata start mancala")
+        raise click.UsageError("Name a kata, as in: bugkata start mancala. Or run: bugkata next")
     if seed is not None and not deal:
         raise click.UsageError("--seed picks the bugs of a deal. Give --deal N too.")
     kata, tickets = options.load_kata(names[0], bugs), []
@@ -71,17 +46,15 @@ def start(
         kata = dealing.dealt(kata, tickets)
     here = workspace.Workspace(folder, kata.name, bugs, tickets, kata.module * handout)
     note = workspace.create(here, kata)
-    defects = count(len(kata.inherited), "defect") if kata.inherited else "defects"
-    click.echo(f"{folder} is ready. {kata.module}.py hides {defects}.")
-    if seed is not None:
-        click.echo(f"To deal them again: --deal {deal} --seed {plain(shlex.quote(seed))}")
     if handout:
+        click.echo(f"{folder} is ready. Its code has {count(len(kata.inherited), 'bug')}.")
         click.echo("It holds no answers and no way to them. Give the folder to your learners.")
-        return
-    click.echo(f"Read SPEC.md, then expose them one by one in test_{kata.module}.py.")
-    if note:
-        click.echo(note)
-    click.echo(f"\nNext:\n  cd {_quoted([str(folder)])}\n  {command_name()} watch")
+    else:
+        click.echo(wording.welcome(kata, folder, note))
+    if seed is not None:
+        click.echo(
+            f"\nTo deal the same bugs again: --deal {deal} --seed {plain(shlex.quote(seed))}"
+        )
 
 
 @click.command()
@@ -94,7 +67,9 @@ def hint(kata_name: str | None, bugs: Path | None, jobs: int | None) -> None:
     from bugkata.learn import hints, workspace
     from bugkata.learn.assess import Assessor
     from bugkata.learn.progress import assess
-    from bugkata.report.progress import ProgressEntry, hint_text, progress_data, step_lines
+    from bugkata.report.progress import hint_data, progress_data
+    from bugkata.report.progress_text import ending_lines, goal_lines, hint_text, step_lines
+    from bugkata.report.shapes import ProgressEntry
     from bugkata.suite.staging import stage
     from bugkata.support import cache, files
     from bugkata.support.terminal import Status
@@ -112,18 +87,23 @@ def hint(kata_name: str | None, bugs: Path | None, jobs: int | None) -> None:
 
     here = options.workspace()
     kata = options.load_kata(kata_name, bugs, here)
-    inputs, kind = (
-        files.digest(repr(kata), here.digest()),
-        tuple[ProgressEntry, hints.Ladder | None],
+    # A commit changes the advice on a red test, and moves the time of git's index.
+    index = here.folder / ".git" / "index"
+    committed = str(index.stat().st_mtime_ns) if index.is_file() else ""
+    inputs = files.digest(repr(kata), here.digest(), committed)
+    step, ladder = cache.remembered(
+        f"next step in {here.folder}", inputs, tuple[ProgressEntry, hints.Ladder | None], find
     )
-    step, ladder = cache.remembered(f"next step in {here.folder}", inputs, kind, find)
-    if step["step"] == "done":
-        click.echo("No hints are left: your code is correct and your tests catch everything.")
-        return
+    if ending := step["ending"]:
+        click.echo("\n".join(goal_lines(step)))
+        if step["step"] == "done":
+            click.echo("\n".join([*ending_lines(ending), "No hints are left."]))
+            return
+        click.echo("You may go on to the next kata: bugkata next\n")
     click.echo("\n".join(step_lines(step)))
     if ladder and ladder.hints:
         number = hints.take(ladder, here.folder / workspace.HINTS)
-        click.echo(f"\n{hint_text(ladder, number)}")
+        click.echo(f"\n{hint_text(hint_data(ladder, number))}")
         if number < len(ladder.hints):
             click.echo("\nFor more, ask again: bugkata hint")
 
@@ -161,7 +141,7 @@ def watch(
 @options.output_format
 @options.jobs
 def history(kata_name: str | None, bugs: Path | None, output_format: str, jobs: int | None) -> None:
-    """Grade each commit, and show whether each defect's test came before its fix."""
+    """Grade each commit, and show whether each bug's test came before its fix."""
     from bugkata.isolate.pool import Pool
     from bugkata.learn.git import Git, GitFailed
     from bugkata.learn.history import MOST_COMMITS, read
@@ -193,9 +173,9 @@ def history(kata_name: str | None, bugs: Path | None, output_format: str, jobs: 
 @click.command()
 @click.argument("name", required=False, metavar="[KATA]")
 @options.kata
-@click.option("--buggy", is_flag=True, help="Play on the buggy board, to feel its bugs.")
+@click.option("--buggy", is_flag=True, help="Play on the buggy code, to feel its bugs.")
 def play(name: str | None, kata_name: str | None, buggy: bool) -> None:
-    """Play a kata's game at the console. In a workspace it uses your own board."""
+    """Play a kata's game at the console. In a workspace it uses your own code."""
     from bugkata.calls.given import provide
     from bugkata.calls.player import load
     from bugkata.calls.scenarios import compiled

@@ -72,7 +72,7 @@ def workspace() -> "Workspace":
 
     if here := find():
         return here
-    raise Problem("This is not a workspace. Go into one, or make one: bugkata start mancala")
+    raise Problem("This is not a workspace. Go into one, or make one: bugkata next")
 
 
 def require_page_name(path: Path | None) -> None:

@@ -1,4 +1,4 @@
-"""The next step when something fails: a board that does not load, a hang, a red or wrong test."""
+"""The next step when something fails: code that does not load, a hang, a red or wrong test."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -10,21 +10,37 @@ from bugkata.calls import witness
 from bugkata.calls.probes import Probes
 from bugkata.calls.steps import Step
 from bugkata.grade.check import Board, Unusable
-from bugkata.learn import diagnosis, hints, memory, suspects
+from bugkata.judge.baseline import Verdict
+from bugkata.kata.witnesses import needs_pytest
+from bugkata.learn import diagnosis, hints, memory, slips, suspects
 from bugkata.learn.assess import Assessor, find_hang
+from bugkata.learn.diagnosis import WrongCall
+from bugkata.learn.drawing import Artist, Picture
 from bugkata.learn.failures import Failures
+from bugkata.learn.git import Git, GitFailed
 from bugkata.learn.hints import Ladder
 from bugkata.learn.standing import EXPOSED, Hang, Standing
+from bugkata.learn.suite_source import SuiteSource, file_of, short_name
 from bugkata.learn.suspects import Suspect
+from bugkata.learn.wrong_tests import Explanation
+from bugkata.support.files import decode
 
-Kind = Literal[
+StepKind = Literal[
     "repair", "hang", "red", "invalid", "incomplete", "guard", "hunt", "strengthen", "done"
 ]
+
+_SHOWN_CALLS = 4
+_LOOP_HINT = "Each pass through a loop must bring its end nearer, whichever branch it takes."
+_RED_HINT = (
+    "Work out the test's calls on paper from SPEC.md. Then follow them through your code, line by "
+    "line, and find the first place where the two differ."
+)
+_WRONG_HINT = "Take each expected value from SPEC.md, never from what your code answers."
 
 
 @dataclass
 class Advice:
-    kind: Kind
+    kind: StepKind
     text: str
     ladder: Ladder | None = None
     test: str | None = None
@@ -32,18 +48,25 @@ class Advice:
     evidence: list[str] = field(default_factory=list)
     """Sentences, and lines of a failure."""
     example: str = ""
-    """Calls that show the fault, as Python."""
+    """Python that shows the bug, or how to write the test."""
     suspects: list[Suspect] = field(default_factory=list)
+    pictures: list[Picture] = field(default_factory=list)
 
 
-_SHOWN_CALLS = 4
-
-
+@dataclass
 class Adviser:
-    def __init__(self, assessor: Assessor, standing: Standing, path: Path, detailed: bool) -> None:
-        """Unless `detailed`, the advice names no rule and gives none of the rules' answers."""
-        self.assessor, self.standing, self.path, self.detailed = assessor, standing, path, detailed
-        self._grade, self._kata, self._file = standing.grade, standing.grade.kata, path.name
+    assessor: Assessor
+    standing: Standing
+    path: Path
+    """The learner's main module."""
+    source: SuiteSource
+    explanations: dict[str, Explanation]
+    """Why tests are invalid, by id."""
+    detailed: bool
+    """If not, the advice names no rule and gives none of the rules' answers."""
+
+    def __post_init__(self) -> None:
+        self._grade, self._kata = self.standing.grade, self.standing.grade.kata
 
     @cached_property
     def board(self) -> Board:
@@ -53,22 +76,45 @@ class Adviser:
     def failures(self) -> Failures:
         return Failures(self.standing, self.board)
 
+    @cached_property
+    def artist(self) -> Artist:
+        return Artist(self._kata, self.failures.scenarios.fixed)
+
     def first_step(self) -> Advice | None:
-        """Give the most urgent step, or None if every test is valid and green."""
-        finders = (self._unusable, self._hangs, self._red, self._invalid)
+        """Give the most urgent step, or None if every test runs, is valid and is green."""
+        finders = (self._unusable, self._hangs, self._red, self._invalid, self._slips)
         return next((advice for find in finders for advice in find()), None)
 
     def try_out(self, body: str) -> tuple[bool, list[Step]]:
-        """Tell whether the body of a test passes on the board, and give its calls."""
+        """Tell whether a witness passes on the learner's code, and give its calls."""
+        if needs_pytest(body):
+            return False, []
         try:
             return Probes(self.failures.scenarios.fixed, self.board).run([body])[0]
         except Unusable:
             return False, []
 
+    def wrong_call_in(self, lines: list[str]) -> WrongCall | None:
+        """Find where the learner's code goes wrong in some calls, if it does."""
+        scenarios = self.failures.scenarios
+        steps = [Step(each.code, each.answer) for each in diagnosis.with_states(scenarios, lines)]
+        try:
+            replies = next(self.board([steps], 1), []) if steps else []
+            return diagnosis.wrong_call(scenarios, self.board, steps, replies)
+        except Unusable:
+            return None
+
     def hang_in(self, body: str, steps: list[Step]) -> Advice | None:
         """Tell of a hang in a test that is not the learner's own."""
         hang = find_hang(self.board, steps)
         return hang and self._hang(hang, "One of these calls never returns.", body)
+
+    def draw(self, lines: list[str]) -> list[Picture]:
+        """Draw what the rules and the learner's code make of the last of some calls."""
+        try:
+            return self.artist.wrong_code(lines, self.board) if self.detailed else []
+        except Unusable:
+            return []
 
     def _unusable(self) -> Iterator[Advice]:
         if self.standing.check.message and not self.standing.hang:
@@ -79,15 +125,14 @@ class Adviser:
         if hang := standing.hang:
             test, calls = standing.name(standing.run.stopped[0]), hang.calls
             call = diagnosis.readable(witness.natural(calls[-1]), calls)
-            shown = (
-                diagnosis.readable("\n".join(calls), calls) if len(calls) <= _SHOWN_CALLS else ""
-            )
-            yield self._hang(hang, f"{call} never returns, so {test} hangs.", shown, test)
+            shown = "\n".join(calls) if len(calls) <= _SHOWN_CALLS else ""
+            what = f"{call} never returns, so {short_name(test)} hangs."
+            yield self._hang(hang, what, diagnosis.readable(shown, calls), test)
         for key, outcome in standing.run.tests.items():
             if outcome.cut and key in standing.baseline.tests:
                 text = (
-                    f"{standing.name(key)} never ends on your {self._file}, though it does on a "
-                    "correct one. It may be waiting for an answer that never comes."
+                    f"{short_name(standing.name(key))} never ends on your code, though it does on "
+                    "the correct code. It may be waiting for an answer that never comes."
                 )
                 yield self._failure("hang", key, text)
         for body in (each["witness"] for each in standing.check.findings if each["symptom"]):
@@ -96,13 +141,14 @@ class Adviser:
 
     def _hang(self, hang: Hang, what: str, example: str, test: str | None = None) -> Advice:
         loops = suspects.loops(self.standing.source, hang.lines)
-        lines = loops or hang.lines[-1:]
-        place = f"line {lines[0]} of {self._file}" if lines else f"the loops of {self._file}"
-        nudge = "Each pass through a loop must bring its end nearer, whichever branch it takes."
+        lines, place = loops or hang.lines[-1:], "the loops in your code"
+        if lines:
+            file, line = self._kata.place(self.standing.source, lines[0])
+            place = f"{'the loop on ' if loops else ''}line {line} of {file}"
         return Advice(
             kind="hang",
-            text=f"{what} Look at {'the loop on ' if loops else ''}{place}.",
-            ladder=hints.for_repair(self._kata, "hang", None, nudge),
+            text=f"{what} Look at {place}.",
+            ladder=hints.for_repair(self._kata, "hang", None, _LOOP_HINT),
             test=test,
             example=example,
             suspects=[Suspect(line, 1.0) for line in lines],
@@ -110,22 +156,35 @@ class Adviser:
 
     def _red(self) -> Iterator[Advice]:
         """A test that was green comes first, for the change that broke it is fresh in the mind."""
-        standing, file = self.standing, self._file
-        earlier, red = memory.last_green(standing, self.path), standing.red
-        for key in filter(earlier.__contains__, red):
-            text = f"{standing.name(key)} passed before you changed {file}, and now it fails."
-            yield self._failure("red", key, f"{text} Look at that change first.", earlier[key])
-        start = self._kata.buggy
-        for key in filter(
-            self.failures.passes_at_the_start, red if standing.source != start else []
-        ):
-            text = f"{standing.name(key)} passes on the {file} that you began with, but not now."
-            yield self._failure("red", key, f"{text} Look at your changes first.", start)
-        for key in red:
-            text = f"Mend {file} until {standing.name(key)} passes, then commit."
-            yield self._failure("red", key, f"{text} That test is valid, so it proves a bug.")
+        standing, start = self.standing, self._kata.buggy
+        names = {key: short_name(standing.name(key)) for key in standing.red}
+        earlier = memory.last_green(standing, self.path)
+        for key, name in names.items():
+            if key in earlier:
+                text = f"{name} passed before you changed your code, and now it fails."
+                yield self._failure("red", key, f"{text} Look at that change first.", earlier[key])
+        for key, name in names.items():
+            if standing.source != start and self.failures.passes_at_the_start(key):
+                text = f"{name} passes on the code that you began with, but not now."
+                yield self._failure("red", key, f"{text} Look at your changes first.", start)
+        for key, name in names.items():
+            task = "Fix your code until it passes."
+            if self._is_uncommitted(standing.name(key)):
+                task = "Commit the test while it is red, then fix your code until it passes."
+            yield self._failure("red", key, f"{name} has found a bug. {task}")
 
-    def _failure(self, kind: Kind, key: str, text: str, earlier: str | None = None) -> Advice:
+    def _is_uncommitted(self, test: str) -> bool:
+        """Tell whether the workspace has a repository, whose last commit lacks a test."""
+        if not (self.path.parent / ".git").exists():
+            return False
+        try:
+            committed = Git(self.path.parent).files("HEAD")
+        except GitFailed:
+            return False
+        text = self.source.texts.get(file_of(test), "")
+        return text not in map(decode, committed.values())
+
+    def _failure(self, kind: StepKind, key: str, text: str, earlier: str | None = None) -> Advice:
         """Explain a test that fails. It passes on the `earlier` source, if one is given."""
         run, test = self.standing.run, self.standing.name(key)
         outcome, call = run.tests.get(key), self.failures.wrong_call(key)
@@ -135,33 +194,60 @@ class Adviser:
         elif not (outcome and outcome.cut):
             advice.evidence = [outcome.reason if outcome else run.load_error(key) or ""]
         if call and self.detailed:
-            advice.evidence.append(f"First wrong: {call.sentence}")
-        nudge = (
-            "Work the test's calls by hand from SPEC.md, then follow them through the suspect "
-            "lines. `git diff` shows what you have changed since your last commit."
-        )
-        exposed = [each for each, state in self.standing.defects() if state == EXPOSED]
-        bugs = [each.bug for each in exposed if test in each.caught_by and not earlier][:1]
-        titles = [f"The test exposes {bug.id}. {bug.title}" for bug in bugs]
+            self._show(advice, call)
+        found = [each for each, state in self.standing.defects() if state == EXPOSED]
+        bugs = [each.bug for each in found if test in each.caught_by and not earlier]
         rule = bugs[0].rule if bugs else None
-        advice.ladder = hints.for_repair(self._kata, f"red {test}", rule, nudge, *titles)
+        titles = [f"The bug: {bugs[0].title}"] if len(bugs) == 1 else []
+        advice.ladder = hints.for_repair(self._kata, f"red {test}", rule, _RED_HINT, *titles)
         return advice
 
+    def _show(self, advice: Advice, call: WrongCall) -> None:
+        """Tell the wrong call. It says more than pytest does, so keep only pytest's first line."""
+        advice.evidence = [text.partition("\n")[0] for text in advice.evidence]
+        advice.evidence.append(call.sentence)
+        advice.pictures = self.draw(list(call.lines))
+
     def _invalid(self) -> Iterator[Advice]:
-        keys = {verdict.id: key for key, verdict in self.standing.baseline.verdicts.items()}
-        for test in (test for test in self._grade.tests if test.status == "invalid"):
-            advice = Advice("invalid", f"Correct {test.id}. It earns nothing while it is invalid.")
-            advice.test, key = test.id, keys.get(test.id, "")
-            advice.evidence, outcome = [test.reason or ""], self.standing.run.tests.get(key)
-            if test.wrong and outcome and outcome.status == "passed":
-                advice.evidence += [
-                    f"It passes on your {self._file} only because that is wrong too."
-                ]
-                if self.detailed and (call := self.failures.wrong_call(key)):
-                    advice.evidence.append(f"First wrong: {call.sentence}")
-            nudge = "Take each expected value from SPEC.md, never from what your code answers."
+        unreadable = {each.file: each for each in slips.unreadable_strings(self.source)}
+        for test in self._grade.tests:
+            if test.status == "invalid" and test.id in unreadable:
+                yield Advice(
+                    "invalid", str(unreadable[test.id]), None, test.id, [test.reason or ""]
+                )
+            elif test.status == "invalid":
+                yield self._correct(test)
+
+    def _correct(self, test: Verdict) -> Advice:
+        name, why = short_name(test.id), self.explanations.get(test.id, Explanation(""))
+        reason = test.reason or ""
+        text = f"Correct {name}. It does not count as it stands."
+        if test.wrong:
+            text = f"Correct {name}. It is a wrong test: it fails on the correct code."
+            reason = reason.partition("\n")[2]  # Its first line says the same.
+        if why.is_slip and test.wrong:
+            reason = reason.partition("\n")[0]
+        advice = Advice("invalid", text, None, test.id, [reason, why.text], why.example)
+        advice.pictures = why.pictures if self.detailed else []
+        if test.wrong and not why.is_slip:
+            if self._passes_on_own_code(test):
+                advice.evidence.append(
+                    "It passes on your code because your code has the same mistake. Once the "
+                    "test is right, it will be red."
+                )
             rule = self._grade.misreads.get(test.id)
-            advice.ladder = hints.for_repair(
-                self._kata, f"invalid {test.id}", rule, *[nudge] * test.wrong
-            )
-            yield advice
+            advice.ladder = hints.for_repair(self._kata, f"invalid {test.id}", rule, _WRONG_HINT)
+        return advice
+
+    def _passes_on_own_code(self, test: Verdict) -> bool:
+        outcomes = self.standing.run.tests
+        keys = [key for key, each in self.standing.baseline.verdicts.items() if each.id == test.id]
+        return any(key in outcomes and outcomes[key].status == "passed" for key in keys)
+
+    def _slips(self) -> Iterator[Advice]:
+        misplaced = slips.in_other_files(self.source, self._kata, self.standing.source)
+        for each in [*misplaced, *slips.in_test_files(self.source, self._grade)]:
+            place = f"It is on line {each.slip.line} of {each.file}."
+            if each.slip.example:
+                place += " Write it like this:"
+            yield Advice("invalid", each.slip.text, evidence=[place], example=each.slip.example)

@@ -1,14 +1,14 @@
-"""Finding the call at which a board, or a test's belief, parts from the rules."""
+"""Finding the call at which the learner's code first departs from the rules."""
 
 import re
-from collections.abc import Callable, Sequence
-from itertools import islice, pairwise, takewhile
+from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from bugkata.calls import witness
 from bugkata.calls.comparer import Candidate
 from bugkata.calls.scenarios import Scenarios
-from bugkata.calls.steps import ANY, MADE, Difference, Raised, Reply, Step, agrees, first_difference
+from bugkata.calls.steps import MADE, Difference, Raised, Reply, Step, agrees, first_difference
 
 # Reading every object's state after each call takes time, so a long test is not examined so.
 _MOST_CALLS = 200
@@ -21,6 +21,8 @@ class WrongCall(NamedTuple):
     names: list[str]
     """The function or class that was called, and then the one that shows the result."""
     should_raise: bool = False
+    lines: Sequence[str] = ()
+    """The test's calls, up to the wrong one."""
 
 
 def called(code: str) -> str:
@@ -42,7 +44,7 @@ def compare(scenarios: Scenarios, steps: list[Step], replies: list[Reply]) -> Di
     """Find the first answer to a test's calls that the rules do not allow."""
     for number, (step, (answer, _)) in enumerate(zip(steps, replies, strict=False)):
         if not agrees(step.answer, answer):
-            right = _with_states(scenarios, [each.code for each in steps[: number + 1]]) or [step]
+            right = with_states(scenarios, [each.code for each in steps[: number + 1]]) or [step]
             if not agrees(right[-1].answer, answer):  # Or else the rules leave it open.
                 return Difference(number, "", step.answer, answer)
     return None
@@ -64,47 +66,28 @@ def wrong_call(
     difference = compare(scenarios, steps, replies)
     if not difference:
         return None
-    lines = _bearing_on_the_last([step.code for step in steps[: difference.step + 1]])
+    lines = bearing_on_the_last([step.code for step in steps[: difference.step + 1]])
     difference = difference._replace(step=len(lines) - 1)
-    if right := _with_states(scenarios, lines):
+    if right := with_states(scenarios, lines):
         difference = _origin(right, next(iter(board([right], 1)), [])) or difference
     names = [called(code) for code in (lines[difference.step], difference.reading) if code]
     sentence = readable(witness.describe(lines, difference), lines)
-    return WrongCall(sentence, names, isinstance(difference.expected, Raised))
+    should_raise = isinstance(difference.expected, Raised)
+    return WrongCall(sentence, names, should_raise, lines[: difference.step + 1])
 
 
-def belief(scenarios: Scenarios, steps: list[Step], name_rule: Callable[[str], str]) -> str:
-    """Tell what the rules made of a wrong test's calls. The test failed after the last of them."""
-    lines = _bearing_on_the_last([step.code for step in steps])
-    right = _with_states(scenarios, lines)
-    if not right:
-        return ""
-    changes = [n for n in range(1, len(right)) if right[n].state != right[n - 1].state]
-    refusals = [n for n in range(1, len(right)) if _is_refused(scenarios, right[n - 1], right[n])]
-    last, sentences = right[-1], []
-    for number in [n for n in refusals if n > max(changes, default=0)][:1] or refusals[:1]:
-        rule = scenarios.rule(lines, Difference(number, "", right[number].answer, ANY))
-        sentences.append(f"By the rules, {lines[number]} was refused{name_rule(rule)}.")
-    if changes and changes[-1] > max(refusals, default=0) and _is_reading(last):
-        sentences.append(f"After {lines[changes[-1]]}, the rules give {_fact(last)}.")
-    return readable(" ".join(sentences), lines)
-
-
-def _is_reading(step: Step) -> bool:
+def is_reading(step: Step) -> bool:
+    """Tell whether a call is one of those that only show an object's state."""
     return step.code in step.readings.split("\n")
 
 
-def _fact(step: Step) -> str:
-    return f"{witness.natural(step.code)} == {str(step.answer)[:80]}"
-
-
-def _bearing_on_the_last(lines: list[str]) -> list[str]:
+def bearing_on_the_last(lines: list[str]) -> list[str]:
     """Of a long test, keep the calls on the object that the last call is made on."""
     subject = _SUBJECT.match(lines[-1]) if len(lines) > _MOST_CALLS else None
     return [line for line in lines if not subject or re.search(rf"\b{subject[0]}\b", line)]
 
 
-def _with_states(scenarios: Scenarios, lines: list[str]) -> list[Step]:
+def with_states(scenarios: Scenarios, lines: list[str]) -> list[Step]:
     """Record calls afresh. Give none if they cannot stand alone, or the kata cannot read them."""
     try:
         right = scenarios.record(lines) if len(lines) <= _MOST_CALLS else []
@@ -116,7 +99,7 @@ def _with_states(scenarios: Scenarios, lines: list[str]) -> list[Step]:
 
 def _origin(right: list[Step], replies: list[Reply]) -> Difference | None:
     """Find the call since which the state has been wrong in what the last call asks about."""
-    origin, asked = None, right[-1].code if _is_reading(right[-1]) else None
+    origin, asked = None, right[-1].code if is_reading(right[-1]) else None
     for number in reversed(range(len(right) - 1) if len(replies) == len(right) else ()):
         step, (_, state) = right[number], replies[number]
         found = first_difference([step], [(step.answer, state)])
@@ -127,17 +110,3 @@ def _origin(right: list[Step], replies: list[Reply]) -> Difference | None:
             number, reading, step.state[place], [*state, ""][min(place, len(state))]
         )
     return origin
-
-
-def _is_refused(scenarios: Scenarios, before: Step, step: Step) -> bool:
-    """Tell whether a call said no and changed nothing, though its method can change an object."""
-    says_no = step.answer == "False" or isinstance(step.answer, Raised)
-    if not says_no or step.state != before.state or _is_reading(step):
-        return False
-    call = f".{called(step.code)}("
-    using = (steps for steps in scenarios.recordings if any(call in each.code for each in steps))
-    return any(
-        call in later.code and later.state != earlier.state
-        for steps in islice(using, _MOST_CALLS)
-        for earlier, later in pairwise(steps)
-    )

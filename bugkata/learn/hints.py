@@ -1,15 +1,19 @@
-"""Hints that go one step further each time: the rule, the kind of position, the witness."""
+"""Hints that go one step further each time: the idea, then the place, then a test."""
 
-import json
 from pathlib import Path
 from typing import NamedTuple
 
-from bugkata.grade.grading import MISSES, BugResult
+from bugkata.grade.grading import BugResult
+from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
+from bugkata.kata.witnesses import is_whole_file
+from bugkata.learn import lesson, record
 from bugkata.support import files
-from bugkata.support.problem import Problem
 
-FORMAT_VERSION = 1
+# The ladders whose keys start like this give a whole test as their third hint.
+_ENDING_IN_A_TEST = ("bug ", "rest of ", "fault ", "mutant ")
+_WHOLE_TEST = 3
+_CHECK_EVERYTHING = "A test notices only what it asserts. Check all that a rule promises."
 
 
 class Hint(NamedTuple):
@@ -23,57 +27,68 @@ class Ladder(NamedTuple):
     hints: list[Hint]
 
 
-def for_bug(kata: Kata, each: BugResult) -> Ladder:
-    """Lead to a test of a bug. If one catches it already, lead to one that the board fails."""
-    bug, body = each.bug, each.bug.probe if each.caught_by else each.bug.witness
-    *nudges, position = bug.hints
-    so_far = f"\nSo far, {MISSES[each.miss]}." if each.miss else ""
-    hints = [Hint("\n".join([_rule(kata, bug.rule), *nudges])), Hint(position + so_far)]
-    name = f"{bug.id}_in_full" if each.caught_by else bug.id
-    key = f"{'rest of' if each.caught_by else 'bug'} {bug.id}"
-    return Ladder(key, hints + [_witness(kata, name, body)] * bool(body))
+def for_bug(kata: Kata, missed: BugResult) -> Ladder:
+    """Lead to a test of a known bug. Its author's last hint is the place, and the rest lead up."""
+    bug = missed.bug
+    *ideas, place = bug.hints
+    if general := lesson.load(kata).ideas.get(bug.id):
+        ideas.insert(0, general)
+    if missed.miss == "not-asserted":
+        ideas = [_CHECK_EVERYTHING]
+        place = f"A test of yours gets this far, and must check the result exactly: {place}"
+    hints = [Hint("\n".join(ideas) or _CHECK_EVERYTHING), Hint(f"{_rule(kata, bug.rule)}\n{place}")]
+    if bug.witness:
+        hints.append(_test(kata, bug.id, bug.witness))
+    return Ladder(f"bug {bug.id}", hints)
+
+
+def for_rest_of_bug(kata: Kata, bug: Bug, wrong_call: str) -> Ladder:
+    """Lead to the part of a bug that the learner's test of it does not show."""
+    idea = "One example does not prove a rule. Try one input of each kind that the rule names."
+    hints = [Hint(idea), Hint(f"{_rule(kata, bug.rule)}\n{wrong_call}".rstrip())]
+    if bug.probe:
+        hints.append(_test(kata, f"{bug.id}_in_full", bug.probe))
+    return Ladder(f"rest of {bug.id}", hints)
 
 
 def for_witness(kata: Kata, key: str, rule: str, witness: str) -> Ladder:
-    hints = [Hint(_rule(kata, rule))]
-    if witness:
+    """Lead to a test that bugkata has worked out, for a mutant or a bug of the learner's making."""
+    hints = [Hint(f"{_CHECK_EVERYTHING}\n{_rule(kata, rule)}" if rule else _CHECK_EVERYTHING)]
+    if witness and is_whole_file(witness):
+        hints.append(
+            Hint("Try each kind of input that the rule names, and the edges between them.")
+        )
+    elif witness:
         start = next(line for line in witness.splitlines() if not line.startswith("with "))
-        start = start.strip().removeprefix("assert ")
-        hints += [
-            Hint("Start from this, and check all that the rule promises:", start),
-            _witness(kata, f"{rule}_{files.digest(witness)[:4]}", witness),
-        ]
+        hints.append(Hint("Start from this:", start.strip().removeprefix("assert ")))
+    if witness:
+        hints.append(_test(kata, f"{rule}_{files.digest(witness)[:4]}", witness))
     return Ladder(key, hints)
 
 
 def for_repair(kata: Kata, key: str, rule: str | None, *more: str) -> Ladder:
-    """Help with a test or a board that is already known to be wrong."""
+    """Help with a test or with code that is already known to be wrong."""
     texts = [_rule(kata, rule)] if rule else []
     return Ladder(key, [Hint(text) for text in (*texts, *more)])
 
 
 def take(ladder: Ladder, path: Path) -> int:
-    """Give the number of the next hint, from 1, and note in the file that it was given."""
-    taken = _read(path)
-    number = taken[ladder.key] = min(taken.get(ladder.key, 0) + 1, len(ladder.hints))
-    files.write(path, json.dumps({"format_version": FORMAT_VERSION, "taken": taken}, indent=1))
+    """Give the number of the next hint, from 1, and note in the record that it was given."""
+    kept = record.read(path)
+    number = min(kept.taken.get(ladder.key, 0) + 1, len(ladder.hints))
+    kept.taken[ladder.key] = number
+    record.write(path, kept)
     return number
+
+
+def count_full(taken: dict[str, int]) -> int:
+    """Count the hints that gave away a whole test."""
+    return sum(key.startswith(_ENDING_IN_A_TEST) and n >= _WHOLE_TEST for key, n in taken.items())
 
 
 def _rule(kata: Kata, rule: str) -> str:
     return f"Read the rule '{rule}' in SPEC.md: {kata.rules.get(rule, '')}"
 
 
-def _witness(kata: Kata, name: str, body: str) -> Hint:
-    return Hint("This test shows it. Add it to your suite:", kata.test_file(name, body))
-
-
-def _read(path: Path) -> dict[str, int]:
-    """A missing or damaged file only starts the hints again."""
-    try:
-        stored = json.loads(files.read_text(path)) if path.exists() else {}
-        if stored.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
-            raise Problem(f"A later bugkata wrote {path.name}. Upgrade, or delete that file.")
-        return {key: max(int(step), 0) for key, step in stored["taken"].items()}
-    except (ValueError, KeyError, TypeError, AttributeError):
-        return {}
+def _test(kata: Kata, name: str, body: str) -> Hint:
+    return Hint("This test shows it. Add it to your tests:", kata.test_file(name, body))

@@ -1,15 +1,20 @@
-"""Assessing a workspace: its grade, the state of its defects and the next step."""
+"""Assessing a workspace: its grade, how far the learner is, and the next step."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bugkata.grade.grading import Grade
-from bugkata.judge import coverage
+from bugkata.judge.baseline import Ungradable
+from bugkata.judge.coverage import Coverage
+from bugkata.learn import finish, slips, wrong_tests
 from bugkata.learn.advice import Advice, Adviser
 from bugkata.learn.assess import Assessor
-from bugkata.learn.failures import beliefs
+from bugkata.learn.finish import Ending
 from bugkata.learn.planning import Planner
 from bugkata.learn.standing import Standing
+from bugkata.learn.suite_source import SuiteSource
 from bugkata.suite.staging import Suite
 
 
@@ -17,34 +22,61 @@ from bugkata.suite.staging import Suite
 class Progress:
     standing: Standing
     advice: Advice
+    ending: Ending | None = None
+    """It is there once the learner has reached the finish line."""
 
-    def coverage(self) -> coverage.Coverage | None:
+    def coverage(self) -> Coverage | None:
         return self.standing.coverage()
 
 
 def glance(assessor: Assessor, suite: Suite, board: Path, feedback: str) -> Progress | None:
-    """Tell what the tests do on the board, before the slower work. None if it may not load."""
-    standing = assessor.glance(suite, board)
+    """Tell what the tests do on the learner's code, before the slower work.
+
+    Give None if the tests or the code may not load.
+    """
+    source, detailed = SuiteSource(suite), feedback != "score"
+    with _explaining(source, assessor, board):
+        standing = assessor.glance(suite, board)
     if standing.run.unrun or standing.run.refusal or not standing.run.tests:
         return None
-    advice = Adviser(assessor, standing, board, feedback != "score").first_step()
+    explanations = wrong_tests.explain(standing.grade, source, detailed)
+    advice = Adviser(assessor, standing, board, source, explanations, detailed).first_step()
     return Progress(standing, advice or Advice("done", ""))
 
 
 def assess(
     assessor: Assessor, suite: Suite, board: Path | None, mutation: bool, feedback: str
 ) -> tuple[Grade, Progress | None]:
-    """Grade a suite, and the board beside it if there is one."""
-    detailed = feedback != "score"
-    graded = assessor.grade(suite, mutation)
-    said = dict(beliefs(graded, detailed))
-    tests = [
-        replace(test, reason=f"{test.reason}\n{said[test.id]}") if test.id in said else test
-        for test in graded.tests
-    ]
-    graded = replace(graded, tests=tests)
+    """Grade a suite. If `board` names the learner's main module, say where they stand too."""
+    source, detailed = SuiteSource(suite), feedback != "score"
+    with _explaining(source, assessor, board):
+        graded = assessor.grade(suite, mutation)
+    explanations = wrong_tests.explain(graded, source, detailed)
+    explained = replace(graded, tests=list(graded.tests))
+    for number, test in enumerate(graded.tests):
+        if why := explanations.get(test.id):
+            reason = f"{test.reason}\n{why.text}\n{why.example}".rstrip()
+            explained.tests[number] = replace(test, reason=reason)
     if not board:
-        return graded, None
+        return explained, None
     standing = assessor.standing(graded, board)
-    adviser = Adviser(assessor, standing, board, detailed)
-    return graded, Progress(standing, adviser.first_step() or Planner(adviser).next_step())
+    adviser = Adviser(assessor, standing, board, source, explanations, detailed)
+    progress = Progress(standing, adviser.first_step() or Planner(adviser).next_step())
+    if finish.is_finished(standing):
+        progress.ending = finish.reach(standing, source, board.parent)
+    return explained, progress
+
+
+@contextlib.contextmanager
+def _explaining(source: SuiteSource, assessor: Assessor, board: Path | None) -> Iterator[None]:
+    """If there is no test to grade, add the slips that may be why."""
+    try:
+        yield
+    except Ungradable as problem:
+        code = assessor.kata.read_code(board) if board and board.is_file() else ""
+        found = [
+            *slips.unreadable_strings(source),
+            *slips.in_other_files(source, assessor.kata, code),
+        ]
+        problem.args = ("\n".join(map(str, [problem, *found])),)
+        raise

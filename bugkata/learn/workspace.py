@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import sys
 from collections.abc import Sequence
@@ -10,13 +11,14 @@ from pathlib import Path
 
 from bugkata.kata import manifest
 from bugkata.kata.manifest import Kata, built_in
+from bugkata.learn import record
 from bugkata.suite.gather import walk
 from bugkata.support import files
 from bugkata.support.fields import FORMAT_VERSION, Fields
 from bugkata.support.problem import Problem
 
 MARKER = ".bugkata.toml"
-HINTS = ".bugkata-hints.json"
+HINTS = record.FILE
 
 _WATCHED = (".py", ".ini", ".toml", ".cfg", ".json", ".csv", ".txt", ".rst")
 _IGNORED = ".local.mk .tested .coverage htmlcov/ .pytest_cache/ .hypothesis/ __pycache__/ .venv/"
@@ -28,11 +30,12 @@ class Workspace:
     kata: str
     bugs: Path | None
     deal: Sequence[str] = ()
-    """The tickets of the bugs on a dealt board."""
+    """The tickets of the bugs in dealt code."""
     handout: str = ""
     """In a workspace that has no way to the answers, the name of its module."""
 
     def board(self, kata: Kata) -> Path:
+        """Give the learner's main module. Any others lie beside it."""
         return self.folder / f"{kata.module}.py"
 
     def digest(self) -> str:
@@ -41,7 +44,7 @@ class Workspace:
         return files.digest(*(files.digest(str(path), path.read_bytes()) for path in paths))
 
     def load_kata(self, name: str | None, bugs: Path | None) -> Kata:
-        """Load the workspace's kata, or the one that is named, with the board that was dealt."""
+        """Load the workspace's kata, or the one that is named, with the bugs that were dealt."""
         if self.handout and not name:
             raise Problem(
                 "This workspace is a handout. It holds no answers, so your marks come from your "
@@ -61,27 +64,35 @@ class Workspace:
         return deal.dealt(kata, self.deal)
 
 
+def at(folder: Path) -> Workspace | None:
+    """Read the workspace that a folder is, if it is one."""
+    if not os.access(folder / MARKER, os.F_OK):
+        return None
+    fields = Fields.read(folder / MARKER)
+    kata, bugs = fields.get("kata", str), fields.get("bugs", str, "")
+    return Workspace(
+        folder=folder,
+        kata=kata if kata in built_in() else str(folder / kata),
+        bugs=folder / bugs if bugs else None,
+        deal=fields.items("deal", str, []),
+        handout=fields.get("handout", str, ""),
+    )
+
+
 def find(start: Path | None = None) -> Workspace | None:
     """Find the workspace that holds a path, or else the one that holds the current folder."""
-    places = [*([start.resolve()] if start else []), Path.cwd()]
-    for folder in (up for place in places for up in [place, *place.parents]):
-        if os.access(folder / MARKER, os.F_OK):
-            fields = Fields.read(folder / MARKER)
-            kata, bugs = fields.get("kata", str), fields.get("bugs", str, "")
-            return Workspace(
-                folder=folder,
-                kata=kata if kata in built_in() else str(folder / kata),
-                bugs=folder / bugs if bugs else None,
-                deal=fields.items("deal", str, []),
-                handout=fields.get("handout", str, ""),
-            )
-    return None
+    places = [start.resolve(), Path.cwd()] if start else [Path.cwd()]
+    folders = (folder for place in places for folder in [place, *place.parents])
+    return next(filter(None, map(at, folders)), None)
 
 
-def free_folder(name: str) -> Path:
+def free_folder(name: str, home: Path = Path()) -> Path:
     """Name a new workspace after its kata, with a number if that name is taken."""
-    names = (f"{name}-kata{f'-{number}' * (number > 1)}" for number in range(1, sys.maxsize))
-    return next(Path(each) for each in names if not os.path.lexists(each))
+    folder, number = home / f"{name}-kata", 1
+    while os.path.lexists(folder):
+        number += 1
+        folder = home / f"{name}-kata-{number}"
+    return folder
 
 
 def create(here: Workspace, kata: Kata) -> str | None:
@@ -98,16 +109,24 @@ def create(here: Workspace, kata: Kata) -> str | None:
         "handout": here.handout,
     }
     game = (kata.folder / "game.py").is_file() and not here.handout
-    values = {"kata": kata, "handout": here.handout, "game": game, "is_built_in": is_built_in}
+    modules = [kata.module, *kata.further_modules]
+    specification = files.read_text(kata.folder / "SPEC.md")
+    values = {
+        "kata": kata,
+        "handout": here.handout,
+        "game": game,
+        "is_built_in": is_built_in,
+        "left_open": _section(specification, "Left open"),
+    }
     contents = {
         **kata.given,
-        f"{kata.module}.py": kata.buggy,
+        **kata.split(kata.buggy),
         f"test_{kata.module}.py": files.read_text(kata.folder / "skeleton.py"),
-        "SPEC.md": files.read_text(kata.folder / "SPEC.md"),
+        "SPEC.md": specification,
         "README.md": _render("README.txt", values),
         "Makefile": _render("Makefile.txt", values),
         "pytest.ini": "[pytest]\npythonpath = .\n",
-        ".coveragerc": f"[run]\nbranch = true\nsource = {kata.module}\n",
+        ".coveragerc": f"[run]\nbranch = true\nsource = {', '.join(modules)}\n",
         ".gitignore": "\n".join([*_IGNORED.split(), HINTS, ""]),
         MARKER: "".join(
             f"{key} = {json.dumps(value, ensure_ascii=False)}\n"
@@ -121,6 +140,12 @@ def create(here: Workspace, kata: Kata) -> str | None:
     for name, text in contents.items():
         files.write(here.folder / name, text)
     return first_commit(here.folder, f"Start the {kata.name} kata")
+
+
+def _section(markdown: str, heading: str) -> str:
+    """Give the text under a heading, or "" if there is no such heading."""
+    found = re.search(rf"^#+ {heading}\s*$(.*?)(?=^#+ |\Z)", markdown, re.MULTILINE | re.DOTALL)
+    return found[1].strip() if found else ""
 
 
 def _render(name: str, values: dict[str, object]) -> str:

@@ -1,4 +1,4 @@
-"""The check of a board, as data and as text."""
+"""The check of a learner's code, as data and as text."""
 
 from collections import Counter
 
@@ -11,7 +11,7 @@ from bugkata.support.terminal import code, plain, title, wrap
 
 
 def check_data(check: Check, kata: Kata, feedback: str, own_faults: bool = False) -> CheckReport:
-    """With `own_faults`, show a fault that the learner added in full, since it spoils nothing."""
+    """With `own_faults`, show a bug that the learner added in full, since it spoils nothing."""
     full = feedback == "full"
     return {
         "format_version": FORMAT_VERSION,
@@ -34,19 +34,30 @@ def check_data(check: Check, kata: Kata, feedback: str, own_faults: bool = False
             for shown in [full or (own_faults and each.get("introduced"))]
             if feedback != "score"
         ],
+        "unexamined": check.unexamined,
+        "tampering": check.tampering,
         "rules": kata.rules,
     }
 
 
 def check_text(data: CheckReport) -> str:
+    notes = [
+        f"Your code reaches into the tests that judge it: {each}" for each in data["tampering"]
+    ]
+    if unexamined := ", ".join(data["unexamined"]):
+        notes.append(f"Nothing examined {unexamined}, so a bug there would not be seen.")
+    return "\n".join([_verdict(data), *(style(wrap(note), "yellow") for note in notes)])
+
+
+def _verdict(data: CheckReport) -> str:
     if data["correct"]:
-        return style("Correct: no inherited defect remains, and no other fault was found.", "green")
+        extent = "Correct, as far as it was examined" if data["unexamined"] else "Correct"
+        return style(f"{extent}: no bug was found in your code.", "green")
     if data["message"]:
         return wrap(data["message"])
     remaining = data["remaining"]
-    lines = [
-        title(f"Not correct yet. Inherited defects left: {len(remaining)} of {data['inherited']}")
-    ]
+    left = f" Bugs left of those that it began with: {len(remaining)} of {data['inherited']}"
+    lines = [title("Your code is not correct yet." + (left if remaining else ""))]
     tallies = [f"{rule} ({n})" for rule, n in data["remaining_by_rule"].items()]
     if any(remaining) or tallies:
         lines.append(wrap(", ".join([*filter(None, remaining)] or tallies), "  "))
@@ -61,5 +72,5 @@ def check_text(data: CheckReport) -> str:
         if finding["witness"]:
             lines.append(f"\n{code(finding['witness'])}")
     if data["feedback"] != "full" and (remaining or not all(f["witness"] for f in findings)):
-        lines.append("\nFor a way to show a fault, step by step: bugkata hint")
+        lines.append("\nFor help with finding a bug: bugkata hint")
     return "\n".join(lines)

@@ -95,7 +95,7 @@ def asserted_data(states: dict[int, State]) -> float:
 
 
 def source_data(grade: Grade, feedback: str) -> list[SourceLine]:
-    """Give the corrected source, if the feedback level allows."""
+    """Give the correct code, if the feedback level allows."""
     fixed = grade.kata.fixed
     lines = source_lines(fixed, grade.coverage, grade.states or {}) if feedback == "full" else []
     for edit in grade.unnoticed if lines else ():

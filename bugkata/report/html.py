@@ -8,6 +8,7 @@ import jinja2
 from bugkata import __version__
 from bugkata.grade.grading import MISSES
 from bugkata.report.data import by_rule
+from bugkata.report.progress import ending_sentences
 from bugkata.report.shapes import SourceLine, Summary
 from bugkata.support.terminal import count, plain
 
@@ -22,7 +23,9 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(version=__version__, misses=MISSES, count=count)
+    environment.globals.update(
+        version=__version__, misses=MISSES, count=count, ending_sentences=ending_sentences
+    )
     environment.filters["percent"] = "{:g}%".format
     return environment
 

@@ -1,4 +1,4 @@
-"""The page of a grade, with the learner's own board where there is one."""
+"""The page of a grade, with the learner's own code where there is one."""
 
 from bugkata.grade.grading import Grade
 from bugkata.learn.progress import Progress
@@ -22,7 +22,6 @@ def workspace_page(
         report,
         source_data(grade, report["feedback"]),
         board=board_data(progress) if progress else [],
-        board_name=f"{grade.kata.module}.py",
         live=live,
         trouble=trouble,
     )

@@ -3,7 +3,7 @@
 from typing import Literal, TypedDict
 
 from bugkata.judge.asserted import State
-from bugkata.report.progress import ProgressEntry
+from bugkata.learn.advice import StepKind
 
 FORMAT_VERSION = 1
 
@@ -56,6 +56,85 @@ class AdviceEntry(TypedDict):
     caught_once: dict[str, str]
 
 
+class DefectEntry(TypedDict):
+    """One of the bugs that the learner's code began with."""
+
+    id: str | None
+    rule: str | None
+    state: str
+    title: str | None
+    caught_by: list[str]
+
+
+class OwnCoverage(TypedDict):
+    line: float
+    branch: float
+    condition: float | None
+
+
+class GoalEntry(TypedDict):
+    text: str
+    fixed: int
+    """The bugs that are fixed and have a test."""
+    total: int
+
+
+class StageEntry(GoalEntry):
+    number: int
+    count: int
+    title: str
+    rules: list[str]
+
+
+class EndingEntry(TypedDict):
+    idea: str
+    bug: str | None
+    test: str | None
+    code: str
+    full_hints: int
+    medal: bool
+    next_kata: str | None
+
+
+class SpanEntry(TypedDict):
+    text: str
+    marked: bool
+
+
+class DrawingEntry(TypedDict):
+    label: str
+    rows: list[list[SpanEntry]]
+
+
+class HintEntry(TypedDict):
+    number: int
+    count: int
+    text: str
+    code: str
+
+
+class ProgressEntry(TypedDict):
+    finished: bool
+    goal: GoalEntry
+    stage: StageEntry | None
+    ending: EndingEntry | None
+    correct: bool
+    examined: bool
+    defects: list[DefectEntry]
+    red: list[str]
+    step: StepKind
+    next: str
+    test: str | None
+    evidence: list[str]
+    example: str | None
+    drawings: list[DrawingEntry]
+    hints: int
+    suspects: list[int]
+    suspect_files: list[str]
+    suspect_lines: list[str]
+    coverage: OwnCoverage | None
+
+
 class Summary(TypedDict):
     """The fields that `grade` prints even when the suite cannot be graded."""
 
@@ -98,7 +177,39 @@ class CheckReport(TypedDict):
     remaining: list[str | None]
     remaining_by_rule: dict[str, int]
     findings: list[FindingEntry]
+    unexamined: list[str]
+    tampering: list[str]
     rules: dict[str, str]
+
+
+class KataEntry(TypedDict):
+    name: str
+    title: str
+    teaches: str
+    minutes: int
+    done: bool
+    workspace: str | None
+
+
+class PathReport(TypedDict):
+    format_version: int
+    katas: list[KataEntry]
+    next: str | None
+
+
+class BoardLine(TypedDict):
+    """A line of the learner's own code."""
+
+    file: str
+    number: int
+    text: str
+    statement: bool
+    run_by: list[str] | None
+    untaken: list[int]
+    rank: int | None
+    """Its place among the suspects, from 1."""
+    heat: float
+    """How suspect it is, from 0 to 1."""
 
 
 class SourceLine(TypedDict):

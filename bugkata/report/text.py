@@ -6,26 +6,57 @@ from collections.abc import Iterator
 from click import style
 
 from bugkata.grade.grading import MISSES
+from bugkata.learn.suite_source import short_name
 from bugkata.report.data import by_rule
-from bugkata.report.progress import is_busy, progress_lines
-from bugkata.report.shapes import GradeReport, TestEntry
+from bugkata.report.progress_text import (
+    ending_lines,
+    goal_lines,
+    medal_line,
+    paragraphs,
+    step_lines,
+    tests_line,
+)
+from bugkata.report.shapes import GradeReport, ProgressEntry, TestEntry
 from bugkata.support.terminal import bar, code, count, plain, some, title, wrap
+
+PLURALS = {"line": "lines", "branch": "branches", "condition": "conditions"}
 
 
 def grade_text(data: GradeReport) -> str:
-    """In a workspace, the defects take the place of the detail until they are all fixed."""
-    progress = data["progress"]
-    busy = progress and is_busy(progress)
-    brief = busy and data["feedback"] != "full"
-    details = [] if brief else [_bugs(data), _survivors(data), _advice(data)]
-    sections = [
-        _headline(data),
-        *details,
-        _tests(data),
-        warning_lines(data["warnings"]),
-        progress_lines(progress),
-    ]
-    return "\n\n".join(text for section in sections if (text := "\n".join(section)))
+    if progress := data["progress"]:
+        return _workspace_text(data, progress)
+    return paragraphs(*_details(data), _tests(data["tests"]), warning_lines(data["warnings"]))
+
+
+def _details(data: GradeReport) -> list[Iterator[str]]:
+    return [_headline(data), _bugs(data), _survivors(data), _advice(data)]
+
+
+def _workspace_text(data: GradeReport, progress: ProgressEntry) -> str:
+    """Lead with the learner's own goal. What the next step tells is not told twice."""
+    status, ending = list(goal_lines(progress)), progress["ending"]
+    if progress["examined"]:
+        statuses = [test["status"] for test in data["tests"]]
+        status.append(tests_line(statuses, {**progress, "coverage": None}))
+    if own := progress["coverage"]:
+        shares = [
+            f"{share:g}% of {PLURALS[kind]}" for kind, share in own.items() if share is not None
+        ]
+        status.append(f"Coverage of your code: {', '.join(shares)}")
+    if red := [test for test in progress["red"] if test != progress["test"]]:
+        status.append(wrap(f"Also red: {some(list(map(short_name, red)))}", "", "  "))
+    step = list(step_lines(progress)) if progress["step"] != "done" or not data["mutation"] else []
+    if progress["hints"]:
+        step.append("If you are stuck: bugkata hint")
+    medal = [medal_line(data)] if not (ending and ending["medal"]) else []
+    return paragraphs(
+        status,
+        ending_lines(ending) if ending else [],
+        *(_details(data) if data["feedback"] == "full" else []),
+        _tests([test for test in data["tests"] if test["id"] != progress["test"]]),
+        warning_lines([text for text in data["warnings"] if progress["next"] not in text]),
+        *([medal, _bugs(data) if medal else [], step] if ending else [step]),
+    )
 
 
 def gauge(label: str, value: float, detail: str) -> str:
@@ -48,10 +79,10 @@ def _headline(data: GradeReport) -> Iterator[str]:
         yield gauge(
             "Mutation score", mutation["score"], detail if real else "no mutant counts in this kata"
         )
-    yield gauge("Line coverage", data["coverage"]["line"], "of the corrected module")
+    yield gauge("Line coverage", data["coverage"]["line"], "of the correct code")
     if data["asserted_coverage"] is not None:
         yield gauge("Asserted coverage", data["asserted_coverage"], "its lines that are checked")
-    yield gauge("Branch coverage", data["coverage"]["branch"], "of the corrected module")
+    yield gauge("Branch coverage", data["coverage"]["branch"], "of the correct code")
 
 
 def _bugs(data: GradeReport) -> Iterator[str]:
@@ -109,9 +140,9 @@ def _advice(data: GradeReport) -> Iterator[str]:
         yield wrap(f"Bugs that only one test catches: {some(once)}", "  ", "    ")
 
 
-def _tests(data: GradeReport) -> Iterator[str]:
-    if invalid := [test for test in data["tests"] if test["status"] == "invalid"]:
-        yield title("Invalid tests, which earn nothing")
+def _tests(tests: list[TestEntry]) -> Iterator[str]:
+    if invalid := [test for test in tests if test["status"] == "invalid"]:
+        yield title("Tests that do not count")
     for test in invalid:
         yield style(f"  {plain(test['id'])}", "yellow")
         yield wrap(test["reason"] or "", "    ")

@@ -19,7 +19,8 @@ from bugkata.learn.progress import Progress, assess, glance
 from bugkata.learn.workspace import HINTS, Workspace
 from bugkata.report import screen
 from bugkata.report.data import grade_data
-from bugkata.report.progress import hint_text
+from bugkata.report.progress import hint_data
+from bugkata.report.progress_text import hint_text
 from bugkata.report.shapes import GradeReport
 from bugkata.report.text import grade_text
 from bugkata.suite.staging import stage
@@ -31,7 +32,7 @@ _KEYS = "h hint   d details   q quit"
 _GRADING = "Grading..."
 
 
-class _Result(NamedTuple):
+class _Graded(NamedTuple):
     report: GradeReport
     grade: Grade
     progress: Progress
@@ -44,7 +45,7 @@ class Watcher:
         self._here, self._kata, self._jobs = here, kata, jobs
         self._mutation, self._level, self._page = mutation, level, page
         self._events, self._assessor = Events(here), Assessor(kata, Pool(0), Pool(0))
-        self._result: _Result | None = None
+        self._result: _Graded | None = None
         self._trouble = ""
         """Why the latest save could not be graded."""
         self._detailed = False
@@ -112,7 +113,7 @@ class Watcher:
             self._trouble = str(problem)
         else:
             assert progress
-            self._result = _Result(grade_data(grade, self._level, progress), grade, progress)
+            self._result = _Graded(grade_data(grade, self._level, progress), grade, progress)
             self._trouble = ""
 
     def _hint(self) -> str:
@@ -126,7 +127,7 @@ class Watcher:
             number = hints.take(advice.ladder, self._here.folder / HINTS)
         except Problem as problem:
             return wrap(str(problem))
-        return f"{step}\n\n{hint_text(advice.ladder, number)}"
+        return f"{step}\n\n{hint_text(hint_data(advice.ladder, number))}"
 
     def _summary(self) -> str:
         parts = [screen.summary(self._result.report)] if self._result else []

@@ -1,82 +1,69 @@
 """Beginners' slips that make a test check less than its author believes."""
 
 import ast
+import re
 from collections.abc import Container, Iterator
+from typing import NamedTuple
 
-Slip = tuple[int, str]
+# pytest and unittest call these themselves.
+_HOOKS = re.compile(r"_|pytest_|set_?up|tear_?down|runTest", re.IGNORECASE)
+_CHECKING_CALLS = ("assert", "raises", "warns", "fail")
+_RAISES_EXAMPLE = "with pytest.raises({}):\n    the_call_that_should_raise()"
+
+
+class Slip(NamedTuple):
+    line: int
+    text: str
+    example: str = ""
+    """How to write it instead."""
+    test: str = ""
+    """The test that it is in."""
+    unrun: str = ""
+    """The test or class that pytest does not run because of it."""
 
 
 def find(tree: ast.Module, usual_names: bool, methods: Container[str]) -> list[str]:
+    return [f"line {each.line}: {each.text}" for each in slips(tree, usual_names, methods)]
+
+
+def slips(tree: ast.Module, usual_names: bool, methods: Container[str]) -> list[Slip]:
+    """List a test file's slips. `methods` are the names that mean nothing without a call."""
     used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
     used |= {node.attr for node in ast.walk(tree) if isinstance(node, ast.Attribute)}
     bodies = [tree.body, *(node.body for node in tree.body if isinstance(node, ast.ClassDef))]
-    found = list(_unguarded_main(tree))
+    functions = [node for body in bodies for node in body if isinstance(node, ast.FunctionDef)]
+    fixtures = {node.name for node in functions if _is_decorated(node, "fixture")}
+    found = list(_at_top_level(tree))
     for body in bodies:
-        found += _hidden(body)
+        found += _duplicates(body)
         for node in body:
             if isinstance(node, ast.FunctionDef) and node.name.startswith("test"):
-                found += _in_test(node, methods)
-            elif usual_names and isinstance(node, ast.FunctionDef | ast.ClassDef):
-                found += _never_run(node, used)
-    return [f"line {line}: {text}" for line, text in sorted(found)]
+                found += _in_test(node, tree, methods)
+            elif usual_names and isinstance(node, ast.ClassDef) and node.name not in used:
+                found += _misnamed_class(node)
+            elif usual_names and isinstance(node, ast.FunctionDef) and node.name not in used:
+                found += _misnamed_function(node, fixtures)
+    return sorted(found)
 
 
-def _unguarded_main(tree: ast.Module) -> Iterator[Slip]:
-    for node in tree.body:
-        match node:
-            case ast.Expr(ast.Call(ast.Attribute(ast.Name("unittest" | "pytest" as name), "main"))):
-                guard = 'if __name__ == "__main__":'
-                yield node.lineno, f"{name}.main() was ignored. Put it under `{guard}`."
+def unrun(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, reason: str) -> Slip:
+    text = f"pytest does not run `{node.name}`, because {reason}"
+    return Slip(node.lineno, text, unrun=node.name)
 
 
-def _hidden(body: list[ast.stmt]) -> Iterator[Slip]:
-    seen: dict[str, int] = {}
-    for node in body:
-        if isinstance(node, ast.FunctionDef | ast.ClassDef) and "test" in node.name.lower():
-            if node.name in seen:
-                yield (
-                    node.lineno,
-                    f"{node.name} is a duplicate name. It hides the one on line "
-                    f"{seen[node.name]}, which never runs. Rename one.",
-                )
-            seen[node.name] = node.lineno
+def asserts(function: ast.AST) -> bool:
+    """Tell whether a function holds an assertion of any kind."""
+    return any(
+        isinstance(node, ast.Assert | ast.Raise) or _callee(node).startswith(_CHECKING_CALLS)
+        for node in ast.walk(function)
+    )
 
 
-def _in_test(test: ast.FunctionDef, methods: Container[str]) -> Iterator[Slip]:
-    pending: list[ast.AST] = list(test.body)
-    while pending:
-        match node := pending.pop():
-            case ast.Lambda() | ast.ClassDef():
-                continue
-            case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name):
-                if name.startswith("test"):
-                    yield node.lineno, f"{name} is inside {test.name}, so never runs. Unindent it."
-                continue
-            case ast.Return(value) if value is not None:
-                yield node.lineno, f"{test.name} has `return` where it needs `assert`."
-            case ast.Expr(ast.Compare()):
-                yield node.lineno, f"{test.name} compares, but has no `assert` in front."
-            case ast.Assert(ast.Tuple([_, *_])):
-                yield node.lineno, f"{test.name} asserts a tuple, which is always true."
-            case ast.Call(ast.Attribute(attr="assertTrue"), [_, ast.Constant(value) as second]) if (
-                not isinstance(value, str)
-            ):
-                text = f"assertTrue takes {ast.unparse(second)} for a message. Use assertEqual."
-                yield node.lineno, f"In {test.name}, {text}"
-        for checked in _checked(node):
-            if isinstance(checked, ast.Attribute) and checked.attr in methods:
-                yield checked.lineno, f"{test.name} never calls {checked.attr}. Add () after it."
-        pending += ast.iter_child_nodes(node)
-
-
-def _checked(node: ast.AST) -> list[ast.expr]:
-    """List the expressions that a statement only looks at the truth of, or throws away."""
-    match node:
-        case ast.Assert(value) | ast.Expr(value) | ast.UnaryOp(ast.Not(), value):
-            return [value]
-        case ast.Call(ast.Attribute(attr="assertTrue" | "assertFalse"), [value, *_]):
-            return [value]
-    return []
+def checks_nothing(test: ast.FunctionDef, tree: ast.Module) -> bool:
+    """Tell whether a test has no assertion, and uses no helper or fixture of its file with one."""
+    used = {_callee(node) for node in ast.walk(test)} | {each.arg for each in test.args.args}
+    helpers = [n for n in ast.walk(tree) if isinstance(n, ast.FunctionDef) and n.name in used]
+    return not any(map(asserts, [test, *helpers]))
 
 
 def methods_of(source: str) -> set[str]:
@@ -89,16 +76,148 @@ def methods_of(source: str) -> set[str]:
     return {function.name for function in functions} - data
 
 
-def _never_run(node: ast.FunctionDef | ast.ClassDef, used: set[str]) -> Iterator[Slip]:
-    if isinstance(node, ast.ClassDef):
-        methods = {each.name for each in node.body if isinstance(each, ast.FunctionDef)}
-        if node.bases or node.name in used or not any(m.startswith("test") for m in methods):
-            return
-        if not node.name.startswith("Test"):
-            yield node.lineno, f"{node.name} never runs. Start its name with Test."
-        elif "__init__" in methods:
-            yield node.lineno, f"{node.name} never runs, because it has an __init__. Remove that."
-    elif "test" in node.name.lower() and node.name not in used:
-        asserts = any(isinstance(each, ast.Assert) for each in ast.walk(node))
-        if asserts and not node.decorator_list:
-            yield node.lineno, f"{node.name} never runs. Start its name with test_."
+def _callee(node: ast.AST) -> str:
+    match node:
+        case ast.Call(ast.Name(name) | ast.Attribute(attr=name)):
+            return name
+    return ""
+
+
+def _is_decorated(node: ast.FunctionDef, word: str) -> bool:
+    return any(word in ast.unparse(each) for each in node.decorator_list)
+
+
+def _at_top_level(tree: ast.Module) -> Iterator[Slip]:
+    for node in tree.body:
+        match node:
+            case ast.Expr(ast.Call(ast.Attribute(ast.Name("unittest" | "pytest" as name), "main"))):
+                guard = 'if __name__ == "__main__":'
+                yield Slip(node.lineno, f"{name}.main() was ignored. Put it under `{guard}`.")
+            case ast.If(ast.Compare(ast.Name("__name__")), body):
+                for each in body:
+                    if isinstance(each, ast.FunctionDef) and each.name.startswith("test"):
+                        yield unrun(each, "it is under `if __name__`. Move it above that line.")
+            case ast.Assert():
+                text = "This assert is outside any test, so it earns nothing. Put it in a test."
+                yield Slip(
+                    node.lineno, text, "def test_something():\n    assert ...", unrun="assert"
+                )
+
+
+def _duplicates(body: list[ast.stmt]) -> Iterator[Slip]:
+    seen: dict[str, ast.FunctionDef | ast.ClassDef] = {}
+    for node in body:
+        if isinstance(node, ast.FunctionDef | ast.ClassDef) and "test" in node.name.lower():
+            if node.name in seen:
+                reason = f"line {node.lineno} has a duplicate name, which hides it. Rename one."
+                yield unrun(seen[node.name], reason)
+            seen[node.name] = node
+
+
+def _misnamed_class(node: ast.ClassDef) -> Iterator[Slip]:
+    methods = {each.name for each in node.body if isinstance(each, ast.FunctionDef)}
+    if node.bases or not any(name.startswith("test") for name in methods):
+        return
+    if not node.name.startswith("Test"):
+        yield unrun(node, "the name of a class of tests must start with Test. Rename it.")
+    elif "__init__" in methods:
+        yield unrun(node, "it has an __init__. Remove that.")
+
+
+def _misnamed_function(node: ast.FunctionDef, fixtures: set[str]) -> Iterator[Slip]:
+    """A function that asserts and that nothing calls is a test, unless it needs arguments."""
+    is_marked = _is_decorated(node, "pytest.mark") or _is_decorated(node, "given")
+    if _HOOKS.match(node.name) or not asserts(node) or (node.decorator_list and not is_marked):
+        return
+    parameters = {each.arg for each in node.args.args}
+    supplied = {"self", "capsys", "monkeypatch", "tmp_path", *fixtures}
+    if is_marked or parameters <= supplied or "test" in node.name.lower():
+        rest = re.sub(r"^(test|tset|tets|tst|tes)_|_?test$", "", node.name, flags=re.IGNORECASE)
+        name = f"test_{rest.removeprefix('Test')}"
+        yield unrun(node, f"a test's name must start with test_. Rename it to {name}.")
+
+
+def _in_test(test: ast.FunctionDef, tree: ast.Module, methods: Container[str]) -> Iterator[Slip]:
+    found = list(_repeats_the_answer(test))
+    pending: list[ast.AST] = list(test.body)
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            if node.name.startswith("test"):
+                yield unrun(node, f"it is inside {test.name}. Unindent it.")
+        elif not isinstance(node, ast.Lambda | ast.ClassDef):
+            found += _in_node(node, methods)
+            pending += ast.iter_child_nodes(node)
+    if not found:
+        found += _only_prints(test, tree)
+    for slip in found:
+        yield slip._replace(text=f"{test.name} {slip.text}", test=test.name)
+
+
+def _in_node(node: ast.AST, methods: Container[str]) -> Iterator[Slip]:
+    match node:
+        case ast.Return(value) if value is not None:
+            yield Slip(node.lineno, "has `return` where it needs `assert`.")
+        case ast.Expr(ast.Compare()):
+            yield Slip(node.lineno, "compares, but has no `assert` in front.")
+        case ast.Assert(ast.Tuple([_, *_])):
+            yield Slip(node.lineno, "asserts a tuple, which is always true.")
+        case ast.Assert(ast.BoolOp(ast.Or(), [*_, ast.Constant(value)])) if value:
+            yield Slip(node.lineno, f"asserts `... or {value!r}`, which is always true.")
+        case ast.Assert(ast.Call(args=[kind]) as call) | ast.Expr(ast.Call(args=[kind]) as call):
+            if ast.unparse(call.func) == "pytest.raises":
+                text = "has pytest.raises without `with`, which checks nothing."
+                yield Slip(node.lineno, text, _RAISES_EXAMPLE.format(ast.unparse(kind)))
+        case ast.Try(body, [ast.ExceptHandler(kind, _, [ast.Pass()])], [], []) if kind:
+            if not any(map(asserts, body)) and not isinstance(body[-1], ast.Return):
+                text = "passes whether or not the call raises."
+                yield Slip(node.lineno, text, _RAISES_EXAMPLE.format(ast.unparse(kind)))
+        case ast.Call(ast.Attribute(attr="assertTrue"), [_, ast.Constant(value)]):
+            if not isinstance(value, str):
+                text = f"gives assertTrue {value!r}, which it takes for a message. Use assertEqual."
+                yield Slip(node.lineno, text)
+    for checked in _truth_only(node):
+        if isinstance(checked, ast.Attribute) and checked.attr in methods:
+            yield Slip(checked.lineno, f"never calls {checked.attr}. Add () after it.")
+
+
+def _truth_only(node: ast.AST) -> list[ast.expr]:
+    """List the expressions that a statement only looks at the truth of, or throws away."""
+    match node:
+        case ast.Assert(value) | ast.Expr(value) | ast.UnaryOp(ast.Not(), value):
+            return [value]
+        case ast.Call(ast.Attribute(attr="assertTrue" | "assertFalse"), [value, *_]):
+            return [value]
+    return []
+
+
+def _only_prints(test: ast.FunctionDef, tree: ast.Module) -> Iterator[Slip]:
+    prints = [n for n in ast.walk(test) if isinstance(n, ast.Call) and _callee(n) == "print"]
+    if prints and checks_nothing(test, tree):
+        shown = prints[-1].args[-1] if prints[-1].args else ast.Constant(...)
+        comparison = "" if isinstance(shown, ast.Compare) else " == ..."
+        text = "prints, but has no `assert`. pytest does not read what is printed, so it passes."
+        yield Slip(prints[-1].lineno, text, f"assert {ast.unparse(shown)}{comparison}")
+
+
+def _repeats_the_answer(test: ast.FunctionDef) -> Iterator[Slip]:
+    """Find a lone assertion that compares a call with itself, with nothing done in between."""
+    if sum(isinstance(node, ast.Assert) for node in ast.walk(test)) != 1:
+        return
+    values: dict[str, ast.expr] = {}
+    for statement in test.body:
+        match statement:
+            case ast.Assert(ast.Compare(left, [ast.Eq()], [right])):
+                one, other = (values.get(ast.unparse(side), side) for side in (left, right))
+                is_constructor = _callee(one)[:1].isupper()  # That is how == itself is tested.
+                if _callee(one) and not is_constructor and ast.dump(one) == ast.dump(other):
+                    text = (
+                        "compares the code's answer with the code's answer, so it passes even if "
+                        "that is wrong. Work out the value yourself, and write it down."
+                    )
+                    yield Slip(statement.lineno, text, f"assert {ast.unparse(one)} == ...")
+            case ast.Assign([ast.Name(name)], value):
+                alike = {k: v for k, v in values.items() if ast.dump(v) == ast.dump(value)}
+                values = alike | {name: value}
+            case _:
+                values = {}

@@ -4,7 +4,7 @@ import click
 import pytest
 
 from bugkata.isolate.pool import Pool
-from bugkata.kata.bugs import Edit, mended
+from bugkata.kata.bugs import Replacement, mended
 from bugkata.learn.assess import Assessor
 from bugkata.learn.progress import assess
 from bugkata.learn.suspects import loops, rank
@@ -31,8 +31,10 @@ def test_wrong():
     board.move(1, 0)
     assert board.pit_stone_count(1, 0) == 0
 """
-HALF_FIX = Edit("return self._stores[player]", "return -1 if player > 1 else self._stores[player]")
-BAD_STEAL = Edit("self._pits[facing] + 1", "self._pits[facing] + 2")
+HALF_FIX = Replacement(
+    "return self._stores[player]", "return -1 if player > 1 else self._stores[player]"
+)
+BAD_STEAL = Replacement("self._pits[facing] + 1", "self._pits[facing] + 2")
 
 
 @pytest.fixture(scope="module")
@@ -110,19 +112,14 @@ def test_a_test_that_was_green_comes_before_other_red_ones(step, board_kata, see
 def test_a_wrong_test_is_shown_the_call_that_the_rules_refuse(results, board_kata):
     report = results(WRONG_TEST, board_kata.buggy)[0]
     assert report["progress"]["step"] == "invalid"
-    assert "board.move(1, 0) was refused: out-of-turn" in report["tests"][0]["reason"]
+    assert "board.move(1, 0) is refused: see 'out-of-turn'" in report["tests"][0]["reason"]
 
 
 def test_half_a_fix_is_called_incomplete(step, board_kata):
     found = step(SCORE_TEST, HALF_FIX.apply(board_kata.buggy))
-    assert found["step"] == "incomplete" and "-1 or None" in found["next"]
+    assert found["step"] == "incomplete" and "a negative number" in found["next"]
     quiet = step(SCORE_TEST, HALF_FIX.apply(board_kata.buggy), "score")
     assert quiet["step"] == "incomplete" and "'score'" not in quiet["next"]
-
-
-def test_someone_with_tests_of_a_rule_is_told_that_they_miss_a_case(step, board_kata):
-    found = step(RESET_TEST, mended(board_kata.buggy, board_kata.inherited[:1]))
-    assert found["step"] == "hunt" and "miss a case" in found["next"]
 
 
 def test_a_new_fault_that_no_test_notices_comes_with_its_calls(step, board_kata):
@@ -142,7 +139,8 @@ def test_the_screen_fits_and_the_page_shows_the_learners_own_board(
     page = visit(tmp_path / "page.html", width=380)
     assert "<script>" in page.inner_text("#own") and "suspect 1" in page.inner_text("#own")
     assert "rgba(235" in page.eval_on_selector(
-        f"#own-{line_of(source, BAD_STEAL.new)}", "line => getComputedStyle(line).backgroundColor"
+        f'[id="own-mancala.py-{line_of(source, BAD_STEAL.new)}"]',
+        "line => getComputedStyle(line).backgroundColor",
     )
 
 

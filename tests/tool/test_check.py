@@ -10,7 +10,7 @@ from bugkata.calls.comparer import Comparer, in_process
 from bugkata.calls.player import load
 from bugkata.calls.scenarios import compiled
 from bugkata.grade.check import scenarios_of
-from bugkata.kata.bugs import Edit, mended
+from bugkata.kata.bugs import Replacement, mended
 
 from .commands import report, write
 
@@ -79,13 +79,13 @@ WRONG_FACING = ("PIT_SLOTS - 1 - pit", "PIT_SLOTS - 2 - pit")
 def test_each_fault_gives_one_rule(board_kata, edits, rules):
     source = board_kata.fixed
     for old, new in edits:
-        source = Edit(old, new).apply(source)
+        source = Replacement(old, new).apply(source)
     assert {finding["rule"] for finding in faults(board_kata, source)} == rules
 
 
 @pytest.mark.slow
 def test_a_fault_of_the_learners_own_is_shown_at_once_among_inherited_ones(tmp_path, board_kata):
-    source = Edit("self._pits[facing] + 1", "self._pits[facing] + 2").apply(board_kata.buggy)
+    source = Replacement("self._pits[facing] + 1", "self._pits[facing] + 2").apply(board_kata.buggy)
     result = check(tmp_path, source, "--feedback=rules")
     shown = [each["rule"] for each in result["findings"] if each["witness"]]
     assert "steal" in shown and len(shown) <= 2

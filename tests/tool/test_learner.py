@@ -12,7 +12,7 @@ import pytest
 from bugkata.calls.player import Timer
 from bugkata.isolate.pool import Pool
 from bugkata.kata import manifest
-from bugkata.kata.bugs import Edit, mended
+from bugkata.kata.bugs import Replacement, mended
 from bugkata.learn.assess import Assessor
 from bugkata.learn.progress import assess
 from bugkata.suite.staging import stage
@@ -23,15 +23,15 @@ from .commands import write
 class Half(NamedTuple):
     """A fix that passes a narrow test, and no more."""
 
-    edit: Edit
+    edit: Replacement
     test: str
 
 
 def before(line, new):
-    return Edit(line, f"{new}\n        {line}")
+    return Replacement(line, f"{new}\n        {line}")
 
 
-SYNTAX = Edit('"""A ', '""A ')
+SYNTAX = Replacement('"""A ', '""A ')
 HALVES = {
     "score-unchecked": Half(
         before("return self._stores[player]", "if player == 2:\n            return -1"),
@@ -52,12 +52,12 @@ HANGS = {
 }
 FAULTS = {
     "mancala": [
-        Edit("self._pits[facing] + 1", "self._pits[facing] + 2"),
-        Edit("self._pits[index] = 4", "self._pits[index] = 4 - index // 9"),
+        Replacement("self._pits[facing] + 1", "self._pits[facing] + 2"),
+        Replacement("self._pits[index] = 4", "self._pits[index] = 4 - index // 9"),
     ],
     "move-counter": [
-        Edit("self._count = self._total\n", "self._count = min(self._total, 2)\n"),
-        Edit("self._side_counts[side] -= 1", "self._side_counts[side] = 0"),
+        Replacement("self._count = self._total\n", "self._count = min(self._total, 2)\n"),
+        Replacement("self._side_counts[side] -= 1", "self._side_counts[side] = 0"),
     ],
 }
 WRONG = {

@@ -59,24 +59,28 @@ def test_start_never_overwrites_and_needs_no_git(tmp_path):
     assert snapshot(tmp_path) == before
 
 
-def test_a_defect_goes_from_hidden_to_red_to_green(workspace, board_kata):
-    assert "'reset'" in run("hint", cwd=workspace).stdout
-    assert "stones in both stores" in run("hint", cwd=workspace).stdout
-    write(workspace, {"test_first.py": TEST_IN_HINT.search(run("hint", cwd=workspace).stdout)[0]})
+def test_a_bug_goes_from_hidden_to_red_to_green(workspace, board_kata):
+    idea, place, test = (run("hint", cwd=workspace).stdout for _ in range(3))
+    assert "Test what must be refused" in idea and "player 1" not in idea
+    assert "Let player 1 try" in place and "assert" not in place
+    write(workspace, {"test_first.py": TEST_IN_HINT.search(test)[0]})
     text = run("grade", "--no-mutation", cwd=workspace).stdout
-    assert "1 exposed" in text and "1 valid test red" in text and "Next: Mend" in text
-    write(workspace, {"mancala.py": mended(board_kata.buggy, board_kata.inherited[:2])})
+    assert "1 found but not fixed" in text and "1 red" in text and "Commit the test" in text
+    shell("git add . && git -c user.name=a -c user.email=a@b commit -m Red", workspace)
+    assert "Commit" not in run("hint", cwd=workspace).stdout
+    fixed = [bug for bug in board_kata.inherited if bug.rule in ("out-of-turn", "score")]
+    write(workspace, {"mancala.py": mended(board_kata.buggy, fixed)})
     assert states(workspace) == {"fixed with a test": 1, "fixed without a test": 1, "hidden": 16}
 
 
-def test_a_finished_deal_ends_with_a_debrief(tmp_path):
+def test_a_finished_deal_ends_on_the_learners_own_goal(tmp_path):
     kata = manifest.load("move-counter")
     run("start", kata.name, tmp_path, "--deal=2", "--seed=a")
     write(tmp_path, {"move_counter.py": kata.fixed})
     shutil.copy(kata.suite / "test_counter.py", tmp_path)
-    debrief = run("grade", "--no-mutation", cwd=tmp_path, COLUMNS="110").stdout
-    for bug in deal.choose(kata, 2, "a"):
-        assert re.search(rf"{re.escape(bug.title)}\s+test_counter.py::", debrief), debrief
+    text = run("grade", "--no-mutation", cwd=tmp_path, COLUMNS="110").stdout
+    assert text.startswith("Finished! 2 of 2 bugs fixed, with tests.") and "def test_" in text
+    assert any(bug.title in text for bug in deal.choose(kata, 2, "a"))
 
 
 def test_a_seed_fixes_the_deal_and_each_bug_can_be_mended_alone(tmp_path, board_kata):
@@ -96,7 +100,7 @@ def test_the_lesson_on_finding_a_bug_shows_what_happens(tmp_path):
     lesson = (ROOT / "docs" / "finding.md").read_text(encoding="utf-8")
     run("start", "mancala", tmp_path, "--deal=1", "--seed=apple")
     write(tmp_path, {"test_steal.py": re.search(r"```python\n(.*?)```", lesson, re.S)[1]})
-    shown = re.search(r"```text\n(  First wrong.*?)```", lesson, re.S)[1]
+    shown = re.search(r"```text\n(  After board.*?)```", lesson, re.S)[1]
     assert shown in run("grade", "--no-mutation", cwd=tmp_path, COLUMNS="80").stdout
 
 

@@ -20,13 +20,13 @@ def test_watch_regrades_on_save_and_survives_a_half_written_file(tmp_path):
     with screen.open("w") as output:
         process = subprocess.Popen([*BUGKATA, "watch", "--html", page], cwd=folder, stdout=output)
     try:
-        wait_for(lambda: "5 hidden" in screen.read_text())
+        wait_for(lambda: "0 of 5 bugs" in screen.read_text())
         write(folder, {"test_move_counter.py": "def test_half("})
         wait_for(lambda: "syntax error" in screen.read_text())
-        assert screen.read_text().count("5 hidden") == 2
+        assert screen.read_text().count("0 of 5 bugs") == 2
         write(folder, {"test_move_counter.py": COUNTER_SUITE})
-        wait_for(lambda: "1 exposed" in screen.read_text())
-        wait_for(lambda: "1 exposed" in page.read_text(encoding="utf-8"))
+        wait_for(lambda: "1 found but" in screen.read_text())
+        wait_for(lambda: "Found but" in page.read_text(encoding="utf-8"))
         assert "refresh" in page.read_text(encoding="utf-8") and process.poll() is None
     finally:
         process.terminate()
@@ -48,7 +48,7 @@ def test_keys_give_a_hint_and_the_details_and_leave_the_terminal_as_it_was(tmp_p
         return text in screen
 
     try:
-        for key, text in [(b"", b"q quit"), (b"h", b"Hint 1 of 3"), (b"d", b"Inherited defects")]:
+        for key, text in [(b"", b"q quit"), (b"h", b"Hint 1 of 3"), (b"d", b"Coverage of your")]:
             os.write(keyboard, key)
             wait_for(partial(shows, text))
         os.write(keyboard, b"q")

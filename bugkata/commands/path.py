@@ -1,0 +1,98 @@
+"""`list` and `next`."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from bugkata.commands import options, wording
+
+if TYPE_CHECKING:
+    from bugkata.learn.workspace import Workspace
+
+
+@click.command("list")
+@options.kata
+@options.bugs
+@options.output_format
+def list_katas(kata_name: str | None, bugs: Path | None, output_format: str) -> None:
+    """Show the path of katas, and which of them you have done.
+
+    Your workspaces are looked for in this folder, or beside the one that you are in.
+    """
+    from bugkata.learn import path
+    from bugkata.report.path import path_data, path_text
+    from bugkata.support.terminal import count, wrap
+
+    stops = path.stops(path.home())
+    footer = "To go on: bugkata next\nTo pick one yourself: bugkata start KATA"
+    if kata_name or bugs:
+        kata = options.load_kata(kata_name, bugs)
+        own = path.Stop(kata.name, kata.title, kata.teaches, kata.minutes)
+        stops = [next((stop for stop in stops if stop.name == kata.name), own)]
+        lines, bugs_in_it = len(kata.buggy.splitlines()), len(kata.inherited)
+        footer = (
+            f"Its difficulty is {kata.difficulty}. It has {count(len(kata.rules), 'rule')} and "
+            f"{count(len(kata.bugs), 'known bug')}. The learner's code has "
+            f"{count(lines, 'line')} and {count(bugs_in_it, 'bug')}."
+        )
+    if output_format == "json":
+        options.print_json(path_data(stops))
+    else:
+        click.echo(f"{path_text(path_data(stops))}\n\n{wrap(footer)}")
+
+
+@click.command("next")
+@options.jobs
+def next_kata(jobs: int | None) -> None:
+    """Start the next kata of the path, in a new folder."""
+    from bugkata.kata import manifest
+    from bugkata.learn import path, workspace
+
+    here = workspace.find()
+    if here and not here.handout and (goal := _unmet_goal(here, jobs)):
+        click.echo(f"This kata is not finished yet. {goal}")
+        click.echo(f"\nTo go on with it: {wording.command_name()} watch")
+        click.echo(f"To pick another:  {wording.command_name()} list")
+        return
+    home = path.home()
+    stop = path.upcoming(path.stops(home))
+    if not stop:
+        click.echo("You have finished every kata of the path. Well done!")
+        click.echo("\nFor fresh bugs:        bugkata start mancala --deal 3")
+        click.echo("To try your own tests: bugkata audit MODULE.py")
+        return
+    begun = workspace.at(stop.workspace) if stop.workspace else None
+    if begun:
+        click.echo(f"You have begun {stop.name}, and not finished it yet.")
+        click.echo(wording.how_to_go_on(Path(os.path.relpath(begun.folder))))
+        return
+    kata = manifest.load(stop.name)
+    folder = Path(os.path.relpath(workspace.free_folder(stop.name, home)))
+    note = workspace.create(workspace.Workspace(folder, kata.name, None), kata)
+    click.echo(wording.welcome(kata, folder, note))
+
+
+def _unmet_goal(here: "Workspace", jobs: int | None) -> str | None:
+    """Say how far a workspace is from its finish line, or give None if it has reached it."""
+    from bugkata.isolate.pool import Pool
+    from bugkata.judge.baseline import Ungradable
+    from bugkata.learn import record
+    from bugkata.learn.assess import Assessor
+    from bugkata.learn.progress import assess
+    from bugkata.report.progress import progress_data
+    from bugkata.suite.staging import stage
+    from bugkata.support.terminal import Status
+
+    if record.read(here.folder / record.FILE).finished:
+        return None
+    kata = here.load_kata(None, None)
+    with Pool(options.job_count(jobs)) as pool, Pool(1, warm=False) as own, Status() as status:
+        assessor, suite = Assessor(kata, pool, own, status.stage), stage(here.folder, kata)
+        try:
+            _, progress = assess(assessor, suite, here.board(kata), False, "rules")
+        except Ungradable:
+            return "None of its tests can be run."
+    assert progress
+    return None if progress.ending else f"{progress_data(progress, 'rules')['goal']['text']}."
