@@ -34,6 +34,7 @@ _LOAD_SECONDS = 1.0
 _SECONDS = 0.25
 _MOST_LINES = 20_000
 _COST_OF_A_STATEMENT = 30
+_COST_OF_A_READING = 8
 _MOST_ITEMS = 10
 _LONGEST_VALUE = 300
 _RAISE = dis.opmap["RAISE_VARARGS"]
@@ -95,11 +96,7 @@ class Copy:
 
     def reload(self) -> None:
         """Start again, without the state that earlier calls have left in the module."""
-        self.module = ModuleType(self._imported.__name__)
-        namespace = vars(self.module)
-        namespace.update(item for item in vars(self._imported).items() if item[0] in _PLACE)
-        run = self._safely(lambda: [eval(part, namespace) for part in self._code], _LOAD_SECONDS)
-        self.is_loaded = run is not None
+        self.is_loaded = bool(self._safely(self._load, _LOAD_SECONDS))
         self._player, self._names = Player(self.module), Names(self.module)
         self.visible: dict[str, Any] = self._player.scope["__builtins__"]
         """All the names that a statement may use."""
@@ -117,26 +114,17 @@ class Copy:
     def trace(self, lines: Sequence[str], private: bool = False) -> Trace:
         """Record some calls, and note which lines they run."""
         ran: list[int] = []
-        namespace = vars(self.module)
-
-        def on_line(frame: FrameType, *_: object) -> Any:
-            ran.append(frame.f_lineno)
-            if len(ran) > _MOST_LINES:
-                raise Hang
-            return on_line
-
-        def traced() -> list[Step]:
-            earlier = sys.gettrace()
-            sys.settrace(lambda frame, *_: on_line if frame.f_globals is namespace else None)
-            try:
-                return self._record(lines, private)
-            finally:
-                sys.settrace(earlier)
-
-        steps = self._safely(traced)
-        cost = _MOST_LINES if steps is None else len(ran) + _COST_OF_A_STATEMENT * len(lines)
+        steps = self._safely(lambda: self._traced(lambda: self._record(lines, private), ran))
+        readings = len(steps[-1].state) if steps else 0
+        cost = len(ran) + _COST_OF_A_STATEMENT * len(lines) + _COST_OF_A_READING * readings
         classes = {name: type(value).__name__ for name, value in self._variables()}
-        return Trace(steps or [], frozenset(ran), cost, classes)
+        return Trace(steps or [], frozenset(ran), _MOST_LINES if steps is None else cost, classes)
+
+    def lines_run_on_import(self) -> frozenset[int]:
+        ran: list[int] = []
+        self._safely(lambda: self._traced(self._load, ran), _LOAD_SECONDS)
+        self.reload()
+        return frozenset(ran)
 
     def difference(self, steps: Sequence[Step]) -> Difference | None:
         """Replay what another copy recorded. A refused effect counts as a hang."""
@@ -158,6 +146,33 @@ class Copy:
         self.reload()
         return self._safely(run)
 
+    def _load(self) -> ModuleType:
+        self.module = ModuleType(self._imported.__name__)
+        namespace = vars(self.module)
+        namespace.update(item for item in vars(self._imported).items() if item[0] in _PLACE)
+        for part in self._code:
+            exec(part, namespace)
+        return self.module
+
+    def _traced(self, work: Callable[[], T], ran: list[int]) -> T:
+        """Add to `ran` each line of the module that the work runs."""
+
+        def on_call(frame: FrameType, *_: object) -> Any:
+            return on_line if frame.f_globals is vars(self.module) else None
+
+        def on_line(frame: FrameType, *_: object) -> Any:
+            ran.append(frame.f_lineno)
+            if len(ran) > _MOST_LINES:
+                raise Hang
+            return on_line
+
+        earlier = sys.gettrace()
+        sys.settrace(on_call)
+        try:
+            return work()
+        finally:
+            sys.settrace(earlier)
+
     def _safely(self, work: Callable[[], T], seconds: float = _SECONDS) -> T | None:
         """Give None if the work hangs, fails, or tries to act on the world."""
         guard, result = harmless.guard(), None
@@ -175,11 +190,9 @@ class Copy:
 
     def _record(self, lines: Sequence[str], private: bool) -> list[Step]:
         self._player.next_scenario()
-        reader, steps = Reader(self._names, private), []
+        reader = Reader(self._names, private)
         try:
-            for line in lines:
-                step = self._step(line, reader, private)
-                steps.append(self._with_readings(step, reader, private) if private else step)
+            steps = [self._step(line, reader, private) for line in lines]
             for name, value in [] if private else self._variables():
                 if isinstance(value, Iterator | AsyncIterator):
                     steps.append(self._step(name, reader, private))

@@ -1,18 +1,22 @@
 """What a test can read of a value: expressions, each with the plain value that it gives."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from logging import Logger
+from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 from bugkata.calls.values import Names, Unrecordable
 
 _DEPTH = 3
 _MOST_ITEMS = 5
+_NO_DATA = (type, FunctionType, MethodType, ModuleType, Logger)
 
 
 class Reader:
     def __init__(self, names: Names, private: bool) -> None:
-        """With `private`, it also reads the attributes that no test should."""
+        """A reader describes each object once. With `private`, it reads private attributes too."""
         self._names, self._private = names, private
+        self._described: dict[int, object] = {}
 
     def text(self, value: object) -> str | None:
         """Write a value as Python. Give None if it is, or holds, an object."""
@@ -27,7 +31,8 @@ class Reader:
         """Describe the value of some code: itself if it is plain, or else its parts."""
         if (text := self.text(value)) is not None:
             yield code, text
-        elif depth and not isinstance(value, type):
+        elif depth and id(value) not in self._described and not isinstance(value, _NO_DATA):
+            self._described[id(value)] = value
             for part_code, part in self._parts(code, value):
                 yield from self.readings(part_code, part, depth - 1)
 

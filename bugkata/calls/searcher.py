@@ -21,9 +21,10 @@ from bugkata.calls.search import Finding, Module, Outline, Project, Survivor
 from bugkata.calls.signatures import Interface
 from bugkata.calls.steps import ANY, Difference, Raised, Step, agrees, hangs
 from bugkata.calls.titles import title
-from bugkata.calls.variations import Lines, Varier, with_named_arguments
+from bugkata.calls.variations import Lines, Varier, simpler, with_named_arguments
 from bugkata.isolate.journal import Journal
 from bugkata.isolate.scratch import Scratch
+from bugkata.source.edit import Edit
 from bugkata.source.positions import SourceMap
 from bugkata.support import limits
 
@@ -33,6 +34,7 @@ _MOST_VARIATIONS = 1500
 _LINES_A_FUNCTION = 100_000
 _LINES_A_SURVIVOR = 40_000
 _COST_OF_A_FALSE_LEAD = _LINES_A_SURVIVOR // 3
+_OWN_CALLS_A_PATH = 10
 _TRIES_A_PATH = 120
 _TRIES_TO_SHRINK = 60
 _MOST_CALLS_STUDIED = 2000
@@ -64,11 +66,17 @@ class Subject:
         self.imported = _import(module, root)
         self.compiler = Compiler(module.source, self.outline.tree, str(root / module.file))
         self.reference = Copy(self.imported, self.compiler.unedited)
+        self.on_import = self.reference.lines_run_on_import()
         self.scenarios = splitting.split(module.recordings)
         runs = [run for each in self.scenarios for run in each.runs]
         calls = list(dict.fromkeys(step.code for run in runs for step in run))
         self.interface = Interface(self.reference.module)
         self.varier = Varier(self.interface, self.outline.tree, calls[:_MOST_CALLS_STUDIED])
+
+    def reach(self, edit: Edit) -> set[int] | None:
+        """List the lines of which a call must run one to meet an edit, or None if any may do."""
+        lines = self.source_map.reach(edit.line(self.module.source))
+        return lines if lines and lines.isdisjoint(self.on_import) else None
 
 
 def _import(module: Module, root: Path) -> ModuleType:
@@ -89,7 +97,6 @@ class _Target:
 
     survivor: Survivor
     reach: set[int] | None
-    """The lines of which one must run for it to differ, or None if any may do."""
     finding: Finding
     copy: Copy | None = None
     spent: int = 0
@@ -108,12 +115,7 @@ class Search:
     def __init__(self, subject: Subject, survivors: Sequence[Survivor], journal: Journal) -> None:
         self._subject, self._reference, self._journal = subject, subject.reference, journal
         self._function = subject.outline.function_around(survivors[0].edit)
-        self._targets = [
-            _Target(
-                each, subject.source_map.reach(each.edit.line(subject.module.source)), Finding()
-            )
-            for each in survivors
-        ]
+        self._targets = [_Target(each, subject.reach(each.edit), Finding()) for each in survivors]
         self._tried: set[Lines] = set()
         self._paths = Counter[frozenset[int]]()
         """How often each set of the function's lines has run."""
@@ -138,7 +140,7 @@ class Search:
         return [target.finding for target in self._targets]
 
     def _replay_the_suite(self) -> list[Lines]:
-        """Find out which survivors the suite's own calls trigger. Give the calls that ran."""
+        """Find out which survivors the suite's own calls trigger. Give some to start from."""
         subject = self._subject
         tests = sorted({test for target in self._targets for test in target.survivor.tests})
         runs: dict[Lines, list[tuple[int, list[Step]]]] = {}
@@ -147,31 +149,34 @@ class Search:
                 runs.setdefault(tuple(step.code for step in run), []).append((test, run))
         unsure = {test for test in tests if not subject.scenarios[test].is_whole}
         unsure |= subject.module.incomplete
-        useful = []
+        useful, paths = [], Counter[frozenset[int]]()
         for lines in sorted(runs, key=len):
             trace = self._trace(lines, private=True) if self._has_time() else None
             unlike = {test for test, run in runs[lines] if not (trace and _repeats(run, trace))}
             unsure |= unlike
             if trace and self._path(trace):
-                useful.append(lines)
-                if any(test not in unlike for test, _ in runs[lines]):
-                    self._note_differences(lines, trace)
+                paths[self._path(trace)] += 1
+                is_repeated = any(test not in unlike for test, _ in runs[lines])
+                triggers = is_repeated and self._note_differences(trace)
+                if triggers or paths[self._path(trace)] <= _OWN_CALLS_A_PATH:
+                    useful.append(lines)
         for target in self._targets:
             if target.finding.differs is False and not unsure.isdisjoint(target.survivor.tests):
                 target.finding.differs = None
         return useful
 
-    def _note_differences(self, lines: Lines, trace: Trace) -> None:
-        for target in self._targets:
-            if target.finding.differs or not target.is_reached(trace):
-                continue
+    def _note_differences(self, trace: Trace) -> bool:
+        """Tell whether some calls are the first to trigger a survivor."""
+        targets = [each for each in self._targets if not each.finding.differs]
+        for target in (each for each in targets if each.is_reached(trace)):
             if (mutant := self._mutant(target)).is_loaded:
                 target.finding.differs = False
                 if mutant.difference(trace.steps):  # Earlier calls may have left it in a state.
                     self._reference.reload()
                     mutant.reload()
-                    is_steady = self._reference.record(lines, private=True) == trace.steps
+                    is_steady = not self._reference.difference(trace.steps)
                     target.finding.differs = is_steady and bool(mutant.difference(trace.steps))
+        return any(each.finding.differs for each in targets)
 
     def _call_from_nothing(self) -> None:
         """If no test makes a call that can be varied, make one up."""
@@ -251,7 +256,7 @@ class Search:
             difference,
             differences,
             acceptable=lambda _, found: not hangs(found.actual),
-            simpler=witness.fewer_statements,
+            simpler=simpler,
             tries=_TRIES_TO_SHRINK,
         )
         for trial in [fewer] if fewer == lines else [fewer, lines]:
@@ -263,7 +268,7 @@ class Search:
             checks, errors = "assert " in body or "pytest.raises(" in body, reference.errors
             if checks and reference.passes(body, errors) and mutant.passes(body, errors) is False:
                 path = "" if module.is_importable else module.file
-                name = title(steps[found.step], found)
+                name = title(steps, found)
                 return testfile.whole(name, body, reference.visible | errors, module.name, path)
         return None
 
@@ -281,6 +286,8 @@ class Search:
         return target.copy
 
     def _path(self, trace: Trace) -> frozenset[int]:
+        if any(target.reach is None for target in self._targets):
+            return trace.lines
         return frozenset(line for line in trace.lines if line in self._function.lines)
 
     def _open(self) -> list[_Target]:

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from bugkata.calls import witness
 from bugkata.calls.foreign import IMPORTS
 from bugkata.calls.steps import Answer, Difference, Step
-from bugkata.calls.variables import numbered_from_one, renamed, stem
+from bugkata.calls.variables import assigned, numbered_from_one, renamed, stem
 
 _DIGITS = 10
 _ALL_ITEMS = "async def all_items(items):\n    return [item async for item in items]\n\n"
@@ -41,7 +41,10 @@ def body(steps: Sequence[Step], difference: Difference, taken: Collection[str]) 
     last = replace(last, answer=_approximate(last.answer), state=state)
     difference = difference._replace(expected=_approximate(difference.expected))
     text = witness.as_test([*before, last], difference)
-    return renamed(text, _short_names([step.code for step in (*before, last)], taken))
+    for name in assigned(text.split("\n")):
+        if name not in _names(ast.parse(text), ast.Load):
+            text = re.sub(rf"(?m)^{name} = ", "", text)
+    return renamed(text, _short_names(text.split("\n"), taken))
 
 
 def _approximate(answer: Answer) -> Answer:

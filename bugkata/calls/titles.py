@@ -2,33 +2,45 @@
 
 import ast
 import re
+from collections.abc import Sequence
 
-from bugkata.calls.steps import ANY, Answer, Difference, Raised, Step, value_of
+from bugkata.calls.operators import BUILT_IN
+from bugkata.calls.scenarios import called
+from bugkata.calls.steps import ANY, MADE, Answer, Difference, Raised, Step, value_of
 from bugkata.calls.variables import stem
 
 _LONGEST_STRING = 12
-_LONGEST_ARGUMENTS = 32
+_LONGEST_ARGUMENTS = 24
 _WRAPPERS = {"all_items", "asyncio.run", "islice", "list"}
+_ONLY_READS = re.compile(rf"[\w.]+(\(\))?|({'|'.join(BUILT_IN)}|list)\((islice\()?\w+\d\b.*")
+"""Such as `box1.size`, `box1.size()` or `len(box1)`."""
 
 
-def title(step: Step, difference: Difference) -> str:
-    """Name the test that ends in a step."""
+def title(steps: Sequence[Step], difference: Difference) -> str:
+    """Name a test for its last call, and for what it expects of that."""
+    step = steps[difference.step]
     action = _action(ast.parse(step.code).body[0])
+    if difference.step and not difference.reading and _ONLY_READS.fullmatch(step.code):
+        _, earlier = called(steps[difference.step - 1].code)
+        action += f" after {earlier}" if earlier.islower() else ""  # Not after a constructor.
+    sentence = f"test {action} {_outcome(step, difference)}"
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", sentence)
+    return "_".join(re.findall(r"[a-z0-9]+", words.lower()))
+
+
+def _outcome(step: Step, difference: Difference) -> str:
     reading, expected = difference.reading, difference.expected
     if not reading and expected == ANY and step.state:
         reading, expected = step.readings.partition("\n")[0], step.state[0]
     if isinstance(expected, Raised):
         is_exit = expected.worded
-        outcome = f"exits with {expected.message}" if is_exit else f"raises {expected.kinds[0]}"
-    elif reading.startswith("capsys"):
-        outcome = f"prints {_answer(expected)}"
-    elif reading:
-        part = " ".join(map(stem, re.findall(r"\w+", reading)[-1:])) or "an item"
-        outcome = f"leaves {part} as {_answer(expected)}"
-    else:
-        outcome = f"returns {_answer(expected)}"
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", f"test {action} {outcome}")
-    return "_".join(re.findall(r"[a-z0-9]+", words.lower()))
+        return f"exits with {expected.message}" if is_exit else f"raises {expected.kinds[0]}"
+    if reading.startswith("capsys"):
+        return f"prints {_answer(expected)}"
+    if not reading:
+        return f"returns {_answer(expected)}"
+    part = stem(re.findall(r"[^\W\d]\w*", reading)[-1])
+    return f"{'gives' if MADE.match(step.code) else 'leaves'} {part} as {_answer(expected)}"
 
 
 def _action(node: ast.AST) -> str:
@@ -40,12 +52,14 @@ def _action(node: ast.AST) -> str:
             return f"setting {_action(target)}"
         case ast.Call(function, [inner, *_]) if ast.unparse(function) in _WRAPPERS:
             return _action(inner)
+        case ast.Call(ast.Name(name), [ast.Name(variable)]) if name in BUILT_IN:
+            return f"{name} of {stem(variable)}"
         case ast.Call(function, arguments, keywords):
             words = [_argument(each) for each in arguments]
             words += [f"{each.arg} {_argument(each.value)}" for each in keywords]
             given = " and ".join(words)
             if not all(words) or len(given) > _LONGEST_ARGUMENTS:
-                given = " and ".join(each.arg or "" for each in keywords)[:_LONGEST_ARGUMENTS]
+                given = "".join(each.arg or "" for each in keywords[-1:])
             return f"{_action(function)} with {given}" if given else _action(function)
         case ast.Attribute(owner, name):
             return f"{_action(owner)} {name}"

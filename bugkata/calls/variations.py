@@ -15,6 +15,7 @@ from typing import Any
 from bugkata.calls.operators import natural
 from bugkata.calls.signatures import Interface, Parameter, Signature
 from bugkata.calls.variables import VARIABLE, stem
+from bugkata.calls.witness import fewer_statements
 
 Lines = tuple[str, ...]
 """Some statements, as in `Step.code`."""
@@ -230,6 +231,19 @@ class Varier:
             joins = [other, other, other + value, value + other, mark + value, value + mark]
             return [*cases, *cuts, *joins, value[:at] + other + value[at:]]
         return [value]
+
+
+def simpler(lines: list[str]) -> Iterator[list[str]]:
+    """Yield some statements with one left out, and then with a keyword argument left out."""
+    if len(lines) > 1:
+        yield lines[:-1]
+    yield from fewer_statements(lines)
+    for at, line in enumerate(lines):
+        for call in (node for node in _variable_parts(line) if isinstance(node, ast.Call)):
+            for keyword in call.keywords:
+                others = [each for each in call.keywords if each is not keyword]
+                shorter = ast.unparse(ast.Call(call.func, call.args, others))
+                yield [*lines[:at], _replaced(line, call, shorter), *lines[at + 1 :]]
 
 
 def with_named_arguments(lines: Lines) -> Lines:
