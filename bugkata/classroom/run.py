@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from bugkata.classroom.course.enrolment import enrol
+from bugkata.classroom.course.enrolment import Learner, enrol
 from bugkata.classroom.course.roster import Roster
 from bugkata.classroom.course.rubric import Rubric
 from bugkata.classroom.course.rules import require_known
@@ -15,17 +15,18 @@ from bugkata.classroom.flags.comparison import Comparison
 from bugkata.classroom.flags.evidence import own_flags
 from bugkata.classroom.flags.material import Material
 from bugkata.classroom.intake.platforms import TITLES
-from bugkata.classroom.intake.sorting import Download
+from bugkata.classroom.intake.sorting import Download, Submission
 from bugkata.classroom.marking.batch import Batch, Job
+from bugkata.classroom.marking.deals import Dealer
 from bugkata.classroom.marking.marker import Marker
 from bugkata.classroom.marking.result import Result
 from bugkata.classroom.marking.store import Store
 from bugkata.classroom.reports import canvas, changes, gradebook, moodle, pages
 from bugkata.classroom.reports.changes import Change
-from bugkata.classroom.reports.feedback import as_text, feedback, unmarked
+from bugkata.classroom.reports.feedback import as_text, feedback, unmarked, without_mark
 from bugkata.classroom.reports.gradebook import Row
 from bugkata.classroom.reports.output import RESULTS, Output
-from bugkata.classroom.reports.summary import Summary
+from bugkata.classroom.reports.summary import ClassSummary
 from bugkata.support.terminal import Status, plain
 
 _UNMARKED = {"missing": "Nothing was handed in.", "unfinished": "Marking is not finished."}
@@ -50,15 +51,21 @@ class ClassRun:
         ids = [number for learner in self.learners for number in learner.ids]
         overridden = [str(each.id) for each in rubric.course.override]
         require_known("An override", overridden, "learner's id", ids)
+        extended = [str(each.id) for each in rubric.course.extension]
+        require_known("An extension", extended, "learner's id", ids)
+        self._teams: dict[_Key, list[Learner]] = {}
+        for learner in self.learners:
+            if learner.submission:
+                self._teams.setdefault(tuple(learner.submission.sources), []).append(learner)
         download.notes += self._doubts()
         sent = {each.platform for each in download.submissions}
         self._zips: list[str] = [name for name in ("canvas", "moodle") if name in sent]
         self._worksheet = roster if roster and roster.platform == "moodle" else None
         self.output = Output(out, set(self._planned()), inputs)
 
-    def grade(self, marker: Marker, material: Material, jobs: int, budget: float) -> Summary:
+    def grade(self, marker: Marker, material: Material, jobs: int, budget: float) -> ClassSummary:
         store = Store(self.output.folder / RESULTS, marker)
-        submissions = list({tuple(s.sources): s for s in self.download.submissions}.values())
+        submissions = list(self._with_deals())
         marking = Batch(marker, store, jobs, budget, _tell).mark_all(submissions)
         done: dict[_Key, Job] = {}
         with Status(time_left=True) as status, contextlib.closing(marking):
@@ -67,8 +74,18 @@ class ClassRun:
                 done[tuple(job.submission.sources)] = job
                 report(len(done), len(submissions))
             status.stage("Writing the pages")
-            self.download.notes += material.faults
+            self.download.notes += material.notes
             return self._write(self._assessed(done, store, material))
+
+    def _with_deals(self) -> Iterator[Submission]:
+        """Yield each submission once, with its deal. A team has that of its first member."""
+        dealer = Dealer(self.rubric.kata, self.rubric.course.deal)
+        for first, *_ in self._teams.values():
+            submission = first.submission
+            assert submission
+            if submission.platform != "lab":
+                submission.deal = dealer.tickets(first.person.id if first.person else first.id)
+            yield submission
 
     def _assessed(
         self, done: dict[_Key, Job], store: Store, material: Material
@@ -99,7 +116,7 @@ class ClassRun:
         for learner in self.learners:
             yield from (f"feedback/{learner.page}", f"appeals/{learner.page}")
 
-    def _write(self, assessed: Iterator[tuple[Row, Result, list[str]]]) -> Summary:
+    def _write(self, assessed: Iterator[tuple[Row, Result, list[str]]]) -> ClassSummary:
         output, rubric, notes = self.output, self.rubric, self.download.notes
         rows, overview = [], pages.Overview(rubric)
         set_aside = output.begin()
@@ -109,18 +126,21 @@ class ClassRun:
                 self._write_pages(row, result, left_out, zips)
                 overview.add(result)
                 rows.append(row)
+        lowered = changes.lowered_by_drops(rows)
+        listed = [*notes, *map(str, lowered)]
         output.write("grades.csv", gradebook.grades_csv(rows))
         output.write("canvas.csv", canvas.gradebook(rows, rubric, self.assignment, self.roster))
         if self._worksheet:
             output.write("moodle.csv", moodle.worksheet(rows, self._worksheet))
-        output.write("review.txt", gradebook.review_list(rows, notes))
-        output.write("class.html", overview.page(rows, TITLES[self.download.platform], notes))
-        return Summary(
+        output.write("review.txt", gradebook.review_list(rows, listed))
+        output.write("class.html", overview.page(rows, TITLES[self.download.platform], listed))
+        return ClassSummary(
             kata=rubric.kata.name,
             platform=self.download.platform,
             rows=rows,
             notes=set_aside + notes,
             changes=self._log_changes(rows),
+            lowered=lowered,
             rerun=bool(output.marks),
             written=output.written,
         )
@@ -143,10 +163,17 @@ class ClassRun:
             if comment := canvas.comment(submission, as_text(told), page):
                 archive.writestr(*comment)
         elif (name := moodle.feedback_name(submission)) not in archive.NameToInfo:
+            if not self._team_has_one_mark(submission, result):
+                told = without_mark(told)
             archive.writestr(name, pages.feedback_page(submission.student, told, self.rubric))
 
+    def _team_has_one_mark(self, submission: Submission, result: Result) -> bool:
+        """Moodle gives a team one page, but an override or an extension is for one member."""
+        team = self._teams[tuple(submission.sources)]
+        return len({self.rubric.mark(result, each.late, each.ids).score for each in team}) == 1
+
     def _log_changes(self, rows: list[Row]) -> list[Change]:
-        marks = changes.standings(rows, self.rubric)
+        marks = changes.last_marks(rows, self.rubric)
         changed = list(changes.changes(rows, self.output.marks, marks))
         stamp = time.strftime("%Y-%m-%d %H:%M")
         self.output.log("".join(f"{stamp}  {each}\n" for each in changed))

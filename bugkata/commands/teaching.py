@@ -14,7 +14,7 @@ from bugkata.support.problem import Problem
 if TYPE_CHECKING:
     from bugkata.classroom.course.rubric import Rubric
     from bugkata.classroom.intake.platforms import Platform
-    from bugkata.classroom.reports.summary import Summary
+    from bugkata.classroom.reports.summary import ClassSummary
     from bugkata.kata.manifest import Kata
     from bugkata.kata.mutants import Mutant
 
@@ -26,7 +26,8 @@ def _rubric_options(command: Callable[..., None]) -> Callable[..., None]:
     numbers = {
         "--weight-bugs": "The weight of bugs caught in the score. [default: 1]",
         "--weight-mutation": "The weight of the mutation score. [default: 0]",
-        "--weight-defects": "The weight of defects fixed in the learner's own code. [default: 0]",
+        "--weight-defects": "The weight of bugs fixed in the learner's own code. [default: 0]",
+        "--weight-correct": "The weight of the rules that their code keeps. [default: 0]",
         "--points": "The points that a score of 100 earns. [default: the roster's, or 100]",
     }
     course = click.option(
@@ -34,9 +35,15 @@ def _rubric_options(command: Callable[..., None]) -> Callable[..., None]:
         "course_file",
         type=options.PATH,
         metavar="FILE",
-        help="A course file: roster, dropped bugs, weights, late penalty and overrides.",
+        help="A course file: roster, dropped bugs, weights, late penalty and so on.",
     )
-    added = [options.kata, options.bugs, course, options.mutation, options.feedback] + [
+    deal = click.option(
+        "--deal", type=click.IntRange(1), metavar="N", help="The --deal that made the handout."
+    )
+    seed = click.option(
+        "--seed", metavar="TEXT", help="Its --seed. {id} stands for each learner's id."
+    )
+    added = [options.kata, options.bugs, course, deal, seed, options.mutation, options.feedback] + [
         click.option(name, type=options.Number(0, 1e6), help=about)
         for name, about in numbers.items()
     ]
@@ -49,12 +56,14 @@ def _rubric(
     kata_name: str | None,
     bugs: Path | None,
     course_file: Path | None,
+    deal: int | None,
+    seed: str | None,
     mutation: bool,
     feedback: str | None,
     points: float | None,
     **weights: float | None,
 ) -> "Rubric":
-    """A weight on the command line wins over the course file's."""
+    """A weight or a deal on the command line wins over the course file's."""
     from msgspec.structs import replace
 
     from bugkata.classroom.course import rules
@@ -64,6 +73,10 @@ def _rubric(
     course = rules.read(course_file, kata) if course_file else rules.Course(rules.FORMAT_VERSION)
     given = {name.removeprefix("weight_"): n for name, n in weights.items() if n is not None}
     course = replace(course, weights=replace(course.weights, **given))
+    if deal and seed is not None:
+        course = replace(course, deal=rules.Deal(deal, seed))
+    elif deal or seed is not None:
+        raise click.UsageError("Give both --deal and --seed, as `start` printed them.")
     if not course.weights.by_part():
         raise click.UsageError("Every weight is 0. Make at least one larger.")
     if course.weights.mutation and not mutation:
@@ -156,7 +169,7 @@ def grade_class(
     _exit(summary, min_score)
 
 
-def _exit(summary: "Summary", min_score: float) -> None:
+def _exit(summary: "ClassSummary", min_score: float) -> None:
     from bugkata.support.terminal import count
 
     if unfinished := sum(r.status == "unfinished" and not r.mark.override for r in summary.rows):
@@ -181,6 +194,7 @@ def gradescope(out: Path, time_limit: int, **marking: Any) -> None:
     """Build an autograder to upload to Gradescope. It holds the answers: keep it private."""
     from bugkata.classroom.flags import material
     from bugkata.classroom.gradescope.bundle import build
+    from bugkata.classroom.marking.deals import Dealer
     from bugkata.support import files
 
     if out.suffix.lower() != ".zip":
@@ -190,6 +204,7 @@ def gradescope(out: Path, time_limit: int, **marking: Any) -> None:
     rubric = _rubric(**marking)
     if rubric.course.weights.test_first:
         raise Problem("The autograder reads no git history. Make the weight 'test_first' 0.")
+    Dealer(rubric.kata, rubric.course.deal).tickets("")  # Refuse here what cannot be dealt.
     mutants = _mutants(rubric.kata, marking["mutation"])
     files.write(out, build(rubric, mutants, material.load(rubric.kata), time_limit))
     click.echo(f"Wrote {out}. Upload it on the assignment's Configure Autograder page.")

@@ -20,6 +20,10 @@ class GitFailed(Problem):
     """git is missing, or has refused."""
 
 
+class GitTooOld(GitFailed):
+    """A later git made the repository, in a format that this one cannot read."""
+
+
 class Commit(NamedTuple):
     id: str
     parents: list[str]
@@ -39,7 +43,7 @@ class Git:
             done = subprocess.run(
                 [*self.command, *arguments],
                 cwd=self.folder,
-                env=environment | {"GIT_NO_LAZY_FETCH": "1"},
+                env=environment | {"GIT_NO_LAZY_FETCH": "1", "LC_ALL": "C"},
                 input=typed.encode(),
                 capture_output=True,
                 timeout=_SECONDS,
@@ -50,6 +54,8 @@ class Git:
             raise GitFailed(f"git gives no answer in {_SECONDS} s") from error
         if done.returncode:
             said = done.stderr.decode(errors="replace").strip().partition("\n")[0]
+            if "unknown repository extension" in said:
+                raise GitTooOld("this git is too old for the repository. Install git 2.45 or later")
             raise GitFailed(f"git says: {said.removeprefix('fatal: ').rstrip('.')}")
         return done.stdout
 

@@ -36,8 +36,8 @@ def test_the_example_class_goes_from_a_zip_to_a_class_page(tmp_path, visit):
     assert "Misreads the rule 'steal'" in page.inner_text("main")
     feedback = visit(tmp_path / "out" / rows[0]["feedback"]).inner_text("main")
     assert f"Your mark is {rows[0]['score']} of 100." in feedback
-    assert f"defects fixed: {rows[0]['defects_fixed']} of 18" in feedback
-    assert "phantom-steal" not in feedback and "corrected source" not in feedback
+    assert f"Bugs fixed: {rows[0]['defects_fixed']} of 18" in feedback
+    assert "phantom-steal" not in feedback and "The correct code" not in feedback
 
 
 @pytest.mark.slow
@@ -128,7 +128,11 @@ def test_a_folder_for_each_learner(tmp_path):
 def test_a_term_on_moodle(tmp_path, visit):
     sheet = WORKSHEET_HEADER + "".join(
         f"Participant {n},Learner {n},,{status},{grade},20.00,Yes,-,-,- seen\n"
-        for n, status, grade in [(1, "Submitted - 1 day late", ""), (2, "", "3.00"), (3, "", "")]
+        for n, status, grade in [
+            (1, "Submitted - 1 day late -  - ", ""),
+            (2, "", "3.00"),
+            (3, "", ""),
+        ]
     )
     sent = {
         "Learner 1_1_assignsubmission_file/move_counter.py": BUGGY
@@ -138,9 +142,11 @@ def test_a_term_on_moodle(tmp_path, visit):
     rules = 'format_version = 1\nroster = "sheet.csv"\n'
     write(tmp_path, {"class.zip": zipped(sent), "sheet.csv": sheet, "course.toml": rules})
     out, flags = tmp_path / "out", ["--course", tmp_path / "course.toml"]
-    rows, _ = mark(tmp_path, "class.zip", *flags)
+    rows, done = mark(tmp_path, "class.zip", *flags)
     assert [row["status"] for row in rows.values()] == ["graded", "error", "missing"]
     assert (rows["Learner 1"]["score"], rows["Learner 1"]["defects_fixed"]) == ("5.6", "0")
+    assert "tick the box" in done.stdout
+    assert "Your mark is 0 of 20." in (out / rows["Learner 2"]["feedback"]).read_text()
     assert [row["Grade"] for row in table(out / "moodle.csv")] == ["1.12", "3.00", ""]
     pages = unzipped(out / "moodle-feedback.zip")
     assert b"Your mark is 1.12 of 20." in pages["Learner 1_1_assignsubmission_file/feedback.html"]
@@ -227,7 +233,11 @@ def test_a_repository_shows_which_came_first_and_runs_no_program(tmp_path):
 
     for board in (BUGGY, mended(BUGGY, [reset])):
         write(clone, {"move_counter.py": board, "test_a.py": COUNTER_SUITE})
-        for words in (["init"], ["add", "--all"], ["commit", "-m", "Work"]):
+        for words in (
+            ["init", "--object-format=sha256"],
+            ["add", "--all"],
+            ["commit", "-m", "Work"],
+        ):
             git(*words)
     git("config", "core.fsmonitor", f"touch {tmp_path}/ran")
     packed = {f"p/{p.relative_to(clone)}": p.read_bytes() for p in clone.rglob("*") if p.is_file()}

@@ -34,9 +34,9 @@ Participant 6,Learner Two,two@example.org,No submission,,20.00,Yes,-,-,
 """
 GERMAN_TEAMS = """\
 ID;Vollständiger Name;E-Mail;Status;Gruppe;Bewertung;Bestwertung;Änderbar;Abgabe;Bewertet
-Teilnehmer/in 5;Élève Un;un@example.org;Abgegeben;Gruppe A;;20,00;Ja;-;-
-Teilnehmer/in 6;Learner Two;two@example.org;Abgegeben;Gruppe A;7,50;20,00;Ja;-;-
-Teilnehmer/in 7;Learner Three;three@example.org;Keine;Gruppe B;;20,00;Ja;-;-
+Teilnehmer/in5;Élève Un;un@example.org;Abgegeben;Gruppe A;;20,00;Ja;-;-
+Teilnehmer/in6;Learner Two;two@example.org;Abgegeben;Gruppe A;7,50;20,00;Ja;-;-
+Teilnehmer/in7;Learner Three;three@example.org;Keine;Gruppe B;;20,00;Ja;-;-
 """
 
 
@@ -84,6 +84,40 @@ def test_a_roster_is_read_as_spreadsheets_save_it(tmp_path, encoding, delimiter,
 def test_a_bad_roster_is_refused_with_its_cause(tmp_path, text, complaint):
     with pytest.raises(Problem, match=complaint):
         read_roster(tmp_path, text)
+
+
+STATUSES = {
+    "Submitted for grading - 2 days late -  - ": True,
+    "Submitted for grading - 1 hour 5 mins late - Graded - ": True,
+    "Submitted for grading - 3 secs late -  - Extension granted until: 5 May 2026, 9:00 AM": True,
+    "Submitted for grading -  -  - Extension granted until: Monday, 5 May 2026, 9:00 AM": False,
+    "Submitted for grading -  - Graded - ": False,
+    "No submission - Assignment is overdue by: 2 days 1 hour -  - ": False,
+    "Zur Bewertung abgegeben - 2 Tage 3 Stunden zu spät -  - ": True,
+    "Remis pour évaluation - en retard de 2 jours -  - ": True,
+    "Remis pour évaluation -  - Noté - ": False,
+}
+HEADINGS = {
+    "Participant ": "Identifier,Full name,Status,Grade,Maximum Grade,Changed,Comments",
+    "Teilnehmer/in": "ID,Vollständiger Name,Status,Bewertung,Bestwertung,Geändert,Feedback",
+    "Participant": "Identifiant,Nom complet,Statut,Note,Note maximale,Modification,Feedback",
+    "Osallistuja": "Tunniste,Koko nimi,Tila,Arvosana,Maksimiarvosana,Muokattu,Palaute",
+}
+
+
+@pytest.mark.parametrize("is_blind", [False, True], ids=["named", "blind"])
+@pytest.mark.parametrize(("word", "headings"), HEADINGS.items(), ids=HEADINGS)
+def test_a_worksheet_says_who_was_late_in_any_language(tmp_path, word, headings, is_blind):
+    table = [headings.split(",")]
+    table += [[f"{word}{n}", f"L {n}", s, "", "20,00", "-", ""] for n, s in enumerate(STATUSES)]
+    saved = io.StringIO()
+    csv.writer(saved).writerows([row[0], *row[2:]] if is_blind else row for row in table)
+    found = read_roster(tmp_path, saved.getvalue())
+    assert [each.late for each in found.people] == list(STATUSES.values())
+    assert (found.people[1].id, found.people[1].name) == ("1", "" if is_blind else "L 1")
+    assert found.most("") == 20
+    folder = Submission(word.replace("/", "").strip(), "1", "moodle")
+    assert not any(each.notes for each in enrol(Download("moodle", [folder], []), found))
 
 
 def rows(folder, text, *submissions):
@@ -136,6 +170,9 @@ SUMS = {
     "": 10.5,
     'drop = ["reset-keeps-totals"]': 5.6,
     "late_penalty = 50": 5.2,
+    'late_penalty = 50\n[[extension]]\nid = 7\nreason = "Was ill."': 10.5,
+    'late_penalty = 50\n[[extension]]\nid = 8\nreason = "Was ill."': 5.2,
+    "[weights]\ncorrect = 1": 5.2,
     "[weights]\nprivate = 2": round((5.6 + 200) / 3, 1),
     "[weights]\nprivate = 0": 5.6,
     "[weights]\ndefects = 1": 5.2,
@@ -147,26 +184,24 @@ SUMS = {
 def test_the_sum(tmp_path, kata, text, score):
     result = Result(bugs={b: BugOutcome(["t"]) for b in ("secret-redo", "reset-keeps-totals")})
     made = rubric(tmp_path, kata, text)
-    assert made.mark(result, True, made.course.override_for("7")).score == score
+    assert made.mark(result, True, ["7"]).score == score
 
 
 def test_a_part_that_went_over_the_budget_withholds_the_mark_only_if_it_counts(tmp_path, kata):
     result = Result(bugs={"secret-redo": BugOutcome(["t"])}, over_budget=1, unmarked=["defects"])
-    marks = [
-        rubric(tmp_path, kata, f"[weights]\ndefects = {n}").mark(result, False, None) for n in "01"
-    ]
+    marks = [rubric(tmp_path, kata, f"[weights]\ndefects = {n}").mark(result) for n in "01"]
     assert [(each.score, each.counts) for each in marks] == [(5.3, True), (None, False)]
 
 
 def test_a_rule_s_weight_counts_for_each_of_its_bugs(tmp_path, kata):
     resets = [bug for bug in kata.bugs if bug.rule == "reset"]
     made = rubric(tmp_path, kata, "[rule_weights]\nreset = 3")
-    [term] = made.mark(Result(bugs={resets[0].id: BugOutcome(["t"])}), False, None).terms
+    [term] = made.mark(Result(bugs={resets[0].id: BugOutcome(["t"])})).terms
     assert term.share == (3, 19 + 2 * len(resets))
     assert sum(map(made.worth, kata.bugs)) == pytest.approx(100)
 
 
-FAULTS = {
+MISTAKES = {
     'drop = ["reset-keep-totals"]': "Did you mean 'reset-keeps-totals'",
     "[rule_weights]\nsteal = 2": "'steal', which is no rule",
     "late_penalty = 110": "<= 100.*late_penalty",
@@ -174,11 +209,13 @@ FAULTS = {
     "latepenalty = 1": "unknown field `latepenalty`",
     '[[override]]\nid = "1"\nscore = 5': "missing required field `reason`",
     '[[override]]\nid = 1\nscore = 5\nreason = "a"\n' * 2: "two overrides",
+    '[[extension]]\nid = "1"': "missing required field `reason`",
+    "[deal]\nbugs = 3": "missing required field `seed`",
     "drop = [": "not valid TOML",
 }
 
 
-@pytest.mark.parametrize(("text", "complaint"), FAULTS.items(), ids=FAULTS.values())
+@pytest.mark.parametrize(("text", "complaint"), MISTAKES.items(), ids=MISTAKES.values())
 def test_a_bad_course_file_is_refused_with_its_cause(tmp_path, kata, text, complaint):
     with pytest.raises(Problem, match=f"c.toml.*{complaint}"):
         rubric(tmp_path, kata, text)

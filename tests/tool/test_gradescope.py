@@ -11,11 +11,14 @@ from pathlib import Path
 import pytest
 
 from .classes import PRIVATE_BUG
-from .commands import COUNTER_SUITE, grade, run, write
+from .commands import COUNTER_SUITE, ROOT, grade, run, write
 
 COURSE = """
 format_version = 1
 late_penalty = 100
+[[extension]]
+id = "s8"
+reason = "Was ill."
 [[override]]
 id = "s7"
 score = 80
@@ -67,18 +70,36 @@ def test_a_submission_gets_its_grade_and_no_private_name(installed):
     assert broken["score"] == 0 and "syntax error" in broken["output"]
 
 
-@pytest.mark.parametrize(("sid", "score"), [("s6", 0), ("s7", 40)])
-def test_the_course_s_late_penalty_and_overrides_apply(installed, sid, score):
+def test_marks_are_made_with_the_exact_versions(installed):
+    root, _ = installed
+    used = results(root, COUNTER_SUITE)["extra_data"]["versions"]
+    exact = (ROOT / "bugkata" / "constraints.txt").read_text().split()
+    assert used.pop("python") and len(used) == 4
+    assert {f"{name}=={version}" for name, version in used.items()} <= set(exact)
+
+
+def test_a_flagged_learner_sees_a_result_like_anyone_else_s(installed):
+    root, _ = installed
+    own = (ROOT / "tests" / "move_counter" / "test_counter.py").read_text()
+    flagged = results(root, own)
+    assert [flag["kind"] for flag in flagged["extra_data"]["flags"]] == ["copied"]
+    assert not any("visibility" in test for test in flagged["tests"])
+    assert "copied" not in json.dumps([flagged["output"], flagged["tests"]])
+
+
+@pytest.mark.parametrize(("sid", "score"), [("s6", 0), ("s7", 40), ("s8", 2.65)])
+def test_the_course_s_late_penalty_overrides_and_extensions_apply(installed, sid, score):
     assert results(installed[0], COUNTER_SUITE, LATE | {"users": [{"sid": sid}]})["score"] == score
 
 
-def test_a_failure_of_the_machine_gives_no_score(installed, tmp_path):
+def test_a_failure_of_the_machine_gives_a_result_that_says_it_is_no_mark(installed, tmp_path):
     root, before = installed
     assert " 99 " in (root / "run_autograder").read_text()
     only_the_trial = 'case "$*" in *listdir*) exit 0; esac; exit 1'
     write(tmp_path, {"bwrap": f"#!/bin/sh\n{only_the_trial}"}).joinpath("bwrap").chmod(0o755)
     for result in (before, results(root, COUNTER_SUITE, path=f"{tmp_path}:{os.defpath}")):
-        assert "no mark yet" in result["output"] and not {"score", "tests"} & result.keys()
+        assert "no mark yet" in result["output"] and result["score"] == 0
+        assert result["extra_data"] == {"unfinished": True}
 
 
 def test_without_bubblewrap_the_tests_run_as_nobody(installed, tmp_path):

@@ -16,6 +16,8 @@ from hypothesis import strategies as st
 from bugkata.classroom import download
 from bugkata.classroom.intake import archive, sorting
 from bugkata.classroom.intake.contents import arrange
+from bugkata.classroom.intake.moments import moment
+from bugkata.classroom.reports import canvas
 from bugkata.kata import manifest
 from bugkata.support.problem import Problem
 
@@ -53,6 +55,9 @@ SHAPES = {
     "moodle flat": "{name}_{id}_assignsubmission_file_{file}",
     "gradescope": "submission_{id}/{file}",
     "blackboard": "Lab_3 b_{name}{id}_attempt_2026-10-01-12-00-00_{file}",
+    "blackboard in Dutch": "Lab_3 b_{name}{id}_poging_2026-10-01-12-00-00_{file}",
+    "brightspace in Britain": "{id}-2557369 - {name} X - 24 September, 2024 926 PM/{file}",
+    "brightspace in Canada": "{id}-2557369 - {name} - X - 24 août 2024 21 h 26 - {file}",
     "brightspace": "{id}-2557369 - {name} X - Sep 24, 2024 926 PM/{file}",
     "brightspace flat": "{id}-2557369 - {name} - Sep 24, 2024 1026 AM - {file}",
     "folder": "hw_3_{name}{id}/{file}",
@@ -152,6 +157,8 @@ DOUBTS = {
     "not like the rest": ["A_5_assignsubmission_file/a.py", "by_email.py"],
     "2 versions of board.py": ["a_1_10_board.py", "a_1_11_board-1.py"],
     "has no row": ["a_1_10_test_a.py", "syllabus.pdf"],
+    "is the last.": [f"7-25 - A B - {day}-02-2024 926/test_a.py" for day in ("01", "03")],
+    "does not know": [f"Lab {who} 2026.10.01 1200 test_a.py" for who in ("a", "b")],
     "does not name its author": ["submission_7/test_a.py"],
 }
 
@@ -160,6 +167,29 @@ DOUBTS = {
 def test_what_is_ambiguous_is_noted(note, files):
     found = sort(files)
     assert note in " ".join(found.notes + [n for each in found.submissions for n in each.notes])
+
+
+TIMES = [
+    "Sep 24, 2024 926 PM",
+    "Sept. 24, 2024 9:26 p.m.",
+    "24 September, 2024 926 PM",
+    "mardi 24 septembre 2024 21 h 26",
+    "24 de septiembre de 2024 926 p. m.",
+    "24. September 2024 2126 Uhr",
+    "24.09.2024 21.26",
+    "2024-09-24 2126",
+    "2024年9月24日 2126",
+]
+
+
+@pytest.mark.parametrize("time", TIMES)
+def test_brightspace_s_time_is_read_in_any_locale(time):
+    assert moment(time) == (2024, 9, 24, 21, 26)
+
+
+@given(st.text("0123456789 .-:hpmsept²٣"))
+def test_any_text_is_a_time_or_none(text):
+    assert len(moment(text) or range(5)) == 5
 
 
 def test_a_roster_or_the_instructor_settles_a_doubt():
@@ -239,6 +269,20 @@ LAYOUTS = {
         None,
         "test_n.py",
     ),
+    "a notebook from Colab": (
+        {
+            "n.ipynb": notebook(
+                "from google.colab import drive\ndrive.mount('/content/drive')",
+                "! pip install \\\n  pytest\npip install ipytest\nfiles = !ls\nprint(files)",
+                "ls",
+                "%%bash\necho $HOME && python -m pytest",
+                "import no_such_library as plt\nplt.show()\nawait plt.done()\nexit()",
+                f"from __future__ import annotations\n%cd /content\n{COUNTER_SUITE}",
+            )
+        },
+        None,
+        "test_n.py",
+    ),
     "a notebook that writes files": (
         {
             "n.ipynb": notebook(
@@ -267,6 +311,34 @@ def test_boards_and_tests_are_found_by_what_they_are(tmp_path, monkeypatch, file
     monkeypatch.setitem(sys.modules, "move_counter", SimpleNamespace(MoveCounter=marker))
     names = runpy.run_path(str(tmp_path / suite))
     assert names["MoveCounter"] is marker and {"test_new", "test_reset"} & names.keys()
+
+
+def test_a_notebook_s_code_means_what_it_did(tmp_path):
+    cell = (
+        'TEXT = """a\n%b\n!c"""\nif TEXT:\n    !ls\n    REST = (7\n        % 4)\ndef test_a(): pass'
+    )
+    contents = arrange(write(tmp_path, {"n.ipynb": notebook(cell, "%%html\n<b>", "oops(")}), KATA)
+    names = runpy.run_path(str(tmp_path / "test_n.py"))
+    assert (names["TEXT"], names["REST"]) == ("a\n%b\n!c", 3)
+    assert contents.notes == ["Cell 3 of n.ipynb is not Python, and was left out."]
+
+
+@pytest.mark.parametrize(("minor", "has_id"), [(4, False), (5, True)])
+def test_the_feedback_cell_has_an_id_where_the_notebook_s_format_needs_one(minor, has_id):
+    own = json.dumps({"nbformat": 4, "nbformat_minor": minor, "cells": []})
+    [sent] = sort({"a_1_10_n.ipynb": own}).submissions
+    [cell] = json.loads(canvas.comment(sent, "Feedback", "")[1])["cells"]
+    assert ("id" in cell, cell["source"]) == (has_id, "Feedback")
+
+
+def test_a_history_keeps_its_formats_and_no_other_setting(tmp_path):
+    config = "[core]\nfsmonitor = x\n[extensions]\n\tobjectFormat = sha256\nrefStorage=reftable\n"
+    unpacker = archive.Unpacker(tmp_path / "files")
+    unpacker.unpack(entries({".git/config": config, ".git/reftable/tables.list": "a"}))
+    unpacker.unpack_history(tmp_path / "git")
+    kept = (tmp_path / "git" / "config").read_text()
+    assert "sha256" in kept and "reftable" in kept and "fsmonitor" not in kept
+    assert (tmp_path / "git" / "reftable" / "tables.list").is_file()
 
 
 def test_each_submission_is_unpacked_with_its_board(tmp_path):

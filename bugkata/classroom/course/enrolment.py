@@ -27,7 +27,7 @@ class Learner:
 
     @property
     def ids(self) -> list[str]:
-        """The ids by which an override can name them."""
+        """The ids by which an override or an extension can name them."""
         return [self.id, *([self.person.id] if self.person else [])]
 
     @property
@@ -53,7 +53,9 @@ def _learner(submission: Submission, person: Person | None, *notes: str) -> Lear
     name, number = submission.student, submission.id
     said = [*submission.notes, *notes]
     if person and submission.platform == "moodle":
-        number, known = person.id, _words(" ".join(person.cells)).split()
+        # In blind marking a folder is named by the identifier's word, such as Participant.
+        anybody = re.sub(r"[\W\d]", "", person.cells[0])
+        number, known = person.id, _words(" ".join([*person.cells, anybody])).split()
         if not any(word in known for word in _words(name).split()):
             said.append(f"Its folder has this learner's id, but the name {name}.")
     if person:
@@ -99,7 +101,7 @@ class _Index:
         if submission.platform == self.platform == "moodle" and name not in self.by_name:
             # A team's folder has its group's id, which may be some other learner's too.
             return self.by_cell.get(name) or ([person] if person else [])
-        if submission.platform == self.platform != "folder":
+        if submission.platform == "lab" or submission.platform == self.platform != "folder":
             return [person] if person else []
         foreign = submission.platform in ("canvas", "moodle") and self.platform != "folder"
         keys = [submission.email, submission.student, *([] if foreign else [submission.id])]

@@ -14,7 +14,8 @@ from bugkata.support.problem import Problem
 Table = list[list[str]]
 
 _NAMES = ("student", "full name", "name")
-_PARTICIPANT = re.compile(r"\D*[^\d\s]\s(\d+)")
+_PARTICIPANT = re.compile(r"\D*[^\d\s]\s?(\d+)")  # Only English has the space.
+_DURATION = re.compile(r"[^:\d]*\d{1,3}\s[^:]*")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d\d?)?")
 _OTHER_IDS = ("sis user id", "sis login id", "id number", "email address", "email", "username")
 
@@ -102,8 +103,28 @@ def _id(cell: str) -> str:
 
 def _person(header: list[str], row: list[str], number: str, name: str) -> Person:
     aliases = [_id(cell) for title in _OTHER_IDS if (cell := _cell(header, row, title))]
-    late = _cell(header, row, "status").casefold().endswith(" late")
+    late = _says_late(_cell(header, row, "status"))
     return Person(number, name, row, aliases, _cell(header, row, "section"), late)
+
+
+def _says_late(status: str) -> bool:
+    """Read a status such as "Submitted for grading - 2 days late - Graded", in any language.
+
+    Lateness is the only part that is a length of time and has no colon. The part that says
+    "overdue by: 2 days" has one, and so has the date of an extension.
+    """
+    first, *later = re.split(r"\s-(?=\s|\Z)", status)
+    return first.casefold().endswith(" late") or any(map(_DURATION.fullmatch, later))
+
+
+def _status_column(header: list[str], rows: Table) -> int | None:
+    """Find the status by its heading, or else as the first column whose cells have parts."""
+    if (named := _column(header, "status", "statut", "estado", "stato")) is not None:
+        return named
+    for column in range(len(header)):
+        if 2 * sum(" - " in row[column] for row in rows) > len(rows):
+            return column
+    return None
 
 
 def _gradebook(path: Path, table: Table) -> Roster | None:
@@ -144,8 +165,8 @@ def _worksheet(path: Path, table: Table) -> Roster | None:
     grade = _column(header, "grade")
     points = {most - 1 if grade is None else grade: rows[0][most]} if most else {}
     roster = Roster(path, "moodle", header, [], points)
-    # In blind marking the second column is the status, which is the same for many.
-    has_names = first is None and 2 * len({row[key + 1] for row in rows}) > len(rows)
+    status = _status_column(header, rows)
+    has_names = first is None and status != key + 1  # Blind marking leaves the names out.
     for row, participant in zip(rows, found, strict=True):
         if not participant:
             raise Problem(
@@ -154,7 +175,9 @@ def _worksheet(path: Path, table: Table) -> Roster | None:
             )
         named = row[key + 1] if has_names else ""
         name = _cell(header, row, *_NAMES) or named
-        roster.people.append(_person(header, row, participant[1], name))
+        person = _person(header, row, participant[1], name)
+        person.late = status is not None and _says_late(row[status])
+        roster.people.append(person)
     return roster
 
 

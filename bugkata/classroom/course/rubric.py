@@ -1,11 +1,13 @@
 """Working out a mark from a result, by the course's rules."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from bugkata.classroom.course.rules import Course, Override, Part
+import msgspec
+
+from bugkata.classroom.course.rules import Course, Extension, Override, Part
 from bugkata.classroom.marking.result import Result
 from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
@@ -16,8 +18,9 @@ PARTS: dict[Part, str] = {
     "bugs": "Known bugs caught",
     "private": "Private bugs caught",
     "mutation": "Mutants killed",
-    "defects": "Inherited defects fixed",
-    "test_first": "Defects tested before their fix",
+    "defects": "Bugs fixed in the code",
+    "test_first": "Bugs tested before their fix",
+    "correct": "Rules that the code keeps",
 }
 
 
@@ -43,9 +46,12 @@ class Mark:
     """The weighted mean of the terms."""
     late_penalty: float
     override: Override | None
+    extension: Extension | None
+    """The extension that spared a late learner the penalty."""
     whole: bool
     """Every part that has a weight was marked to its end."""
     graded: bool
+    """It is whole, and the suite could be graded."""
 
     @property
     def penalised(self) -> float:
@@ -54,12 +60,14 @@ class Mark:
     @property
     def score(self) -> float | None:
         """None where only a person can decide."""
-        return self.override.score if self.override else self.penalised if self.whole else None
+        if self.override:
+            return self.override.score
+        return self.penalised if self.whole else None
 
     @property
     def counts(self) -> bool:
         """It is fit to go to the platform."""
-        return bool(self.override) or (self.whole and self.graded)
+        return bool(self.override) or self.graded
 
 
 @dataclass(frozen=True)
@@ -90,27 +98,44 @@ class Rubric:
         return {rule: bugs for rule, bugs in rules.items() if bugs}
 
     @cached_property
-    def defects(self) -> list[str]:
-        return [bug.id for bug in self.kata.inherited if bug.id not in self.course.drop]
+    def before_drops(self) -> "Rubric":
+        return replace(self, course=msgspec.structs.replace(self.course, drop=[]))
+
+    def handed_out(self, result: Result) -> list[str]:
+        """List the bugs that count, of those that the learner's code started with."""
+        usual = [bug.id for bug in self.kata.inherited]
+        ids = usual if result.dealt is None else result.dealt
+        return [each for each in ids if each not in self.course.drop]
 
     def validate(self) -> None:
         """Refuse a weight on a part in which nothing can be earned."""
+        is_dealt = self.course.deal or self.course.lab.deal
+        sample = Result(dealt=[bug.id for bug in self.public] if is_dealt else None)
         for part in self.course.weights.by_part():
-            if part != "mutation" and not self._share(part, Result()).possible:
+            if part != "mutation" and not self._share(part, sample).possible:
                 source = "Give --bugs DIR" if part == "private" else "Drop fewer bugs"
                 raise Problem(
                     f"The weight '{part}' has nothing to count. {source}, or make that weight 0."
                 )
 
-    def mark(self, result: Result | None, late: bool, override: Override | None) -> Mark:
-        """Weigh a result. A part that is missing counts as 0."""
-        weights = self.course.weights.by_part()
-        terms = [Term(PARTS[p], w, self._share(p, result or Result())) for p, w in weights.items()]
-        mean = round(sum(t.weight * t.share.percent for t in terms) / sum(weights.values()), 1)
-        penalty = self.course.late_penalty if late else 0
-        if not result or weights.keys() & result.unmarked:
-            return Mark(terms, mean, penalty, override, whole=False, graded=False)
-        return Mark(terms, mean, penalty, override, whole=True, graded=not result.message)
+    def mark(self, result: Result | None, late: bool = False, ids: Sequence[str] = ()) -> Mark:
+        """Weigh the result of the learner with these ids. A part that is missing counts as 0."""
+        found, weights = result or Result(), self.course.weights.by_part()
+        if not self.handed_out(found):  # All that this learner was dealt has been dropped.
+            weights = {p: w for p, w in weights.items() if p not in ("defects", "test_first")}
+        terms = [Term(PARTS[p], w, self._share(p, found)) for p, w in weights.items()]
+        total = sum(term.weight * term.share.percent for term in terms)
+        extension = self.course.extension_for(*ids) if late else None
+        whole = bool(result and terms) and not weights.keys() & found.unmarked
+        return Mark(
+            terms=terms,
+            mean=round(total / sum(weights.values()), 1) if terms else 0,
+            late_penalty=self.course.late_penalty if late and not extension else 0,
+            override=self.course.override_for(*ids),
+            extension=extension,
+            whole=whole,
+            graded=whole and not found.message,
+        )
 
     def in_points(self, score: float) -> float:
         return round(score * self.points / 100, 2)
@@ -123,12 +148,16 @@ class Rubric:
         return 100 * weights.get(part, 0) * self._weight(bug) / whole if whole else 0
 
     def fixed(self, result: Result) -> Share:
-        left = result.board.report["remaining"] if result.board else self.defects
-        return Share(sum(defect not in left for defect in self.defects), len(self.defects))
+        bugs, code = self.handed_out(result), result.code
+        left = code.remaining if code and "defects" not in result.unmarked else bugs
+        return Share(sum(bug not in left for bug in bugs), len(bugs))
 
     def test_first(self, result: Result) -> Share:
-        orders = result.orders or {}
-        return Share(sum(orders.get(d) == "test-first" for d in self.defects), len(self.defects))
+        bugs, orders = self.handed_out(result), result.orders or {}
+        return Share(sum(orders.get(bug) == "test-first" for bug in bugs), len(bugs))
+
+    def kept(self, result: Result) -> Share:
+        return Share(len(result.code.kept) if result.code else 0, len(self.kata.rules))
 
     def _bugs_of(self, part: Part) -> list[Bug]:
         if self.course.weights.private is None:
@@ -143,6 +172,8 @@ class Rubric:
             return self.fixed(result)
         if part == "test_first":
             return self.test_first(result)
+        if part == "correct":
+            return self.kept(result)
         if part == "mutation":
             killed = result.mutation["killed"] if result.mutation else 0
             return Share(killed, killed + len(result.survivors))

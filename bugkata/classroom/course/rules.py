@@ -15,7 +15,7 @@ from bugkata.support.problem import Problem
 
 FORMAT_VERSION = 1
 
-Part = Literal["bugs", "private", "mutation", "defects", "test_first"]
+Part = Literal["bugs", "private", "mutation", "defects", "test_first", "correct"]
 _Weight = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
 _Percentage = Annotated[float, msgspec.Meta(ge=0, le=100)]
 _Count = Annotated[int, msgspec.Meta(ge=0, le=1_000_000)]
@@ -29,6 +29,7 @@ class Weights(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     mutation: _Weight = 0
     defects: _Weight = 0
     test_first: _Weight = 0
+    correct: _Weight = 0
 
     def by_part(self) -> dict[Part, float]:
         """Give the weights that are not 0."""
@@ -46,6 +47,13 @@ class Extension(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     id: str | int
     reason: _Reason
+
+
+class Deal(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """What `start --deal` and `--seed` were given. {id} in the seed stands for a learner's id."""
+
+    bugs: Annotated[int, msgspec.Meta(ge=1)]
+    seed: str | int
 
 
 class LabRules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -68,10 +76,14 @@ class Course(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     rule_weights: dict[str, _Weight] = {}
     override: list[Override] = []
     extension: list[Extension] = []
+    deal: Deal | None = None
     lab: LabRules = LabRules()
 
     def override_for(self, *ids: str) -> Override | None:
         return next((each for each in self.override if str(each.id) in filter(None, ids)), None)
+
+    def extension_for(self, *ids: str) -> Extension | None:
+        return next((each for each in self.extension if str(each.id) in filter(None, ids)), None)
 
 
 def read(path: Path, kata: Kata) -> Course:
@@ -87,8 +99,8 @@ def read(path: Path, kata: Kata) -> Course:
     except tomllib.TOMLDecodeError as error:
         raise Problem(f"{path} is not valid TOML: {error}. Correct that line.") from error
     except msgspec.ValidationError as error:
-        fault = str(error).replace("$.", "").replace("Object contains", "it has the")
-        raise Problem(f"{path}: {fault}. docs/instructor.md lists the fields.") from error
+        cause = str(error).replace("$.", "").replace("Object contains", "it has the")
+        raise Problem(f"{path}: {cause}. docs/class.md lists the fields.") from error
     require_known(f"{path}: 'drop'", course.drop, "known bug", [bug.id for bug in kata.bugs])
     require_known(f"{path}: [rule_weights]", course.rule_weights, "rule", kata.rules)
     ids = [str(each.id) for each in course.override]

@@ -27,7 +27,10 @@ def own_flags(result: Result, rubric: Rubric, material: Material) -> Iterator[Fl
             tally, evidence = _in_common(result.cases, source, shared)
             yield Flag("copied", f"{tally} are in {title}.", evidence)
     if result.pasted:
-        yield Flag("copied", "It holds the code of one of the kata's solutions.", result.pasted)
+        said = "It holds the code of one of the kata's solutions."
+        if result.dealt is None:
+            said += " Dealt code looks the same: if you dealt it, give --deal and --seed."
+        yield Flag("copied", said, result.pasted)
     if result.tampering:
         yield Flag("tampering", "It reaches into the interpreter or the runner.", result.tampering)
     unconfirmed = [

@@ -23,7 +23,8 @@ class Material(msgspec.Struct):
     """The prints of the skeleton, which every learner starts from."""
     sources: dict[str, list[Case]] = {}
     """What could be copied, by a phrase that names it."""
-    faults: list[str] = []
+    notes: list[str] = []
+    """What the instructor should know of it."""
 
 
 def load(kata: Kata) -> Material:
@@ -69,7 +70,7 @@ def _run(kata: Kata, material: Material, suites: dict[str, Path | str]) -> Mater
             except Problem:
                 cases = []
                 if path is suite:
-                    material.faults.append(f"Copies of {title} are not found: it does not run.")
+                    material.notes.append(f"Copies of {title} are not found: it does not run.")
             material.sources[title] = cases
     material.given = prints_of(material.sources.pop("the skeleton"))
     return material

@@ -15,17 +15,18 @@ def pasted_solutions(trees: Mapping[str, ast.Module], kata: Kata) -> Iterator[st
     A solution that is close to the buggy module is passed over: an honest fix looks like it.
     """
     handed_out = _runs(ast.parse(kata.buggy))
-    solutions = {"the corrected module": kata.fixed}
+    solutions = {"the correct code": kata.fixed}
     solutions |= {f"solution {n}": source for n, source in enumerate(kata.solutions, 1)}
     theirs = {name: _runs(tree) for name, tree in trees.items()}
     for title, source in solutions.items():
-        whole = _runs(ast.parse(source))
-        own = whole - handed_out
-        if len(own) < max(_LEAST_RUNS, _LEAST_OWN * len(whole)):
-            continue
-        for name, runs in theirs.items():
-            if (share := len(own & runs) / len(own)) >= _LEAST_FOUND:
-                yield f"{name} has {share:.0%} of what sets {title} apart from the buggy one."
+        for module in kata.split(source).values():
+            whole = _runs(ast.parse(module))
+            own = whole - handed_out
+            if len(own) < max(_LEAST_RUNS, _LEAST_OWN * len(whole)):
+                continue
+            for name, runs in theirs.items():
+                if (share := len(own & runs) / len(own)) >= _LEAST_FOUND:
+                    yield f"{name} has {share:.0%} of what sets {title} apart from the handout."
 
 
 def _runs(tree: ast.Module) -> set[int]:

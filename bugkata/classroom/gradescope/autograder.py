@@ -7,14 +7,17 @@ import tempfile
 import time
 from datetime import datetime
 from pathlib import Path
-from typing import NotRequired, TypedDict
+from typing import TypedDict
 
 import msgspec
 
 from bugkata import __version__
 from bugkata.classroom.flags.evidence import own_flags
+from bugkata.classroom.flags.review import reasons_to_look
 from bugkata.classroom.gradescope import bundle
 from bugkata.classroom.intake import archive
+from bugkata.classroom.marking import versions
+from bugkata.classroom.marking.deals import Dealer, Tickets
 from bugkata.classroom.marking.marker import Marker
 from bugkata.classroom.marking.result import Result
 from bugkata.classroom.reports.feedback import as_text, feedback
@@ -30,7 +33,6 @@ class _Test(TypedDict):
     status: str
     output: str
     output_format: str
-    visibility: NotRequired[str]
 
 
 class Results(TypedDict):
@@ -41,6 +43,7 @@ class Results(TypedDict):
     visibility: str
     stdout_visibility: str
     tests: list[_Test]
+    extra_data: dict[str, object]
 
 
 class _Dates(msgspec.Struct):
@@ -69,33 +72,44 @@ class _Metadata(msgspec.Struct):
 
 
 def results(root: Path) -> Results:
-    """Raise if the machine fails, so that the result without a score stands."""
+    """Raise if the machine fails, so that the result which run_autograder wrote first stands."""
     started, scheme, facts = time.monotonic(), bundle.read(root / "source"), _metadata(root)
     rubric, material = scheme.rubric, scheme.material
     marker = Marker(rubric.kata, scheme.mutants, material.specification, _isolation(root))
-    result, notes = _mark(root, marker)
-    mark = rubric.mark(result, facts.late(), rubric.course.override_for(*facts.ids()))
-    told, points = feedback(result, mark, rubric, notes), rubric.in_points(mark.score or 0)
-    told.headline = f"Your mark is {points:g} of {rubric.points:g}."
+    deal = Dealer(rubric.kata, rubric.course.deal).tickets(next(iter(facts.ids()), ""))
+    result, notes = _mark(root, marker, deal)
+    mark = rubric.mark(result, facts.late(), facts.ids())
+    told = feedback(result, mark, rubric, notes)
     tests = [
         _test(f"{r.rule}: {r.caught} of {r.known} bugs caught", r.caught == r.known, r.sentence)
         for r in told.rules
     ]
-    for flag in own_flags(result, rubric, material):
-        evidence = "\n".join([flag.summary, *flag.evidence])
-        tests.append({**_test(f"Flag: {flag.kind}", False, evidence), "visibility": "hidden"})
+    # These go to the log, which only staff see. A hidden test would hide the total from just
+    # the flagged learners, and so tip them off.
+    flags = list(own_flags(result, rubric, material))
+    review = list(reasons_to_look(result, rubric, notes))
+    for flag in flags:
+        print(plain("\n  ".join([f"Flag {flag.kind}: {flag.summary}", *flag.evidence])))
+    for reason in review:
+        print(plain(f"To review: {reason}"))
+    made_by = f"bugkata {__version__}, kata {rubric.kata.digest()[:12]}"
     return {
-        "score": points,
+        "score": rubric.in_points(mark.score or 0),
         "execution_time": round(time.monotonic() - started),
-        "output": f"{as_text(told)}\n\nbugkata {__version__}, kata {rubric.kata.digest()[:12]}",
+        "output": f"{as_text(told)}\n\n{made_by}, {versions.as_text(versions.installed())}",
         "output_format": "text",
         "visibility": "visible",
         "stdout_visibility": "hidden",
         "tests": tests,
+        "extra_data": {
+            "flags": [flag._asdict() for flag in flags],
+            "review": review,
+            "versions": versions.installed(),
+        },
     }
 
 
-def _mark(root: Path, marker: Marker) -> tuple[Result, list[str]]:
+def _mark(root: Path, marker: Marker, deal: Tickets) -> tuple[Result, list[str]]:
     with tempfile.TemporaryDirectory(prefix="bugkata-") as temporary:
         unpacker = archive.Unpacker(Path(temporary, "submission").resolve())
         unpacker.folder.mkdir()
@@ -105,14 +119,14 @@ def _mark(root: Path, marker: Marker) -> tuple[Result, list[str]]:
             raise
         except Problem as problem:
             return Result(str(problem)), unpacker.notes
-        *_, result = marker.stages(unpacker.folder)
+        *_, result = marker.stages(unpacker.folder, deal=deal)
         return result, unpacker.notes
 
 
 def _metadata(root: Path) -> _Metadata:
     with contextlib.suppress(OSError, msgspec.DecodeError):
         return msgspec.json.decode((root / "submission_metadata.json").read_bytes(), type=_Metadata)
-    print("Warning: submission_metadata.json cannot be read: no late penalty or override applies.")
+    print("Warning: submission_metadata.json cannot be read: nobody is late or overridden.")
     return _Metadata()
 
 

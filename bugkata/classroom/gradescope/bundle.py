@@ -15,7 +15,7 @@ from bugkata.kata.mutants import Mutant
 from bugkata.suite.gather import walk
 
 SCHEME = "scheme.json"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _SCRIPTS = ("setup.sh", "run_autograder")
 
 
@@ -30,10 +30,9 @@ def build(
     rubric: Rubric, mutants: list[Mutant] | None, material: Material, time_limit: int
 ) -> bytes:
     scheme = Scheme(FORMAT_VERSION, _without_paths(rubric), mutants, material)
-    needs = [line for line in metadata.requires("bugkata") or [] if "extra ==" not in line]
     contents = {
         **{name: _script(name, time_limit) for name in _SCRIPTS},
-        "requirements.txt": "".join(f"{line}\n" for line in needs).encode(),
+        "requirements.txt": _requirements().encode(),
         SCHEME: msgspec.json.encode(scheme, enc_hook=lambda path: ""),
     }
     for path in walk(PACKAGE):
@@ -53,6 +52,13 @@ def read(source: Path) -> Scheme:
     """Every path in the kata becomes the folder that the zip was unpacked into."""
     text = (source / SCHEME).read_bytes()
     return msgspec.json.decode(text, type=Scheme, dec_hook=lambda *_: source.resolve())
+
+
+def _requirements() -> str:
+    """List the dependencies, and then the exact versions of those that a mark depends on."""
+    needs = [line for line in metadata.requires("bugkata") or [] if "extra ==" not in line]
+    exact = (PACKAGE / "constraints.txt").read_text(encoding="utf-8")
+    return "".join(f"{line}\n" for line in needs) + exact
 
 
 def _script(name: str, time_limit: int) -> bytes:

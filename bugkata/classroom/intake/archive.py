@@ -13,17 +13,20 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Literal, Self
 
+from bugkata.classroom.file_names import from_disk, to_disk
 from bugkata.isolate.pool import MachineProblem
 from bugkata.isolate.scratch import remove
 from bugkata.suite.gather import is_litter_name
-from bugkata.support import limits
+from bugkata.support import files, limits
 from bugkata.support.problem import Problem
 
 _UTF8_NAMES = 0x800
 _UNREAD = {".git", ".venv", "node_modules", "site-packages", "__pycache__"}
 _FROM_A_TOOL = re.compile(r"\.(_|git|DS_Store|venv|idea|vscode|ipynb_|hypothesis|[tn]ox|\w*cache)")
 # All that git needs to read a history. A repository's settings and hooks are left behind.
-_HISTORY = re.compile(r"HEAD|packed-refs|shallow|refs/.+|objects/(?!info/).+")
+_HISTORY = re.compile(r"HEAD|packed-refs|shallow|refs/.+|reftable/.+|objects/(?!info/).+")
+# The two settings without which git cannot read some histories.
+_FORMATS = {"objectformat": "sha256", "refstorage": "reftable"}
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ def from_zip(archive: zipfile.ZipFile) -> Iterator[Entry]:
 def from_folder(folder: Path, parts: tuple[str, ...] = ()) -> Iterator[Entry]:
     for path in sorted(folder.iterdir()):
         status = path.lstat()
-        entry = Entry((*parts, path.name), "file", status.st_size, partial(_open, path))
+        entry = Entry((*parts, from_disk(path.name)), "file", status.st_size, partial(_open, path))
         if stat.S_ISDIR(status.st_mode) and os.access(path, os.R_OK | os.X_OK):
             skip = path.name in _UNREAD or (path / "pyvenv.cfg").exists()
             yield replace(entry, kind="folder", unread=path if skip else None)
@@ -108,14 +111,14 @@ class Unpacker:
                 most = limits.SUITE_BYTES // limits.MB
                 self.notes.append(f"{_shown(entry)} is over the {most} MB limit, and was refused.")
             else:
-                self._write(entry, self.folder.joinpath(*into, *entry.parts))
+                self._write(entry, self.folder.joinpath(*map(to_disk, (*into, *entry.parts))))
 
     def unpack_history(self, folder: Path) -> None:
         """Copy the commits of any repository that `unpack` met, within limits of their own."""
         copier = Unpacker(folder)
         try:
             for entry in self._repository:
-                copier._write(entry, folder.joinpath(*entry.parts))
+                copier._write(entry, folder.joinpath(*map(to_disk, entry.parts)))
         except MachineProblem:
             raise
         except Problem as problem:
@@ -189,7 +192,25 @@ def _history(entries: list[Entry]) -> list[Entry]:
     inside = [e.at(*e.parts[len(top) :]) for e in entries if e.parts[: len(top)] == top]
     if inside[0].unread:
         inside = list(from_folder(inside[0].unread))
-    return [e for e in inside if e.kind == "file" and _HISTORY.fullmatch("/".join(e.parts))]
+    plain = [entry for entry in inside if entry.kind == "file"]
+    history = [entry for entry in plain if _HISTORY.fullmatch("/".join(entry.parts))]
+    return history + [new for e in plain if e.parts == ("config",) for new in _formats_only(e)]
+
+
+def _formats_only(config: Entry) -> Iterator[Entry]:
+    """Yield a new config that states the repository's formats, if they are not the usual ones."""
+    text = ""
+    with contextlib.suppress(Problem):
+        text = files.decode(config.read()) if config.size <= limits.MB else ""
+    settings = [
+        f"{key} = {value}"
+        for key, value in _FORMATS.items()
+        if re.search(rf'(?im)^[ \t]*{key}[ \t]*=[ \t]*"?{value}', text)
+    ]
+    if settings:
+        lines = ["[core]", "repositoryformatversion = 1", "[extensions]", *settings, ""]
+        data = "\n".join(lines).encode()
+        yield Entry(config.parts, "file", len(data), partial(io.BytesIO, data))
 
 
 def _shown(entry: Entry) -> str:

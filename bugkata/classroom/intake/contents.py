@@ -1,6 +1,7 @@
-"""Finding the board and the tests in an unpacked submission, whatever their files are called."""
+"""Finding the code and the tests in an unpacked submission, whatever their files are called."""
 
 import ast
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -20,25 +21,25 @@ _Trees = dict[Path, ast.Module | None]
 class Contents:
     folder: Path
     board: Path | None
+    """The learner's main module."""
     notes: list[str]
     trees: dict[str, ast.Module] = field(default_factory=dict)
     """The Python files that parse, as they were handed in, by their paths."""
 
 
 def arrange(folder: Path, kata: Kata) -> Contents:
-    """Find the board, and give every test a file that pytest collects. This changes the folder."""
-    while len(inside := list(folder.iterdir())) == 1 and inside[0].is_dir():
-        folder = inside[0]
+    """Find the code, and give every test a file that pytest collects. This changes the folder."""
     notes: list[str] = []
     scripts = _convert_notebooks(folder, notes)
     trees = {path: _parse(files.read_text(path)) for path in walk(folder) if path.suffix == ".py"}
-    wanted = _defined(ast.parse(kata.fixed))
+    folder = _unwrapped(folder, trees)
+    wanted = _defined(ast.parse(kata.split(kata.fixed)[kata.file_names[0]]))
     board = _find_board(trees, kata.module, wanted, notes)
     named = any(is_test_file(path) for path in trees if path != board)
     for path, tree in trees.items():
         if path == board:
             board = _split(path, tree, kata.module, wanted) if tree and _has_tests(tree) else path
-        elif is_test_file(path) or path.stem in ("conftest", kata.module):
+        elif is_test_file(path) or path.name in ("conftest.py", *kata.file_names):
             continue
         elif (path in scripts or not named) and (not tree or _has_tests(tree)):
             files.write(_free(path.with_name(f"test_{path.name[-200:]}")), path.read_bytes())
@@ -46,6 +47,43 @@ def arrange(folder: Path, kata: Kata) -> Contents:
             notes.append(f"{path.name} holds tests, but is not named like the other test files.")
     parsed = {path.relative_to(folder).as_posix(): tree for path, tree in trees.items() if tree}
     return Contents(folder, board, notes, parsed)
+
+
+def _unwrapped(folder: Path, trees: _Trees) -> Path:
+    """Go down through the folders that enclose everything, but not into one that is imported."""
+    packages = {name for tree in trees.values() for name in _top_imports(tree)}
+    while True:
+        inside = list(folder.iterdir())
+        if len(inside) != 1 or not inside[0].is_dir():
+            return folder
+        name = inside[0].name
+        holds_its_namesake = (inside[0] / name).is_dir() or (inside[0] / f"{name}.py").is_file()
+        if name in packages and not holds_its_namesake:
+            return folder
+        folder = inside[0]
+
+
+def _top_imports(tree: ast.Module | None) -> Iterator[str]:
+    """Yield the first part of each absolute import, such as week5 for week5.mancala."""
+    for node in ast.walk(tree) if tree else ():
+        if isinstance(node, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            yield node.module.partition(".")[0]
+
+
+def add_missing_modules(contents: Contents, kata: Kata) -> None:
+    """A learner may hand in only the modules that they changed. Add the rest as handed out."""
+    handed_in = [contents.folder / name for name in contents.trees]
+    found = [contents.board, *(path for path in handed_in if path.name in kata.file_names[1:])]
+    if not (beside := next(filter(None, found), None)):
+        return
+    main = contents.board = contents.board or beside.with_name(kata.file_names[0])
+    for name, source in kata.split(kata.buggy).items():
+        path = main if name == kata.file_names[0] else main.with_name(name)
+        if not path.exists():
+            files.write(path, source)
+            contents.notes.append(f"It has no {name}, so the one that was handed out was used.")
 
 
 def _convert_notebooks(folder: Path, notes: list[str]) -> set[Path]:
@@ -119,7 +157,7 @@ def _find_board(trees: _Trees, module: str, wanted: set[str], notes: list[str]) 
 
 
 def _split(board: Path, tree: ast.Module, module: str, wanted: set[str]) -> Path:
-    """Copy a board's own tests to a file that imports the module. Give the board's path."""
+    """Copy the tests in a learner's module to a file that imports it. Give the module's path."""
     lines = files.read_text(board).split("\n")
     for node in tree.body:
         if isinstance(node, _Definition) and node.name in wanted:

@@ -1,15 +1,33 @@
-"""Turning a Jupyter notebook into the Python files that it stands for."""
+"""Turning a Jupyter notebook into the Python files that it stands for.
+
+In a notebook, a statement that fails does not stop the later cells. The file keeps that, so a cell
+that mounts a drive or draws a chart does not cost the learner their tests.
+"""
 
 import ast
 import re
+import textwrap
+from collections.abc import Iterator
 
 import msgspec
 
 from bugkata.support.problem import Problem
 
-_MAGIC = re.compile(r"(?m)^([ \t]*)(?=[%!][%\w./])")
-_WRITES_FILE = re.compile(r"\s*%%(?:writefile|file) +(-a +)?(?:\S*/)?([\w-]+\.py) *\n")
-_NOTEBOOK_ONLY = {"ipytest", "IPython", "google", "get_ipython", "display"}
+_WRITES_FILE = re.compile(r"""\s*%%(?:writefile|file) +(-a +)?["']?(?:.*/)?([\w-]+\.py)["']? *\n""")
+_OTHER_LANGUAGE = re.compile(
+    r"\s*%%(bash|sh|shell|script|cmd|html|javascript|js|latex|markdown|svg|sql|perl|ruby"
+    r"|writefile|file)\b",
+    re.IGNORECASE,
+)
+_COMMAND = re.compile(
+    r"""[%!?].*                  # %time f(), ! pip install pytest
+      | [\w, ]+=\s*[%!].*        # files = !ls
+      | [\w.]+\?\??              # print?
+      | (pip|conda|ls|cd|cat|cp|mv|rm|mkdir|run|env|load_ext|autoreload|matplotlib)\s.*""",
+    re.VERBOSE,
+)
+_RUNS_TESTS = ("test", "Test", "unittest.", "ipytest.", "pytest.main")
+_UNREADABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 
 
 class _Cell(msgspec.Struct):
@@ -27,7 +45,7 @@ def scripts(name: str, text: str, notes: list[str]) -> dict[str, str]:
         cells = msgspec.json.decode(text, type=_Notebook).cells
     except (msgspec.DecodeError, RecursionError) as error:
         raise Problem(f"{name} is no readable notebook: {error}.") from error
-    made = {"": ""}
+    made, future = {"": ""}, ""
     for number, cell in enumerate(cells, 1):
         source = "".join(cell.source).replace("\r\n", "\n")
         if cell.cell_type != "code":
@@ -35,46 +53,66 @@ def scripts(name: str, text: str, notes: list[str]) -> dict[str, str]:
         if found := _WRITES_FILE.match(source):
             start = made.get(found[2], "") if found[1] else ""
             made[found[2]] = f"{start}{source[found.end() :]}\n"
-        elif (code := _python(source)) is None:
-            notes.append(f"Cell {number} of {name} is not Python, and was left out.")
-        else:
-            made[""] += f"# Cell {number}\n{code}\n\n"
+        elif not _OTHER_LANGUAGE.match(source):
+            try:
+                statements = list(_statements(_parse(source)))
+            except _UNREADABLE:
+                notes.append(f"Cell {number} of {name} is not Python, and was left out.")
+                continue
+            # Python takes these imports only at the top of a file.
+            future += "".join(each for each in statements if each.startswith("from __future__ "))
+            rest = "".join(each for each in statements if not each.startswith("from __future__ "))
+            made[""] += f"# Cell {number}\n{rest}\n"
+    made[""] = future + made[""]
     return made
 
 
-def _python(source: str) -> str | None:
-    """Give a cell without its magics, and without the statements that run the tests."""
-    for code in (source, _MAGIC.sub(r"\1pass  # ", source)):
+def _parse(source: str) -> ast.Module:
+    """Parse a cell. A line that Python refuses is left out if it is one of IPython's commands."""
+    lines = textwrap.dedent(source).split("\n")
+    while True:
         try:
-            statements = ast.parse(code).body
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
-            continue
-        lines = code.split("\n")
-        for statement in filter(_drives_notebook, statements):
-            for index in range(statement.lineno - 1, statement.end_lineno or 0):
-                lines[index] = _other_imports(statement) if index < statement.lineno else ""
-        return "\n".join(lines)
-    return None
+            return ast.parse("\n".join(lines))
+        except SyntaxError as error:
+            at = min(error.lineno or 1, len(lines)) - 1
+            command = lines[at].strip()
+            if not _COMMAND.fullmatch(command):
+                raise
+        while lines[at].endswith("\\") and lines[at + 1 :]:
+            lines[at] = lines[at][:-1] + lines.pop(at + 1)
+        indent = lines[at][: lines[at].index(command[0])]
+        lines[at] = f"{indent}pass"
 
 
-def _drives_notebook(statement: ast.stmt) -> bool:
-    match statement:
-        case ast.Import(names):
-            return any(_is_notebook_only(alias.name) for alias in names)
-        case ast.ImportFrom(module):
-            return _is_notebook_only(module or "")
-        case ast.Expr(ast.Call(function)):
-            name = ast.unparse(function)
-            runs_tests = name.startswith(("test", "Test", "unittest.")) or name == "pytest.main"
-            return runs_tests or _is_notebook_only(name)
-    return False
+def _statements(cell: ast.Module) -> Iterator[str]:
+    """Yield the code of each statement, but for those that run the tests."""
+    for statement in cell.body:
+        match statement:
+            case ast.Pass():
+                continue
+            case ast.Expr(ast.Call(function)) if ast.unparse(function).startswith(_RUNS_TESTS):
+                continue
+            case ast.Import(names):
+                yield from (_may_fail(ast.Import([alias])) for alias in names)
+            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+                yield _compiled(ast.unparse(statement))
+            case ast.ImportFrom("__future__"):
+                yield _compiled(ast.unparse(statement))
+            case _:
+                yield _may_fail(statement)
 
 
-def _other_imports(statement: ast.stmt) -> str:
-    names = statement.names if isinstance(statement, ast.Import) else []
-    kept = [alias for alias in names if not _is_notebook_only(alias.name)]
-    return ast.unparse(ast.Import(kept)) if kept else ""
+def _may_fail(statement: ast.stmt) -> str:
+    guard = ast.parse("try: pass\nexcept (Exception, SystemExit): pass").body[0]
+    assert isinstance(guard, ast.Try)
+    guard.body = [statement]
+    try:
+        return _compiled(ast.unparse(guard))
+    except SyntaxError:  # Only a notebook allows `await` outside a function.
+        return ""
 
 
-def _is_notebook_only(dotted: str) -> bool:
-    return re.split(r"[.(]", dotted)[0] in _NOTEBOOK_ONLY
+def _compiled(code: str) -> str:
+    """Raise SyntaxError for what parses and yet would keep the whole file from loading."""
+    compile(code, "cell", "exec", dont_inherit=True)
+    return f"{code}\n"

@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Literal
 
-Platform = Literal["canvas", "moodle", "gradescope", "blackboard", "brightspace", "folder"]
+from bugkata.classroom.intake.moments import moment
+
+Platform = Literal["canvas", "moodle", "gradescope", "blackboard", "brightspace", "folder", "lab"]
 
 TITLES: dict[Platform, str] = {
     "canvas": "Canvas",
@@ -15,16 +17,20 @@ TITLES: dict[Platform, str] = {
     "blackboard": "Blackboard",
     "brightspace": "Brightspace",
     "folder": "one folder or file a learner",
+    "lab": "a lab",
 }
 
 _MOODLE = re.compile(r"(.*?)_(?:(\d*)_)?assignsubmission_[a-z]+_?(.*)", re.DOTALL)
-_BLACKBOARD = re.compile(r"(.+?_.+?)_attempt_(\d{4}(?:-\d\d){5})(?:\.txt|_(.+))", re.DOTALL)
+# The word before the time is "attempt", in the language of the site.
+_BLACKBOARD = re.compile(r"(.+?_.+?)_[^_\d]+_(\d{4}(?:-\d\d){5})(?:\.txt|_(.+))", re.DOTALL)
 _BRIGHTSPACE = re.compile(
-    r"(\d+)-\d+ - (.+?) ?- (\w+)\.? (\d+), (\d{4}) (\d\d?):?(\d\d) ([AP])M(?: - (.+))?", re.DOTALL
+    r"""(\d+)-\d+\ -\ (.+?)\ ?-\ # The learner's id and name,
+        ((?:(?!\ -\ ).)*20\d\d(?:(?!\ -\ ).)*)  # a time, which holds a year,
+        (?:\ -\ (.+))?  # and a file, if the download is flat.""",
+    re.DOTALL | re.VERBOSE,
 )
 _ANONYMOUS = re.compile(r"(LATE_)?anon_([^_]+)_(?:(\d+)_(.+)|((?:text|link)\.html))", re.DOTALL)
 _CANVAS_IDS = re.compile(r"(?=_(\d+)_(?:(\d+)_(.+)|((?:text|link)\.html))\Z)", re.DOTALL)
-_MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
 
 
 @dataclass(frozen=True)
@@ -63,14 +69,21 @@ def gradescope(folders: Collection[str]) -> Labels:
 
 
 def brightspace(names: Collection[str]) -> Labels:
+    """Attempts whose times cannot be read go in the order of their names, with a doubt."""
     labels = {}
-    for name in names:
-        if found := _BRIGHTSPACE.fullmatch(name):
-            user, student, month, day, year, hour, minute, half, file = found.groups("")
-            months = _MONTHS.index(month[:3]) if month[:3] in _MONTHS else 0
-            hours = int(hour) % 12 + 12 * (half == "P")
-            order = (int(year), months, int(day), hours, int(minute))
-            labels[name] = Label("brightspace", student, user, file, order)
+    matches = {name: found for name in names if (found := _BRIGHTSPACE.fullmatch(name))}
+    attempts: dict[str, set[str]] = {}
+    for found in matches.values():
+        attempts.setdefault(found[1], set()).add(found[3])
+    for name, found in matches.items():
+        user, student, time, file = found.groups("")
+        times = sorted(attempts[user])
+        order, doubt = moment(time), ""
+        if not (order and all(map(moment, times))):
+            order = (times.index(time),)
+            if times[1:] and time == times[-1]:
+                doubt = f"The times of its attempts are unclear. Check that '{time}' is the last."
+        labels[name] = Label("brightspace", student, user, file, order, doubt=doubt)
     return labels
 
 

@@ -22,6 +22,8 @@ _METADATA = "submission_metadata.yml"
 _LITTER = re.compile(r"\._.*|\.git.*|\.DS_Store|\.venv|__MACOSX|(?i:thumbs\.db|desktop\.ini)")
 _CODE = re.compile(r"\.(py|ipynb|zip)\Z", re.IGNORECASE)
 _FILES_OF_ONE = 4
+_STAMPED = re.compile(r"(?<!\d)20\d\d\D+\d\d?\D*\d\d|\d{4}\D+\d{4}")
+"""A time or two long numbers, as a platform puts in a name."""
 
 
 @dataclass
@@ -37,6 +39,8 @@ class Submission:
     entries: list[Entry] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """Doubts about how it was read, for the instructor alone."""
+    deal: tuple[str, ...] = ()
+    """The tickets of the bugs that the instructor dealt to this learner."""
 
 
 @dataclass
@@ -72,6 +76,13 @@ def sort(
         download.submissions[0].notes.append(
             "The whole download was read as one learner's. If it holds several learners, name "
             "the folder or zip that their work is in, and give --platform folder."
+        )
+    stamped = [name for name in tops if _STAMPED.search(name)]
+    if not platform and not tally and 2 * len(stamped) > len(tops):
+        download.notes.append(
+            f"Names such as '{stamped[0]}' may come from a platform that bugkata does not know. "
+            "Each was taken for one learner. If that is wrong, put each learner's files in a "
+            "folder. If it is right, give --platform folder."
         )
     return download
 
@@ -191,7 +202,7 @@ def _submission(own: Labels, tops: dict[str, list[Entry]], platform: Platform) -
 
 
 def _gradescope_people(metadata: list[Entry]) -> dict[str, list[dict[str, str]]]:
-    """Read the submitters by folder. Each folder's part is read alone, so one fault loses one."""
+    """Read the submitters by folder. Each part is read alone, so a bad one costs no other."""
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # It builds plain text alone.
     text = re.sub(r"(?m)^(\.\.\.|---) *$", "", _text(metadata[0])) if metadata else ""
     people = {}

@@ -1,5 +1,6 @@
 """Marking many submissions at once, each within a budget of time."""
 
+import os
 import time
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
@@ -12,9 +13,10 @@ import msgspec
 from bugkata.classroom.course.rules import Part
 from bugkata.classroom.intake.archive import Unpacker
 from bugkata.classroom.intake.sorting import Submission
+from bugkata.classroom.marking import versions
 from bugkata.classroom.marking.marker import Marker
 from bugkata.classroom.marking.result import Result
-from bugkata.classroom.marking.store import Store
+from bugkata.classroom.marking.store import Store, StoreKey
 from bugkata.classroom.marking.workers import Worker
 from bugkata.classroom.marking.workplace import workplace
 from bugkata.isolate.pool import MachineProblem
@@ -32,13 +34,13 @@ class Job:
     submission: Submission
     notes: list[str] = field(default_factory=list)
     """What was left out in unpacking it."""
-    digest: str = ""
+    key: StoreKey = field(default_factory=StoreKey)
     unstored: Result | None = None
     finished: bool = True
     """False if the machine failed, so that the next run must try again."""
 
     def result(self, store: Store) -> Result:
-        if result := self.unstored or store.get(self.digest):
+        if result := self.unstored or store.get(self.key):
             return result
         raise Problem(f"A result in {store.folder} went missing. Run the command again.")
 
@@ -84,22 +86,26 @@ class Batch:
         unpacker.folder.mkdir(parents=True)
         try:
             unpacker.unpack(job.submission.entries)
-            if self.marker.kata.inherited:
+            if self.marker.kata.inherited or job.submission.deal:
                 unpacker.unpack_history(folder / "repository")
         except MachineProblem as problem:
             raise Problem(f"{problem} Free some space, then run the command again.") from problem
         except Problem as problem:
             job.unstored = Result(str(problem))
             return False
-        job.digest = _digest(folder if (folder / "repository").is_dir() else unpacker.folder)
-        stored = self.store.get(job.digest)
+        deal = " ".join(job.submission.deal)
+        if (folder / "repository").is_dir():
+            job.key = StoreKey(_digest(folder), f"{deal} {versions.of_git()}")
+        else:
+            job.key = StoreKey(_digest(unpacker.folder), deal)
+        stored = self.store.get(job.key)
         return not stored or (stored.over_budget or self.budget) < self.budget
 
     def _start(self, job: Job, folder: Path) -> None:
         worker = self._idle.pop() if self._idle else Worker(self.marker, folder.parent)
         named_after = min(_SLOW_SECONDS, self.budget / 2)
         self._running[worker] = _Running(job, folder, time.monotonic(), named_after)
-        worker.send(folder)
+        worker.send(folder, job.submission.deal)
 
     def _collect(self, until: int) -> Iterator[Job]:
         while len(self._running) > until:
@@ -116,7 +122,7 @@ class Batch:
         if state == "so-far":
             running.so_far = result
         elif state == "done":
-            self.store.put(running.job.digest, result)
+            self.store.put(running.job.key, result)
             self._idle.append(worker)
         else:
             running.job.unstored, running.job.finished = result, False
@@ -132,7 +138,7 @@ class Batch:
             message = f"Marking it took more than {self.budget:g} s."
             result = running.so_far or Result(message, unmarked=[*get_args(Part)])
             stopped = msgspec.structs.replace(result, over_budget=self.budget)
-            self.store.put(running.job.digest, stopped)
+            self.store.put(running.job.key, stopped)
         elif spent > running.named_after:
             running.named_after *= 3
             student = running.job.submission.student
@@ -144,7 +150,7 @@ def _digest(folder: Path) -> str:
     paths = sorted(folder.rglob("*"), key=lambda path: path.parts)
     return files.digest(
         *(
-            files.digest(path.relative_to(folder).as_posix(), path.read_bytes())
+            files.digest(os.fsencode(path.relative_to(folder).as_posix()), path.read_bytes())
             for path in paths
             if path.is_file()
         )

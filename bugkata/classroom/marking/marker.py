@@ -1,4 +1,4 @@
-"""Marking one unpacked submission: its suite, and its board where there is one."""
+"""Marking one unpacked submission: its tests, its code and its history."""
 
 import os
 from collections.abc import Iterator
@@ -10,9 +10,11 @@ import msgspec
 from bugkata.classroom.course.rules import Part
 from bugkata.classroom.flags.material import cases_in
 from bugkata.classroom.flags.pasted import pasted_solutions
-from bugkata.classroom.intake.contents import arrange
-from bugkata.classroom.marking.result import Board, BugOutcome, Result
-from bugkata.grade.check import Check, check
+from bugkata.classroom.intake.contents import add_missing_modules, arrange
+from bugkata.classroom.marking import own_code, versions
+from bugkata.classroom.marking.deals import StartingCode, Tickets, starting_code
+from bugkata.classroom.marking.result import BugOutcome, Result
+from bugkata.grade.check import check
 from bugkata.grade.grading import Grade, grade
 from bugkata.isolate.pool import MachineProblem, Pool, Wrapper
 from bugkata.isolate.sandbox import reading
@@ -20,9 +22,8 @@ from bugkata.judge.baseline import Ungradable
 from bugkata.kata.manifest import Kata
 from bugkata.kata.mutants import Mutant
 from bugkata.learn import history
-from bugkata.learn.git import Git
+from bugkata.learn.git import Git, GitTooOld
 from bugkata.report import data
-from bugkata.report.checking import check_data
 from bugkata.report.shapes import TestEntry
 from bugkata.suite.staging import stage
 from bugkata.support.problem import Problem
@@ -32,43 +33,53 @@ _WORTH_A_LOOK = ("unloaded", "never-imports")
 
 @dataclass(frozen=True)
 class Marker:
-    """All that a result depends on, apart from the submission."""
+    """All that a result depends on, apart from the submission and its deal."""
 
     kata: Kata
     mutants: list[Mutant] | None
     specification: str
     sandbox: Wrapper | None
 
-    def stages(self, folder: Path, repository: Path | None = None) -> Iterator[Result]:
-        """Yield the result as it grows, so that a slow board or history does not cost the rest.
+    def stages(
+        self, folder: Path, repository: Path | None = None, deal: Tickets = ()
+    ) -> Iterator[Result]:
+        """Yield the result as it grows, so that slow code or a long history does not cost the rest.
 
-        Raise MachineProblem if a fault is not the submission's.
+        Raise MachineProblem for a failure that is not the submission's.
         """
         with Pool(1, sandbox=self.sandbox) as pool:
             contents = arrange(folder, self.kata)
-            result = self._suite(pool, contents.folder)
+            result = self._suite(pool, contents.folder, ceiling=folder)
+        start = starting_code(self.kata, deal, contents.board)
+        add_missing_modules(contents, start.kata)
         result.notes[:0] = contents.notes
-        result.pasted = list(pasted_solutions(contents.trees, self.kata))
+        result.versions = versions.installed()
+        result.pasted = list(pasted_solutions(contents.trees, start.kata))
+        if start.is_dealt:
+            result.dealt = [bug.id for bug in start.kata.inherited]
         later: list[Part] = ["test_first"] if repository else []
         if contents.board:
-            yield msgspec.structs.replace(result, unmarked=["defects", *later])
-            self._add_board(result, contents.board)
-        if repository:
-            yield msgspec.structs.replace(result, unmarked=later)
-            self._add_history(result, repository)
+            yield msgspec.structs.replace(result, unmarked=["defects", "correct", *later])
+            self._add_code(result, start.kata, contents.board)
+            _add_doubt(result, start)
+        if repository and "test_first" not in result.unmarked:
+            yield msgspec.structs.replace(result, unmarked=[*result.unmarked, *later])
+            self._add_history(result, start.kata, repository)
         yield result
 
-    def _add_board(self, result: Result, path: Path) -> None:
+    def _add_code(self, result: Result, kata: Kata, path: Path) -> None:
         try:
-            result.board = _board(check(self.kata, path, sandbox=self.sandbox), self.kata)
+            checked = check(kata, path, sandbox=self.sandbox)
+            result.tampering += checked.tampering
+            result.code = own_code.summarise(checked, kata, path, self.sandbox)
         except MachineProblem:
             raise
         except Problem as problem:
-            result.notes.append(f"Its board could not be checked: {problem}")
+            result.notes.append(f"Its code could not be checked: {problem}")
 
-    def _add_history(self, result: Result, repository: Path) -> None:
-        """Find out which came first, each defect's test or its fix. git runs in the sandbox."""
-        kata, sandbox = replace(self.kata, bugs=self.kata.inherited), self.sandbox
+    def _add_history(self, result: Result, kata: Kata, repository: Path) -> None:
+        """Find out which came first, each bug's test or its fix. git runs in the sandbox."""
+        kata, sandbox = replace(kata, bugs=kata.inherited), self.sandbox
         git = Git(repository, [*reading(sandbox, repository), "git", "--git-dir=."])
         with Pool(1, sandbox=sandbox) as pool:
             try:
@@ -77,14 +88,16 @@ class Marker:
                 raise
             except Problem as problem:
                 result.notes.append(f"Its history could not be read: {problem}.")
+                if isinstance(problem, GitTooOld):  # That must not cost the learner marks.
+                    result.unmarked.append("test_first")
                 return
         result.orders = {story.bug.id: story.order for story in found.stories}
         if found.is_cut_short:
             result.notes.append(f"Only its last {len(found.moments)} commits were graded.")
 
-    def _suite(self, pool: Pool, folder: Path) -> Result:
+    def _suite(self, pool: Pool, folder: Path, ceiling: Path) -> Result:
         try:
-            graded = grade(pool, self.kata, stage(folder, self.kata, ceiling=folder), self.mutants)
+            graded = grade(pool, self.kata, stage(folder, self.kata, ceiling), self.mutants)
         except MachineProblem:
             raise
         except Problem as problem:
@@ -93,9 +106,15 @@ class Marker:
         return _result(graded, self.specification)
 
 
-def _board(checked: Check, kata: Kata) -> Board:
-    symptoms = [each["message"] for each in check_data(checked, kata, "rules")["findings"]]
-    return Board(check_data(checked, kata, "full"), symptoms)
+def _add_doubt(result: Result, start: StartingCode) -> None:
+    """Credit no fix on the learner's own word. Their word that they fixed nothing is enough."""
+    admits_no_fix = not start.is_guessed and result.code and result.code.remaining == result.dealt
+    if not start.is_stated and admits_no_fix:
+        return
+    if not start.is_stated:
+        result.unmarked += ["defects", "test_first"]
+    if start.doubt:
+        result.notes.insert(0, start.doubt)
 
 
 def _result(graded: Grade, specification: str) -> Result:

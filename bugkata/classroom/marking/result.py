@@ -4,7 +4,7 @@ import msgspec
 
 from bugkata.classroom.course.rules import Part
 from bugkata.classroom.flags.cases import Case
-from bugkata.report.shapes import CheckReport, MutationEntry, SurvivorEntry, TestEntry
+from bugkata.report.shapes import MutationEntry, SurvivorEntry, TestEntry
 
 
 class BugOutcome(msgspec.Struct, omit_defaults=True):
@@ -14,11 +14,35 @@ class BugOutcome(msgspec.Struct, omit_defaults=True):
     unconfirmed: bool = False
 
 
-class Board(msgspec.Struct):
-    report: CheckReport
-    """At the feedback level `full`."""
-    symptoms: list[str | None]
-    """What the level `rules` says of each finding."""
+class BrokenRule(msgspec.Struct):
+    rule: str
+    message: str | None = None
+    """What goes wrong, with the call that shows it."""
+    symptom: str | None = None
+    """What the feedback level `rules` may say of it."""
+    witness: str | None = None
+    is_new: bool = False
+    """The code that was handed out did not have this mistake."""
+
+
+class CheckedCode(msgspec.Struct):
+    """What `check` says of the learner's own code."""
+
+    message: str | None = None
+    """Why it could not be examined to the end."""
+    remaining: list[str] = []
+    """The ids of the bugs that it was handed out with, and still has."""
+    broken: list[BrokenRule] = []
+    kept: list[str] = []
+    """The rules that it keeps."""
+    hidden: list[str] = []
+    """The rules that cannot be seen to work, because so much else is wrong."""
+    unexamined: list[str] = []
+    """The functions that nothing checked."""
+
+    @property
+    def correct(self) -> bool:
+        return not (self.message or self.remaining or self.broken)
 
 
 class Result(msgspec.Struct):
@@ -27,7 +51,9 @@ class Result(msgspec.Struct):
     over_budget: float | None = None
     """The budget, in seconds, at which marking was stopped."""
     unmarked: list[Part] = []
-    """The parts that marking had not finished."""
+    """The parts that marking did not finish, or could not decide."""
+    versions: dict[str, str] = {}
+    """The versions of Python and of the libraries that ran the tests."""
     tests: list[TestEntry] = []
     bugs: dict[str, BugOutcome] = {}
     line_coverage: float = 0
@@ -35,9 +61,11 @@ class Result(msgspec.Struct):
     lines_not_run: list[int] = []
     mutation: MutationEntry | None = None
     survivors: list[SurvivorEntry] = []
-    board: Board | None = None
+    code: CheckedCode | None = None
+    dealt: list[str] | None = None
+    """The ids of the bugs that the learner was dealt. None if they got the kata's buggy code."""
     orders: dict[str, str | None] | None = None
-    """By defect, whether its test came before its fix. None without a repository."""
+    """For each bug handed out, whether its test came before its fix. None without a repository."""
     warnings: list[str] = []
     notes: list[str] = []
     """Why a person should look at it."""

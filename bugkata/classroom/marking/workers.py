@@ -13,13 +13,14 @@ from typing import Literal, NamedTuple
 
 import psutil
 
+from bugkata.classroom.marking.deals import Tickets
 from bugkata.classroom.marking.marker import Marker
 from bugkata.classroom.marking.result import Result
 from bugkata.isolate.scratch import remove
 from bugkata.support.problem import Problem
 
 
-class Reply(NamedTuple):
+class WorkerReply(NamedTuple):
     state: Literal["so-far", "done", "failed"]
     result: Result
 
@@ -34,15 +35,15 @@ class Worker:
         self._process.start()
         theirs.close()
 
-    def send(self, folder: Path) -> None:
+    def send(self, folder: Path, deal: Tickets) -> None:
         with contextlib.suppress(OSError):  # `receive` reports it.
-            self.connection.send(folder)
+            self.connection.send((folder, deal))
 
-    def receive(self) -> Reply:
+    def receive(self) -> WorkerReply:
         try:
-            reply: Reply = self.connection.recv()
+            reply: WorkerReply = self.connection.recv()
         except (EOFError, OSError):
-            return Reply("failed", Result("Its worker was killed."))
+            return WorkerReply("failed", Result("Its worker was killed."))
         return reply
 
     def stop(self) -> None:
@@ -60,14 +61,16 @@ def _serve(marker: Marker, workplace: Path, connection: Connection) -> None:
     watchdog = threading.Thread(target=_end_with_parent, args=(workplace,), daemon=True)
     watchdog.start()
     with contextlib.suppress(EOFError, OSError):
-        while folder := connection.recv():
+        while True:
+            folder, deal = connection.recv()
             try:
                 repository = next(folder.glob("repository"), None)
-                for result in marker.stages(folder / "submission", repository):
-                    connection.send(Reply("so-far" if result.unmarked else "done", result))
+                for result in marker.stages(folder / "submission", repository, deal):
+                    connection.send(WorkerReply("so-far", result))
+                connection.send(WorkerReply("done", result))
             except Exception as error:  # Whatever it is, it must not stop the rest of the class.
                 message = str(error) if isinstance(error, Problem) else repr(error)
-                connection.send(Reply("failed", Result(message)))
+                connection.send(WorkerReply("failed", Result(message)))
     watchdog.join()
 
 

@@ -55,7 +55,7 @@ def comment(submission: Submission, text: str, page: str) -> tuple[str, bytes] |
             if entry.kind == "file" and entry.size <= limits.SUITE_BYTES:
                 own = files.decode(entry.read())
                 return name, (_in_script if kind == ".py" else _in_notebook)(own, text)
-        except (Problem, ValueError, TypeError, LookupError, RecursionError):
+        except (Problem, ValueError, TypeError, AttributeError, LookupError, RecursionError):
             continue  # It is damaged, and its row says so.
     return None
 
@@ -68,7 +68,10 @@ def _in_script(own: str, text: str) -> bytes:
 
 def _in_notebook(own: str, text: str) -> bytes:
     notebook = json.loads(own)
-    notebook["cells"] += [{"cell_type": "raw", "metadata": {}, "source": text}]
+    feedback = {"cell_type": "raw", "metadata": {}, "source": text}
+    if notebook.get("nbformat_minor", 0) >= 5:  # Cells must have an id from 4.5, and none before.
+        feedback["id"] = f"feedback-{files.digest(own)[:8]}"
+    notebook["cells"] += [feedback]
     return json.dumps(notebook, indent=1).encode()
 
 

@@ -7,15 +7,15 @@ submission that tampers.
 import textwrap
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from bugkata.classroom.course.rubric import Mark, Rubric, caught
-from bugkata.classroom.marking.result import Board, Result
+from bugkata.classroom.marking.result import CheckedCode, Result
 from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
 from bugkata.report.shapes import TestEntry
-from bugkata.support.lines import diff
+from bugkata.support.lines import diff, lines_of
 from bugkata.support.terminal import count, plain
 
 _STEPS = 3
@@ -32,7 +32,7 @@ class RuleLine(NamedTuple):
 
 
 class Detail(NamedTuple):
-    """A missed bug, a surviving mutant or a fault of the board."""
+    """A missed bug, a surviving mutant or a rule that the learner's code breaks."""
 
     title: str
     text: str = ""
@@ -52,11 +52,12 @@ class Feedback:
     wasted: list[TestEntry] = field(default_factory=list)
     """The tests that earn nothing."""
     warnings: list[str] = field(default_factory=list)
-    board: str = ""
-    faults: list[Detail] = field(default_factory=list)
+    code: list[str] = field(default_factory=list)
+    """Sentences about the learner's own code."""
+    broken: list[Detail] = field(default_factory=list)
     misses: list[Detail] = field(default_factory=list)
-    source: list[tuple[str, bool]] = field(default_factory=list)
-    """The corrected module's lines, and for each whether it is a statement that never ran."""
+    source: dict[str, list[tuple[str, bool]]] = field(default_factory=dict)
+    """The correct code's lines by file, each with whether it is a statement that never ran."""
 
 
 def feedback(result: Result, mark: Mark, rubric: Rubric, notes: list[str]) -> Feedback:
@@ -72,16 +73,23 @@ def feedback(result: Result, mark: Mark, rubric: Rubric, notes: list[str]) -> Fe
         told.rules = [_rule_line(rule, result, rubric) for rule in rubric.by_rule]
     if not result.message and rubric.feedback == "full":
         told.misses = misses(result, rubric.kata, rubric.public)
-        lines = enumerate(rubric.kata.fixed.splitlines(), 1)
-        told.source = [(text, number in result.lines_not_run) for number, text in lines]
-    if result.board:
-        told.board, told.faults = _verdict(result, rubric), list(_faults(result.board, rubric))
+        told.source = _source(result, rubric.kata)
+    if result.code:
+        told.code = list(_about_code(result.code, result, rubric))
+        told.broken = list(_broken(result.code, rubric))
     told.steps = list(_steps(result, rubric))[:_STEPS]
     return told
 
 
 def unmarked(why: str, mark: Mark, rubric: Rubric) -> Feedback:
     return Feedback(_headline(mark, rubric), mark, [*_adjustments(mark), why])
+
+
+def without_mark(told: Feedback) -> Feedback:
+    """Give a page for a team whose members' marks differ."""
+    personal = set(_adjustments(told.mark))
+    notes = [note for note in told.notes if note not in personal]
+    return replace(told, headline="Your own mark is in the gradebook.", notes=notes)
 
 
 def misses(result: Result, kata: Kata, bugs: list[Bug]) -> list[Detail]:
@@ -97,15 +105,30 @@ def misses(result: Result, kata: Kata, bugs: list[Bug]) -> list[Detail]:
         if not result.caught(bug.id)
     ]
     return missed + [
-        Detail(f"A mutant at line {each['line']} survives", "", each["edit"], each["witness"])
+        Detail(f"A mutant survives{_at(kata, each['line'])}", "", each["edit"], each["witness"])
         for each in result.survivors
     ]
+
+
+def _at(kata: Kata, line: int | None) -> str:
+    if line is None:
+        return ""
+    file, number = kata.place(kata.fixed, line)
+    return f" at line {number} of {file}"
+
+
+def _source(result: Result, kata: Kata) -> dict[str, list[tuple[str, bool]]]:
+    not_run = {kata.place(kata.fixed, line) for line in result.lines_not_run}
+    return {
+        file: [(text, (file, n) in not_run) for n, text in enumerate(lines_of(source), 1)]
+        for file, source in kata.split(kata.fixed).items()
+    }
 
 
 def as_text(told: Feedback) -> str:
     terms = [f"{t.title}: {t.share.earned:g} of {t.share.possible:g}" for t in told.mark.terms]
     sections = {
-        told.headline: [*(terms if told.mark.graded else []), *told.notes, told.figures],
+        told.headline: [*(terms if told.mark.whole else []), *told.notes, told.figures],
         "Your tests could not be graded": [told.message or ""],
         "What to do next": [f"{number}. {step}" for number, step in enumerate(told.steps, 1)],
         "Bugs caught, by rule": [
@@ -113,7 +136,7 @@ def as_text(told: Feedback) -> str:
         ],
         "Tests that earn nothing": [f"{test['id']}: {test['reason']}" for test in told.wasted],
         "Warnings": told.warnings,
-        "Your own code": [told.board, *map(_detail_text, told.faults)],
+        "Your own code": [*told.code, *map(_detail_text, told.broken)],
         "What was missed": list(map(_detail_text, told.misses)),
     }
     bodies = {title: "\n".join(filter(None, lines)) for title, lines in sections.items()}
@@ -126,7 +149,7 @@ def _detail_text(detail: Detail) -> str:
 
 
 def _headline(mark: Mark, rubric: Rubric) -> str:
-    if mark.score is None or not mark.counts:
+    if mark.score is None:
         return "There is no mark yet. That is for your instructor to decide."
     return f"Your mark is {rubric.in_points(mark.score):g} of {rubric.points:g}."
 
@@ -134,15 +157,20 @@ def _headline(mark: Mark, rubric: Rubric) -> str:
 def _adjustments(mark: Mark) -> Iterator[str]:
     if mark.override:
         yield "Your instructor set this mark, in place of the one that the figures give."
-    elif mark.late_penalty and mark.counts:
+        return
+    if mark.whole and not mark.graded:
+        yield "Your tests could not be graded, so they earn nothing unless your instructor says so."
+    if mark.whole and mark.late_penalty:
         yield f"It was late, which costs {mark.late_penalty:g}% of the mark."
+    if mark.extension:
+        yield "You have an extension, so being late costs nothing."
 
 
 def _figures(result: Result, rubric: Rubric) -> str:
     valid = count(sum(test["status"] == "valid" for test in result.tests), "valid test")
     mutants = f" Mutation score: {result.mutation['score']:g}%." if result.mutation else ""
     return (
-        f"With {valid}, your suite runs {result.line_coverage:g}% of the corrected module's "
+        f"With {valid}, your suite runs {result.line_coverage:g}% of the correct code's "
         f"lines and {result.branch_coverage:g}% of its branches.{mutants}"
     )
 
@@ -189,12 +217,12 @@ def _steps(result: Result, rubric: Rubric) -> Iterator[str]:
     """Yield what to do: first what is broken, then what would earn the most."""
     if result.message:
         yield "Put right what keeps your tests from being graded. It is shown below."
-    if result.board and result.board.report["message"]:
-        yield f"Get your {rubric.kata.module}.py to run. What stops it is shown below."
+    if result.code and result.code.message:
+        yield "Get your code to run. What stops it is shown below."
     if invalid := [test["id"] for test in result.tests if test["status"] == "invalid"]:
-        yield f"Mend {_some(invalid)}: an invalid test earns nothing. See why below."
+        yield f"Correct {_some(invalid)}: an invalid test earns nothing. See why below."
     if not result.message and rubric.feedback != "score":
-        gains = [*_rule_steps(result, rubric), *_board_step(result, rubric)]
+        gains = [*_rule_steps(result, rubric), *_code_steps(result, rubric)]
         yield from (step for _, step in sorted(gains, key=lambda pair: -pair[0]))
 
 
@@ -211,37 +239,53 @@ def _rule_steps(result: Result, rubric: Rubric) -> Iterator[tuple[float, str]]:
             yield sum(map(rubric.worth, missed)), f"{action} The rule: {rubric.kata.rules[rule]}"
 
 
-def _board_step(result: Result, rubric: Rubric) -> Iterator[tuple[float, str]]:
-    fixed, weights = rubric.fixed(result), rubric.course.weights.by_part()
-    if fixed.earned == fixed.possible or (result.board and result.board.report["message"]):
+def _code_steps(result: Result, rubric: Rubric) -> Iterator[tuple[float, str]]:
+    code, weights = result.code, rubric.course.weights.by_part()
+    fixed, total = rubric.fixed(result), sum(weights.values())
+    for_fixing = (100 - fixed.percent) * weights.get("defects", 0) / total
+    for_keeping = (100 - rubric.kept(result).percent) * weights.get("correct", 0) / total
+    gain = for_fixing + for_keeping
+    if not code:
+        if gain and not result.unmarked:
+            yield gain, f"Hand in your {', '.join(rubric.kata.file_names)} too: your code counts."
+    elif not code.message:
+        left = int(fixed.possible - fixed.earned)
+        if left and "defects" not in result.unmarked:
+            yield gain, f"Fix the {count(left, 'bug')} that your code still has from the start."
+        if new := [f"'{each.rule}'" for each in code.broken if each.is_new]:
+            yield for_keeping, f"Correct what your changes broke: {', '.join(new)}. See below."
+
+
+def _about_code(code: CheckedCode, result: Result, rubric: Rubric) -> Iterator[str]:
+    if code.message:
+        yield code.message
+    elif not code.correct:
+        yield "It is not correct yet."
+    else:
+        yield "No bug was found in it." if code.unexamined else "It is correct."
+    if code.unexamined:
+        yield f"Nothing checked these, so they may still be wrong: {', '.join(code.unexamined)}."
+    fixed = rubric.fixed(result)
+    if fixed.possible and "defects" not in result.unmarked:
+        yield f"Bugs fixed: {fixed.earned} of {fixed.possible}."
+    if rubric.course.weights.correct and rubric.feedback != "score" and not code.message:
+        lost = [rule for rule in rubric.kata.rules if rule not in [*code.kept, *code.hidden]]
+        if lost:
+            yield f"Rules that it does not keep: {', '.join(lost)}."
+        if code.hidden:
+            yield f"Rules that cannot be seen to work until those do: {', '.join(code.hidden)}."
+
+
+def _broken(code: CheckedCode, rubric: Rubric) -> Iterator[Detail]:
+    """The code was given any private bugs' witnesses, so then nothing that it did is quoted."""
+    if rubric.feedback == "score":
         return
-    gain = (100 - fixed.percent) * weights.get("defects", 0) / sum(weights.values())
-    left, name = count(int(fixed.possible - fixed.earned), "defect"), f"{rubric.kata.module}.py"
-    if result.board:
-        yield gain, f"Fix the {left} that your {name} still has."
-    elif gain and not result.unmarked:
-        yield gain, f"Hand in your {name} too: the defects that you fixed count."
-
-
-def _verdict(result: Result, rubric: Rubric) -> str:
-    assert result.board
-    report, fixed = result.board.report, rubric.fixed(result)
-    state = report["message"] or (
-        "It is correct." if report["correct"] else "It is not correct yet."
-    )
-    return f"{state} Inherited defects fixed: {fixed.earned} of {fixed.possible}."
-
-
-def _faults(board: Board, rubric: Rubric) -> Iterator[Detail]:
-    """The board was sent any private bugs' witnesses, so then nothing that it did is quoted."""
-    kata, full = rubric.kata, rubric.feedback == "full"
-    private = any(bug.private for bug in kata.bugs)
-    for each, symptom in zip(board.report["findings"], board.symptoms, strict=True):
-        title, rule = f"It breaks the rule '{each['rule']}'", kata.rules.get(each["rule"], "")
-        said, witness = (each["message"], each["witness"]) if full else (symptom, None)
-        if rubric.feedback != "score":
-            yield (
-                Detail(title, rule)
-                if private
-                else Detail(title, f"{rule} {said or ''}", None, witness)
-            )
+    has_private = any(bug.private for bug in rubric.kata.bugs)
+    for each in code.broken:
+        title, sentence = f"It breaks the rule '{each.rule}'", rubric.kata.rules.get(each.rule, "")
+        if has_private:
+            yield Detail(title, sentence)
+        elif rubric.feedback == "full":
+            yield Detail(title, f"{sentence} {each.message or ''}", None, each.witness)
+        else:
+            yield Detail(title, f"{sentence} {each.symptom or ''}")

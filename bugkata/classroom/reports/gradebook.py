@@ -1,6 +1,5 @@
 """One row a learner, and the gradebook and review list that are made of the rows."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,6 +7,8 @@ from bugkata import __version__
 from bugkata.classroom.course.enrolment import Learner
 from bugkata.classroom.course.rubric import Mark, Rubric, caught
 from bugkata.classroom.flags.evidence import Flag
+from bugkata.classroom.flags.review import reasons_to_look
+from bugkata.classroom.marking import versions
 from bugkata.classroom.marking.batch import Job
 from bugkata.classroom.marking.result import Result
 from bugkata.classroom.reports.spreadsheet import Cell, as_csv, cell, one_line
@@ -23,6 +24,8 @@ class Row:
     learner: Learner
     status: Status
     mark: Mark
+    before_drops: Mark
+    """The mark that it would have if no bug were dropped."""
     flags: list[Flag]
     notes: list[str]
     """Why a person should look at it, apart from the flags."""
@@ -42,10 +45,11 @@ def row(
     status: Status = "missing"
     if job:
         status = "unfinished" if not job.finished else "error" if result.message else "graded"
-    override = rubric.course.override_for(*learner.ids)
-    mark = rubric.mark(result if job and job.finished else None, learner.late, override)
-    notes = [*learner.notes, *(_notes(job, result, rubric) if job else [])]
-    graded, board, digest = status == "graded", result.board, job.digest if job else ""
+    marked = result if job and job.finished else None
+    mark = rubric.mark(marked, learner.late, learner.ids)
+    before_drops = rubric.before_drops.mark(marked, learner.late, learner.ids)
+    notes = [*learner.notes, *(reasons_to_look(result, rubric, job.notes) if job else [])]
+    graded, code, digest = status == "graded", result.code, job.key.digest if job else ""
 
     def percent(bugs: list[Bug]) -> float | None:
         return caught(result, bugs).percent if graded and bugs else None
@@ -59,8 +63,8 @@ def row(
         "line_coverage": result.line_coverage if graded else None,
         "branch_coverage": result.branch_coverage if graded else None,
         "mutation": result.mutation["score"] if result.mutation else None,
-        "defects_fixed": rubric.fixed(result).earned if board else None,
-        "board_correct": board.report["correct"] if board else None,
+        "defects_fixed": rubric.fixed(result).earned if code else None,
+        "board_correct": code.correct if code else None,
         "late": learner.late,
         "reason": result.message,
         "review": " ".join([*(f"{flag.kind}: {flag.summary}" for flag in flags), *notes]),
@@ -74,26 +78,13 @@ def row(
         "public_bugs_caught": percent(rubric.public),
         "private_bugs_caught": percent(rubric.private),
         "test_first": None if result.orders is None else rubric.test_first(result).percent,
-        "override": override.reason if override else None,
+        "override": mark.override.reason if mark.override else None,
         **{f"rule:{rule}": percent(rubric.by_rule.get(rule, [])) for rule in rubric.kata.rules},
+        "rules_kept": rubric.kept(result).percent if code else None,
+        "extension": mark.extension.reason if mark.extension else None,
+        "versions": versions.as_text(result.versions),
     }
-    return Row(learner, status, mark, flags, notes, digest, columns)
-
-
-def _notes(job: Job, result: Result, rubric: Rubric) -> Iterator[str]:
-    yield from [*job.notes, *result.notes][:5]
-    if "bugs" in result.unmarked:
-        return
-    if result.message:
-        yield result.message.replace("\n", " ")
-    elif not any(test["status"] == "valid" for test in result.tests):
-        yield "None of its tests is valid."
-    if result.board and result.board.report["message"]:
-        yield result.board.report["message"]
-    if not (result.board or result.unmarked) and rubric.course.weights.defects:
-        yield f"It has no {rubric.kata.module}.py, so no defect counts as fixed."
-    if result.orders is None and not result.unmarked and rubric.course.weights.test_first:
-        yield "It has no git history, so no defect counts as tested first."
+    return Row(learner, status, mark, before_drops, flags, notes, digest, columns)
 
 
 def grades_csv(rows: list[Row]) -> str:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import msgspec
 
+from bugkata.classroom.file_names import from_disk, to_disk
 from bugkata.classroom.marking.store import encode
 from bugkata.support import files
 from bugkata.support.problem import Problem
@@ -29,7 +30,7 @@ _OWN = re.compile(r"((feedback|appeals)/)?[\w-]+\.(csv|txt|html|zip)")
 _FOOTER = "<footer>Made by bugkata "
 
 
-class Standing(msgspec.Struct):
+class LastMark(msgspec.Struct):
     """A learner's mark after a run, and what it rested on."""
 
     name: str
@@ -41,7 +42,7 @@ class Ledger(msgspec.Struct):
     format_version: int
     files: dict[str, str]
     """The hash of each file as it was written, or "" while a run is writing."""
-    marks: dict[str, Standing]
+    marks: dict[str, LastMark]
 
 
 class Output:
@@ -50,9 +51,9 @@ class Output:
         self.folder, self._planned, self.written = folder, planned, set[str]()
         self._ledger = _read_ledger(folder)
         self.marks = self._ledger.marks
-        places = {folder / name for name in planned - self._ledger.files.keys()}
+        places = {self._path(name) for name in planned - self._ledger.files.keys()}
         taken = [path for path in sorted(places) if path.exists() or path.is_symlink()]
-        own = {(folder / name).resolve() for name in planned | self._ledger.files.keys()}
+        own = {self._path(name).resolve() for name in planned | self._ledger.files.keys()}
         taken += [path for path in inputs if path.resolve() in own]
         folders = {folder, folder / RESULTS, *(path.parent for path in places)}
         if taken := taken + [path for path in sorted(folders) if path.is_file()]:
@@ -66,7 +67,7 @@ class Output:
         """Set aside any file that someone has changed, and say so. Then list the files to come."""
         said = []
         for name, digest in self._ledger.files.items():
-            path = self.folder / name
+            path = self._path(name)
             if digest and name != _LOG and path.is_file() and _digest(path) != digest:
                 spare = (path.with_stem(f"{path.stem}.kept-{n}") for n in itertools.count(1))
                 kept = path.rename(next(each for each in spare if not each.exists()))
@@ -76,7 +77,7 @@ class Output:
 
     def write(self, name: str, content: str) -> None:
         assert name in self._planned
-        files.write(self.folder / name, content)
+        files.write(self._path(name), content)
         self.written.add(name)
 
     def log(self, content: str) -> None:
@@ -96,17 +97,20 @@ class Output:
         finally:
             draft.unlink(missing_ok=True)
 
-    def finish(self, marks: dict[str, Standing]) -> None:
+    def finish(self, marks: dict[str, LastMark]) -> None:
         """Remove what earlier runs wrote and this one did not."""
         # Where case does not count, a stale name can be the same file as a fresh one.
-        fresh = {name.casefold(): self.folder / name for name in self.written}
+        fresh = {name.casefold(): self._path(name) for name in self.written}
         for name in self._ledger.files.keys() - self.written:
-            path, twin = self.folder / name, fresh.get(name.casefold())
+            path, twin = self._path(name), fresh.get(name.casefold())
             if path.is_file() and not (twin and path.samefile(twin)):
                 path.unlink()
-        self._save({name: _digest(self.folder / name) for name in sorted(self.written)}, marks)
+        self._save({name: _digest(self._path(name)) for name in sorted(self.written)}, marks)
 
-    def _save(self, names: dict[str, str], marks: dict[str, Standing]) -> None:
+    def _path(self, name: str) -> Path:
+        return self.folder / to_disk(name)
+
+    def _save(self, names: dict[str, str], marks: dict[str, LastMark]) -> None:
         files.write(self.folder / LEDGER, encode(Ledger(FORMAT_VERSION, names, marks)))
 
 
@@ -114,7 +118,7 @@ def holds_marks(folder: Path) -> bool:
     return (folder / LEDGER).is_file() or bool(_gradebook(folder))
 
 
-def standing_key(platform: str, number: str, name: str) -> str:
+def learner_key(platform: str, number: str, name: str) -> str:
     return number if number and platform != "folder" else f"{number} {name}"
 
 
@@ -132,7 +136,8 @@ def _read_ledger(folder: Path) -> Ledger:
 def _rebuilt_ledger(folder: Path) -> Ledger:
     """Know bugkata's files by their content, where the ledger is damaged or version 1 kept none."""
     pages = [path for part in ("feedback", "appeals") for path in folder.glob(f"{part}/*.html")]
-    names = {f"{p.parent.name}/{p.name}" for p in pages if _FOOTER in files.read_text(p)[-200:]}
+    ours = [path for path in pages if _FOOTER in files.read_text(path)[-200:]]
+    names = {from_disk(f"{path.parent.name}/{path.name}") for path in ours}
     marks = {}
     if rows := _gradebook(folder):
         names.update(_REPORTS)
@@ -143,7 +148,7 @@ def _rebuilt_ledger(folder: Path) -> Ledger:
         basis = {key: row[key] for key in ("submission_hash", "kata_hash", "tool_version")}
         with contextlib.suppress(ValueError):
             score = float(row["score"]) if row["score"] else None
-            marks[standing_key(row["platform"], number, name)] = Standing(name, score, basis)
+            marks[learner_key(row["platform"], number, name)] = LastMark(name, score, basis)
     unknown = {"grades.csv": "unknown"} if rows else {}  # So that the old marks are set aside.
     return Ledger(FORMAT_VERSION, dict.fromkeys(names, "") | unknown, marks)
 

@@ -18,7 +18,7 @@ def feedback_page(student: str, told: Feedback, rubric: Rubric) -> str:
 
 def appeal_page(row: Row, result: Result, rubric: Rubric) -> str:
     graded = row.status == "graded"
-    findings = result.board.report["findings"] if result.board else []
+    broken = result.code.broken if result.code else []
     return render(
         "classroom/appeal.html",
         title=row.learner.name,
@@ -29,7 +29,7 @@ def appeal_page(row: Row, result: Result, rubric: Rubric) -> str:
             (rule, caught(result, bugs), bugs) for rule, bugs in rubric.by_rule.items() if graded
         ],
         misses=misses(result, rubric.kata, rubric.bugs) if graded else [],
-        faults=[Detail(f["rule"], f["message"] or "", witness=f["witness"]) for f in findings],
+        broken=[Detail(each.rule, each.message or "", witness=each.witness) for each in broken],
     )
 
 

@@ -11,15 +11,21 @@ from bugkata.classroom.reports.gradebook import FORMAT_VERSION, Row
 from bugkata.support.terminal import count, plain
 
 _CHANGES_SHOWN = 40
+_MOODLE_BOX = """\
+When you upload moodle.csv, tick the box that allows updating records that were modified more
+recently in Moodle. Otherwise Moodle silently skips every learner who has had a mark or a feedback
+file since you downloaded the worksheet."""
 
 
 @dataclass
-class Summary:
+class ClassSummary:
     kata: str
     platform: Platform
     rows: list[Row]
     notes: list[str]
     changes: list[Change]
+    lowered: list[Change]
+    """The marks that are lower than they would be if no bug were dropped."""
     rerun: bool
     written: Collection[str]
 
@@ -31,6 +37,7 @@ class Summary:
             "notes": self.notes,
             "rows": [row.columns for row in self.rows],
             "changes": [change._asdict() for change in self.changes],
+            "lowered_by_drops": [change._asdict() for change in self.lowered],
         }
 
     def as_text(self, out: Path) -> str:
@@ -44,7 +51,9 @@ class Summary:
             *self.notes[:5],
             f"Graded {statuses.count('graded')} of {count(sent, 'submission')}.{absent}",
             *(f"  {path:<{width}}  {purpose}" for path, purpose in purposes.items()),
+            *([_MOODLE_BOX] if "moodle.csv" in self.written else []),
             *self._changes(out),
+            *self._lowered(out),
         ]
         return plain("\n".join(lines))
 
@@ -79,3 +88,10 @@ class Summary:
         yield from (f"  {change}" for change in self.changes[:_CHANGES_SHOWN])
         if rest := self.changes[_CHANGES_SHOWN:]:
             yield f"  The other {len(rest)} are in {out / 'changes.txt'}."
+
+    def _lowered(self, out: Path) -> Iterator[str]:
+        if self.lowered:
+            yield f"Dropping bugs lowered {count(len(self.lowered), 'mark')}:"
+        yield from (f"  {change.figures()}" for change in self.lowered[:_CHANGES_SHOWN])
+        if rest := self.lowered[_CHANGES_SHOWN:]:
+            yield f"  The other {len(rest)} are in {out / 'review.txt'}."

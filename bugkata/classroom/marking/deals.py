@@ -1,0 +1,111 @@
+"""Deciding which bugs a learner's code started with.
+
+Only the instructor can say what was dealt, since a learner can edit their own files. Those files
+serve to notice a deal that the instructor has not stated, or has stated wrongly.
+"""
+
+import contextlib
+import tomllib
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from bugkata.classroom.course.rules import Deal
+from bugkata.kata.bugs import Bug, mended
+from bugkata.kata.manifest import Kata
+from bugkata.learn import deal, workspace
+from bugkata.support import files
+from bugkata.support.problem import Problem
+
+Tickets = tuple[str, ...]
+"""The names by which a workspace knows its dealt bugs, in sorted order."""
+
+_NOT_STATED = (
+    "Its code seems to have been dealt, so its fixes cannot be counted until you say which bugs "
+    "it had. Give the --deal and --seed that made the handout."
+)
+_ANOTHER = (
+    "Its files seem to come from another deal than the one that it was marked against. "
+    "Check the seed. If that is right, the learner did not work on their own handout."
+)
+
+
+class StartingCode(NamedTuple):
+    kata: Kata
+    """The kata, with the learner's starting code as its buggy code."""
+    is_dealt: bool
+    doubt: str = ""
+    is_stated: bool = True
+    """False if only the learner's own files say what was dealt."""
+    is_guessed: bool = False
+    """The deal was told from the code alone, which does not show the bugs that were fixed."""
+
+
+class Dealer:
+    """Deals again what `start --deal N --seed TEXT` dealt."""
+
+    def __init__(self, kata: Kata, stated: Deal | None) -> None:
+        self._kata, self._stated = kata, stated
+        self._by_seed: dict[str, Tickets] = {}
+
+    def tickets(self, learner_id: str) -> Tickets:
+        if not self._stated:
+            return ()
+        seed = str(self._stated.seed).replace("{id}", learner_id)
+        if seed not in self._by_seed:
+            self._by_seed[seed] = _tickets(deal.choose(self._kata, self._stated.bugs, seed))
+        return self._by_seed[seed]
+
+
+def starting_code(kata: Kata, stated: Tickets, main: Path | None) -> StartingCode:
+    """`main` is the learner's main module, if they handed in one."""
+    claimed = _in_marker(kata, main) if main else ()
+    seen = _in_code(kata, kata.read_code(main)) if main else ()
+    if stated:
+        differs = (claimed and claimed != stated) or not set(seen) <= set(stated)
+        return StartingCode(deal.dealt(kata, stated), True, _ANOTHER if differs else "")
+    if claimed or seen:
+        dealt = deal.dealt(kata, claimed or seen)
+        return StartingCode(dealt, True, _NOT_STATED, is_stated=False, is_guessed=not claimed)
+    return StartingCode(kata, False)
+
+
+def _tickets(bugs: Sequence[Bug]) -> Tickets:
+    return tuple(sorted(map(deal.ticket, bugs)))
+
+
+def _in_marker(kata: Kata, main: Path) -> Tickets:
+    """Read the deal that the workspace around the code names, if it is a deal of this kata."""
+    with contextlib.suppress(Problem, ValueError, TypeError, KeyError, RecursionError):
+        marker = tomllib.loads(files.read_text(main.with_name(workspace.MARKER)))
+        return _tickets(deal.dealt(kata, marker["deal"]).inherited)
+    return ()
+
+
+def _in_code(kata: Kata, code: str) -> Tickets:
+    """Give the known bugs in code that is, line for line, the correct code with just those bugs."""
+    correct, lines = _lines(kata.fixed), _lines(code)
+    hand: list[Bug] = []
+    # Where one bug replaces a line and another removes it, the replacement is the better fit.
+    for bug in sorted(kata.bugs, key=lambda bug: -len(bug.source)):
+        theirs = _lines(bug.source)
+        is_there = theirs - correct <= lines - correct and correct - theirs <= correct - lines
+        could_be_dealt = bug.edit and not bug.private and theirs != correct
+        if is_there and could_be_dealt and deal.board(kata.fixed, [*hand, bug]):
+            hand.append(bug)
+    is_exact = _lines(deal.board(kata.fixed, hand) or "") == lines
+    return _tickets(hand) if is_exact and not _is_partly_fixed(kata, hand) else ()
+
+
+def _lines(source: str) -> Counter[str]:
+    return Counter(line.rstrip() for line in source.splitlines() if line.strip())
+
+
+def _is_partly_fixed(kata: Kata, hand: list[Bug]) -> bool:
+    """Tell whether fixing some bugs of the kata's own buggy code would leave the same code."""
+    if not all(bug.inherited for bug in hand):
+        return False
+    with contextlib.suppress(Problem):
+        return _lines(mended(kata.buggy, kata.inherited)) == _lines(kata.fixed)
+    return False

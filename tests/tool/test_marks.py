@@ -1,0 +1,227 @@
+"""Marks for the learner's own code, and marks that must survive an appeal."""
+
+import os
+import re
+import shutil
+
+import pytest
+
+from bugkata.classroom.course.rubric import Rubric
+from bugkata.classroom.course.rules import Course, Deal, Weights
+from bugkata.classroom.flags.evidence import own_flags
+from bugkata.classroom.flags.material import Material
+from bugkata.classroom.flags.slips import repeated_slip
+from bugkata.classroom.marking import deals, marker, versions
+from bugkata.classroom.marking.result import BugOutcome, CheckedCode, Result
+from bugkata.classroom.marking.store import Store, StoreKey
+from bugkata.classroom.reports.feedback import as_text, feedback
+from bugkata.grade.check import Check
+from bugkata.kata import manifest
+from bugkata.learn import deal
+
+from .classes import BUGGY, FIXED, IDLE, WORKSHEET_HEADER, mark, unzipped, zipped
+from .commands import COUNTER_SUITE, grade, run, write
+
+KATA = manifest.load("move-counter")
+RUBRIC = Rubric(KATA, Course(1), "rules", 100)
+ASCII = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+
+WRONG_WORDING = "import pytest\nfrom move_counter import MoveCounter\n" + "".join(
+    f"def test_{name}():\n"
+    f"    with pytest.raises(ValueError, match='cannot {name} that'):\n"
+    f"        MoveCounter().{call}\n"
+    for name, call in {"record": "record(2)", "total": "total(2)", "add": "record(-1)"}.items()
+)
+
+
+def page_of(folder, row):
+    return (folder / "out" / row["feedback"]).read_text(encoding="utf-8")
+
+
+def assert_pages_agree(folder, rows):
+    for row in rows.values():
+        shown = re.search(r"Your mark is ([\d.]+) of 100", page_of(folder, row))
+        assert (shown[1] if shown else "") == row["score"]
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("sandbox")
+def test_marks_for_the_code(tmp_path):
+    no_object = FIXED.replace("-> None:\n", "-> None:\n        raise NotImplementedError\n", 1)
+    broke = FIXED.replace("def to_end(self) -> None:\n", "def to_end(self):\n        return\n")
+    codes = {"right": FIXED, "untouched": BUGGY, "no-object": no_object, "broke": broke}
+    files = {f"{name}/move_counter.py": code for name, code in codes.items()}
+    files |= {f"{name}/test_a.py": COUNTER_SUITE for name in codes}
+    files |= {"no-tests/move_counter.py": FIXED, "wording/test_a.py": WRONG_WORDING}
+    write(tmp_path / "class", files)
+
+    rows, _ = mark(tmp_path, "class", "--weight-defects=1")
+    assert_pages_agree(tmp_path, rows)
+    assert (rows["no-tests"]["status"], rows["no-tests"]["score"]) == ("error", "50")
+    assert (rows["broke"]["defects_fixed"], rows["broke"]["board_correct"]) == ("5", "no")
+    assert "fixes 5 bugs, but has new ones in: to-end" in rows["broke"]["review"]
+    assert "One slip seems to make 3 of its 3 tests invalid" in rows["wording"]["review"]
+    assert rows["untouched"]["review"] == ""
+    assert f"pytest {pytest.__version__}," in rows["right"]["versions"]
+
+    rows, _ = mark(tmp_path, "class", "--weight-bugs=0", "--weight-correct=1")
+    assert_pages_agree(tmp_path, rows)
+    scores = {name: float(rows[name]["score"]) for name in [*codes, "wording"]}
+    assert scores == {"right": 100, "broke": 87.5, "untouched": 37.5, "no-object": 0, "wording": 0}
+    assert "Rules that it does not keep: to-end." in page_of(tmp_path, rows["broke"])
+    assert "new ones" not in rows["broke"]["review"]
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("sandbox")
+def test_dealt_code_is_marked_against_the_instructor_s_deal(tmp_path):
+    names = ["untouched", "forged", "bare", "fixed"]
+    for name in names:
+        folder = tmp_path / "class" / name
+        run("start", "move-counter", folder, "--deal=2", f"--seed=w5-{name}", "--handout")
+        shutil.rmtree(folder / ".git")
+    own = deal.choose(KATA, 2, "w5-forged")
+    others = [deal.ticket(bug) for bug in deal.choose(KATA, 4, "x") if bug not in own][:2]
+    forged = f"format_version = 1\ndeal = {others}"
+    write(tmp_path / "class", {"forged/.bugkata.toml": forged, "fixed/move_counter.py": FIXED})
+    (tmp_path / "class" / "bare" / ".bugkata.toml").unlink()
+    weights = ["--weight-bugs=0", "--weight-defects=1"]
+
+    rows, _ = mark(tmp_path, "class", *weights)
+    assert_pages_agree(tmp_path, rows)
+    assert [(rows[n]["defects_fixed"], rows[n]["flags"]) for n in names] == [("0", "")] * 4
+    assert [rows[name]["score"] for name in names] == ["0", "", "", ""]
+    assert "Give the --deal and --seed" in rows["fixed"]["review"]
+
+    write(tmp_path, {"course.toml": 'format_version = 1\n[deal]\nbugs = 2\nseed = "w5-{id}"'})
+    rows, done = mark(tmp_path, "class", *weights, "--course", tmp_path / "course.toml")
+    assert [rows[name]["score"] for name in names] == ["0", "0", "0", "100"]
+    assert [name for name in names if "another deal" in rows[name]["review"]] == ["forged"]
+    assert "fixed (fixed): no mark -> 100, because the deal changed" in done.stdout
+    assert mark(tmp_path, "class", *weights, "--deal=2", "--seed=w5-{id}")[0] == rows
+
+
+@pytest.mark.parametrize("name", ["move-counter", "mancala"])
+def test_a_deal_is_told_from_the_code_alone_but_the_kata_s_own_code_is_not(tmp_path, name):
+    kata, main = manifest.load(name), tmp_path / "main.py"
+    hand = deal.choose(kata, 3, "seed")
+    main.write_bytes(deal.board(kata.fixed, hand).replace("\n", "\r\n").encode())
+    start = deals.starting_code(kata, (), main)
+    assert {bug.id for bug in start.kata.inherited} == {bug.id for bug in hand}
+    assert start.is_guessed and not start.is_stated
+    for code in (kata.buggy, kata.fixed):
+        write(tmp_path, {"main.py": code, ".bugkata.toml": "deal = 7"})
+        assert not deals.starting_code(kata, (), main).is_dealt
+
+
+def test_a_deal_that_is_all_dropped_costs_nothing():
+    course = Course(1, drop=["a"], weights=Weights(defects=1), deal=Deal(1, "s"))
+    result = Result(bugs={bug.id: BugOutcome(["t"]) for bug in KATA.bugs}, dealt=["a"])
+    assert Rubric(KATA, course, "rules", 100).mark(result).score == 100
+
+
+def test_a_deal_needs_its_seed(tmp_path):
+    done = run("class", tmp_path, "--out", tmp_path / "out", "--deal=3", status=2)
+    assert "Give both --deal and --seed" in done.stderr
+
+
+def suite_with(*errors, valid=5):
+    reasons = {f"test_a.py::test_{n}": error for n, error in enumerate([*errors, *[None] * valid])}
+    return [
+        {
+            "id": name,
+            "status": "invalid" if error else "valid",
+            "reason": error and f"It fails.\ntest_a.py, line 3: check()\n{error}",
+            "misreads": None,
+        }
+        for name, error in reasons.items()
+    ]
+
+
+WORDINGS = ["assert 'bad side' == 'No'", "assert 'bad pit' == 'Oops'", "assert 'x' == 'y'"]
+SUITES = {
+    "three wordings": (suite_with(*WORDINGS, valid=30), True),
+    "two of a short suite": (suite_with(*WORDINGS[:2]), True),
+    "two of a long suite": (suite_with(*WORDINGS[:2], valid=30), False),
+    "three slips": (suite_with("assert 1 == 2", "assert 7 == 3", "KeyError: 1"), False),
+}
+
+
+@pytest.mark.parametrize(("tests", "is_listed"), SUITES.values(), ids=SUITES)
+def test_a_slip_is_listed_if_it_repeats_and_bugs_are_missed(tests, is_listed):
+    assert bool(repeated_slip(Result(tests=tests), RUBRIC)) == is_listed
+    all_caught = {bug.id: BugOutcome(["t"]) for bug in KATA.bugs}
+    assert repeated_slip(Result(tests=tests, bugs=all_caught), RUBRIC) is None
+
+
+def test_the_page_names_what_nothing_examined():
+    result = Result("No tests.", code=CheckedCode(unexamined=["median", "main"]))
+    text = as_text(feedback(result, RUBRIC.mark(result), RUBRIC, []))
+    assert "may still be wrong: median, main." in text and "It is correct" not in text
+
+
+def test_code_that_tampers_is_flagged_and_none_of_its_text_is_shown(tmp_path, monkeypatch):
+    checked = Check("", [], [], "Text of its own.", tampering=["It patches pytest."])
+    monkeypatch.setattr(marker, "check", lambda *_, **__: checked)
+    write(tmp_path, {"move_counter.py": BUGGY})
+    *_, result = marker.Marker(KATA, None, "", None).stages(tmp_path)
+    assert [flag.kind for flag in own_flags(result, RUBRIC, Material(""))] == ["tampering"]
+    assert "of its own" not in as_text(feedback(result, RUBRIC.mark(result), RUBRIC, []))
+
+
+def test_a_result_is_not_reused_with_another_pytest_or_another_deal(tmp_path, monkeypatch):
+    made_by, key = marker.Marker(KATA, None, "", None), StoreKey("hash", "deal")
+    Store(tmp_path, made_by).put(key, Result("Stored."))
+    assert Store(tmp_path, made_by).get(key).message == "Stored."
+    assert Store(tmp_path, made_by).get(StoreKey("hash", "another")) is None
+    monkeypatch.setitem(versions.installed(), "pytest", "8.1.0")
+    assert Store(tmp_path, made_by).get(key) is None
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("sandbox")
+@pytest.mark.parametrize("init", [{"week5/__init__.py": ""}, {}], ids=["package", "namespace"])
+def test_a_folder_that_is_imported_gets_what_grade_gives_it(tmp_path, init):
+    tests = COUNTER_SUITE.replace("from move_counter", "from week5.move_counter")
+    folder = write(tmp_path / "class" / "a", {"week5/move_counter.py": BUGGY, **init})
+    write(tmp_path / "class", {"a/week5/test_a.py": tests, "b/test_a.py": IDLE})
+    rows, _ = mark(tmp_path, "class")
+    assert float(rows["a"]["score"]) == grade(folder, "--kata=move-counter")["score"] > 0
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("sandbox")
+def test_extensions_and_drops_in_an_ascii_locale(tmp_path):
+    people = {1: ("Zoë", "Team"), 2: ("Noël", "Team"), 3: ("Idle", "Alone")}
+    sheet = WORKSHEET_HEADER.replace("Status,", "Status,Group,") + "".join(
+        f"Participant {n},{name},,Submitted - 1 day late -  - ,{group},,100.00,Yes,-,-,\n"
+        for n, (name, group) in people.items()
+    )
+    sent = {
+        "Team_9_assignsubmission_file/test_zoë.py": COUNTER_SUITE,
+        "Alone_8_assignsubmission_file/test_a.py": IDLE,
+    }
+    course = 'format_version = 1\nroster = "sheet.csv"\nlate_penalty = 50\n'
+    extension = '[[extension]]\nid = 1\nreason = "Was ill."\n'
+    write(tmp_path, {"c.zip": zipped(sent), "sheet.csv": sheet, "c.toml": course + extension})
+    flags = ["--course", tmp_path / "c.toml"]
+    rows, _ = mark(tmp_path, "c.zip", *flags, **ASCII)
+    assert_pages_agree(tmp_path, rows)
+    assert [(rows[name]["score"], rows[name]["extension"]) for name in ("Zoë", "Noël")] == [
+        ("5.6", "Was ill."),
+        ("2.8", ""),
+    ]
+    assert "Zoë-1.html".encode() in os.listdir(bytes(tmp_path / "out" / "feedback"))  # noqa: PTH208
+    pages = unzipped(tmp_path / "out" / "moodle-feedback.zip")
+    shared = pages["Team_9_assignsubmission_file/feedback.html"].decode()
+    assert "Your own mark is in the gradebook." in shared and "extension" not in shared
+
+    write(tmp_path, {"c.toml": f'{course}drop = ["reset-keeps-totals"]\n{extension}'})
+    _, done = mark(tmp_path, "c.zip", *flags)
+    assert done.stdout.splitlines()[-3:] == [
+        "Dropping bugs lowered 2 marks:",
+        "  Noël (2): 2.8 -> 0",
+        "  Zoë (1): 5.6 -> 0",
+    ]
+    assert "submission changed" not in done.stdout
+    assert "Zoë (1): 5.6 -> 0" in (tmp_path / "out" / "review.txt").read_text(encoding="utf-8")
