@@ -3,6 +3,7 @@
 import dataclasses
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,7 @@ from bugkata.support.problem import Problem
 if TYPE_CHECKING:
     from bugkata.classroom.course.rubric import Rubric
     from bugkata.classroom.intake.platforms import Platform
+    from bugkata.classroom.intake.sorting import Download
     from bugkata.classroom.reports.summary import ClassSummary
     from bugkata.kata.manifest import Kata
     from bugkata.kata.mutants import Mutant
@@ -132,8 +134,9 @@ def grade_class(
     """Grade a course download, and write a gradebook, feedback and a class page.
 
     ZIP or DIR is a download from Canvas, Moodle, Gradescope, Blackboard or
-    Brightspace, or holds one folder or file a learner. Run the command again
-    to finish an interrupted run, or to regrade what has changed.
+    Brightspace, or holds one folder or file a learner, or is the folder of a
+    lab. Run the command again to finish an interrupted run, or to regrade what
+    has changed.
     """
     from bugkata.classroom import download
     from bugkata.classroom.course import roster
@@ -143,10 +146,15 @@ def grade_class(
     from bugkata.isolate.sandbox import bubblewrap
     from bugkata.isolate.system import cores
     from bugkata.support import files
+    from bugkata.web.handins import is_lab
 
     if out.resolve() == path.resolve():
         raise Problem(f"The results cannot go into {out}. Give --out a new folder.")
+    if is_lab(path):
+        marking |= _lab_options(path, marking)
     rubric = _rubric(**marking)
+    if is_lab(path) and not marking["feedback"]:
+        rubric = dataclasses.replace(rubric, feedback=rubric.course.lab.feedback)
     kata, assignment = rubric.kata, assignment or rubric.kata.title
     people = roster.read(Path(rubric.course.roster)) if rubric.course.roster else None
     if people and marking["points"] is None:
@@ -154,7 +162,12 @@ def grade_class(
     named = [marking["course_file"], marking["bugs"], people.path if people else None]
     inputs = [path, *filter(None, named)]
     enrolled = {person.id for person in people.people} if people else set()
-    with download.opened(path, [out, *inputs, *filter(None, [html])], platform, enrolled) as found:
+    source: AbstractContextManager[Download]
+    if is_lab(path):
+        source = nullcontext(_lab_work(path, rubric))
+    else:
+        source = download.opened(path, [out, *inputs, *filter(None, [html])], platform, enrolled)
+    with source as found:
         run = ClassRun(found, people, rubric, assignment, out, inputs)
         sandbox = None if no_sandbox else bubblewrap([out, *inputs, kata.folder, *kata.answers])
         known = material.load(kata)
@@ -167,6 +180,46 @@ def grade_class(
     else:
         click.echo(summary.as_text(out))
     _exit(summary, min_score)
+
+
+def _lab_options(path: Path, given: dict[str, Any]) -> dict[str, Any]:
+    """Give the kata, private bugs and course file of a lab, unless options name others."""
+    from bugkata.classroom.course import rules
+    from bugkata.web import handins
+
+    settings, kata = handins.settings(path), given["kata_name"]
+    if given["deal"]:
+        raise click.UsageError("A lab knows what it dealt. Leave out --deal and --seed.")
+    if not kata:
+        no_rules = rules.Course(rules.FORMAT_VERSION)
+        started = [name for name in settings.katas if handins.read(path, name, no_rules)]
+        if not started:
+            raise Problem(f"Nobody has started a kata in {path}, so there is nothing to mark.")
+        if len(started) > 1:
+            raise Problem(
+                f"This lab has work on several katas: {', '.join(started)}. Mark each with "
+                "--kata NAME, into an --out folder of its own."
+            )
+        [kata] = started
+    name = kata if kata in settings.katas else options.load_kata(kata, None).name
+    bugs, course = settings.bugs.get(name), settings.course
+    return {
+        "kata_name": settings.katas.get(kata, kata),
+        "bugs": given["bugs"] or (Path(bugs) if bugs else None),
+        "course_file": given["course_file"] or (Path(course) if course else None),
+    }
+
+
+def _lab_work(path: Path, rubric: "Rubric") -> "Download":
+    from bugkata.classroom import lab
+    from bugkata.classroom.intake.sorting import Download
+    from bugkata.web import handins
+
+    work = handins.read(path, rubric.kata.name, rubric.course)
+    if not work:
+        raise Problem(f"Nobody in {path} has started {rubric.kata.name}. Give another --kata.")
+    submissions = [lab.submission(each.student, each.id, each.files, each.deal) for each in work]
+    return Download("lab", submissions, [])
 
 
 def _exit(summary: "ClassSummary", min_score: float) -> None:

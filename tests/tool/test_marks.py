@@ -18,9 +18,10 @@ from bugkata.classroom.reports.feedback import as_text, feedback
 from bugkata.grade.check import Check
 from bugkata.kata import manifest
 from bugkata.learn import deal
+from bugkata.web.lab import store as lab
 
-from .classes import BUGGY, FIXED, IDLE, WORKSHEET_HEADER, mark, unzipped, zipped
-from .commands import COUNTER_SUITE, grade, run, write
+from .classes import BUGGY, FIXED, IDLE, PRIVATE_BUG, WORKSHEET_HEADER, mark, unzipped, zipped
+from .commands import COUNTER_SUITE, grade, report, run, write
 
 KATA = manifest.load("move-counter")
 RUBRIC = Rubric(KATA, Course(1), "rules", 100)
@@ -99,6 +100,39 @@ def test_dealt_code_is_marked_against_the_instructor_s_deal(tmp_path):
     assert [name for name in names if "another deal" in rows[name]["review"]] == ["forged"]
     assert "fixed (fixed): no mark -> 100, because the deal changed" in done.stdout
     assert mark(tmp_path, "class", *weights, "--deal=2", "--seed=w5-{id}")[0] == rows
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("sandbox")
+def test_a_lab_is_marked_by_its_own_settings_and_each_learner_s_deal(tmp_path):
+    course = 'format_version = 1\nroster = "r.csv"\n[weights]\nbugs = 0\ndefects = 1\n'
+    course += '[lab]\ndeal = 2\nfeedback = "score"'
+    roster = "Name,ID\nSame Name,1\nSame Name,2\nAbsent,3"
+    write(tmp_path, {"c.toml": course, "r.csv": roster, "b/b.toml": PRIVATE_BUG, "lab/x": ""})
+    store = lab.Store(tmp_path / "lab")
+    katas = {"move-counter": "move-counter", "mancala": "mancala"}
+    bugs = {"move-counter": str(tmp_path / "b")}
+    store.put_settings(lab.Settings(katas, bugs, str(tmp_path / "c.toml")))
+    for learner_id, left in {"1": 2, "2": 1}.items():
+        hand = deal.choose(KATA, 2, learner_id)
+        own = {"move_counter.py": deal.board(FIXED, hand[:left]), "test_a.py": COUNTER_SUITE}
+        number = store.enrol(learner_id, "Same Name").number
+        store.begin(number, "move-counter", lab.Work([*map(deal.ticket, hand)], 0, 0), own)
+    command = ["class", tmp_path / "lab", "--out", tmp_path / "out", "--no-mutation"]
+
+    rows = report(*command)["rows"]
+    assert [(row["id"], row["score"], row["review"]) for row in rows] == [
+        ("3", None, ""),
+        ("1", 0, ""),
+        ("2", 50, ""),
+    ]
+    assert rows[1]["private_bugs_caught"] == 0
+    assert "Bugs caught, by rule" not in page_of(tmp_path, rows[1])
+
+    store.begin(number, "mancala", lab.Work([], 0, 0), {})
+    store.close()
+    assert "several katas: move-counter, mancala" in run(*command, status=2).stderr
+    assert report(*command, "--kata=move-counter")["rows"] == rows
 
 
 @pytest.mark.parametrize("name", ["move-counter", "mancala"])
