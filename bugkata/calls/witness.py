@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 
 from bugkata.calls.operators import natural as natural
 from bugkata.calls.steps import ANY, Answer, Difference, Raised, Step, hangs, value_of
@@ -20,14 +21,14 @@ def fewer_statements(lines: list[str]) -> Iterator[list[str]]:
             yield lines[:start] + lines[start + size :]
 
 
-def _fewer_or_lower(lines: list[str]) -> Iterator[list[str]]:
+def _fewer_or_lower(lines: list[str], lowest: int) -> Iterator[list[str]]:
     """Yield fewer statements, and then the same ones with one number made lower."""
     yield from fewer_statements(lines)
     for position, line in enumerate(lines[:8]):
         for found in _NUMBER.finditer(line):
             number = int(found[0])
             for lower in sorted({0, 1, number // 2, number - 1}):
-                if 0 <= lower < number:
+                if lowest <= lower < number:
                     changed = f"{line[: found.start()]}{lower}{line[found.end() :]}"
                     yield [*lines[:position], changed, *lines[position + 1 :]]
 
@@ -37,13 +38,17 @@ def shrink(
     difference: Difference,
     differences: Callable[[Sequence[list[str]]], Iterable[Difference | None]],
     acceptable: Callable[[list[str], Difference], bool] = lambda *_: True,
-    simpler: Callable[[list[str]], Iterable[list[str]]] = _fewer_or_lower,
+    simpler: Callable[[list[str]], Iterable[list[str]]] | None = None,
     tries: int = _TRIES,
 ) -> tuple[list[str], Difference]:
     """Make some statements simpler, for as long as they show an acceptable difference.
 
     `differences` tries several candidates at once, since they may have to go to another process.
     """
+    # A 0 looks like the cause of a failure, and may be against the rules. So numbers are lowered
+    # to 0 only where the statements have one already, or a list, in which it stands for "empty".
+    allows_zero = any("0" in _NUMBER.findall(line) or "[" in line for line in lines)
+    simpler = simpler or partial(_fewer_or_lower, lowest=0 if allows_zero else 1)
     has_shrunk = True
     while has_shrunk:
         has_shrunk, position = False, 0
