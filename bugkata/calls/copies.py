@@ -23,6 +23,7 @@ from bugkata.calls import harmless
 from bugkata.calls.operators import listed
 from bugkata.calls.player import Hang, Player, Timer
 from bugkata.calls.readings import Reader
+from bugkata.calls.steadiness import Watch
 from bugkata.calls.steps import ANY, MADE, Answer, Difference, Raised, Step, first_difference
 from bugkata.calls.values import Names
 from bugkata.calls.variables import assigned
@@ -132,16 +133,16 @@ class Copy:
         replies = self._safely(lambda: self._player.replies(steps, _SECONDS / 2))
         return first_difference(steps, replies or [])
 
-    def passes(self, body: str, errors: Mapping[str, type]) -> bool | None:
-        """Run a test on a fresh copy. Give None if it hangs, or rests on anything outside."""
+    def passes(self, body: str, errors: Mapping[str, type], watch: Watch) -> bool | None:
+        """Run a test on a fresh copy. Give None if it hangs, or tries to act on the world."""
 
-        def run() -> bool | None:
+        def run() -> bool:
             try:
-                with harmless.outside_reads() as reads:
+                with watch:
                     exec(body, {"__builtins__": self.visible, **errors})
             except (Exception, SystemExit, pytest.fail.Exception):
                 return False
-            return None if reads else True
+            return True
 
         self.reload()
         return self._safely(run)

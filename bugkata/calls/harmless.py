@@ -4,10 +4,7 @@ import asyncio
 import os
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
-from types import FrameType
 from typing import Any
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
@@ -21,13 +18,6 @@ _EFFECTS = (
 )
 _LONGEST_SLEEP = 0.25
 _SLEEP, _ASYNC_SLEEP = time.sleep, asyncio.sleep
-
-_OUTSIDE = {
-    *("now", "today", "utcnow", "random", "getrandbits", "urandom", "hash"),
-    *("getcwd", "getpid", "listdir", "lstat", "open", "scandir", "stat"),
-}
-"""Built-in functions that read the clock, chance or the machine, as all of `time` does too."""
-_NO_PART_OF_A_RESULT = {"asyncio", "importlib", "logging", "selectors", "threading", "_pytest"}
 
 
 class Refused(BaseException):
@@ -81,21 +71,3 @@ class Guard:
 def guard() -> Guard:
     """Give this process's one guard. Python cannot remove an audit hook."""
     return Guard()
-
-
-@contextmanager
-def outside_reads() -> Iterator[list[str]]:
-    """List each use of the clock, chance or a file. A test that rests on one may fail tomorrow."""
-    reads: list[str] = []
-
-    def note(frame: FrameType, event: str, function: Any) -> None:
-        if event == "c_call" and (function.__module__ == "time" or function.__name__ in _OUTSIDE):
-            caller = str(frame.f_globals.get("__name__")).partition(".")[0]
-            if caller not in _NO_PART_OF_A_RESULT:
-                reads.append(function.__name__)
-
-    sys.setprofile(note)
-    try:
-        yield reads
-    finally:
-        sys.setprofile(None)

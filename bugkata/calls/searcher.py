@@ -19,7 +19,8 @@ from bugkata.calls import splitting, testfile, witness
 from bugkata.calls.copies import Compiler, Copy, Trace
 from bugkata.calls.search import Finding, Module, Outline, Project, Survivor
 from bugkata.calls.signatures import Interface
-from bugkata.calls.steps import ANY, Difference, Raised, Step, agrees, hangs
+from bugkata.calls.steadiness import Watch
+from bugkata.calls.steps import ANY, Difference, Raised, Step, agrees, hangs, value_of
 from bugkata.calls.titles import title
 from bugkata.calls.variations import Lines, Varier, simpler, with_named_arguments
 from bugkata.isolate.journal import Journal
@@ -265,12 +266,25 @@ class Search:
             if not (found := mutant.difference(steps)):
                 continue
             body = testfile.body(steps, found, taken=reference.visible)
-            checks, errors = "assert " in body or "pytest.raises(" in body, reference.errors
-            if checks and reference.passes(body, errors) and mutant.passes(body, errors) is False:
+            if self._kills(body, mutant, found):
                 path = "" if module.is_importable else module.file
-                name = title(steps, found)
-                return testfile.whole(name, body, reference.visible | errors, module.name, path)
+                visible = reference.visible | reference.errors
+                return testfile.whole(title(steps, found), body, visible, module.name, path)
         return None
+
+    def _kills(self, body: str, mutant: Copy, difference: Difference) -> bool:
+        """Tell whether a test asserts something, passes steadily, and fails on a mutant."""
+        if "assert " not in body and "pytest.raises(" not in body:
+            return False
+        errors = self._reference.errors
+        watch = Watch(self._subject.module.name.partition(".")[0])
+        if not self._reference.passes(body, errors, watch) or watch.reads_outside:
+            return False
+        expected = value_of(difference.expected)
+        is_ordered_text = isinstance(expected, str | list | tuple) and "'" in repr(expected)
+        if is_ordered_text and watch.may_follow_a_set:
+            return False
+        return mutant.passes(body, errors, watch) is False
 
     def _trace(self, lines: Lines, private: bool = False) -> Trace:
         self._journal.begin(_SECONDS_A_TRY)

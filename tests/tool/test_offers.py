@@ -113,6 +113,9 @@ CASES = {
         "import time\ndef f(a):\n    return int(time.time()) // 10**6 + a\n", "+ a", "- a", "f(1)",
         differs=True,
     ),
+    "set_order": case(
+        "def f(a):\n    return list(set(a.split())) * 1\n", "* 1", "* 2", "f('a b c')", differs=True
+    ),
     "mocked": case(
         "def send(a):\n    raise OSError\ndef f(a):\n    return send(a + 1)\n", "+", "-",
         ("f(1)", "'sent'"),
