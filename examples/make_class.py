@@ -33,7 +33,7 @@ def suite(number: int, fewest: int = 10) -> str:
 def uploads(number: int, mancala: manifest.Kata) -> Iterator[tuple[str, str | bytes]]:
     """Yield a learner's files. Some come in the awkward ways that real ones do."""
     rng, tests = Random(-number), suite(number, fewest=3)
-    board = mended(mancala.buggy, mancala.inherited[: rng.randint(2, len(mancala.inherited))])
+    code = mended(mancala.buggy, mancala.inherited[: rng.randint(2, len(mancala.inherited))])
     if number % 4 == 0:
         tests += f"\n\n{_parts('test_weak.py')[-1]}\n"
     if number % 12 == 2:
@@ -45,14 +45,14 @@ def uploads(number: int, mancala: manifest.Kata) -> Iterator[tuple[str, str | by
         packed = io.BytesIO()
         with zipfile.ZipFile(packed, "w") as archive:
             archive.writestr("kata/test_mancala.py", tests)
-            archive.writestr("kata/mancala.py", board)
+            archive.writestr("kata/mancala.py", code)
             archive.writestr("__MACOSX/kata/._test_mancala.py", b"\0\5\26\7")
         yield "kata.zip", packed.getvalue()
     elif number % 12 == 7:
         yield "test_mancala.py", tests.replace("):", ")", 1)
     else:
         yield "test_mancala-1.py" if number % 5 == 0 else "test_mancala.py", tests
-        yield "mancala.py", board
+        yield "mancala.py", code
 
 
 def main(path: str, size: str = "12") -> None:

@@ -30,6 +30,10 @@ from bugkata.classroom.reports.summary import ClassSummary
 from bugkata.support.terminal import Status, plain
 
 _UNMARKED = {"missing": "Nothing was handed in.", "unfinished": "Marking is not finished."}
+_UNSTATED_DEAL = (
+    "Some learners seem to have been dealt their code. Give the --deal and --seed that made the "
+    "handout, or others may get credit for fixing bugs that they never had."
+)
 _Key = tuple[str, ...]
 """A submission's names in the download. A team's members have the same."""
 
@@ -126,6 +130,8 @@ class ClassRun:
                 self._write_pages(row, result, left_out, zips)
                 overview.add(result)
                 rows.append(row)
+                if _has_unstated_deal(row, result) and _UNSTATED_DEAL not in notes:
+                    notes.append(_UNSTATED_DEAL)
         lowered = changes.lowered_by_drops(rows)
         listed = [*notes, *map(str, lowered)]
         output.write("grades.csv", gradebook.grades_csv(rows))
@@ -179,6 +185,11 @@ class ClassRun:
         self.output.log("".join(f"{stamp}  {each}\n" for each in changed))
         self.output.finish(marks)
         return changed
+
+
+def _has_unstated_deal(row: Row, result: Result) -> bool:
+    submission = row.learner.submission
+    return bool(result.dealt and submission and not submission.deal)
 
 
 def _tell(text: str) -> None:

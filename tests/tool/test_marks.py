@@ -88,7 +88,8 @@ def test_dealt_code_is_marked_against_the_instructor_s_deal(tmp_path):
     (tmp_path / "class" / "bare" / ".bugkata.toml").unlink()
     weights = ["--weight-bugs=0", "--weight-defects=1"]
 
-    rows, _ = mark(tmp_path, "class", *weights)
+    rows, done = mark(tmp_path, "class", *weights)
+    assert "seem to have been dealt" in done.stdout
     assert_pages_agree(tmp_path, rows)
     assert [(rows[n]["defects_fixed"], rows[n]["flags"]) for n in names] == [("0", "")] * 4
     assert [rows[name]["score"] for name in names] == ["0", "", "", ""]

@@ -1,19 +1,34 @@
-"""What users stored with an earlier release still opens. Commit 2a053a4 wrote these files."""
+"""What users stored with an earlier release still opens.
+
+Each zip in released/ was written by the commit that it is named after. Its learners are made up.
+"""
 
 import json
+import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
 import pytest
 
+from .classes import table
 from .commands import IMPORT, caught, grade, report, run, write
+
+
+def unpacked(commit, folder):
+    with zipfile.ZipFile(Path(__file__).with_name("released") / f"{commit}.zip") as archive:
+        archive.extractall(folder)
+    return folder
 
 
 @pytest.fixture
 def stored(tmp_path):
-    with zipfile.ZipFile(Path(__file__).with_name("released") / "2a053a4.zip") as archive:
-        archive.extractall(tmp_path)
-    return tmp_path
+    return unpacked("2a053a4", tmp_path)
+
+
+@pytest.fixture
+def second(tmp_path):
+    return unpacked("a517a3d", tmp_path)
 
 
 def test_a_workspace_goes_on_from_the_hints_that_it_had_taken(stored):
@@ -31,3 +46,41 @@ def test_private_bugs(stored):
     test = "def test_it():\n b = MancalaBoard(0, [1] * 10, [12, 0]); b.reset_board()\n"
     write(stored, {"a/test_a.py": f"{IMPORT}{test} assert b.player_score(0) == 0"})
     assert "reset-keeps-big-stores" in caught(grade(stored / "a", "--bugs", stored / "private"))
+
+
+def test_a_dealt_workspace_keeps_its_bugs_and_its_hints(second):
+    checked = report("check", "--feedback=full", cwd=second / "dealt", status=1)
+    assert checked["remaining"] == ["redo-stops-short", "negative-side-wraps"]
+    assert "Hint 2 of" in run("hint", cwd=second / "dealt").stdout
+
+
+@pytest.mark.slow
+def test_a_handout_runs_its_tests_and_holds_no_answers(second):
+    subprocess.run([sys.executable, "-m", "pytest"], cwd=second / "handout", check=True)
+    assert "handout" in run("grade", cwd=second / "handout", status=2).stderr
+    checked = report("check", "handout/fares.py", "--kata=./kata", cwd=second, status=1)
+    assert len(checked["remaining"]) == 3
+
+
+@pytest.mark.slow
+def test_a_generated_kata_and_its_mined_bugs(second):
+    run("verify", "./kata", "--bugs=mined", cwd=second)
+    graded = grade("kata/tests", "--kata=./kata", "--bugs=mined", cwd=second)
+    assert (graded["caught"], graded["known"]) == (8, 8)
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("sandbox")
+def test_a_class_is_marked_again_by_its_course_file(second):
+    marks = second / "marks"
+    before, old_results = table(marks / "grades.csv"), set(marks.glob("results/*"))
+    flags = ["--kata=./kata", "--bugs=mined", "--course=course.toml", "--out=marks"]
+    done = run("class", "download", *flags, cwd=second)
+    after = table(marks / "grades.csv")
+    assert list(after[0])[: len(before[0])] == list(before[0])
+    for old, new in zip(before, after, strict=True):
+        same = old.keys() - {"tool_version", "kata_hash", "review"}
+        assert {key: new[key] for key in same} == {key: old[key] for key in same}
+    assert "has new ones in: price" in after[1]["review"]
+    assert "No mark changed." in done.stdout and not list(marks.rglob("*.kept-*"))
+    assert len(set(marks.glob("results/*")) - old_results) == 3
