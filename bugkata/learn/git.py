@@ -53,7 +53,9 @@ class Git:
         except subprocess.TimeoutExpired as error:
             raise GitFailed(f"git gives no answer in {_SECONDS} s") from error
         if done.returncode:
-            said = done.stderr.decode(errors="replace").strip().partition("\n")[0]
+            lines = done.stderr.decode(errors="replace").strip().split("\n")
+            # A warning from git or from the sandbox may come before the cause.
+            said = next((line for line in lines if line.startswith("fatal: ")), lines[0])
             if "unknown repository extension" in said:
                 raise GitTooOld("this git is too old for the repository. Install git 2.45 or later")
             raise GitFailed(f"git says: {said.removeprefix('fatal: ').rstrip('.')}")

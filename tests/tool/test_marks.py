@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import subprocess
 
 import pytest
 
@@ -222,6 +223,20 @@ def test_a_folder_that_is_imported_gets_what_grade_gives_it(tmp_path, init):
     write(tmp_path / "class", {"a/week5/test_a.py": tests, "b/test_a.py": IDLE})
     rows, _ = mark(tmp_path, "class")
     assert float(rows["a"]["score"]) == grade(folder, "--kata=move-counter")["score"] > 0
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("sandbox")
+def test_a_history_that_this_git_is_too_old_for_costs_no_marks(tmp_path):
+    version = subprocess.run(["git", "--version"], capture_output=True, text=True).stdout
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) >= (2, 45):
+        pytest.skip("This git reads reftable.")
+    repository = {"config": "refstorage = reftable", "HEAD": "ref: refs/heads/a", "objects/x": ""}
+    write(tmp_path / "class" / "a" / ".git", repository)
+    course = "format_version = 1\n[weights]\ntest_first = 1"
+    write(tmp_path, {"class/a/test_a.py": IDLE, "class/b/test_a.py": IDLE, "c.toml": course})
+    rows, _ = mark(tmp_path, "class", "--course", tmp_path / "c.toml")
+    assert rows["a"]["score"] == "" and "Install git 2.45" in rows["a"]["review"]
 
 
 @pytest.mark.slow

@@ -35,7 +35,7 @@ def _about_code(result: Result, rubric: Rubric) -> Iterator[str]:
     if not (code or result.unmarked) and (weights.defects or weights.correct):
         yield f"It has no {rubric.kata.file_names[0]}, so it earns nothing for its code."
     if result.orders is None and not result.unmarked and weights.test_first:
-        yield "It has no git history, so no bug counts as tested first."
+        yield "It has no git history that can be read, so no bug counts as tested first."
     new = [each.rule for each in code.broken if each.is_new] if code else []
     fixed = int(rubric.fixed(result).earned)
     if new and fixed and not weights.correct:

@@ -76,6 +76,7 @@ class Marker:
             raise
         except Problem as problem:
             result.notes.append(f"Its code could not be checked: {problem}")
+            result.unmarked += ["defects", "correct"]
 
     def _add_history(self, result: Result, kata: Kata, repository: Path) -> None:
         """Find out which came first, each bug's test or its fix. git runs in the sandbox."""
@@ -88,7 +89,8 @@ class Marker:
                 raise
             except Problem as problem:
                 result.notes.append(f"Its history could not be read: {problem}.")
-                if isinstance(problem, GitTooOld):  # That must not cost the learner marks.
+                # The lack of a good git on this machine must not cost the learner marks.
+                if isinstance(problem, GitTooOld) or not versions.of_git():
                     result.unmarked.append("test_first")
                 return
         result.orders = {story.bug.id: story.order for story in found.stories}
