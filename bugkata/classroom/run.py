@@ -20,9 +20,9 @@ from bugkata.classroom.marking.batch import Batch, Job
 from bugkata.classroom.marking.deals import Dealer
 from bugkata.classroom.marking.marker import Marker
 from bugkata.classroom.marking.result import Result
-from bugkata.classroom.marking.store import Store
+from bugkata.classroom.marking.store import ResultStore
 from bugkata.classroom.reports import canvas, changes, gradebook, moodle, pages
-from bugkata.classroom.reports.changes import Change
+from bugkata.classroom.reports.changes import MarkChange
 from bugkata.classroom.reports.feedback import as_text, feedback, unmarked, without_mark
 from bugkata.classroom.reports.gradebook import Row
 from bugkata.classroom.reports.output import RESULTS, Output
@@ -68,7 +68,7 @@ class ClassRun:
         self.output = Output(out, set(self._planned()), inputs)
 
     def grade(self, marker: Marker, material: Material, jobs: int, budget: float) -> ClassSummary:
-        store = Store(self.output.folder / RESULTS, marker)
+        store = ResultStore(self.output.folder / RESULTS, marker)
         submissions = list(self._with_deals())
         marking = Batch(marker, store, jobs, budget, _tell).mark_all(submissions)
         done: dict[_Key, Job] = {}
@@ -92,7 +92,7 @@ class ClassRun:
             yield submission
 
     def _assessed(
-        self, done: dict[_Key, Job], store: Store, material: Material
+        self, done: dict[_Key, Job], store: ResultStore, material: Material
     ) -> Iterator[tuple[Row, Result, list[str]]]:
         """Yield each learner's row and result, and what was left out in unpacking."""
         rubric, kata_hash = self.rubric, self.rubric.kata.digest()
@@ -178,7 +178,7 @@ class ClassRun:
         team = self._teams[tuple(submission.sources)]
         return len({self.rubric.mark(result, each.late, each.ids).score for each in team}) == 1
 
-    def _log_changes(self, rows: list[Row]) -> list[Change]:
+    def _log_changes(self, rows: list[Row]) -> list[MarkChange]:
         marks = changes.last_marks(rows, self.rubric)
         changed = list(changes.changes(rows, self.output.marks, marks))
         stamp = time.strftime("%Y-%m-%d %H:%M")

@@ -14,7 +14,7 @@ from bugkata.classroom.flags.material import Material
 from bugkata.classroom.flags.slips import repeated_slip
 from bugkata.classroom.marking import deals, marker, versions
 from bugkata.classroom.marking.result import BugOutcome, CheckedCode, Result
-from bugkata.classroom.marking.store import Store, StoreKey
+from bugkata.classroom.marking.store import ResultStore, StoreKey
 from bugkata.classroom.reports.feedback import as_text, feedback
 from bugkata.grade.check import Check
 from bugkata.kata import manifest
@@ -207,11 +207,11 @@ def test_code_that_tampers_is_flagged_and_none_of_its_text_is_shown(tmp_path, mo
 
 def test_a_result_is_not_reused_with_another_pytest_or_another_deal(tmp_path, monkeypatch):
     made_by, key = marker.Marker(KATA, None, "", None), StoreKey("hash", "deal")
-    Store(tmp_path, made_by).put(key, Result("Stored."))
-    assert Store(tmp_path, made_by).get(key).message == "Stored."
-    assert Store(tmp_path, made_by).get(StoreKey("hash", "another")) is None
+    ResultStore(tmp_path, made_by).put(key, Result("Stored."))
+    assert ResultStore(tmp_path, made_by).get(key).message == "Stored."
+    assert ResultStore(tmp_path, made_by).get(StoreKey("hash", "another")) is None
     monkeypatch.setitem(versions.installed(), "pytest", "8.1.0")
-    assert Store(tmp_path, made_by).get(key) is None
+    assert ResultStore(tmp_path, made_by).get(key) is None
 
 
 @pytest.mark.slow

@@ -113,7 +113,7 @@ def _says_late(status: str) -> bool:
     Lateness is the only part that is a length of time and has no colon. The part that says
     "overdue by: 2 days" has one, and so has the date of an extension.
     """
-    first, *later = re.split(r"\s-(?=\s|\Z)", status)
+    first, *later = re.split(r"\s[-\u2013](?=\s|\Z)", status)
     return first.casefold().endswith(" late") or any(map(_DURATION.fullmatch, later))
 
 

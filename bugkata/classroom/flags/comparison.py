@@ -8,11 +8,11 @@ from bugkata.classroom.flags.material import Material
 from bugkata.classroom.flags.similarity import Classmates
 from bugkata.classroom.marking.batch import Job
 from bugkata.classroom.marking.result import Result
-from bugkata.classroom.marking.store import Store
+from bugkata.classroom.marking.store import ResultStore
 
 
 class Comparison:
-    def __init__(self, jobs: list[Job], store: Store, material: Material) -> None:
+    def __init__(self, jobs: list[Job], store: ResultStore, material: Material) -> None:
         self._store = store
         classmates = Classmates[Job](material.given)
         for job in jobs:

@@ -16,7 +16,7 @@ from bugkata.classroom.intake.sorting import Submission
 from bugkata.classroom.marking import versions
 from bugkata.classroom.marking.marker import Marker
 from bugkata.classroom.marking.result import Result
-from bugkata.classroom.marking.store import Store, StoreKey
+from bugkata.classroom.marking.store import ResultStore, StoreKey
 from bugkata.classroom.marking.workers import Worker
 from bugkata.classroom.marking.workplace import workplace
 from bugkata.isolate.pool import MachineProblem
@@ -39,7 +39,7 @@ class Job:
     finished: bool = True
     """False if the machine failed, so that the next run must try again."""
 
-    def result(self, store: Store) -> Result:
+    def result(self, store: ResultStore) -> Result:
         if result := self.unstored or store.get(self.key):
             return result
         raise Problem(f"A result in {store.folder} went missing. Run the command again.")
@@ -56,7 +56,12 @@ class _Running:
 
 class Batch:
     def __init__(
-        self, marker: Marker, store: Store, jobs: int, budget: float, tell: Callable[[str], None]
+        self,
+        marker: Marker,
+        store: ResultStore,
+        jobs: int,
+        budget: float,
+        tell: Callable[[str], None],
     ) -> None:
         self.marker, self.store, self.jobs = marker, store, jobs
         self.budget, self.tell = budget, tell

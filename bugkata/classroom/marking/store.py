@@ -29,7 +29,7 @@ class StoreKey(NamedTuple):
     """What else this one result depends on: its deal, and the git that reads its history."""
 
 
-class Store:
+class ResultStore:
     def __init__(self, folder: Path, marker: Marker) -> None:
         self.folder, kata = folder, marker.kata
         settings = [FORMAT_VERSION, __version__, marker.mutants is None, marker.sandbox is None]

@@ -17,7 +17,7 @@ _HASHES = {
 _CHANGED = {**_HASHES, "deal": "the deal changed"}
 
 
-class Change(NamedTuple):
+class MarkChange(NamedTuple):
     student: str
     id: str
     before: float | None
@@ -47,26 +47,26 @@ def last_marks(rows: list[Row], rubric: Rubric) -> dict[str, LastMark]:
 
 def changes(
     rows: list[Row], before: Mapping[str, LastMark], after: Mapping[str, LastMark]
-) -> Iterator[Change]:
+) -> Iterator[MarkChange]:
     """On a first run nothing has changed."""
     for key, row in _keyed(rows).items() if before else []:
         old, new = before.get(key), after[key]
         if new.score != (old.score if old else None):
             why = _why(old.basis, new.basis) if old else "the row is new"
-            yield Change(new.name, row.learner.id, old.score if old else None, new.score, why)
+            yield MarkChange(new.name, row.learner.id, old.score if old else None, new.score, why)
     for key, old in before.items():
         if key not in after and old.score is not None:
-            yield Change(old.name, key, old.score, None, "it is no longer in the download")
+            yield MarkChange(old.name, key, old.score, None, "it is no longer in the download")
 
 
-def lowered_by_drops(rows: list[Row]) -> list[Change]:
+def lowered_by_drops(rows: list[Row]) -> list[MarkChange]:
     """A learner who caught a bug loses by its being dropped, while those who missed it gain."""
     lowered = []
     for row in rows:
         before, after = row.before_drops.score, row.mark.score
         if before is not None and after is not None and after < before:
             why = "a bug that they had caught or fixed is dropped"
-            lowered.append(Change(row.learner.name, row.learner.id, before, after, why))
+            lowered.append(MarkChange(row.learner.name, row.learner.id, before, after, why))
     return lowered
 
 

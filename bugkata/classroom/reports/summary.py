@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bugkata.classroom.intake.platforms import TITLES, Platform
 from bugkata.classroom.reports.canvas import is_importable
-from bugkata.classroom.reports.changes import Change
+from bugkata.classroom.reports.changes import MarkChange
 from bugkata.classroom.reports.gradebook import FORMAT_VERSION, Row
 from bugkata.support.terminal import count, plain
 
@@ -23,8 +23,8 @@ class ClassSummary:
     platform: Platform
     rows: list[Row]
     notes: list[str]
-    changes: list[Change]
-    lowered: list[Change]
+    changes: list[MarkChange]
+    lowered: list[MarkChange]
     """The marks that are lower than they would be if no bug were dropped."""
     rerun: bool
     written: Collection[str]
