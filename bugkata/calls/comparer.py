@@ -1,4 +1,4 @@
-"""Searching a kata's scenarios for the places where a module differs from the corrected one."""
+"""Searching a kata's scenarios for the places where a module differs from the correct one."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import NamedTuple, NotRequired, TypedDict
 
 from bugkata.calls import causes, witness
-from bugkata.calls.causes import Cause, Mark
+from bugkata.calls.causes import Cause, Signature
 from bugkata.calls.player import Player
 from bugkata.calls.scenarios import Scenarios
 from bugkata.calls.steps import Difference, Reply, Step, first_difference, hangs
@@ -26,7 +26,7 @@ _SAMPLE = 100
 _RIGHT_SCENARIOS = 600
 
 Guard = Callable[[list[str], Difference], bool]
-"""Tells whether some statements, on which a module differs, still show the same fault."""
+"""Tells whether some statements, on which a module differs, still show the same bug."""
 
 
 class Finding(TypedDict):
@@ -99,13 +99,13 @@ class Comparer:
         return None
 
     def by_rule(self, start: Candidate | None = None) -> list[Finding]:
-        """Give a short witness for each separate fault, at most one for a rule.
+        """Give a short witness for each separate bug, at most one for a rule.
 
-        `start` is the module that the learner began with. Faults that it lacks come first.
+        `start` is the module that the learner began with. Bugs that it lacks come first.
         """
         failures = list(self.failures())
         findings: dict[str, Finding] = {}
-        for finding in _Inquiry(self, failures, start).findings() if failures else ():
+        for finding in _BugSorter(self, failures, start).findings() if failures else ():
             findings.setdefault(finding["rule"], finding)
         return list(findings.values())
 
@@ -115,7 +115,7 @@ class Comparer:
         return map(first_difference, recordings, self.candidate(recordings, 1))
 
     def finding(self, failure: Failure, keeps: Guard = lambda *_: True) -> Finding:
-        """Shrink a failure for as long as it `keeps` to its fault, and write it as a test."""
+        """Shrink a failure for as long as it `keeps` to its bug, and write it as a test."""
         history = [step.code for steps in failure.history for step in steps]
         trials = [failure.lines, history + failure.lines]
         for lines, difference in zip(trials, self.differences(trials), strict=False):
@@ -154,80 +154,95 @@ class Comparer:
 
 class _Case(NamedTuple):
     failure: Failure
-    mark: Mark
+    signature: Signature
     at_start: Difference | None
     """Where the module that the learner began with goes wrong, up to the same call."""
 
 
-class _Inquiry:
+class _BugSorter:
     """Takes the likeliest cause, sets aside the failures that it explains, and goes on."""
 
     def __init__(self, comparer: Comparer, failures: list[Failure], start: Candidate | None):
         self._comparer, self._scenarios, self._start = comparer, comparer.scenarios, start
-        self._tracer = causes.Tracer(self._scenarios.fixed)
+        self._tracer = causes.LineTracer(self._scenarios.fixed)
         self._known: list[Cause] = []
         recordings = self._scenarios.recordings
         asked = [recordings[each.number][: len(each.lines)] for each in failures]
         replies = chain(start(asked, BATCH) if start else (), repeat(list[Reply]()))
         self._cases = [
-            _Case(each, self._mark(each.lines, each.difference), first_difference(steps, given))
+            _Case(
+                each, self._signature(each.lines, each.difference), first_difference(steps, given)
+            )
             for each, steps, given in zip(failures, asked, replies, strict=False)
         ]
         self._right = self._right_calls({each.number: len(each.lines) - 1 for each in failures})
 
     def findings(self) -> Iterator[Finding]:
-        """A reading that is wrong on a new object may be wrong after any call, so two will do."""
-        fresh = {name for c in self._cases if len(c.failure.lines) == 1 for name in c.mark.symptoms}
+        # A reading that is wrong on a new object may be wrong after any call. It would seem to
+        # have a new cause each time, so it is reported at most twice.
+        wrong_when_new = {
+            symptom
+            for case in self._cases
+            if len(case.failure.lines) == 1
+            for symptom in case.signature.symptoms - {causes.OWN_ANSWER}
+        }
         while self._cases:
             pending = [case for case in self._cases if not case.at_start] or self._cases
-            line = causes.guiltiest((case.mark for case in pending), self._right, self._known)
-            cases = [case for case in pending if line in case.mark.lines]
-            common = Counter(name for case in cases for name in sorted(case.mark.symptoms))
-            cause = Cause(line, frozenset([common.most_common(1)[0][0]]))
-            alike = sum(each.symptoms == cause.symptoms for each in self._known)
-            if alike < 2 or not cause.symptoms <= fresh - {""}:
-                yield self._vote([case for case in cases if cause.explains(case.mark)], cause)
+            cause = causes.likeliest([case.signature for case in pending], self._right, self._known)
+            reported = sum(each.symptom == cause.symptom for each in self._known)
+            if reported < 2 or cause.symptom not in wrong_when_new:
+                yield self._vote(
+                    [each for each in pending if cause.explains(each.signature)], cause
+                )
             self._known.append(cause)
-            self._cases = [case for case in self._cases if not cause.explains(case.mark)]
+            self._cases = [case for case in self._cases if not cause.explains(case.signature)]
 
     def _vote(self, cases: list[_Case], cause: Cause) -> Finding:
         """Shrink a few of the shortest cases, and name the rule that most of them end up in."""
         is_new, rule = not cases[0].at_start, self._scenarios.rule
         cases.sort(key=lambda case: len(case.failure.lines))
         cases = cases[:: len(cases) // _SAMPLE + 1]
-        # If the calls all come under one rule, whatever they got wrong, any other name is an echo.
+        # If the calls all come under one rule, whatever they got wrong, then that is the rule.
         about = {rule(c.failure.lines, c.failure.difference._replace(wrong=())) for c in cases}
         plain = [c for c in cases if {rule(c.failure.lines, c.failure.difference)} == about]
         cases = plain or cases
+        if cause.symptom == causes.OWN_ANSWER:  # The most basic case says the most about it.
+            cases = [min(cases, key=self._place_of_rule)]
 
         def keeps(lines: list[str], difference: Difference) -> bool:
+            """Tell whether a shrunk case still shows this bug, and no other."""
             lines = lines[: difference.step + 1]
-            mark = self._mark(lines, difference)
-            if cause.symptoms.isdisjoint(mark.symptoms) or (
-                plain and rule(lines, difference) not in about
-            ):
+            signature = self._signature(lines, difference)
+            if cause.symptom not in signature.symptoms or cause.crash != signature.crash:
                 return False
-            return not any(each.explains(mark) for each in self._known) and (
-                not is_new or self._was_right(lines)
-            )
+            if plain and rule(lines, difference) not in about:
+                return False
+            if any(each.explains(signature) for each in self._known):
+                return False
+            return not is_new or self._was_right(lines)
 
         is_old = all(case.at_start == case.failure.difference for case in cases)
         voters = cases[:1] if is_old else cases[:: len(cases) // _VOTERS or 1][:_VOTERS]
         found: list[Finding] = []
         for case in voters:
             found.append(self._comparer.finding(case.failure, keeps))
-            if len(found) > len({each["rule"] for each in found}):
+            if len(found) > len({each["rule"] for each in found}):  # Two agree.
                 break
         votes = Counter(each["rule"] for each in found)
         best = min(found, key=lambda each: (-votes[each["rule"]], len(each["witness"])))
         return {**best, "introduced": True} if is_new else best
 
+    def _place_of_rule(self, case: _Case) -> int:
+        rule = self._scenarios.rule(case.failure.lines, case.failure.difference)
+        return [*self._scenarios.reference.rules, rule].index(rule)
+
     def _was_right(self, lines: list[str]) -> bool:
         assert self._start
         return not next(Comparer(self._scenarios, self._start).differences([lines]))
 
-    def _mark(self, lines: list[str], difference: Difference) -> Mark:
-        return Mark(self._tracer.lines(lines, difference.step)[0], causes.symptoms(difference))
+    def _signature(self, lines: list[str], difference: Difference) -> Signature:
+        run = self._tracer.lines(lines, difference.step)[0]
+        return Signature(run, causes.symptoms(difference), causes.crash(lines, difference))
 
     def _right_calls(self, ends: dict[int, int]) -> Counter[frozenset[int]]:
         """Estimate from a sample how many calls go right along each set of lines."""
