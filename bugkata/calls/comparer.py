@@ -39,7 +39,7 @@ class Finding(TypedDict):
     """The module that the learner began with gets this right."""
 
 
-class Failure(NamedTuple):
+class Mismatch(NamedTuple):
     """A scenario on which a module differs."""
 
     lines: list[str]
@@ -71,13 +71,13 @@ class Comparer:
     def __init__(self, scenarios: Scenarios, candidate: Candidate) -> None:
         self.scenarios, self.candidate = scenarios, candidate
 
-    def failures(self) -> Iterator[Failure]:
+    def failures(self) -> Iterator[Mismatch]:
         recordings = self.scenarios.recordings
         for number, replies in enumerate(self.candidate(recordings, BATCH)):
             if difference := first_difference(recordings[number], replies):
                 lines = [step.code for step in recordings[number][: difference.step + 1]]
                 history = recordings[number - number % BATCH : number]
-                yield Failure(lines, difference, history, number)
+                yield Mismatch(lines, difference, history, number)
 
     def first(self) -> Finding | None:
         failure = next(self.failures(), None)
@@ -114,7 +114,7 @@ class Comparer:
         recordings = list(map(self.scenarios.record, trials))
         return map(first_difference, recordings, self.candidate(recordings, 1))
 
-    def finding(self, failure: Failure, keeps: Guard = lambda *_: True) -> Finding:
+    def finding(self, failure: Mismatch, keeps: Guard = lambda *_: True) -> Finding:
         """Shrink a failure for as long as it `keeps` to its bug, and write it as a test."""
         history = [step.code for steps in failure.history for step in steps]
         trials = [failure.lines, history + failure.lines]
@@ -153,7 +153,7 @@ class Comparer:
 
 
 class _Case(NamedTuple):
-    failure: Failure
+    failure: Mismatch
     signature: Signature
     at_start: Difference | None
     """Where the module that the learner began with goes wrong, up to the same call."""
@@ -162,7 +162,7 @@ class _Case(NamedTuple):
 class _BugSorter:
     """Takes the likeliest cause, sets aside the failures that it explains, and goes on."""
 
-    def __init__(self, comparer: Comparer, failures: list[Failure], start: Candidate | None):
+    def __init__(self, comparer: Comparer, failures: list[Mismatch], start: Candidate | None):
         self._comparer, self._scenarios, self._start = comparer, comparer.scenarios, start
         self._tracer = causes.LineTracer(self._scenarios.fixed)
         self._known: list[Cause] = []

@@ -29,7 +29,7 @@ def list_katas(kata_name: str | None, bugs: Path | None, output_format: str) -> 
     footer = "To go on: bugkata next\nTo pick one yourself: bugkata start KATA"
     if kata_name or bugs:
         kata = options.load_kata(kata_name, bugs)
-        own = path.Stop(kata.name, kata.title, kata.teaches, kata.minutes)
+        own = path.PathKata(kata.name, kata.title, kata.teaches, kata.minutes)
         stops = [next((stop for stop in stops if stop.name == kata.name), own)]
         lines, bugs_in_it = len(kata.buggy.splitlines()), len(kata.inherited)
         footer = (

@@ -225,8 +225,8 @@ class Adviser:
         if test.wrong:
             text = f"Correct {name}. It is a wrong test: it fails on the correct code."
             reason = reason.partition("\n")[2]  # Its first line says the same.
-        if why.is_slip and test.wrong:
-            reason = reason.partition("\n")[0]
+        if why.is_slip:  # Keep only the line that failed, since the slip explains it.
+            reason = "".join((test.reason or "").split("\n")[1:2])
         advice = Advice("invalid", text, None, test.id, [reason, why.text], why.example)
         advice.pictures = why.pictures if self.detailed else []
         if test.wrong and not why.is_slip:

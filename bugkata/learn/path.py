@@ -15,7 +15,7 @@ from bugkata.support.problem import Problem
 
 
 @dataclass
-class Stop:
+class PathKata:
     """One kata of the path."""
 
     name: str
@@ -32,14 +32,14 @@ def home() -> Path:
     return here.folder.parent if here else Path.cwd()
 
 
-def stops(folder: Path) -> list[Stop]:
+def stops(folder: Path) -> list[PathKata]:
     """List the path, with the workspaces that lie in a folder."""
     manifests = {name: Fields.read(place / MANIFEST) for name, place in built_in().items()}
     found = {}
     for name in sorted(manifests, key=lambda n: manifests[n].get("position", int, 0) or math.inf):
         fields = manifests[name]
         title, teaches = fields.get("title", str), fields.get("teaches", str, "")
-        found[name] = Stop(name, title, teaches, fields.get("minutes", int, 0))
+        found[name] = PathKata(name, title, teaches, fields.get("minutes", int, 0))
     for each in _workspaces(folder):
         stop = found.get(each.kata)
         if stop and not (stop.done or each.deal or each.handout):
@@ -48,7 +48,7 @@ def stops(folder: Path) -> list[Stop]:
     return list(found.values())
 
 
-def upcoming(path: list[Stop]) -> Stop | None:
+def upcoming(path: list[PathKata]) -> PathKata | None:
     """Give the kata after the furthest that is done. At the end, go back for any that are left."""
     start = max((number for number, stop in enumerate(path) if stop.done), default=0)
     return next((stop for stop in [*path[start:], *path[:start]] if not stop.done), None)

@@ -1,6 +1,7 @@
 """Why a test fails on correct code: a slip in its Python, or a misreading of the rules."""
 
 import ast
+import contextlib
 import math
 import re
 from collections.abc import Iterator
@@ -22,6 +23,7 @@ _MOST_EXPLAINED = 10
 _MOST_SCENARIOS = 200
 _MOST_QUOTED = 2
 _COMPARISON = re.compile(r"^(?:assert|AssertionError:) (.+) (?:==|is|!=) (.+)$", re.MULTILINE)
+_ARITHMETIC = re.compile(r"[-+*/(). \d]{1,200}")
 _LACKS_SELF = "takes 0 positional arguments but 1 was given"
 _STRAY_SELF = "parameter 'self' is no fixture"
 
@@ -61,7 +63,7 @@ def _slips(test: Verdict, steps: list[Step], source: SuiteSource) -> Iterator[Ex
         if function and _expects_an_error(function, error, reason):
             text = f"The call raises {kind}, so it gives back nothing that a test could compare."
             yield _slip(f"{text} Expect it like this:", f"with pytest.raises({kind}):\n    {call}")
-    if function and test.wrong:
+    if function:
         file = file_of(test.id)
         answers = [str(value_of(step.answer)) for step in steps]
         if slip := backslashes.lost(source.texts[file], function, answers):
@@ -97,8 +99,16 @@ def _as_typed(line: str, steps: list[Step]) -> str:
 def _compared(reason: str) -> list[tuple[object, object]]:
     """Pair up the single values on the two sides of the comparison that pytest reports."""
     found = _COMPARISON.search(reason)
-    left, right = (_flat(value_of(side)) for side in found.groups()) if found else ([], [])
+    left, right = (_flat(_value(side)) for side in found.groups()) if found else ([], [])
     return list(zip(left, right, strict=True)) if len(left) == len(right) else []
+
+
+def _value(shown: str) -> object:
+    """Read one side of a comparison. pytest shows arithmetic as it was written, so work it out."""
+    if _ARITHMETIC.fullmatch(shown) and "**" not in shown:
+        with contextlib.suppress(SyntaxError, ArithmeticError, TypeError):
+            return eval(shown)
+    return value_of(shown)
 
 
 def _flat(value: object) -> list[object]:

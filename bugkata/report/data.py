@@ -12,9 +12,9 @@ from bugkata.report.shapes import (
     BugEntry,
     CoverageEntry,
     GradeReport,
+    GradeSummary,
     MutationEntry,
     SourceLine,
-    Summary,
     SurvivorEntry,
 )
 from bugkata.source.positions import SourceMap
@@ -22,7 +22,7 @@ from bugkata.support.lines import diff, lines_of
 from bugkata.support.percent import percent as percent
 
 
-def error_data(kata: str, message: str) -> Summary:
+def error_data(kata: str, message: str) -> GradeSummary:
     return {
         "format_version": FORMAT_VERSION,
         "kata": kata,

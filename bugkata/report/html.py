@@ -9,7 +9,7 @@ from bugkata import __version__
 from bugkata.grade.grading import MISSES
 from bugkata.report.data import by_rule
 from bugkata.report.progress import ending_sentences
-from bugkata.report.shapes import SourceLine, Summary
+from bugkata.report.shapes import GradeSummary, SourceLine
 from bugkata.support.terminal import count, plain
 
 
@@ -36,7 +36,7 @@ def render(template: str, **values: object) -> str:
 
 def grade_page(
     title: str,
-    report: Summary,
+    report: GradeSummary,
     source: list[SourceLine],
     **more: object,
 ) -> str:

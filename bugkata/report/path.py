@@ -2,12 +2,12 @@
 
 from click import style
 
-from bugkata.learn.path import Stop, upcoming
+from bugkata.learn.path import PathKata, upcoming
 from bugkata.report.shapes import FORMAT_VERSION, PathReport
 from bugkata.support.terminal import clip, plain, title
 
 
-def path_data(stops: list[Stop]) -> PathReport:
+def path_data(stops: list[PathKata]) -> PathReport:
     following = upcoming(stops)
     return {
         "format_version": FORMAT_VERSION,

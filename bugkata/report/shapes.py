@@ -135,7 +135,7 @@ class ProgressEntry(TypedDict):
     coverage: OwnCoverage | None
 
 
-class Summary(TypedDict):
+class GradeSummary(TypedDict):
     """The fields that `grade` prints even when the suite cannot be graded."""
 
     format_version: int
@@ -150,7 +150,7 @@ class Summary(TypedDict):
     mutation: MutationEntry | None
 
 
-class GradeReport(Summary):
+class GradeReport(GradeSummary):
     feedback: str
     caught: int
     known: int

@@ -4,6 +4,7 @@ import click
 import pytest
 
 from bugkata.isolate.pool import Pool
+from bugkata.judge.baseline import Ungradable
 from bugkata.kata.bugs import Replacement, mended
 from bugkata.learn.assess import Assessor
 from bugkata.learn.progress import assess
@@ -13,7 +14,7 @@ from bugkata.report.page import workspace_page
 from bugkata.report.screen import summary
 from bugkata.suite.staging import stage
 
-from .commands import IMPORT, RESET_TEST, write
+from .commands import IMPORT, RESET_TEST, run, write
 
 SCORE_TEST = """
 def test_bad_score():
@@ -127,6 +128,112 @@ def test_a_new_fault_that_no_test_notices_comes_with_its_calls(step, board_kata)
     assert found["step"] == "hunt" and "'steal'" in found["next"] and ".move(" in found["example"]
 
 
+def fixed(kata, *ids):
+    return mended(kata.buggy, [bug for bug in kata.inherited if bug.id in ids])
+
+
+def test_half_a_fix_names_the_kind_of_input_that_is_left(step, board_kata):
+    test = SCORE_TEST.replace("    assert", "    for p in (2, -1, None): assert").replace(
+        "(2)", "(p)"
+    )
+    source = HALF_FIX.apply(board_kata.buggy).replace("player > 1", "player not in (0, 1)")
+    assert "No test gives player_score() a float" in step(test, source)["next"]
+
+
+def test_a_fix_that_breaks_something_else_is_told_at_once(step, board_kata):
+    source = fixed(board_kata, "reset-keeps-stores").replace("= [0, 0]", "= (0, 0)")
+    found = step(RESET_TEST, source)
+    assert "broke something" in found["next"] and "raises TypeError" in found["evidence"][0]
+
+
+def test_a_right_fix_is_not_blamed_for_a_bug_that_it_uncovers(step, board_kata):
+    test = """
+def test_again():
+    board = MancalaBoard(1, [4] * 10, [0, 0])
+    board.move(1, 1)
+    assert board.player_score(1) == 1
+"""
+    source = board_kata.buggy.replace("last == PIT_SLOTS", "last == past_store")
+    found = step(test, source.replace("last == (player + 1) * PIT_SLOTS", "last == past_store"))
+    assert found["step"] == "guard" and "'next-turn'" in found["next"]
+    assert "would notice" not in found["next"]
+
+
+def test_a_test_without_an_assertion_is_not_asked_for_again(step, board_kata):
+    found = step("def test_early():\n    MancalaBoard().move(1, 0)", board_kata.buggy)
+    assert "test_early runs into this bug, but has no assertion" in found["next"]
+
+
+def test_mancala_begins_with_moves_and_goes_on_stage_by_stage(step, board_kata):
+    found = step("def test_new():\n    assert MancalaBoard()", board_kata.buggy)
+    assert found["stage"]["number"] == 1 and "'out-of-turn'" in found["next"]
+    first = [bug for bug in board_kata.inherited if bug.rule in found["stage"]["rules"]]
+    tests = board_kata.test_module({bug.id: bug.witness for bug in first})
+    found = step(tests, mended(board_kata.buggy, first))
+    assert found["stage"]["text"].startswith("Stage 1 is done") and "'steal'" in found["next"]
+    assert found["goal"]["text"] == "3 of 18 bugs fixed, with tests" and not found["finished"]
+
+
+@pytest.mark.parametrize(
+    ("body", "told"),
+    [
+        ("assert MancalaBoard(2) == ValueError", "with pytest.raises(ValueError):\n    MancalaB"),
+        ("assert MancalaBoard().player_score(0) + 0.1 + 0.2 == 0.3", "pytest.approx(0.3)"),
+        ('assert """/---------------------------\\\n|""" in str(MancalaBoard())', "swallowed"),
+        ("print(MancalaBoard().player_turn())", "assert MancalaBoard().player_turn() == ..."),
+        ("pass\nclass TestA:\n    def test_b(): assert True", "needs `self`"),
+        ("pass\ndef tset_b(): assert True", "pytest does not run `tset_b`"),
+    ],
+    ids=["exception", "floats", "backslash", "print", "self", "misnamed"],
+)
+def test_a_slip_in_a_test_is_the_next_step(step, board_kata, body, told):
+    found = step(f"def test_a():\n    {body}\n", board_kata.buggy)
+    assert found["step"] == "invalid"
+    assert told in "\n".join([found["next"], *found["evidence"], found["example"] or ""])
+
+
+def test_tests_in_the_wrong_file_are_pointed_out(step, board_kata, tmp_path):
+    passing = "def test_new():\n    assert MancalaBoard()"
+    assert "Move it to test_mancala.py" in step(passing, board_kata.buggy + RESET_TEST)["next"]
+    write(tmp_path, {"mytests.py": IMPORT + RESET_TEST})
+    assert "Rename mytests.py" in step(passing, board_kata.buggy)["next"]
+    with pytest.raises(Ungradable, match="Rename mytests"):
+        step("", board_kata.buggy)
+
+
+def marks(progress):
+    return {
+        drawing["label"]: [
+            span["text"] for row in drawing["rows"] for span in row if span["marked"]
+        ]
+        for drawing in progress["drawings"]
+    }
+
+
+def test_a_wrong_test_is_told_the_call_whose_value_differs_and_sees_it_drawn(step, board_kata):
+    test = (
+        STEAL_TEST + "    assert [board.pit_stone_count(1, n) for n in range(5)] == [4, 4, 4, 3, 4]"
+    )
+    found = step(test, board_kata.buggy)
+    assert "board.pit_stone_count(1, 3) gives 0, not 3" in found["evidence"][1]
+    assert marks(found) == {"Before": [], "After, by the rules": ["0"], "Your test expects": ["3"]}
+
+
+def test_a_failing_move_is_drawn_unless_the_level_forbids_it(step, board_kata):
+    source = BAD_STEAL.apply(board_kata.buggy)
+    drawn = marks(step(STEAL_TEST, source))
+    assert drawn == {"Before": [], "After, by the rules": ["4"], "After, by your code": ["5"]}
+    assert step(STEAL_TEST, source, "score")["drawings"] == []
+
+
+def test_a_failing_drop_is_drawn_in_the_terminal(tmp_path):
+    test = "def test_a():\n b = Board()\n b.set(4, 'O')\n assert not b.brick_count(4)"
+    run("start", "five-in-a-row", tmp_path)
+    write(tmp_path, {"test_a.py": f"from five_in_a_row import Board\n{test}"})
+    rows = "|. . . . . . .|   |. . . . . . .|       |. . . . O . .|\n"
+    assert f"{rows}{'':29}^{'':21}^\n" in run("hint", cwd=tmp_path).stdout
+
+
 def test_the_screen_fits_and_the_page_shows_the_learners_own_board(
     results, board_kata, tmp_path, visit, monkeypatch
 ):
@@ -138,6 +245,7 @@ def test_the_screen_fits_and_the_page_shows_the_learners_own_board(
     write(tmp_path, {"page.html": workspace_page("A page", *shown)})
     page = visit(tmp_path / "page.html", width=380)
     assert "<script>" in page.inner_text("#own") and "suspect 1" in page.inner_text("#own")
+    assert page.locator(".drawings mark").all_inner_texts() == ["4", "5"]
     assert "rgba(235" in page.eval_on_selector(
         f'[id="own-mancala.py-{line_of(source, BAD_STEAL.new)}"]',
         "line => getComputedStyle(line).backgroundColor",

@@ -73,8 +73,18 @@ WRONG_FACING = ("PIT_SLOTS - 1 - pit", "PIT_SLOTS - 2 - pit")
         ([WRONG_FACING], {"steal"}),
         ([("self._stores[player] += 1", "self._stores[player] += 2")], {"store"}),
         ([WRONG_FACING, ("if last == _STORE else", "if last < 0 else")], {"steal", "extra-turn"}),
+        ([("        return True", "        return [True][self._stores[player] // 6]")], {"sow"}),
+        (
+            [
+                (
+                    "if not _is_pit(player, pit):\n            return F",
+                    "if pit not in range(5) or player not in (0, 1):\n            return F",
+                )
+            ],
+            {"bad-move"},
+        ),
     ],
-    ids=["steal", "store", "two faults"],
+    ids=["steal", "store", "two faults", "an exception in many positions", "a float"],
 )
 def test_each_fault_gives_one_rule(board_kata, edits, rules):
     source = board_kata.fixed

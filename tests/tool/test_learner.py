@@ -13,8 +13,10 @@ from bugkata.calls.player import Timer
 from bugkata.isolate.pool import Pool
 from bugkata.kata import manifest
 from bugkata.kata.bugs import Replacement, mended
+from bugkata.learn import hints, path, record, workspace
 from bugkata.learn.assess import Assessor
 from bugkata.learn.progress import assess
+from bugkata.report.progress import progress_data
 from bugkata.suite.staging import stage
 
 from .commands import write
@@ -205,4 +207,42 @@ def test_the_step_is_never_false_and_following_it_ends_at_100(tmp_path, name, se
                 learner.skip_ahead(missed[1:], left=5)
     assert steps[-1] == "done" and len(set(steps)) > 5, steps
     assert all(each.caught_by for each in grade.bugs) and not grade.survivors
-    assert progress.standing.check.correct
+    assert progress.standing.check.correct and progress.ending
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", sorted(manifest.built_in().keys() - WRONG.keys()))
+def test_doing_what_each_step_says_finishes_the_kata(tmp_path, name):
+    """This learner has no whims. In a short kata they go on to the medal."""
+    kata = manifest.load(name)
+    here = workspace.Workspace(tmp_path / "kata", name, None)
+    workspace.create(here, kata)
+    fixed, added, mutation = [], [], False
+    with Pool(2) as pool, Pool(1, warm=False) as board_pool:
+        assessor = Assessor(kata, pool, board_pool)
+        for _ in range(60):
+            suite = stage(here.folder, kata)
+            _, progress = assess(assessor, suite, here.board(kata), mutation, "rules")
+            advice, left = progress.advice, [bug for bug in kata.inherited if bug not in fixed]
+            assert "broke something" not in advice.text
+            assert not (progress.ending and left)
+            if progress.ending and (kata.minutes > 20 or (mutation and advice.kind == "done")):
+                break
+            if advice.kind == "red":
+                found = [each.bug for each in progress.standing.grade.bugs if each.caught_by]
+                fixed.append(next((bug for bug in left if bug in found), left[0]))
+                write(here.folder, kata.split(mended(kata.buggy, fixed)))
+            elif advice.kind == "done":
+                mutation = True
+            else:
+                assert advice.kind in ("hunt", "guard", "strengthen"), advice
+                for _ in advice.ladder.hints:
+                    number = hints.take(advice.ladder, here.folder / record.FILE)
+                test = advice.ladder.hints[number - 1].code
+                assert test and test not in added, advice
+                added.append(test)
+                write(here.folder, {f"test_{len(added)}.py": test})
+    result = progress_data(progress, "rules")
+    assert result["finished"] and result["ending"]["full_hints"] > 0
+    assert result["ending"]["medal"] or kata.minutes > 20
+    assert [each.name for each in path.stops(tmp_path) if each.done] == [name]
