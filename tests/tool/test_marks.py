@@ -70,7 +70,8 @@ def test_marks_for_the_code(tmp_path):
     assert_pages_agree(tmp_path, rows)
     scores = {name: float(rows[name]["score"]) for name in [*codes, "wording"]}
     assert scores == {"right": 100, "broke": 87.5, "untouched": 37.5, "no-object": 0, "wording": 0}
-    assert "Rules that it does not keep: to-end." in page_of(tmp_path, rows["broke"])
+    for name, broken in {"broke": 1, "untouched": 5}.items():
+        assert page_of(tmp_path, rows[name]).count("It breaks the rule") == broken
     assert "new ones" not in rows["broke"]["review"]
 
 

@@ -26,7 +26,9 @@ def summarise(check: Check, kata: Kata, path: Path, sandbox: Wrapper | None) -> 
         return code
     blamed = {each.rule for each in code.broken} | {bug.rule for bug in check.remaining}
     others = [rule for rule in kata.rules if rule not in blamed]
-    if code.broken and others:
+    # Scenarios can show that every mistake was in the handout, whose bugs hide no rule.
+    is_as_handed_out = kata.scenarios and not any(each.is_new for each in code.broken)
+    if code.broken and others and not is_as_handed_out:
         code.hidden = _hidden(others, kata, path, sandbox)
     code.kept = [rule for rule in others if rule not in code.hidden]
     return code

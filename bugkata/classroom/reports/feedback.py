@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from bugkata.classroom.course.rubric import Mark, Rubric, caught
-from bugkata.classroom.marking.result import CheckedCode, Result
+from bugkata.classroom.marking.result import BrokenRule, CheckedCode, Result
 from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
 from bugkata.report.shapes import TestEntry
@@ -268,12 +268,8 @@ def _about_code(code: CheckedCode, result: Result, rubric: Rubric) -> Iterator[s
     fixed = rubric.fixed(result)
     if fixed.possible and "defects" not in result.unmarked:
         yield f"Bugs fixed: {fixed.earned} of {fixed.possible}."
-    if rubric.course.weights.correct and rubric.feedback != "score" and not code.message:
-        lost = [rule for rule in rubric.kata.rules if rule not in [*code.kept, *code.hidden]]
-        if lost:
-            yield f"Rules that it does not keep: {', '.join(lost)}."
-        if code.hidden:
-            yield f"Rules that cannot be seen to work until those do: {', '.join(code.hidden)}."
+    if code.hidden and rubric.course.weights.correct and rubric.feedback != "score":
+        yield f"So much is wrong that these rules cannot be seen to work: {', '.join(code.hidden)}."
 
 
 def _broken(code: CheckedCode, rubric: Rubric) -> Iterator[Detail]:
@@ -281,7 +277,10 @@ def _broken(code: CheckedCode, rubric: Rubric) -> Iterator[Detail]:
     if rubric.feedback == "score":
         return
     has_private = any(bug.private for bug in rubric.kata.bugs)
-    for each in code.broken:
+    named = {*code.kept, *code.hidden, *(each.rule for each in code.broken)}
+    counts = rubric.course.weights.correct and not code.message
+    unnamed = [BrokenRule(rule) for rule in rubric.kata.rules if counts and rule not in named]
+    for each in [*code.broken, *unnamed]:
         title, sentence = f"It breaks the rule '{each.rule}'", rubric.kata.rules.get(each.rule, "")
         if has_private:
             yield Detail(title, sentence)
