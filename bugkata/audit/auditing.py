@@ -1,36 +1,42 @@
-"""Auditing a suite: which changes to its module it notices, and why it misses the rest."""
+"""Auditing a project: which changes to its code the tests notice, and why they miss the rest."""
 
-import re
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+import contextlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from time import monotonic
+from typing import NamedTuple
 
-from bugkata.audit import killing, witnesses
-from bugkata.audit.compiling import Compiler
-from bugkata.audit.killing import Trial
-from bugkata.audit.survey import Survey
-from bugkata.grade.grading import Announcer, Miss, quietly
+from bugkata.audit import witnesses
+from bugkata.audit.keeping import Store
+from bugkata.audit.starting import take_baseline
+from bugkata.grade.grading import Announcer, quietly
 from bugkata.isolate.pool import Pool, Ticker
 from bugkata.judge import asserted
-from bugkata.judge.baseline import Verdict
-from bugkata.judge.coverage import Coverage
-from bugkata.run import variants
+from bugkata.judge.baseline import Baseline, Verdict
+from bugkata.judge.coverage import Coverage, measure
+from bugkata.judge.explaining import Miss
+from bugkata.judge.pipeline import judge
+from bugkata.judge.trial import Result, Trial
 from bugkata.source.edit import Edit
-from bugkata.source.positions import SourceMap
+from bugkata.source.subject import Subject
 from bugkata.suite.project import Project
-from bugkata.support.problem import Problem
 from bugkata.support.terminal import count
 
-_MOST_COMPARED = 20
+_SANDBOXED = "The tests ran under bubblewrap, which let them change only a copy of the project."
+_GUARDED = (
+    "There is no working bubblewrap here. Python refused the tests any change outside a copy of "
+    "the project, but that does not hold for C libraries or child processes."
+)
+_SECONDS_BETWEEN_SAVES = 10
 
 
 @dataclass
 class Mutant:
     edit: Edit
     line: int
-    trial: Trial
     killed_by: str | None = None
-    """The first test that fails on it."""
+    """The first test that was seen to fail on it."""
+    timed_out: bool = False
     miss: Miss | None = None
     witness: str | None = None
 
@@ -39,136 +45,111 @@ class Mutant:
 class Audit:
     project: Project
     tests: list[Verdict]
-    coverage: Coverage
+    coverage: dict[str, Coverage]
     mutants: list[Mutant]
-    states: dict[int, asserted.State]
+    states: dict[str, dict[int, asserted.State]]
+    warnings: list[str] = field(default_factory=list)
+    interrupted: bool = False
+    """If so, the mutants that were not judged yet are left out."""
+    confinement: str = ""
+
+
+class _Findings(NamedTuple):
+    tests: list[Verdict]
+    coverage: dict[str, Coverage]
+    mutants: list[Mutant]
     warnings: list[str]
 
 
-def audit(pool: Pool, project: Project, extra: bool = True, announce: Announcer = quietly) -> Audit:
-    """With `extra`, also mutate what mutmut leaves out."""
+def audit(
+    pool: Pool, project: Project, edits: Sequence[Edit], announce: Announcer = quietly
+) -> Audit:
+    """Judge some edits. What an earlier audit found is reused, if nothing has changed since."""
+    store, interrupted = Store(project, is_sandboxed=bool(pool.sandbox)), False
+    findings = store.findings(edits, _Findings)
+    if findings is None:
+        findings, interrupted = _find(pool, project, edits, store, announce)
+        if not interrupted:
+            store.keep_findings(edits, findings)
+    tests, coverage, mutants, warnings = findings
+    states = {}
+    for file in project.sources:
+        own = [each for each in mutants if each.edit.file == file]
+        unnoticed = [each.line for each in own if not each.killed_by]
+        states[file] = asserted.states(coverage[file], [each.line for each in own], unnoticed)
+    confinement = _SANDBOXED if pool.sandbox else _GUARDED
+    return Audit(project, tests, coverage, mutants, states, warnings, interrupted, confinement)
+
+
+def _find(
+    pool: Pool, project: Project, edits: Sequence[Edit], store: Store, announce: Announcer
+) -> tuple[_Findings, bool]:
+    """Also tell whether the user has interrupted the work."""
     announce("Running the tests")
-    with ThreadPoolExecutor(1) as meanwhile:
-        making = meanwhile.submit(_mutants, project, extra)
-        survey = Survey(pool, project)
-        mutants = making.result()
-    if not mutants:
-        raise Problem(f"{project.path} holds nothing to change. Name a module with some logic.")
-    _require_a_call(survey, mutants)
-    for each in mutants:
-        if each.edit.origin == "constant" and not survey.reaching(each.trial.reach or set()):
-            each.trial.reach = None  # It may still break the import.
-    killing.settle(survey, [each.trial for each in mutants], announce("Trying the mutants"))
-    for each in mutants:
-        each.killed_by = each.trial.killer and survey.shown(each.trial.killer)
-    if survivors := [each for each in mutants if not each.killed_by]:
-        _explain(survey, survivors, announce("Looking for tests that kill the survivors"))
-    coverage = survey.coverage()
-    changed, unnoticed = ([each.line for each in group] for group in (mutants, survivors))
-    return Audit(
-        project=project,
-        tests=list(survey.verdicts()),
-        coverage=coverage,
-        mutants=mutants,
-        states=asserted.states(coverage, changed, unnoticed),
-        warnings=list(_warnings(survey)),
-    )
+    subject = Subject(project.sources)
+    baseline = take_baseline(pool, project, subject, edits)
+    trials = [Trial((edit,)) for edit in edits if subject.compiles(edit)]
+    results, interrupted = store.results(baseline), False
+    try:
+        tick = _saving(announce("Trying the mutants"), lambda: store.keep_results(results))
+        baseline = judge(baseline, trials, results, tick)
+    except KeyboardInterrupt:
+        interrupted = True
+    finally:
+        store.keep_results(results)
+
+    ids = {key: baseline.verdicts[key].id for key in baseline.tests if key in baseline.valid}
+    coverage = {
+        file: measure(file, source, baseline.traces, ids)
+        for file, source in project.sources.items()
+    }
+    mutants = [_mutant(baseline, t.edits[0], results[t], coverage) for t in trials if t in results]
+    mutants.sort(key=lambda each: (each.edit.file, each.line))
+    survivors = [each for each in mutants if not each.killed_by]
+    if survivors and not interrupted:
+        interrupted = True
+        with contextlib.suppress(KeyboardInterrupt):
+            tick = announce("Looking for tests that kill the survivors")
+            witnesses.explain(baseline, project, survivors, tick)
+            interrupted = False
+    if interrupted:
+        pool.terminate()
+    return _Findings(baseline.listed_tests(), coverage, mutants, _warnings(baseline)), interrupted
 
 
-def _mutants(project: Project, extra: bool) -> list[Mutant]:
-    from bugkata.source import mutants as generator
+def _saving(tick: Ticker, save: Callable[[], None]) -> Ticker:
+    """Save now and then as progress is shown, so that even a kill loses little."""
+    saved = monotonic()
 
-    source, source_map = project.source, SourceMap(project.source)
-    edits = generator.generate(source, extra)
-    if extra:
-        mutated = {edit.line(source) for edit in edits} | generator.exempt_lines(source)
-        edits += asserted.disablers(source, mutated)
-    compiler, mutants = Compiler(project.name, source, _private_in(project)), []
-    for edit in edits:
-        if compiled := compiler.variant(edit):
-            variant, read_at = compiled
-            line = edit.line(source)
-            reach = source_map.reach(line)
-            if read_at:
-                reach = {number for each in read_at for number in source_map.reach(each) or ()}
-            mutants.append(Mutant(edit, line, Trial(variant, reach or None)))
-    return sorted(mutants, key=lambda each: each.line)
+    def tick_and_save(done: int, total: int) -> None:
+        nonlocal saved
+        tick(done, total)
+        if monotonic() - saved > _SECONDS_BETWEEN_SAVES:
+            save()
+            saved = monotonic()
+
+    return tick_and_save
 
 
-def _private_in(project: Project) -> Callable[[str], bool]:
-    """Give a test of whether a name of the module is spelled in no other file, and no doctest.
+def _mutant(
+    baseline: Baseline, edit: Edit, result: Result, coverage: dict[str, Coverage]
+) -> Mutant:
+    """Until its calls are compared, it is not known why a survivor that is reached survives."""
+    source_map, covered = baseline.subject.map(edit.file), coverage[edit.file]
+    line = edit.line(baseline.subject.files[edit.file])
+    if result.failing:
+        return Mutant(edit, line, baseline.verdicts[result.failing[0]].id, result.timed_out)
+    statements = set(map(covered.statement_at, source_map.reach_of(edit) or {line}))
+    counted = statements & covered.statements  # The others are exempt from coverage.
+    is_reached = not counted or not counted.isdisjoint(covered.run_by)
+    return Mutant(edit, line, miss="unknown" if is_reached else "not-reached")
 
-    A name that is spelled elsewhere costs a fresh pytest for each of its mutants.
-    """
-    staged = project.suite.staged
-    texts = [
-        data.decode(errors="replace")
-        for name, data in staged.files.items()
-        if name.endswith((".py", ".md", ".rst", ".txt")) and name not in staged.stand_ins
+
+def _warnings(baseline: Baseline) -> list[str]:
+    untraced = [baseline.verdicts[key].id for key in baseline.tests if key in baseline.untraced]
+    if not untraced:
+        return []
+    return [
+        f"Coverage may be too low, because {count(len(untraced), 'test')} could not be traced "
+        f"in full, such as {untraced[0]}. Kills are counted all the same."
     ]
-    elsewhere = "\n".join([*texts, *re.findall(r"(?:>>>|\.\.\.) .*", project.source)])
-    words = set(re.findall(r"\w+", elsewhere))
-    return lambda name: name not in words
-
-
-def _require_a_call(survey: Survey, mutants: list[Mutant]) -> None:
-    bodies = set[int]().union(*(each.trial.reach or () for each in mutants))
-    if bodies and not survey.reaching(bodies) and bodies.isdisjoint(survey.on_import):
-        failing = [each for each in survey.verdicts() if each.status == "invalid"][:3]
-        advice = "Correct these, or name" if failing else "Name"
-        text = (
-            f"The tests that pass never call a function of {survey.project.path}. "
-            f"{advice} the tests that do: bugkata audit {survey.project.path} TESTS"
-        )
-        raise Problem("\n".join([text, *(f"{each.id}: {each.reason}" for each in failing)]))
-
-
-def _explain(survey: Survey, survivors: list[Mutant], tick: Ticker) -> None:
-    """Say why each survives, and give it a witness if one can be found and proved."""
-    source_map = SourceMap(survey.project.source)
-    found = witnesses.find(survey, [(source_map.function(m.line), m.trial) for m in survivors])
-    for mutant, finding in zip(survivors, found, strict=True):
-        is_reached = mutant.trial.reach is None or survey.is_seen_to_run(mutant.trial.reach)
-        mutant.miss = "not-triggered" if is_reached else "not-reached"
-        if finding.goes_wrong and is_reached:
-            mutant.miss = "not-asserted"
-        mutant.witness = finding.witness
-    _compare_answers(survey, [each for each in survivors if each.miss == "not-triggered"], tick)
-    claims = [each for each in survivors if each.witness]
-    proofs = witnesses.prove(survey, [(c.witness or "", c.trial.variant) for c in claims], tick)
-    for mutant, holds in zip(claims, proofs, strict=True):
-        mutant.witness = mutant.witness if holds else None
-
-
-def _compare_answers(survey: Survey, survivors: list[Mutant], tick: Ticker) -> None:
-    """Run again the tests whose calls could not be written down, and look for another answer."""
-    recorded = survey.recorded.tests
-    asked = {}
-    for number, each in enumerate(survivors):
-        reaching = survey.reaching(each.trial.reach) if each.trial.reach else []
-        tests = [key for key in reaching if key not in survey.unseen and recorded[key].gap]
-        if tests := [key for key in tests if recorded[key].calls][:_MOST_COMPARED]:
-            asked[number] = survey.request(each.trial.variant, tests)._replace(record="digest")
-    unchanged = variants.Variant(survey.reference, frozenset())
-    selections = list(dict.fromkeys(tuple(each.only or ()) for each in asked.values()))
-    controls = [survey.request(unchanged, list(s))._replace(record="digest") for s in selections]
-    runs = survey.recording.run([*controls, *asked.values()], tick)
-    usual = dict(zip(selections, runs, strict=False))
-    for (number, request), run in zip(asked.items(), runs[len(controls) :], strict=True):
-        for key, outcome in usual[tuple(request.only or ())].tests.items():
-            is_steady = outcome.answered == recorded[key].answered
-            if is_steady and key in run.tests and run.tests[key].answered != outcome.answered:
-                survivors[number].miss = "not-asserted"
-
-
-def _warnings(survey: Survey) -> Iterator[str]:
-    if unseen := [key for key in survey.tests if key in survey.unseen]:
-        yield (
-            f"Coverage may be too low, because {count(len(unseen), 'test')} could not be traced "
-            f"in full, such as {survey.shown(unseen[0])}. Kills are counted all the same."
-        )
-    if (left_out := survey.suite.left_out) and len(survey.valid) < len(survey.tests):
-        yield (
-            f"There was no room to copy {left_out[0]} or {len(left_out) - 1} other files of the "
-            "project. A test that needs one fails."
-        )

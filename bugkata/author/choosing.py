@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, zip_longest
 
-from bugkata.author.examining import results
 from bugkata.calls.witness import natural
 from bugkata.grade.exposing import Exposure
 from bugkata.grade.mutation import Tried
+from bugkata.grade.witnesses import objections
 from bugkata.isolate.pool import Pool
 from bugkata.kata.bugs import Bug, line_edit, mended, with_defects, with_mends
 from bugkata.kata.manifest import Kata
@@ -103,8 +103,9 @@ def _are_separate(pool: Pool, kata: Kata, defects: list[Bug]) -> bool:
         defects = with_mends(defects, buggy, kata.fixed)
         if not mended(buggy, defects) == mended(buggy, defects[::-1]) == kata.fixed:
             return False
-        sources = [buggy, *(mended(buggy, [each]) for each in defects)]
-        table = results(pool, kata, sources, [each.probe for each in defects])
+        before = [(buggy, each.probe) for each in defects]
+        after = [(mended(buggy, [each]), each.probe) for each in defects]
+        found = objections(pool, kata, [*before, *after])
     except Problem:
         return False
-    return not any(table[0]) and all(row[number] for number, row in enumerate(table[1:]))
+    return all(found[: len(before)]) and not any(found[len(before) :])

@@ -1,6 +1,5 @@
 """Making a kata of a solution and its tests."""
 
-import marshal
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,16 +7,16 @@ from pathlib import Path
 from bugkata.author import choosing, writing
 from bugkata.author.relocating import Sources, relocate
 from bugkata.grade.board import Board, Inspection, Unusable, stage_source
-from bugkata.grade.grading import Announcer, listed_tests
+from bugkata.grade.grading import Announcer
 from bugkata.grade.mutation import Tried, try_mutants
-from bugkata.grade.referee import Referee
+from bugkata.grade.subjects import baseline_of, stage_reference
 from bugkata.isolate.pool import Pool
-from bugkata.judge.baseline import Ungradable
+from bugkata.judge.baseline import Baseline, Ungradable
 from bugkata.kata.manifest import MANIFEST, Kata
 from bugkata.kata.outline import Function, members
-from bugkata.run import variants
 from bugkata.run.messages import COLLECTION, Request
 from bugkata.run.runner import Run
+from bugkata.source.hidden import undisguised
 from bugkata.suite.gather import walk
 from bugkata.suite.staging import is_test_file
 from bugkata.support import files
@@ -35,7 +34,7 @@ class Draft:
 
     kata: Kata
     solution_names: list[str]
-    referee: Referee
+    baseline: Baseline
     tried: list[Tried]
     left_out: list[str]
     """The tests that pass, but that no learner's suite could be like."""
@@ -74,13 +73,13 @@ def make(
         except Unusable as complaint:
             raise Problem(f"{name} {complaint}.") from None
     try:
-        referee, left_out = _with_valid_tests(Referee(pool, kata), solution.name, sources)
+        kata, baseline, left_out = _with_valid_tests(pool, kata, solution.name, sources)
     except Ungradable as error:
         raise Problem(f"{suite}: {error}") from None
-    _require_calls(referee, solution.name)
-    tried = try_mutants(referee, announce("Mutants"))
+    _require_calls(baseline, kata, solution.name)
+    tried = try_mutants(pool, kata, announce("Mutants"))
     announce("Choosing the bugs")
-    if not (bugs := choosing.known_bugs(referee.kata, tried)):
+    if not (bugs := choosing.known_bugs(kata, tried)):
         killed = sum(each.exposure is not None for each in tried)
         raise Problem(
             f"The tests kill {killed} of the {count(len(tried), 'mutant')} of {solution.name}, and "
@@ -91,8 +90,8 @@ def make(
     named = {each.rule for each in members(kata.fixed) if isinstance(each.nodes[-1], Function)}
     named |= {bug.rule for bug in bugs}
     rules = {rule: text for rule, text in kata.rules.items() if rule in named}
-    kata = choosing.with_inherited(pool, replace(referee.kata, rules=rules, bugs=bugs))
-    return Draft(kata, [*sources.solutions], referee, tried, left_out)
+    kata = choosing.with_inherited(pool, replace(kata, rules=rules, bugs=bugs))
+    return Draft(kata, [*sources.solutions], baseline, tried, left_out)
 
 
 def _read(solution: Path, suite: Path, correct: Path | None) -> Sources:
@@ -134,15 +133,15 @@ def _bare_kata(folder: Path, sources: Sources) -> Kata:
     )
 
 
-def _with_valid_tests(referee: Referee, name: str, sources: Sources) -> tuple[Referee, list[str]]:
+def _with_valid_tests(
+    pool: Pool, kata: Kata, name: str, sources: Sources
+) -> tuple[Kata, Baseline, list[str]]:
     """Refuse tests that fail on a solution, and leave out those that are invalid for a kata."""
-    kata, baseline = referee.kata, referee.baseline
-    if not any(test.status == "invalid" for test in listed_tests(baseline)):
-        return referee, []
-    codes = [
-        marshal.dumps(variants.compiled(kata.module, s)) for s in (kata.fixed, *kata.solutions)
-    ]
-    plain, *others = referee.runner.run([Request(code, explain=True) for code in codes])
+    baseline = baseline_of(pool, kata, stage_reference(kata))
+    if not any(test.status == "invalid" for test in baseline.listed_tests()):
+        return kata, baseline, []
+    variants = [undisguised(kata.split(source)) for source in (kata.fixed, *kata.solutions)]
+    plain, *others = baseline.runner.run([Request(each, explain=True) for each in variants])
     if failures := _failures(plain, None):
         raise Problem(f"{name} fails its own tests. Correct it or them, and try again.\n{failures}")
     for other, run in zip(sources.solutions, others, strict=True):
@@ -156,11 +155,12 @@ def _with_valid_tests(referee: Referee, name: str, sources: Sources) -> tuple[Re
     ]
     listing = writing.LEAVING_OUT.format("".join(f"    {each!r},\n" for each in left_out))
     conftest = (kata.tests.get("conftest.py", b"") + listing.encode()).lstrip()
-    referee = Referee(referee.pool, replace(kata, tests=kata.tests | {"conftest.py": conftest}))
-    for test in listed_tests(referee.baseline):
+    kata = replace(kata, tests=kata.tests | {"conftest.py": conftest})
+    baseline = baseline_of(pool, kata, stage_reference(kata))
+    for test in baseline.listed_tests():
         if test.status == "invalid":
             raise Problem(f"{test.id} is no test for a kata: mend it or take it out. {test.reason}")
-    return referee, left_out
+    return kata, baseline, left_out
 
 
 def _failures(run: Run, only_if_passed_in: Run | None) -> str:
@@ -168,8 +168,6 @@ def _failures(run: Run, only_if_passed_in: Run | None) -> str:
     found = [each for each in run.unrun.values() if each.status == "broken"]
     lines = [f"{each.id}: {each.reason}" for each in found] + [run.refusal or ""]
     for key, each in run.tests.items():
-        if "private" in each.senses:  # It failed because a kata hides what it looks at.
-            continue
         if each.status in ("failed", "stopped") and (
             key not in known or known[key].status == "passed"
         ):
@@ -179,19 +177,18 @@ def _failures(run: Run, only_if_passed_in: Run | None) -> str:
     return "\n".join([*lines[:_FAILURES_SHOWN], *more])
 
 
-def _require_calls(referee: Referee, name: str) -> None:
-    recorded, baseline = referee.recorded, referee.baseline
-    calls = [s for key in [COLLECTION, *recorded.valid] for s in recorded.recordings[key]]
+def _require_calls(baseline: Baseline, kata: Kata, name: str) -> None:
+    calls = [step for key in [COLLECTION, *baseline.valid] for step in baseline.calls(key)]
     if any("(" in step.code for step in calls):
         return
-    if reasons := [*recorded.partial.values(), *baseline.gaps.values()]:
+    if reasons := list(baseline.gaps.values()):
         raise Problem(
             f"No test's calls on {name} can be recorded. In the first, {reasons[0]}. Add tests "
             "that pass plain values and check what comes back."
         )
     raise Problem(
         f"No test that passes calls anything in {name}. Give --tests the suite that imports "
-        f"{referee.kata.module}, or --from the module that these tests import."
+        f"{kata.module}, or --from the module that these tests import."
     )
 
 

@@ -36,7 +36,7 @@ def text(draft: Draft, folder: Path, gaps: Sequence[tuple[str, str]], gap_file: 
 
 
 def _notes(draft: Draft) -> Iterator[str]:
-    kata, recorded = draft.kata, draft.referee.recorded
+    kata = draft.kata
     if not kata.solutions:
         yield (
             "There is no other solution, so a learner's test that relies on a quirk of yours, such "
@@ -53,12 +53,6 @@ def _notes(draft: Draft) -> Iterator[str]:
         yield (
             f"tests/conftest.py leaves out {some(draft.left_out)}. A test in a kata may not use a "
             "private name, or vary from run to run."
-        )
-    if recorded.partial:
-        names = [recorded.valid[key] for key in recorded.partial]
-        yield (
-            f"`check` cannot put all the calls of {some(names)} to a learner's module, so it may "
-            f"pass one that fails there. In the first, {next(iter(recorded.partial.values()))}."
         )
     if kata.given:
         yield f"Learners are given the files that the solution imports: {some([*kata.given])}."

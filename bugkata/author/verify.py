@@ -1,13 +1,14 @@
 """Proving a kata fair."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache, partial
 
-from bugkata.author.examining import ask, results
-from bugkata.calls.comparer import Finding
-from bugkata.grade.board import Board, Unusable, stage_source
+from bugkata.grade.board import Unusable, stage_source
+from bugkata.grade.examiner import examiner_for
 from bugkata.grade.grading import Grade, grade
-from bugkata.grade.referee import Referee, stage_reference
+from bugkata.grade.subjects import stage_reference
+from bugkata.grade.witnesses import objections
 from bugkata.isolate.pool import Pool
 from bugkata.kata import mutants
 from bugkata.kata.bugs import Bug, mended
@@ -27,14 +28,17 @@ def verify(pool: Pool, kata: Kata) -> Iterator[tuple[str, list[str]]]:
     except Problem as problem:
         yield "the corrected module and scenarios.py run", [str(problem)]
         return
-    checks = {
+    graded = cache(partial(_grade_reference, pool, kata))
+    checks: dict[str, Callable[[Pool, Kata], Iterator[str]]] = {
         "every rule is specified" + " and has a bug" * bool(kata.scenarios): _rules,
         **(
             {"the correct solutions agree": _solutions} if kata.solutions and kata.scenarios else {}
         ),
-        f"each of {len(kata.bugs)} bugs has a true witness, and no two behave alike": _bugs,
+        f"each of {len(kata.bugs)} bugs has a true witness, and no two behave alike": partial(
+            _bugs, graded
+        ),
         f"the buggy module has exactly its {len(kata.inherited)} listed defects": _defects,
-        "the suite is valid and catches every bug": _suite,
+        "the suite is valid and catches every bug": partial(_suite, graded),
     }
     for claim, check in checks.items():
         try:
@@ -60,62 +64,107 @@ def _solutions(pool: Pool, kata: Kata) -> Iterator[str]:
             yield f"{path.name} in solutions/ differs from the corrected module. {fault}"
 
 
-def _bugs(pool: Pool, kata: Kata) -> Iterator[str]:
+def _grade_reference(pool: Pool, kata: Kata) -> Grade:
+    """Grade the kata's own suite, with the mutants that the scenarios call equivalent."""
+    made = mutants.load(kata, pool) if kata.scenarios else []
+    return grade(pool, kata, stage_reference(kata), [each for each in made if not each["finding"]])
+
+
+def _bugs(graded: Callable[[], Grade], pool: Pool, kata: Kata) -> Iterator[str]:
     for bug in kata.bugs:
         try:
-            compile(bug.source, "bug", "exec")
+            for text in kata.split(bug.source).values():
+                compile(text, "bug", "exec")
         except SyntaxError as error:
             field = "new" if bug.edit else "source"
             raise Problem(
                 f"{bug.place}: the field '{field}' gives a syntax error: {error.msg}."
             ) from None
-    witnesses, correct = [bug.witness for bug in kata.bugs], [kata.fixed, *kata.solutions]
-    table = results(pool, kata, [*correct, *(b.source for b in kata.bugs)], witnesses)
-    rows = table[len(correct) :]
-    for number, bug in enumerate(kata.bugs):
-        if not all(row[number] for row in table[: len(correct)]):
-            yield f"{bug.place}: the field 'witness' fails on a correct solution. Correct it."
-        elif rows[number][number]:
-            [found] = ask(pool, kata, "proposal", str, [bug.source])
+    correct = [kata.fixed, *kata.solutions]
+    found = _objections(
+        pool, kata, [(s, b.witness) for b in kata.bugs for s in [*correct, b.source]]
+    )
+    for bug in kata.bugs:
+        if why := next(filter(None, (found[source, bug.witness] for source in correct)), None):
+            yield f"{bug.place}: the field 'witness' fails on correct code. Correct it.\n{why}"
+        elif not found[bug.source, bug.witness]:
+            proposed = _proposal(pool, kata, bug)
             calls = "scenario" if kata.scenarios else "call of the suite"
-            offer = f"This one would do:\n{found}" if found else f"No {calls} shows it: write one."
+            offer = (
+                f"This one would do:\n{proposed}"
+                if proposed
+                else f"No {calls} shows it: write one."
+            )
             yield f"{bug.place}: the field 'witness' does not fail on the bug. {offer}"
-    # Only bugs that no witness tells apart need the long comparison.
-    close = [(bug, row) for bug, row in zip(kata.bugs, rows, strict=True) if rows.count(row) > 1]
-    behaviours = ask(pool, kata, "behaviour", int, [bug.source for bug, _ in close])
-    first: dict[str, Bug] = {}
-    for (bug, row), behaviour in zip(close, behaviours, strict=True):
-        if (twin := first.setdefault(f"{row} {behaviour}", bug)) is not bug:
-            yield f"{bug.place} behaves just like {twin.id}. Remove one, or make them differ."
+    yield from _twins(pool, kata, graded())
+
+
+def _objections(
+    pool: Pool, kata: Kata, pairs: list[tuple[str, str]]
+) -> dict[tuple[str, str], str | None]:
+    distinct = list(dict.fromkeys(pairs))
+    return dict(zip(distinct, objections(pool, kata, distinct), strict=True))
+
+
+def _proposal(pool: Pool, kata: Kata, bug: Bug) -> str:
+    """Find a witness that passes on every correct solution and fails on a bug."""
+    try:
+        findings = examiner_for(kata).findings(pool, stage_source(bug.source, kata))
+    except Unusable:
+        return ""
+    for witness in filter(None, (each["witness"] for each in findings)):
+        sources = [bug.source, kata.fixed, *kata.solutions]
+        on_bug, *on_correct = objections(pool, kata, [(source, witness) for source in sources])
+        if on_bug and not any(on_correct):
+            return witness
+    return ""
+
+
+def _twins(pool: Pool, kata: Kata, graded: Grade) -> Iterator[str]:
+    """Only bugs that no test and no witness tells apart need the long comparison."""
+    groups: dict[tuple[str, ...], list[Bug]] = {}
+    for each in graded.bugs:
+        groups.setdefault(tuple(each.caught_by), []).append(each.bug)
+    alike = [bugs for bugs in groups.values() if len(bugs) > 1]
+    found = _objections(pool, kata, [(a.source, b.witness) for g in alike for a in g for b in g])
+    examiner = examiner_for(kata)
+    for bugs in alike:
+        rows = [[bool(found[bug.source, other.witness]) for other in bugs] for bug in bugs]
+        first: dict[str, Bug] = {}
+        for bug, row in zip(bugs, rows, strict=True):
+            if rows.count(row) > 1:
+                try:
+                    marks = examiner.behaviour(pool, stage_source(bug.source, kata)).marks
+                except Unusable:
+                    continue
+                if (twin := first.setdefault(f"{row} {marks}", bug)) is not bug:
+                    advice = "Remove one, or make them differ."
+                    yield f"{bug.place} behaves just like {twin.id}. {advice}"
 
 
 def _defects(pool: Pool, kata: Kata) -> Iterator[str]:
     defects = kata.inherited
-    alone = [[each for each in defects if each is d or each.id in d.needs] for d in defects]
-    others = [[each for each in defects if each is not d] for d in defects]
-    sources = [mended(kata.buggy, chosen) for chosen in [*alone, *others, defects, []]]
-    table = results(pool, kata, [*sources, kata.fixed, *kata.solutions], [d.probe for d in defects])
-    for number, defect in enumerate(defects):
-        passes = [row[number] for row in table]
-        if defect.mend and not passes[number]:
+    correct, cases = [kata.fixed, *kata.solutions], []
+    for defect in defects:
+        alone = mended(kata.buggy, [d for d in defects if d is defect or d.id in defect.needs])
+        others = mended(kata.buggy, [each for each in defects if each is not defect])
+        cases.append((defect, alone, others))
+    pairs = [(s, defect.probe) for defect, *own in cases for s in [*own, kata.buggy, *correct]]
+    found = _objections(pool, kata, pairs)
+    for defect, alone, others in cases:
+        if defect.mend and found[alone, defect.probe]:
             yield f"{defect.place}: its probe fails with its mend applied. List what it 'needs'."
-        if passes[len(defects) + number] or passes[len(sources) - 1]:
+        if not (found[others, defect.probe] and found[kata.buggy, defect.probe]):
             yield f"{defect.place}: its probe passes without its mend. Make the probe sharper."
-        if not all(passes[len(sources) :]):
+        if any(found[source, defect.probe] for source in correct):
             yield f"{defect.place}: its probe fails on a correct solution. Correct it."
     can_be_mended = defects and all(defect.mend for defect in defects)
-    if can_be_mended and (fault := _faults(pool, kata, [sources[-2]])[0]):
+    if can_be_mended and (fault := _faults(pool, kata, [mended(kata.buggy, defects)])[0]):
         yield f"With every mend applied, the buggy module is still wrong. {fault}"
 
 
-def _suite(pool: Pool, kata: Kata) -> Iterator[str]:
-    unproven = Finding(rule="", witness="", message="", symptom=None)
-    equivalent: list[mutants.Mutant] = [
-        {**mutant, "finding": unproven}
-        for mutant in (mutants.load(kata, pool) if kata.scenarios else ())
-        if not mutant["finding"]
-    ]
-    result = grade(pool, kata, stage_reference(kata), equivalent)
+def _suite(graded: Callable[[], Grade], pool: Pool, kata: Kata) -> Iterator[str]:
+    result = graded()
     yield from _invalid_tests(result)
     missed = [each for each in result.bugs if not each.caught_by]
     if kata.private_suite:
@@ -127,13 +176,12 @@ def _suite(pool: Pool, kata: Kata) -> Iterator[str]:
     for each in missed:
         place = "tests/ in the folder of your bugs" if each.bug.private else kata.suite
         yield f"{each.bug.place} escapes the suite ({each.miss}). Add a test to {place}."
-    for mutant in equivalent:
-        if mutant not in result.survivors:
-            line = SourceMap(kata.fixed).first_line(mutant["source"])
-            yield (
-                f"The suite notices this change to line {line} of the corrected module, and "
-                f"scenarios.py does not. Add a scenario.\n{diff(kata.fixed, mutant['source'])}"
-            )
+    for mutant in result.not_equivalent:
+        line = SourceMap(kata.fixed).first_line(mutant["source"])
+        yield (
+            f"The suite notices this change to line {line} of the correct code, and "
+            f"scenarios.py does not. Add a scenario.\n{diff(kata.fixed, mutant['source'])}"
+        )
 
 
 def _invalid_tests(result: Grade, where: str = "") -> Iterator[str]:
@@ -144,13 +192,11 @@ def _invalid_tests(result: Grade, where: str = "") -> Iterator[str]:
 
 def _faults(pool: Pool, kata: Kata, sources: list[str]) -> list[str]:
     """Tell the first way in which each module is wrong, or give ""."""
-    found: list[Finding | None] = []
-    if kata.scenarios:
-        found = ask(pool, kata, "first_finding", Finding | None, sources)  # type: ignore[arg-type]
-    for source in () if kata.scenarios else sources:
+    examiner, faults = examiner_for(kata), []
+    for source in sources:
         try:
-            failures = Referee(pool, kata).failures(Board(pool, stage_source(source, kata)))
-            found.append(failures[0].finding if failures else None)
+            found = examiner.findings(pool, stage_source(source, kata))
+            faults.append(f"{found[0]['message']}\n{found[0]['witness']}" if found else "")
         except Unusable as complaint:
-            found.append(Finding(rule="", witness="", message=f"It {complaint}.", symptom=None))
-    return [f"{each['message']}\n{each['witness']}" if each else "" for each in found]
+            faults.append(f"It {complaint}.")
+    return faults

@@ -1,7 +1,6 @@
 """Making recorded calls on a module: any module, without the test that first made them."""
 
 import builtins
-import gc
 import marshal
 import math
 import re
@@ -14,7 +13,7 @@ from typing import Any
 
 from bugkata.calls.foreign import LIBRARY
 from bugkata.calls.steps import HANG, Answer, Raised, Reply, Step
-from bugkata.calls.values import PLAIN, Names, Unrecordable
+from bugkata.calls.values import PLAIN, Names
 from bugkata.isolate.alarm import Alarm
 from bugkata.support import limits
 
@@ -44,17 +43,17 @@ def load(name: str, code: CodeType) -> ModuleType:
 
 
 @lru_cache(maxsize=100_000)
-def _compiled(code: str, watched: bool) -> tuple[str, CodeType, bool]:
-    """Give the name that a line assigns to, its code, and whether its lists go unwatched."""
+def _compiled(code: str, watched: bool) -> tuple[str, CodeType]:
+    """Give the name that a line assigns to, and its code."""
     found = _ASSIGNMENT.match(code)
     target, expression = (found[1], code[found.end() :]) if found else ("", code)
     has_lists = watched and re.search(r"[(= ][\[{]|set\(", expression) is not None
     if has_lists and (call := _CALL.fullmatch(expression)):
-        expression, has_lists = f"__watch__({call[1]}){call[2]}", False
+        expression = f"__watch__({call[1]}){call[2]}"
     try:
-        return target, compile(expression, "<call>", "eval"), has_lists
+        return target, compile(expression, "<call>", "eval")
     except SyntaxError:
-        return "", compile(code, "<call>", "exec"), has_lists
+        return "", compile(code, "<call>", "exec")
 
 
 @cache
@@ -63,22 +62,20 @@ def _all_at_once(readings: str) -> CodeType:
 
 
 class Player:
-    def __init__(self, module: ModuleType, exact: bool = False) -> None:
-        """An `exact` player also looks for what an answer cannot tell, and sets `doubt`."""
-        self.module, self.names, self._exact = module, Names(module), exact
+    def __init__(self, module: ModuleType, watches_arguments: bool = False) -> None:
+        """A player that `watches_arguments` notes what each call does to the lists it is given."""
+        self.module, self.names, self._watches = module, Names(module), watches_arguments
         extras = {"nan": math.nan, "inf": math.inf, "__watch__": self._watch}
         self._outer: dict[str, Any] = {**vars(builtins), **extras, **vars(module)}
         self._outer |= {name: LIBRARY[name] for name in LIBRARY.keys() - self.names.defined}
         self.scope: dict[str, Any] = {"__builtins__": self._outer}
-        self.doubt = False
-        """The module has kept an argument, shared a result, or given what cannot be written."""
         self.changed: tuple[tuple[str, str], ...] = ()
         self._kept: list[tuple[object, str]] = []
 
     def next_test(self, number: int) -> None:
         """Start on the calls of a test, which may use the objects of those before it."""
         self._outer[f"test{self.names.test}"] = SimpleNamespace(**self.scope)
-        self.scope, self.names.test, self.doubt = {"__builtins__": self._outer}, number, False
+        self.scope, self.names.test = {"__builtins__": self._outer}, number
         self._kept = []
 
     def has_spoiled_a_list(self) -> bool:
@@ -107,25 +104,19 @@ class Player:
 
     def play(self, code: str) -> Answer:
         """Run one line. Only within `timed` is a hang stopped."""
-        target, compiled, unwatched = _compiled(code, self._exact)
+        target, compiled = _compiled(code, self._watches)
         self.changed = ()
-        self.doubt |= unwatched
         try:
             value = eval(compiled, self.scope)
         except (Exception, SystemExit) as error:
             return self.names.raised(error)
         except Hang as hang:
             return self._hung(hang)
-        if type(value) in _SHORT:
-            if target:
-                self.scope[target] = value
-            return repr(value) if type(value) is not int or -_BIG < value < _BIG else hex(value)
-        box = [value]
-        del value
-        answer = self._answer(box, target)  # It counts the holders, so the variable comes after.
         if target:
-            self.scope[target] = box[0]
-        return answer
+            self.scope[target] = value
+        if type(value) in _SHORT:
+            return repr(value) if type(value) is not int or -_BIG < value < _BIG else hex(value)
+        return self._answer(value, target)
 
     def read(self, readings: str) -> tuple[Answer, ...]:
         """Evaluate expressions that change nothing, in one go if all is plain."""
@@ -139,16 +130,10 @@ class Player:
             pass
         return tuple(map(self.play, readings.split("\n")))
 
-    def _answer(self, box: list[object], target: str) -> str:
-        names = self.names
-        self.doubt |= self._exact and type(box[0]) not in names.followed and _holds_shared(box)
-        try:
-            return names.write(box[0], target or "_")
-        except Unrecordable:
-            self.doubt = True
-            return names.loosely(box[0])
-        finally:
-            names.given.clear()
+    def _answer(self, value: object, target: str) -> str:
+        answer = self.names.loosely(value, target or "_")
+        self.names.given.clear()
+        return answer
 
     def _hung(self, hang: Hang) -> Raised:
         self._timer.rang = True
@@ -172,7 +157,6 @@ class Player:
                 raise
             finally:
                 if holders != list(map(sys.getrefcount, given)):
-                    self.doubt = True
                     self._kept += zip(given, map(self.names.loosely, given), strict=True)
                 if not frozen or frozen != _frozen(given):
                     before = before or list(map(self.names.loosely, marshal.loads(frozen)))
@@ -219,18 +203,3 @@ def _frozen(values: list[object]) -> bytes:
         return marshal.dumps(values, 2)
     except ValueError:
         return b""
-
-
-def _holds_shared(holder: object, is_shared: bool = False, depth: int = 0) -> bool:
-    """Tell whether a container holds a list, set or dict that something else holds too."""
-    parts = gc.get_referents(holder)
-    for number in range(len(parts)):
-        is_mutable = type(parts[number]) in _MUTABLE
-        if is_mutable or issubclass(type(parts[number]), tuple):
-            # The three are the holder, `parts` and the argument of getrefcount.
-            shared = is_shared or sys.getrefcount(parts[number]) > 3
-            if (shared and is_mutable) or depth > 50:
-                return True
-            if _holds_shared(parts[number], shared, depth + 1):
-                return True
-    return False

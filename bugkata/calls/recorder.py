@@ -1,22 +1,20 @@
 """Recording the calls that tests make on a module, by wrapping its functions in place.
 
-What cannot be written down exactly leaves a gap, and a test with a gap is never skipped.
+A recording explains a verdict, and never decides one. What cannot be written down leaves a gap.
 """
 
-import copyreg
 import functools
 import inspect
 import re
 import sys
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Container, Generator
 from threading import get_ident
 from types import FunctionType, GeneratorType, ModuleType
 from typing import Any
 
 from msgspec.structs import replace
 
-from bugkata.calls.snapshot import Snapshot
-from bugkata.calls.steps import Answer, Step
+from bugkata.calls.steps import ANY, Answer, Step
 from bugkata.calls.values import PLAIN, Names, Unrecordable
 from bugkata.support import limits
 
@@ -25,20 +23,16 @@ Writer = Callable[[tuple[Any, ...], dict[str, Any]], str]
 
 _NUMBERS = frozenset({int, bool, float, type(None)})
 _CACHED = type(functools.cache(len))
-_STRAY = "it runs the module's code other than by a plain call"
+_UNRECORDED = "it runs the module's code other than by a plain call"
 _AS_A_WHOLE = {"__dict__", "__reduce__", "__reduce_ex__", "__getstate__", "__dir__", "__sizeof__"}
 
 
-class TooManyCalls(BaseException):
-    """A test has used up its calls. It is not an Exception, so that few tests swallow it."""
-
-
 class Recorder:
-    def __init__(self, vet: Callable[[str], None] = lambda _: None, hidden: str = "(?!)") -> None:
-        """`vet` may refuse to let an attribute be read. Names that match `hidden` are private."""
-        self._vet, self._hidden = vet, re.compile(hidden).fullmatch
-        self.writing = True
-        """If not, calls are only counted."""
+    def __init__(
+        self, private: Container[str] = (), on_private: Callable[[int], None] = lambda _: None
+    ) -> None:
+        """`on_private` is told how far up the stack the code lies that reads a private name."""
+        self._private, self._on_private = private, on_private
         self.busy = False
         """The module's own code is running, or the recorder's."""
         self.has_run: Callable[[], bool] | None = None
@@ -46,42 +40,39 @@ class Recorder:
         self.steps: list[Step] = []
         self.gap = ""
         """Why the steps are not all that the test did with the module."""
-        self.calls, self.most_calls, self.most_steps = 0, sys.maxsize, sys.maxsize
         self.names = Names(ModuleType(""))
-        self.state = Snapshot(())
         self._taken: set[str] = set()
         self._numbers: dict[str, int] = {}
         self._calls_left, self._characters_left = limits.RECORDED_CALLS, limits.RECORDED_CHARACTERS
         self._thread = get_ident()
 
     def attach(self, module: ModuleType) -> None:
-        """Start to record the calls on a module that has just been loaded."""
+        """Start to record the calls on a module that has just been imported."""
         for name in self._wrappable(module):
             if vars(module)[name].__module__ == module.__name__:
                 setattr(module, name, self._wrap(vars(module)[name], self._function(name)))
         for name, value in list(vars(module).items()):
             is_cached = type(value) is _CACHED and value.__module__ == module.__name__
-            if is_cached and not self._hidden(name):
+            if is_cached and name not in self._private:
                 setattr(module, name, self._wrap_cached(value, name))
-        test, self.names = self.names.test, Names(module)
-        self.names.test, self._taken = test, set(vars(module))
+        known = set(self.names.classes)
+        self.names.add(module)
+        self._taken.update(vars(module))
         for kind, name in self.names.classes.items():
-            self._attach_class(kind, name)
-        self.state = Snapshot({module.__name__})
-        self.state.add([module])
-        sys.setrecursionlimit(2 * sys.getrecursionlimit())  # Each wrapper takes a frame.
+            if kind not in known:
+                self._attach_class(kind, name)
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), 2000))  # Each wrapper takes a frame.
 
     def next_test(self) -> None:
-        self.steps, self.gap, self.calls, self._numbers = [], "", 0, {}
+        self.steps, self.gap, self._numbers = [], "", {}
         self.names.test += 1
-        self.names.shared = False
 
     def leave_gap(self, why: str) -> None:
         self.gap = self.gap or why
 
-    def check_for_strays(self) -> None:
+    def notice_unrecorded_code(self) -> None:
         if self.has_run and self.has_run():
-            self.leave_gap(_STRAY)
+            self.leave_gap(_UNRECORDED)
 
     def _wrappable(self, holder: object) -> list[str]:
         """List the functions that nothing else refers to, so that none can tell it was replaced."""
@@ -91,26 +82,18 @@ class Recorder:
             for name in list(space)
             if type(space[name]) in (FunctionType, staticmethod, classmethod)
             and sys.getrefcount(space[name]) == 2
-            and not (self._hidden(name) or inspect.iscoroutinefunction(space[name]))
+            and name not in self._private
             and name not in ("__new__", "__getattr__", "__getattribute__", "__init_subclass__")
             and not name.startswith("__annotate")
         ]
 
     def _wrap_cached(self, function: Any, name: str) -> Callable[..., Any]:
-        """Record a function that functools caches. No answer tells what is in its cache."""
-
-        def use_cache(method: Callable[[], object]) -> object:
-            if not self.busy:
-                self.leave_gap("it uses a function's cache")
-            return method()
-
         wrapper = self._wrap(function, self._function(name))
-        for method in ("cache_info", "cache_clear"):
-            setattr(wrapper, method, functools.partial(use_cache, getattr(function, method)))
+        for method in ("cache_info", "cache_clear", "cache_parameters"):
+            setattr(wrapper, method, getattr(function, method))
         return wrapper
 
     def _attach_class(self, kind: type, title: str) -> None:
-        copyreg._slotnames(kind)  # type: ignore[attr-defined]  # Or a copy would change the class.
         for name in self._wrappable(kind):
             member = vars(kind)[name]
             if type(member) is FunctionType:
@@ -133,7 +116,7 @@ class Recorder:
             for name in dir(kind)
             if type(inspect.getattr_static(kind, name, 0))
             in (FunctionType, staticmethod, classmethod)
-            and not self._hidden(name)
+            and name not in self._private
         }
         plain_get = getattr(kind.__getattribute__, "__wrapped__", kind.__getattribute__)
 
@@ -141,7 +124,9 @@ class Recorder:
         def get(instance: object, name: str) -> Any:
             if self.busy or name in methods:
                 return plain_get(instance, name)
-            self._vet(name)
+            is_mangled = name.startswith(f"_{kind.__name__}__")
+            if name in self._private or is_mangled or (name == "__dict__" and _asks_for_vars()):
+                self._on_private(1)
             if name in _AS_A_WHOLE:
                 self.leave_gap("it copies an object, or looks at it as a whole")
             if name.startswith("__") or not name.isidentifier():
@@ -163,7 +148,11 @@ class Recorder:
                 return function(*args, **keywords)
             return self._call(function, write, args, keywords)
 
-        return call
+        @functools.wraps(function)
+        async def call_and_wait(*args: Any, **keywords: Any) -> Any:
+            return await call(*args, **keywords)
+
+        return call_and_wait if inspect.iscoroutinefunction(function) else call
 
     def _call(
         self, function: Callable[..., Any], write: Writer, args: tuple[Any, ...], keywords: Any
@@ -171,29 +160,22 @@ class Recorder:
         if get_ident() != self._thread:
             self.leave_gap("it calls the module from another thread")
             return function(*args, **keywords)
-        self.calls += 1
-        if self.calls > self.most_calls:
-            raise TooManyCalls
-        self.busy, has_run = True, self.has_run
+        self.notice_unrecorded_code()
+        self.busy = True
         try:
-            if has_run and has_run():
-                self.leave_gap(_STRAY)
-            if self.writing:
-                if self._calls_left > 0 < self._characters_left and self.calls <= self.most_steps:
-                    return self._recorded(function, write, args, keywords)
-                self.gap = self.gap or "the suite makes more calls than a recording holds"
+            if self._calls_left > 0 and self._characters_left > 0:
+                return self._recorded(function, write, args, keywords)
+            self.leave_gap("the suite makes more calls than a recording holds")
             return function(*args, **keywords)
         finally:
             self.busy = False
-            if has_run:
-                has_run()
+            if self.has_run:
+                self.has_run()
 
     def _recorded(
         self, function: Callable[..., Any], write: Writer, args: tuple[Any, ...], keywords: Any
     ) -> Any:
         names, code, given = self.names, "...", []
-        if self.state.changed():
-            self.leave_gap("the module's own variables were changed")
         names.given.clear()
         try:
             code = write(args, keywords)
@@ -206,7 +188,7 @@ class Recorder:
             self.leave_gap(f"it passes the module a value that cannot be written: {error}")
         try:
             result = function(*args, **keywords)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             self._add(code, names.raised(error))
             raise
         except BaseException:
@@ -228,6 +210,9 @@ class Recorder:
         if code.startswith("= "):  # A constructor, whose object is its first argument.
             name = self._new_name(args[0])
             self._add(f"{name} {code}", names.write(args[0], name))
+            return result
+        if inspect.iscoroutine(result) or inspect.isasyncgen(result):
+            self._add(code, ANY)
             return result
         known = len(names.known)
         name = "" if type(result) in PLAIN or id(result) in names.known else self._new_name(result)
@@ -311,6 +296,12 @@ class Recorder:
             name = self._new_name(instance)  # Its class has no constructor that we could have seen.
             self._add(f"{name} = {names.classes[kind]}()", names.write(instance, name))
         return names.write(instance)
+
+
+def _asks_for_vars() -> bool:
+    """Tell whether the code that reads a `__dict__` names it. pickle and dir() have no frames."""
+    code = sys._getframe(2).f_code
+    return not {"vars", "__dict__"}.isdisjoint([*code.co_names, *map(str, code.co_consts)])
 
 
 def _follow(

@@ -42,9 +42,6 @@ class Step(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """Each list, set or dict that the call was given and changed, before and after."""
 
 
-Cues = dict[tuple[str, int], Step]
-"""Another module's answers, by a call's code and the number of times that it was made before."""
-
 Reply = tuple[Answer, tuple[Answer, ...]]
 """Another module's answer to a step, and its state."""
 

@@ -2,7 +2,7 @@
 
 import enum
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from types import FunctionType, GeneratorType, ModuleType
 from typing import Any
 
@@ -14,6 +14,7 @@ PLAIN = frozenset({int, bool, str, float, bytes, type(None), range})
 """The types whose repr() is all that there is to know of a value."""
 
 _BASES = (bool, int, float, str, bytes, list, tuple, dict, set, frozenset)
+_PARTS = "__flattened_modules__"
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
 
@@ -31,27 +32,41 @@ def can_follow(kind: type) -> bool:
     )
 
 
+def flattened(modules: Sequence[ModuleType]) -> ModuleType:
+    """Give one module with the names of several, as a recording uses them. The first one wins."""
+    if len(modules) == 1:
+        return modules[0]
+    whole = ModuleType(modules[0].__name__)
+    for module in reversed(modules):
+        vars(whole).update(vars(module))
+    vars(whole)[_PARTS] = [module.__name__ for module in modules]
+    return whole
+
+
 class Names:
     """Which object is which. Recording and replay name objects in the same way."""
 
     def __init__(self, module: ModuleType) -> None:
-        own = {
-            name: value
-            for name, value in vars(module).items()
-            if isinstance(value, type | FunctionType) and value.__module__ == module.__name__
-        }
-        self.defined = own.keys()
-        self._callbacks: dict[object, int] = {}
-        """The test in which each function was last passed to the module."""
-        self._globals = {id(value): name for name, value in own.items()}
-        self.classes = {value: name for name, value in own.items() if isinstance(value, type)}
-        self.followed = {kind for kind in self.classes if can_follow(kind)} | {GeneratorType}
+        self.defined: set[str] = set()
+        self.classes: dict[type, str] = {}
+        self.followed: set[type] = {GeneratorType}
+        self._globals: dict[int, str] = {}
+        self.add(module)
         self.test = 0
-        self.shared = False
-        """An object has been used in a later test than the one that made it."""
         self.known: dict[int, tuple[str, int, object]] = {}
         self.given: list[object] = []
         """The lists, sets and dicts that have been written since this was last emptied."""
+
+    def add(self, module: ModuleType) -> None:
+        """Learn the names of a module's own functions and classes."""
+        homes = vars(module).get(_PARTS, [module.__name__])
+        for name, value in vars(module).items():
+            if isinstance(value, type | FunctionType) and value.__module__ in homes:
+                self.defined.add(name)
+                self._globals[id(value)] = name
+                if isinstance(value, type):
+                    self.classes[value] = name
+        self.followed.update(filter(can_follow, self.classes))
 
     def write(self, value: Any, place: str | None = None) -> str:
         """Write a value. A new object in it is named by its `place`, which an argument lacks."""
@@ -100,7 +115,6 @@ class Names:
     def _compound(self, value: Any, kind: type, place: str | None) -> str:
         if known := self.known.get(id(value)):
             name, test, _ = known
-            self.shared |= test != self.test
             return name if test == self.test else f"test{test}.{name}"
         if kind in self.followed and place:
             self.adopt(value, place)
@@ -135,17 +149,10 @@ class Names:
             return str(getattr(value, "__name__", value))
         text = foreign.value_text(value)
         if kind is FunctionType and not place:
-            text = self._callback(value)
+            text = foreign.callback_text(value)
         if text and foreign.names_in(text).isdisjoint(self.defined):
             return text
         raise Unrecordable(kind.__name__)
-
-    def _callback(self, function: FunctionType) -> str | None:
-        """Text makes a new function each time, which an object that kept the first could tell."""
-        last, self._callbacks[function] = self._callbacks.get(function), self.test
-        has_object = last == self.test and any(each[1] == last for each in self.known.values())
-        may_be_kept = has_object or (self.shared and last is not None)
-        return None if may_be_kept else foreign.callback_text(function)
 
     def _items(self, values: Iterable[Any], place: str | None) -> str:
         if PLAIN.issuperset(map(type, values)):

@@ -1,1 +1,1 @@
-"""Reading a grade off the table of outcomes by test and module."""
+"""The pipeline put to work on a kata: grading a suite, and checking a learner's code."""

@@ -11,14 +11,14 @@ from types import CodeType, ModuleType
 from typing import NamedTuple
 
 from bugkata.calls.comparer import in_process
-from bugkata.calls.puppet import responses
-from bugkata.calls.steps import Reply, Step, hangs
+from bugkata.calls.steps import Reply, Step
 from bugkata.isolate.journal import Attempt, Journal
 from bugkata.isolate.pool import Pool, Service
 from bugkata.isolate.scratch import Scratch
 from bugkata.isolate.supervisor import supervise
 from bugkata.kata.manifest import Kata, data_root
-from bugkata.run.senses import NoInput, Senses
+from bugkata.run.side_effects import SideEffects
+from bugkata.run.surroundings import NoInput
 from bugkata.suite.gather import read_folder
 from bugkata.support import cache as stored
 from bugkata.support import limits
@@ -47,11 +47,7 @@ class Questions(NamedTuple):
     batch: int
 
 
-class Replay(NamedTuple):
-    tests: list[list[str]]
-
-
-Task = Inspection | Questions | Replay
+Task = Inspection | Questions
 
 
 class Unusable(Exception):
@@ -79,17 +75,6 @@ class Board:
         if len(replies) < len(asked):  # It may stop only at a hang, which no reply agrees with.
             yield []
 
-    def replay(self, tests: list[list[str]]) -> list[list[Step]]:
-        """Make the calls of a suite's collection and of each test, up to the first that hangs."""
-        [attempt] = self._pool.serve(self._service, [Replay(tests)])
-        replies = attempt.events(list[Step])
-        if attempt.stop:
-            raise Unusable(attempt.stop.text)
-        is_whole = [*map(len, replies)] == [*map(len, tests)]
-        if not (is_whole or any(hangs(steps[-1].answer) for steps in replies[-1:] if steps)):
-            raise Unusable("ends before it has answered every call")
-        return replies
-
 
 def stage_board(path: Path, kata: Kata) -> StagedBoard:
     root = path.parent
@@ -108,10 +93,10 @@ def stage_board(path: Path, kata: Kata) -> StagedBoard:
 
 
 def stage_source(source: str, kata: Kata) -> StagedBoard:
-    """Stage a module that has no folder of its own."""
+    """Stage a version of the code that has no folder of its own."""
     name, answers = f"{kata.module}.py", [*kata.answers, stored.folder().resolve()]
     files = {file: text.encode(errors="replace") for file, text in kata.given.items()}
-    files[name] = source.encode(errors="replace")
+    files |= {file: text.encode(errors="replace") for file, text in kata.split(source).items()}
     return StagedBoard(files, name, kata.module, [f"{answer}{os.sep}" for answer in answers])
 
 
@@ -133,13 +118,9 @@ def respond(journal: Journal, work: tuple[StagedBoard, Path, Task]) -> None:
     importer = _Importer(board, root)
     sys.stdin, sys.dont_write_bytecode = NoInput(), True
     random.seed(0)
-    Senses(root, board.forbidden, board.module).install()
+    SideEffects(root, board.forbidden, [board.module]).install()
     if isinstance(task, Inspection):
         journal.add(_inspect(importer, task))
-        return
-    if isinstance(task, Replay):
-        for steps in responses(importer.load(), task.tests, journal.begin):
-            journal.add(steps)
         return
     scenarios = [[Step(code, "", readings) for code, readings in each] for each in task.scenarios]
     candidate = in_process(importer.load, lambda: journal.begin(limits.TEST_SECONDS))

@@ -8,10 +8,9 @@ import msgspec
 
 from bugkata.calls import excerpts
 from bugkata.calls.given import provide
-from bugkata.calls.player import load
-from bugkata.calls.puppet import responses
+from bugkata.calls.player import Player, load
 from bugkata.calls.scenarios import Reference, called, compiled
-from bugkata.calls.steps import Answer, Raised, Step, agrees, digest, hangs
+from bugkata.calls.steps import HANG, Answer, Raised, Step, agrees, digest, hangs
 from bugkata.isolate.journal import Journal
 from bugkata.kata.outline import top_names
 from bugkata.support import limits
@@ -56,6 +55,8 @@ class Exposer:
         self._evidence, self._journal = evidence, journal
         self._fixed = evidence.reference.fixed
         provide(evidence.reference.given)
+        again = self.replay(self._fixed, evidence.recordings)
+        self._evidence = evidence._replace(recordings=list(map(_alike, evidence.recordings, again)))
 
     def expose(self, suspect: Suspect) -> Exposure:
         ours, reaching = self._evidence.recordings, {0, *suspect.reaching}
@@ -79,9 +80,21 @@ class Exposer:
         return result
 
     def replay(self, source: str, recordings: list[list[Step]]) -> list[list[Step]]:
-        lines = [[step.code for step in steps] for steps in recordings]
-        seconds = limits.SCENARIO_SECONDS / 2 + max(map(len, lines)) / 2000
-        return list(responses(self._load(source), lines, self._journal.begin, seconds))
+        """Make the calls of collection and of each test, up to the first that hangs."""
+        player, found = Player(self._load(source), watches_arguments=True), []
+        for number, steps in enumerate(recordings):
+            self._journal.begin(limits.IMPORT_SECONDS)
+            player.next_test(number)
+            found.append(answered := list[Step]())
+            with player.timed(limits.SCENARIO_SECONDS / 2 + len(steps) / 2000) as timer:
+                for step in steps:
+                    answered.append(Step(step.code, Raised((HANG,), "")))
+                    answered[-1] = Step(step.code, player.play(step.code), changed=player.changed)
+                    if timer.rang:
+                        break
+            if timer.rang:
+                break
+        return found
 
     def _excerpts(self, places: list[tuple[int, int]]) -> Iterator[list[Step]]:
         recordings = self._evidence.recordings
@@ -118,6 +131,14 @@ class Exposer:
         self._journal.begin(limits.IMPORT_SECONDS)
         name = self._evidence.reference.module
         return load(name, compiled(name, source))
+
+
+def _alike(recorded: list[Step], replayed: list[Step]) -> list[Step]:
+    """Cut a test's calls short at the first that the correct code does not repeat."""
+    for number, (one, other) in enumerate(zip(recorded, replayed, strict=False)):
+        if one.code.endswith("...") or not agrees(one.answer, other.answer):
+            return replayed[:number]
+    return replayed
 
 
 def _is_crash(right: Answer, given: Answer, blatant: bool) -> bool:

@@ -13,7 +13,7 @@ from bugkata.isolate import channel, launch, supervisor
 from bugkata.isolate.journal import Attempt
 from bugkata.isolate.scratch import remove
 from bugkata.isolate.spawning import Spawner
-from bugkata.isolate.system import FORKS, native
+from bugkata.isolate.system import FORKS, native, own_folders
 from bugkata.support.problem import Problem
 
 if sys.platform == "linux":
@@ -76,6 +76,7 @@ def main(preload: str, place: str, *others: str) -> None:
             linux.adopt_orphans()
         else:
             supervisor.spawner = Spawner(folder, preload)
+        native.exit_when_closed(replies.fileno())
         _serve(tasks, replies, folder)
     except OSError:
         pass  # The command is gone.
@@ -83,6 +84,7 @@ def main(preload: str, place: str, *others: str) -> None:
         sys.excepthook(*sys.exc_info())
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        native.exit_when_closed(None)
         if supervisor.spawner:
             supervisor.spawner.close()
         elif sys.platform == "linux":
@@ -125,7 +127,7 @@ def _split(seats: list[_Seat]) -> _Seat:
         os._exit(0)
     own = seats[len(hosts)]
     os.chdir(own[0])
-    os.environ.update((native.environment if sys.flags.no_site else native.temporary)(own[0]))
+    os.environ.update((native.environment if sys.flags.no_site else own_folders)(own[0]))
     return own
 
 

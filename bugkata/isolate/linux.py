@@ -79,6 +79,7 @@ class ForkedChild:
 def detach() -> None:
     """Cut a new fork off from its parent's session and channels."""
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
     os.setsid()
     adopt_orphans()
     while private_descriptors:

@@ -11,17 +11,19 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Thread
-from typing import IO, TYPE_CHECKING, NamedTuple, Self
+from typing import IO, TYPE_CHECKING, NamedTuple, Self, TypeVar
 
 from bugkata.isolate.launch import command, libraries
 from bugkata.isolate.scratch import remove
-from bugkata.isolate.system import FORKS, SWITCH, native
+from bugkata.isolate.system import FORKS, SWITCH, native, own_folders
 from bugkata.support.problem import Problem
 
 if TYPE_CHECKING:
     from bugkata.isolate.journal import Attempt
 
-_WARM_UP = "bugkata.run.collection"
+_WARM_UP = "bugkata.run.forking"
+
+T = TypeVar("T")
 
 Wrapper = Callable[[Path], list[str]]
 Ticker = Callable[[int, int], None]
@@ -34,6 +36,11 @@ class Service(NamedTuple):
     maker: str
     """`module:Class`. The class takes the settings and the host's folder."""
     settings: object
+
+
+def caller(function: str) -> Service:
+    """Give the service that calls `module:function` with a journal and each task."""
+    return Service("bugkata.isolate.host:Caller", function)
 
 
 class MachineProblem(Problem):
@@ -78,8 +85,10 @@ class Pool:
     ) -> None:
         """Start the hosts at once. Warm ones import pytest while the command reads files.
 
-        Hosts that are `at_home` get the user's environment variables and whole import path.
+        Hosts that are `at_home` get the user's environment variables and whole import path, but
+        a home folder of their own.
         """
+        self.sandbox = sandbox
         self._hosts: list[_Host] = []
         self._processes: list[subprocess.Popen[bytes]] = []
         self._tasks, self._replies = contextlib.ExitStack(), contextlib.ExitStack()
@@ -99,7 +108,7 @@ class Pool:
         first, *others = hosts
         if at_home:
             path = [entry for entry in sys.path[1:] if entry]
-            environment = {**os.environ, **native.temporary(first.folder)}
+            environment = {**os.environ, **own_folders(first.folder)}
         else:
             path, environment = libraries(), native.environment(first.folder)
         environment |= {"PYTHONHASHSEED": "0", SWITCH: os.environ.get(SWITCH, "")}
@@ -117,7 +126,7 @@ class Pool:
                 stdout=subprocess.PIPE,
                 pass_fds=far_ends,
                 cwd=first.folder,
-                env={name: value for name, value in environment.items() if value},
+                env=environment,
                 **native.DETACHED,
             )
         finally:
@@ -135,9 +144,8 @@ class Pool:
         return self
 
     def __exit__(self, trouble: object, *_: object) -> None:
-        for process in self._processes:
-            if trouble:  # A host may be busy. An idle one ends by itself once its input is closed.
-                process.terminate()
+        if trouble:  # A host may be busy. An idle one ends by itself once its input is closed.
+            self.terminate()
         with contextlib.suppress(OSError):
             self._tasks.close()
         for process in self._processes:
@@ -146,12 +154,36 @@ class Pool:
         for host in self._hosts:
             host.clear()
 
+    def terminate(self) -> None:
+        """End the hosts in the middle of their work. The pool must still be closed."""
+        for process in self._processes:
+            process.terminate()
+
     def __len__(self) -> int:
         return len(self._hosts)
 
     def call(self, function: str, arguments: Sequence[object]) -> "list[Attempt]":
         """Call `module:function` with a journal and each argument, in supervised children."""
-        return self.serve(Service("bugkata.isolate.host:Caller", function), arguments)
+        return self.serve(caller(function), arguments)
+
+    def spread(
+        self, service: Service, shared: object, items: Sequence[object], kind: type[T]
+    ) -> list[T | None]:
+        """Deal items out to one child a host, which adds one event for each to its journal.
+
+        A child's task is `shared` and its items. An item that brings its child down gets None,
+        and a new child goes on with the rest.
+        """
+        results: list[T | None] = [None] * len(items)
+        shares = [list(range(start, len(items), len(self))) for start in range(len(self))]
+        while shares := [share for share in shares if share]:
+            tasks = [(shared, [items[number] for number in share]) for share in shares]
+            for share, attempt in zip(shares, self.serve(service, tasks), strict=True):
+                events = attempt.events(kind)
+                for number, event in zip(share, events, strict=False):
+                    results[number] = event
+                del share[: len(events) + 1]
+        return results
 
     def serve(
         self, service: Service, arguments: Sequence[object], tick: Ticker | None = None

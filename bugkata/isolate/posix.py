@@ -3,6 +3,7 @@
 import contextlib
 import mmap
 import os
+import select
 import signal
 import sys
 import tempfile
@@ -67,6 +68,22 @@ def limit_self() -> None:
     ]:
         with contextlib.suppress(ValueError, OSError):  # Already lower, or not offered.
             resource.setrlimit(kind, (most, most))
+
+
+def exit_when_closed(pipe: int | None) -> None:
+    """Exit soon after the reader of a pipe is gone, even if it was killed. None stops watching."""
+    poll = select.poll()
+
+    def look(*_: object) -> None:
+        if poll.poll(0):
+            sys.exit()
+
+    seconds = 0.0
+    if pipe is not None:
+        poll.register(pipe, select.POLLERR)
+        seconds = 0.5
+    signal.signal(signal.SIGALRM, look)
+    signal.setitimer(signal.ITIMER_REAL, seconds, seconds)
 
 
 def crash(code: int) -> str | None:

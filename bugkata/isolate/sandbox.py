@@ -65,6 +65,30 @@ def bubblewrap(secrets: Iterable[Path]) -> Wrapper:
     raise Problem(f"Learners' code runs under bubblewrap, and here {fault}.\n{remedy}\n{_WAY_OUT}")
 
 
+def read_only(needed: Iterable[Path]) -> Wrapper | None:
+    """Show the whole machine read-only, with a private /tmp. Give None without bubblewrap.
+
+    Of what lies in the real /tmp, only the folders that hold `needed` paths are shown.
+    """
+    program = shutil.which("bwrap") if sys.platform == "linux" else None
+    if not program:
+        return None
+    programs = [sys.executable, *sys.path, *os.get_exec_path()]
+    paths = [*needed, PACKAGE, *map(Path, programs)]
+    paths = [each for path in paths for each in (path.absolute(), path.resolve())]
+    tops = {str(Path(*path.parts[:3])) for path in paths if Path("/tmp") in path.parents}
+
+    def wrap(folder: Path) -> list[str]:
+        return [
+            *(program, "--ro-bind", "/", "/", "--unshare-pid", "--die-with-parent"),
+            *("--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"),
+            *(word for top in sorted(tops) for word in ("--ro-bind-try", top, top)),
+            *("--bind", str(folder), str(folder), "--chdir", str(folder), "--"),
+        ]
+
+    return None if _fault(wrap) else wrap
+
+
 def reading(sandbox: Wrapper | None, folder: Path) -> list[str]:
     """Give the words that start a program which sees one folder, read-only, and no environment."""
     if sandbox is None:

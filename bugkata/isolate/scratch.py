@@ -1,61 +1,136 @@
-"""A host's own copy of a learner's files, put back as it was whenever a run has changed it."""
+"""A host's own copy of a suite's files, put back as it should be before each run."""
 
+import contextlib
 import os
+import posixpath
 import shutil
-from collections.abc import Iterator
+import stat
+import zlib
+from collections.abc import Container, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-_PARTS = ("suite", "home", "tmp")
+_ROOT = "work/suite"  # It has a parent of its own, for links to the folders beside a project.
+_FOLDERS = ("work", "code", "home", "tmp")
+_BYTECODE = "__pycache__"
+
+_Stamp = tuple[int, int, int]
+"""A file's mode, time and size. Those of a folder hold only its mode."""
+
+
+class Patch(NamedTuple):
+    """New bytes for a stretch of a file. A file that is not there counts as empty."""
+
+    path: str
+    start: int
+    end: int
+    data: bytes
 
 
 class Scratch:
-    def __init__(self, folder: Path, files: dict[str, bytes]) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        files: Mapping[str, bytes],
+        executables: Container[str] = (),
+        links: Mapping[str, str] | None = None,
+    ) -> None:
+        """`links` gives the target of each symbolic link, by its name."""
         self.folder, self.files = folder, files
-        self.root = folder / "suite"
-        self.output = folder / "output"
-        self._write()
+        self._executables, self._links = executables, links or {}
+        self.root, self.output = folder / _ROOT, folder / "output"
+        self._patched: dict[str, bytes] = {}
+        self._stamps: dict[str, _Stamp] = {}
+        """How each file and folder was left, by its path from `folder`."""
+        for name in _FOLDERS:
+            remove(folder / name)
+        self._repair({})
 
     def changed(self) -> bool:
-        return self._survey() != self._clean
+        return dict(self._survey()) != self._stamps
 
-    def restore(self) -> None:
-        if self.changed():
-            self._write()
+    def restore(self, patches: Sequence[Patch] = ()) -> None:
+        """Undo what the last run did to the files, and then apply some patches to them."""
+        found = dict(self._survey())
+        if found != self._stamps:
+            self._repair(found)
+        self.patch(patches)
 
-    def _write(self) -> None:
-        for part in _PARTS:
-            remove(self.folder / part)
-            (self.folder / part).mkdir(exist_ok=True)  # Windows keeps a folder that is in use.
-        for name, data in self.files.items():
-            path = self.root / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(data)
-            os.utime(path, (1e9, 1e9))  # So that any write shows, however coarse the clock.
-        self._clean = self._survey()
+    def patch(self, patches: Sequence[Patch]) -> None:
+        """Apply patches in place of the last ones. Of two at one place, the first comes first."""
+        patched: dict[str, bytes] = {}
+        for path, start, end, data in sorted(patches, key=lambda each: each.start)[::-1]:
+            old = patched.get(path, self.files.get(path, b""))
+            patched[path] = old[:start] + data + old[end:]
+        for name in patched.keys() | self._patched.keys():
+            if patched.get(name) != self._patched.get(name):
+                self._write(name, patched.get(name, self.files.get(name, b"")))
+        self._patched = patched
 
-    def _survey(self) -> list[object]:
-        found: list[object] = []
-        for part in _PARTS:
+    def _repair(self, found: dict[str, _Stamp]) -> None:
+        for place, stamp in found.items():
+            if self._stamps.get(place) != stamp:
+                remove(self.folder / place)
+        intact = dict(self._survey())
+        for name in (*_FOLDERS, _ROOT):
+            (self.folder / name).mkdir(exist_ok=True)
+        for name, target in self._links.items():
+            with contextlib.suppress(OSError):  # It is there already, or Windows allows no links.
+                (self.folder / _place(name)).parent.mkdir(parents=True, exist_ok=True)
+                (self.folder / _place(name)).symlink_to(target)
+        for name, data in {**self.files, **self._patched}.items():
+            if _place(name) not in intact:
+                (self.folder / _place(name)).parent.mkdir(parents=True, exist_ok=True)
+                self._write(name, data)
+        self._stamps = dict(self._survey())
+
+    def _write(self, name: str, data: bytes) -> None:
+        path = self.folder / _place(name)
+        path.unlink(missing_ok=True)  # Cutting the file short would make some disks sync it.
+        path.write_bytes(data)
+        if name in self._executables:
+            path.chmod(0o755)
+        # Python tells stale bytecode by the time of its source, so that follows the content. It
+        # lies in the past, so that any write shows, however coarse the clock.
+        time = 1_000_000_000 + zlib.crc32(data) % 500_000_000
+        os.utime(path, (time, time))
+        self._stamps[_place(name)] = _stamp(path.stat())
+
+    def _survey(self) -> Iterator[tuple[str, _Stamp]]:
+        """Yield each file and folder, but for the bytecode, which later runs may use."""
+        pending = list(_FOLDERS)
+        while pending:
+            place = pending.pop()
             try:
-                found += [os.lstat(f"{self.folder}/{part}").st_mode]
-                found += _entries(f"{self.folder}/{part}")
-            except OSError:  # A test has removed a folder, or taken its permissions away.
-                found.append(None)
-        return found
+                status = os.lstat(f"{self.folder}/{place}")
+                yield place, _stamp(status)
+                if stat.S_ISDIR(status.st_mode):
+                    names = os.listdir(f"{self.folder}/{place}")  # noqa: PTH208
+                    pending += [f"{place}/{name}" for name in names if name != _BYTECODE]
+            except OSError:  # A test has removed it, or has taken its permissions away.
+                continue
 
 
-def _entries(folder: str) -> Iterator[object]:
-    for entry in list(os.scandir(folder)):
-        stat = entry.stat(follow_symlinks=False)
-        if entry.is_dir(follow_symlinks=False):
-            yield entry.name, stat.st_mode, list(_entries(entry.path))
-        else:
-            yield entry.name, stat.st_mode, stat.st_mtime_ns, stat.st_size
+def host_folder(root: Path) -> Path:
+    """Give the folder that holds a scratch copy, given the copy's root."""
+    return root.parents[1]
+
+
+def _place(name: str) -> str:
+    return posixpath.normpath(f"{_ROOT}/{name}")
+
+
+def _stamp(status: os.stat_result) -> _Stamp:
+    if stat.S_ISDIR(status.st_mode):
+        return status.st_mode, 0, 0
+    return status.st_mode, status.st_mtime_ns, status.st_size
 
 
 def remove(path: Path) -> None:
     """Remove a tree, even one whose permissions a test has taken away."""
-    if path.is_symlink() or path.is_file():
+    if path.is_symlink() or (path.exists() and not path.is_dir()):
+        if os.name == "nt":
+            path.chmod(0o700)
         path.unlink()
     elif path.exists():
         path.chmod(0o700)

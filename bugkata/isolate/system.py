@@ -6,7 +6,9 @@ is not safe on macOS. BUGKATA_PORTABLE=1 takes that way on Linux too, for the pr
 
 import contextlib
 import os
+import site
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
 if sys.platform == "win32":
@@ -17,7 +19,7 @@ else:
 SWITCH = "BUGKATA_PORTABLE"
 FORKS = sys.platform == "linux" and not os.environ.get(SWITCH)
 
-__all__ = ["FORKS", "SWITCH", "Usage", "commands", "cores", "native"]
+__all__ = ["FORKS", "SWITCH", "Usage", "commands", "cores", "native", "own_folders"]
 
 
 class Usage(NamedTuple):
@@ -30,6 +32,13 @@ class Usage(NamedTuple):
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def own_folders(folder: Path) -> dict[str, str]:
+    """Give the environment variables that keep a user's tests to a host's own folders."""
+    home = folder / "home"
+    homes = {"HOME": str(home), "USERPROFILE": str(home), "XDG_CACHE_HOME": str(home / ".cache")}
+    return {"PYTHONUSERBASE": site.getuserbase(), **homes, **native.temporary(folder)}
 
 
 def commands() -> list[tuple[int, str]]:

@@ -84,6 +84,10 @@ def limit_self() -> None:
     """The job object and the supervisor hold a child to its limits."""
 
 
+def exit_when_closed(pipe: int | None) -> None:
+    """Windows has no timer signal, so a host notices a closed pipe only between two tasks."""
+
+
 def crash(code: int) -> str | None:
     """Name the crash that an exit code stands for, if it does."""
     return f"status {code:#x}" if code >= _FIRST_ERROR_STATUS else None

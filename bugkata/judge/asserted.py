@@ -1,12 +1,12 @@
 """Asserted coverage: the statements to which the tests notice every change that was tried."""
 
 import ast
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable
 from typing import Literal
 
 from bugkata.judge.coverage import Coverage
 from bugkata.source.edit import Edit
-from bugkata.source.positions import SourceMap
+from bugkata.source.positions import SourceMap, statements_in
 
 State = Literal["not-run", "unchecked", "checked"]
 
@@ -19,15 +19,15 @@ def states(
     One that ran and has nothing to change, such as an import or a `def`, gets no state.
     """
     tried, missed = (set(map(coverage.statement_at, lines)) for lines in (changed, unnoticed))
-    return {
-        line: "not-run"
-        if line not in coverage.run_by
-        else "unchecked"
-        if line in missed
-        else "checked"
-        for line in sorted(coverage.statements)
-        if line in tried or line in missed or line not in coverage.run_by
-    }
+    found: dict[int, State] = {}
+    for line in sorted(coverage.statements):
+        if line not in coverage.run_by:
+            found[line] = "not-run"
+        elif line in missed:
+            found[line] = "unchecked"
+        elif line in tried:
+            found[line] = "checked"
+    return found
 
 
 def disablers(source: str, spared: Container[int]) -> list[Edit]:
@@ -36,8 +36,8 @@ def disablers(source: str, spared: Container[int]) -> list[Edit]:
     mutmut changes nothing in `return total` or `self.reset()`, which could then not be judged.
     """
     edits, source_map = [], SourceMap(source)
-    for statement in _in_functions(ast.parse(source)):
-        if change := _disabled(statement):
+    for statement in statements_in(source_map.tree):
+        if source_map.function(statement.lineno) and (change := _disabled(statement)):
             node, new = change
             start, end = source_map.span(node)
             if not any(n in spared for n in range(statement.lineno, (node.end_lineno or 0) + 1)):
@@ -45,15 +45,6 @@ def disablers(source: str, spared: Container[int]) -> list[Edit]:
                 new = new.format(source[start:end])
                 edits.append(Edit(name, "statement", "statement", start, end, new))
     return edits
-
-
-def _in_functions(node: ast.AST, inside: bool = False) -> Iterator[ast.stmt]:
-    for child in ast.iter_child_nodes(node):
-        if inside and isinstance(child, ast.stmt):
-            yield child
-        if not isinstance(child, ast.expr):
-            is_function = isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef)
-            yield from _in_functions(child, inside or is_function)
 
 
 def _disabled(statement: ast.stmt) -> tuple[ast.stmt | ast.expr, str] | None:
@@ -67,10 +58,10 @@ def _disabled(statement: ast.stmt) -> tuple[ast.stmt | ast.expr, str] | None:
             return value, "()"
         case ast.Expr() | ast.Raise() | ast.Delete() | ast.Return():
             return statement, "pass"
+        case ast.If(ast.Name() | ast.Attribute() | ast.Call() as test):
+            return test, "not {}"
         case ast.If(test):
-            return test, "not {}" if isinstance(
-                test, ast.Name | ast.Attribute | ast.Call
-            ) else "not ({})"
+            return test, "not ({})"
         case ast.While(test):
             return test, "False"
     return None

@@ -1,15 +1,17 @@
-"""Line and branch coverage of a module, counted as coverage.py counts it."""
+"""Line and branch coverage of a file, counted as coverage.py counts them, and its conditions."""
 
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import msgspec
 
-from bugkata.run.messages import COLLECTION, Recording
+from bugkata.run.messages import COLLECTION, Arc, Trace
+from bugkata.source.conditions import Condition, conditions_in
+from bugkata.source.positions import SourceMap
 from bugkata.support import cache
 
-Arc = tuple[int, int]
+__all__ = ["Arc", "Condition", "Coverage", "measure"]
 
 
 class Outline(msgspec.Struct):
@@ -31,28 +33,41 @@ class Coverage:
     """For each line that ran, the tests that ran it. None did if it ran on import alone."""
     taken: set[Arc]
     first_lines: dict[int, int]
+    conditions: list[Condition] = field(default_factory=list)
 
     def statement_at(self, line: int) -> int:
         """Give the first line of the statement to which a line belongs."""
         return self.first_lines.get(line, line)
 
 
-def measure(source: str, recordings: Mapping[str, Recording], ids: Mapping[str, str]) -> Coverage:
+def measure(
+    file: str, source: str, traces: Mapping[str, Trace], ids: Mapping[str, str]
+) -> Coverage:
     """Add up what some tests run, given their ids by key, with imports and shared fixtures."""
-    counted = {COLLECTION: "", **ids}
-    traces = [("", each.fixture_arcs) for each in recordings.values()]
-    traces += [(counted[key], each.arcs) for key, each in recordings.items() if key in counted]
+    counted, source_map = {COLLECTION: "", **ids}, SourceMap(source)
+    ran: list[tuple[str, list[Arc]]] = []
+    for key, trace in traces.items():
+        arcs = trace.arcs.get(file, [])
+        ran.append(("", trace.shared_arcs.get(file, [])))
+        if key in counted:
+            ran.append((counted[key], arcs))
+        else:  # A test that does not count may still be the one that imports the file.
+            ran.append(("", [arc for arc in arcs if all(map(source_map.is_top_level, arc))]))
     outline = cache.remembered(
         f"statements {sys.version} {source}", "", Outline, lambda: _parse(source)
     )
     first, detours = outline.first_lines, dict(outline.detours)
     coverage = Coverage(outline.statements, outline.branches, {}, set(), first)
-    for test, arcs in traces:
+    for test, arcs in ran:
         direct = [arc for each in arcs if (arc := detours.get(each, each))]
         moves = {(first.get(start, start), first.get(end, end)) for start, end in direct}
         coverage.taken |= moves & outline.branches
         for line in {line for move in moves for line in move} & outline.statements:
             coverage.run_by.setdefault(line, []).extend([test] if test else [])
+    decided = {each for key in counted.keys() & traces.keys() for each in traces[key].conditions}
+    for number, condition in enumerate(conditions_in(source_map)):
+        if coverage.statement_at(condition.line) in outline.statements:
+            coverage.conditions.append(condition._replace(decided=(file, number) in decided))
     return coverage
 
 

@@ -1,7 +1,6 @@
 """mutmut's mutants of the corrected module, each with a witness unless it is equivalent."""
 
 from functools import partial
-from os.path import commonprefix
 from typing import TypedDict
 
 import msgspec
@@ -10,8 +9,9 @@ from bugkata.calls.comparer import Comparer, Finding, in_process
 from bugkata.calls.player import load as load_module
 from bugkata.calls.scenarios import Reference, Scenarios, compiled
 from bugkata.isolate.journal import Journal
-from bugkata.isolate.pool import Pool
+from bugkata.isolate.pool import Pool, caller
 from bugkata.kata.manifest import Kata
+from bugkata.source.edit import Edit
 from bugkata.support import cache, files, limits
 from bugkata.support.problem import Problem
 
@@ -26,7 +26,7 @@ class Mutant(TypedDict):
     """None for an equivalent mutant: the search found no call on which it differs."""
 
 
-class _Edit(msgspec.Struct):
+class _StoredMutant(msgspec.Struct):
     """A mutant as it is stored: the text that replaces a stretch of the corrected source."""
 
     name: str
@@ -38,7 +38,7 @@ class _Edit(msgspec.Struct):
 
 class _Stored(msgspec.Struct):
     digest: str
-    mutants: list[_Edit]
+    mutants: list[_StoredMutant]
 
 
 def load(kata: Kata, pool: Pool) -> list[Mutant]:
@@ -73,38 +73,32 @@ def _digest(kata: Kata) -> str:
 
 
 def _classify(kata: Kata, pool: Pool) -> _Stored:
-    edits: dict[int, _Edit] = {}
-    starts = list(range(len(pool)))
-    while starts:
-        tasks = [(kata.reference, start, len(pool)) for start in starts]
-        starts = []
-        for attempt in pool.call("bugkata.kata.mutants:survey", tasks):
-            edits.update(events := attempt.events(tuple[int, _Edit]))
-            if attempt.stop and not events:
-                raise Problem(f"Making the mutants {attempt.stop.text}. Run: bugkata verify")
-            if attempt.stop:  # The last mutant brought the search down, so it differs.
-                starts.append(events[-1][0] + len(pool))
-    return _Stored(_digest(kata), [edits[number] for number in sorted(edits)])
-
-
-def survey(journal: Journal, task: tuple[Reference, int, int]) -> None:
-    """In a child: compare every `step`th mutant with the corrected module."""
     from bugkata.source.mutants import generate  # It is slow to import.
 
-    reference, start, step = task
+    made = generate(kata.fixed)
+    sources = [edit.apply(kata.fixed) for edit in made]
+    service = caller("bugkata.kata.mutants:compare")
+    # The correct code comes first, so that a mistake in the scenarios is not blamed on a mutant.
+    [attempt] = pool.serve(service, [(kata.reference, [kata.fixed])])
+    if attempt.stop:
+        raise Problem(f"Making the mutants {attempt.stop.text}. Run: bugkata verify")
+    crash = Finding(rule="", witness="", message="It crashes or hangs Python.", symptom=None)
+    edits = []
+    found = pool.spread(service, kata.reference, sources, list[Finding])
+    for mutant, source, findings in zip(made, sources, found, strict=True):
+        edit = Edit.between("", kata.fixed, source)
+        finding = crash if findings is None else next(iter(findings), None)
+        edits.append(_StoredMutant(mutant.name, edit.start, edit.end, edit.new, finding))
+    return _Stored(_digest(kata), edits)
+
+
+def compare(journal: Journal, task: tuple[Reference, list[str]]) -> None:
+    """In a child: for each source, list the first way in which it differs from the correct code."""
+    reference, sources = task
     journal.begin(limits.SUITE_SECONDS)
     scenarios, beat = Scenarios(reference), partial(journal.begin, limits.TEST_SECONDS)
-    scenarios.recordings  # noqa: B018 - A fault in the scenarios must not be blamed on a mutant.
-    crash = Finding(rule="", witness="", message="It crashes or hangs Python.", symptom=None)
-    for number, made in list(enumerate(generate(reference.fixed)))[start::step]:
-        source = made.apply(reference.fixed)
-        journal.add((number, edit := _as_edit(made.name, reference.fixed, source, crash)))
+    scenarios.recordings  # noqa: B018 - Recording them all gets more time than one scenario does.
+    for source in sources:
         module = partial(load_module, reference.module, compiled(reference.module, source))
-        edit.finding = Comparer(scenarios, in_process(module, beat)).first()
-        journal.add((number, edit))
-
-
-def _as_edit(name: str, old: str, new: str, finding: Finding) -> _Edit:
-    start = len(commonprefix([old, new]))  # noqa: RUF071
-    tail = len(commonprefix([old[start:][::-1], new[start:][::-1]]))  # noqa: RUF071
-    return _Edit(name, start, len(old) - tail, new[start : len(new) - tail], finding)
+        finding = Comparer(scenarios, in_process(module, beat)).first()
+        journal.add([finding] if finding else [])

@@ -9,16 +9,18 @@ from bugkata.grade.board import StagedBoard
 from bugkata.grade.check import Board, Check, Unusable, check, stage_board
 from bugkata.grade.grading import Announcer, Grade, grade, quietly
 from bugkata.grade.mutation import mutants_of
+from bugkata.grade.own_code import run_on_source
 from bugkata.isolate.pool import Pool, Wrapper
 from bugkata.kata.manifest import Kata
 from bugkata.learn.standing import Hang, Standing
-from bugkata.run import variants
 from bugkata.run.runner import Run
+from bugkata.source.subject import Variant
 from bugkata.suite.staging import Suite, is_test_file
 from bugkata.support import files
 
 _IDLE_SUFFIXES = (".html", ".swp", ".swo", ".tmp", ".bak")
 _CHECKS_KEPT = 20
+_MOST_HANGS_SOUGHT = 3
 
 
 class Assessor:
@@ -46,8 +48,8 @@ class Assessor:
             if mutation:
                 self._announce("Preparing the mutants")
             made = mutants_of(self.kata, self.pool) if mutation else None
-            if baseline := grades.pop(None).baseline if None in grades else None:
-                baseline.runner.pool = self.pool
+            baseline = next((each.baseline for each in grades.values()), None)
+            grades.pop(None, None)
             grades[mutation] = grade(self.pool, self.kata, suite, made, baseline, self._announce)
         return grades[mutation]
 
@@ -84,21 +86,26 @@ class Assessor:
         """Until it is checked, the board is taken to load and to hold every defect."""
         if not path.is_file():
             return Standing(graded, self.check(path), "")
-        standing = Standing(graded, self._unexamined(None), files.read_text(path))
+        standing = Standing(graded, self._unexamined(None), self.kata.read_code(path))
         if not self._run or self._run[0] != standing.source:
             self._announce(f"Running the tests on {path.name}")
-            baseline, own = standing.baseline, variants.of_board(self.kata.module, standing.source)
-            request = baseline.request(own, patient=True)
-            baseline.runner.pool = self.pool
-            [run] = baseline.runner.run(
-                [request._replace(explain=True, record="all", most_stops=1)]
-            )
-            found = (find_hang(self.board(path), standing.calls(key)) for key in run.stopped)
-            self._run = standing.source, run, next(found, None)
+            baseline = standing.baseline.on(self.pool)
+            like = baseline.request(Variant())._replace(most_stops=1)
+            run = run_on_source(baseline.runner, self.kata, standing.source, like)
+            self._run = standing.source, run, self._hang_in(run, standing, path)
         _, standing.run, standing.hang = self._run
         if standing.hang:
             standing.check = self._unexamined(f"A call on {path.name} never returns.")
         return standing
+
+    def _hang_in(self, run: Run, standing: Standing, path: Path) -> Hang | None:
+        """Tell a call that never returns from a test that never stops calling."""
+        cut = [key for key, outcome in run.tests.items() if outcome.cut]
+        for key in dict.fromkeys([*run.stopped, *cut[:_MOST_HANGS_SOUGHT]]):
+            if hang := find_hang(self.board(path), standing.calls(key)):
+                run.stopped = [key]
+                return hang
+        return None
 
     def _grades_of(self, suite: Suite) -> dict[bool | None, Grade]:
         """Give the grades so far: with mutants, without them, or under None without bugs either."""

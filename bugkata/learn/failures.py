@@ -1,6 +1,5 @@
 """Why a test is red on the learner's board, or wrong on every board."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property, partial
 
@@ -9,13 +8,13 @@ from bugkata.calls.player import load
 from bugkata.calls.scenarios import Scenarios, compiled
 from bugkata.calls.steps import Reply, Step
 from bugkata.grade.check import Unusable, scenarios_of
-from bugkata.grade.grading import Grade
+from bugkata.grade.subjects import listing_arcs
+from bugkata.judge.coverage import Arc
 from bugkata.learn import diagnosis, suspects
 from bugkata.learn.diagnosis import WrongCall
 from bugkata.learn.standing import Standing
 
 _MOST_REPLAYED = 500
-_MOST_BELIEFS = 10
 
 
 class Failures:
@@ -47,8 +46,16 @@ class Failures:
             if other != key and other in recordings
             if not names or any(f"{names[0]}(" in step.code for step in recordings[other].steps)
         ]
-        red = [[*recordings[each].arcs, *recordings[each].fixture_arcs] for each in [key, *alike]]
-        green = [recordings[each].arcs for each in standing.green if each in recordings]
+        traces = standing.run.traces
+
+        def arcs(key: str, with_fixtures: bool) -> list[Arc]:
+            parts = [traces[key].arcs, traces[key].shared_arcs if with_fixtures else {}]
+            return [
+                arc for part in parts for arc in listing_arcs(self._kata, standing.source, part)
+            ]
+
+        red = [arcs(each, with_fixtures=True) for each in [key, *alike]]
+        green = [arcs(each, with_fixtures=False) for each in standing.green if each in traces]
         return suspects.rank(standing.source, red, green, call, earlier)
 
     def passes_at_the_start(self, key: str) -> bool:
@@ -75,20 +82,6 @@ class Failures:
     def _inherited(self) -> Candidate:
         module = self._kata.module
         return in_process(partial(load, module, compiled(module, self._kata.buggy)))
-
-
-def beliefs(graded: Grade, name_rules: bool) -> Iterator[tuple[str, str]]:
-    """For the first few wrong tests, by id, tell what the rules made of their calls."""
-    assert graded.baseline
-    wrong = [
-        verdict.id
-        for key, verdict in graded.baseline.verdicts.items()
-        if verdict.wrong and key not in graded.baseline.gaps and graded.recordings.get(verdict.id)
-    ]
-    for test in wrong[:_MOST_BELIEFS]:
-        scenarios, steps = scenarios_of(graded.kata.reference), graded.recordings[test]
-        if text := diagnosis.belief(scenarios, steps, lambda rule: f": {rule}" * name_rules):
-            yield test, text
 
 
 def _ask(module: Candidate, steps: list[Step]) -> list[Reply]:

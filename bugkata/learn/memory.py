@@ -24,7 +24,9 @@ def last_green(standing: Standing, board: Path) -> dict[str, str]:
     except (OSError, msgspec.MsgspecError):
         stored = []
     sources = {mark: source for source, marks in stored for mark in marks}
-    marks = {key: f"{test.id} {test.asked}" for key, test in standing.baseline.tests.items()}
+    baseline = standing.baseline
+    calls = {key: files.digest(*(s.code for s in baseline.calls(key))) for key in baseline.tests}
+    marks = {key: f"{test.id} {calls[key][:16]}" for key, test in baseline.tests.items()}
     sources |= {marks[key]: standing.source for key in standing.green}
     kept: dict[str, list[str]] = {}
     for mark in filter(sources.__contains__, marks.values()):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from bugkata.calls.steps import Step
 from bugkata.grade.check import Check
 from bugkata.grade.grading import BugResult, Grade
+from bugkata.grade.subjects import listing_coverage
 from bugkata.judge import coverage
 from bugkata.judge.baseline import Baseline
 from bugkata.run.messages import COLLECTION
@@ -55,16 +56,14 @@ class Standing:
 
     def calls(self, key: str) -> list[Step]:
         """Give a test's calls with the corrected module's answers, if all were recorded."""
-        recording = self.baseline.reference.recordings.get(key)
-        return recording.steps if recording and key not in self.baseline.gaps else []
+        return [] if key in self.baseline.gaps else self.baseline.calls(key)
 
     def coverage(self) -> coverage.Coverage | None:
         """Measure what the valid tests run of the learner's own code, if all of them ran."""
-        recordings = self.run.recordings
-        if self.check.message or self.run.stopped or COLLECTION not in recordings:
+        if self.check.message or self.run.stopped or COLLECTION not in self.run.traces:
             return None
         ids = {key: self.name(key) for key in self.baseline.valid}
-        return coverage.measure(self.source, recordings, ids)
+        return listing_coverage(self.grade.kata, self.source, self.run.traces, ids)
 
     def defects(self) -> list[tuple[BugResult, str]]:
         return [(each, self.state(each)) for each in self.grade.bugs if each.bug.inherited]

@@ -1,5 +1,5 @@
-"""Running a suite on a module, and replaying what it recorded on others.
+"""One run of one suite on one variant.
 
-`runner` and `variants` work in the command's own process. The rest works in a host process, or
-in the children that a host starts.
+`runner` works in the command's own process, `service` in a host, and the rest in the children
+that a host starts. `session` is the pytest plugin, and the place to start reading.
 """

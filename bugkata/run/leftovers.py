@@ -2,10 +2,8 @@
 
 import atexit
 import threading
-from collections.abc import Container
 
 from bugkata.isolate import system
-from bugkata.run.messages import Sense
 
 _THREAD = "leaves a thread running. Join it before the test ends"
 _CHILD = "leaves a child process running. Wait for it, or end it, before the test ends"
@@ -17,16 +15,24 @@ class Leftovers:
         self._starters: dict[object, str] = {}
         self._has_children = False
 
-    def note(self, key: str, senses: Container[Sense]) -> None:
+    def note(self, key: str, has_children: bool) -> None:
         """Put whatever is new down to a test. A later test or fixture may still end it."""
-        self._has_children |= "child" in senses
-        for runner in _threads() + (_children() if "child" in senses else []):
+        self._has_children |= has_children
+        for runner in _threads() + (_children() if has_children else []):
             self._starters.setdefault(runner, key)
 
-    def blame(self) -> dict[str, str]:
-        """Let Python end what it would end on exit, and say which tests started the rest."""
-        if not self._starters:
-            return {}
+    def finish(self, blame: bool) -> dict[str, str]:
+        """End the run. With `blame`, say by test what it has left running."""
+        complaints = self._complaints() if blame and self._starters else {}
+        if (
+            self._has_children and not system.FORKS
+        ):  # Later they could not be found by their parent.
+            for pid, _ in system.commands():
+                system.native.kill(pid)
+        return complaints
+
+    def _complaints(self) -> dict[str, str]:
+        """Let Python end what it would end on exit, and look at the rest."""
         for end in reversed(vars(threading)["_threading_atexits"]):
             end()
         atexit._run_exitfuncs()
@@ -38,12 +44,6 @@ class Leftovers:
             for runner in _threads() + (_children() if self._has_children else [])
             if runner in self._starters
         }
-
-
-def end_children() -> None:
-    """End what the tests have started, while it can still be found by its parent."""
-    for pid, _ in system.commands():
-        system.native.kill(pid)
 
 
 def _threads() -> list[object]:

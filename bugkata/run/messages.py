@@ -1,116 +1,110 @@
 """What the command asks of its hosts, and what their children report."""
 
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 import msgspec
 
-from bugkata.calls.steps import Cues, Step
+from bugkata.calls.steps import Step
+from bugkata.source.subject import Variant
 from bugkata.support import limits
 
-Sense = Literal[
+Arc = tuple[int, int]
+"""A move from one line to another. A negative line is the entry to a function, or its exit."""
+
+SideEffect = Literal[
     "chance",  # It draws from a generator that it has not seeded.
     "clock",  # It reads a clock, a process id or an address.
-    "outside",  # It uses a file or a device outside its own folder.
+    "file",  # It uses a file in its own folders.
+    "outside",  # It uses a file or a device outside them.
     "child",  # It starts a process, or connects to something.
     "thread",  # It starts a thread or a process.
-    "shared",  # It changes something that another test can see.
-    "private",  # It reads what the module keeps private.
-    "signature",  # It reads the defaults of one of the module's functions.
+    "private",  # It reads what the code keeps private.
     "tampering",  # It reaches into the interpreter or the runner.
 ]
-"""Something that a test was seen to do, besides calling the module."""
+"""Something that a kata's test was seen to do, besides calling the code."""
 
 COLLECTION = ""
-"""The key under which all that happens before the first test is recorded."""
-CODE_FILE = "module.code"
-HIDDEN_NAME = r"_[0-9a-f]{8}"
-SET_PARAMETERS = "__set_parameters__"
-"""An amendment calls this with a function's line, and with another that has the new parameters."""
+"""The key for all that happens before the first test. A test's key is made by `session.keys`."""
+
+
+class Module(NamedTuple):
+    name: str
+    """The full name by which it is imported."""
+    places: list[str]
+    """The staged files that hold it. A learner's folder may have a kata's module in several."""
 
 
 class StagedSuite(NamedTuple):
-    """A copy of a suite, for every host. It holds none of the kata's answers."""
+    """A copy of a suite, for every host. It holds none of a kata's answers."""
 
     files: dict[str, bytes]
-    tests: list[str]
-    """The files that are tests by their names."""
     targets: list[str]
     """The arguments for pytest."""
     config: str
-    module: str
-    """The module's full name. `stand_ins` are the files whose import gives it too."""
-    stand_ins: list[str]
-    forbidden: list[str]
-    """The files and folders that a test may not read."""
-    preload: list[str]
+    modules: dict[str, Module]
+    """The code under test, by the name that its file has in the subject."""
+    tests: tuple[str, ...] = ()
+    """The files that are tests by their names, whatever pytest makes of those."""
+    preload: tuple[str, ...] = ()
     """Libraries that are worth importing once for all runs."""
-    own_code: bool = False
-    """The module is the user's own, so nothing is hidden and their pytest plugins are loaded."""
-    recorded: bool = True
-    """If not, the module's functions are not wrapped, and no call is counted."""
+    forbidden: tuple[str, ...] = ()
+    """The files and folders that a test may not read."""
+    origin: str = ""
+    """For a user's own project, the folder that this is a copy of."""
+    path: tuple[str, ...] = ()
+    """Its folders that go first on sys.path."""
+    executables: frozenset[str] = frozenset()
+    links: Mapping[str, str] | None = None
+    """What is not copied, but shown by a symbolic link."""
+    guards_writes: bool = False
+    """There is no sandbox, so Python itself must refuse writes outside the copy."""
+
+    @property
+    def is_kata(self) -> bool:
+        """A kata's code is hidden and its tests are watched, since their author may be a cheat."""
+        return not self.origin
 
 
 class Allowance(NamedTuple):
     seconds: float
-    calls: int
-    usual_calls: int
-    """How many it makes on the corrected module."""
+    steps: int
 
 
 class Request(NamedTuple):
-    """One run of the suite. A test is named by its key: see `session.keys`."""
+    """One run of the suite. Without `only` and `base`, it is a plain run."""
 
-    code: bytes
-    """The module, compiled and marshalled."""
+    variant: Variant
     left_out: frozenset[str] = frozenset()
-    """Tests and files that hang or crash."""
+    """The tests and files that hang or crash."""
     only: list[str] | None = None
-    base: bytes | None = None
-    """A module on which the suite may be collected once, since `code` can be swapped in."""
-    with_others: bool = False
-    """It may share a process with other requests, since its tests leave nothing behind."""
+    base: Variant | None = None
+    """The correct code, if the suite may be collected on that, and the variant swapped in."""
     allowances: dict[str, Allowance] | None = None
-    """The limits on a faulty module. A run on a correct module has none."""
+    """The limits on a variant. The first runs on correct code have the general ones."""
     stop_on: frozenset[str] = frozenset()
     """End the run when one of these fails."""
-    trusted: frozenset[str] | None = None
+    known_to_end: frozenset[str] | None = None
     """After several hangs, the tests that have been seen to end. The others get less time."""
     most_stops: int = limits.STOPS
     """End the run after this many tests have hung or crashed."""
     slack: int = 1
-    """Multiplies the time limits on a correct module."""
+    """Multiplies the general time limits."""
     seed: int = 0
     explain: bool = False
     """Give the reasons for failures."""
-    record: Literal["count", "digest", "all"] = "count"
-    """With "all", every call and every line is reported."""
-    script: dict[str, Cues] | None = None
-    """Another module's answers, by test, which the tests get in place of this one's."""
-
-
-class Replay(NamedTuple):
-    """What to replay on one variant."""
-
-    code: bytes
-    recordings: list[int]
-    to_the_end: bool
-    """Go on after the first recording that differs."""
-    swaps: bool
-    """It can be swapped into the loaded reference."""
-
-
-class ReplayRequest(NamedTuple):
-    reference: bytes
-    recordings: list[list[Step]]
-    """The calls made during collection, and then those of each test."""
-    path: list[str]
-    variants: list[Replay]
-    scenarios: str | None = None
-    """A kata's scenarios.py. With it, states are compared too, and only as the rules ask."""
+    trace: bool = False
+    """Report the lines that each test runs."""
+    record: bool = False
+    """Report each test's calls. That wraps the code's functions, so such a run decides nothing."""
+    private: frozenset[str] = frozenset()
+    """The attributes whose use a recording reports."""
+    distrusts_code: bool = False
+    """The code under test is a learner's, and the suite is the kata's."""
 
 
 class Event(msgspec.Struct, tag=True, array_like=True, gc=False):
-    pass
+    """Something that a child writes into its journal."""
 
 
 class Began(Event):
@@ -124,72 +118,68 @@ class Outcome(Event):
     status: Literal["passed", "failed", "skipped", "stopped"] = "passed"
     reason: str = ""
     error: str = ""
-    """The failure without its place and its wording, to compare with one on another module.
+    """The failure without its place, to compare with one on other code.
 
-    It is empty if the test asked for something private.
+    It is empty if the test asked for a private attribute.
     """
     seconds: float = 0
-    calls: int = 0
+    steps: int = 0
     cut: bool = False
-    """It failed by using up its calls, or its time."""
-    asked: int = 0
-    """A digest of its calls."""
-    answered: int = 0
-    """A digest of its calls and their answers."""
-    gap: str = ""
-    """Why some of its calls were not recorded."""
-    senses: tuple[Sense, ...] = ()
+    """It failed by using up its steps or its time."""
+    effects: tuple[SideEffect, ...] = ()
     evidence: str = ""
     """What it did that counts as tampering."""
 
 
+class Trace(Event):
+    """What a test ran, by file."""
+
+    key: str
+    arcs: dict[str, list[Arc]]
+    shared_arcs: dict[str, list[Arc]]
+    """Those that ran in the set-up of a fixture which serves several tests."""
+    conditions: list[tuple[str, int]]
+    """The conditions that decided a result, each by its file and its number there."""
+
+
 class Recording(Event):
     key: str
-    steps: list[Step]
-    arcs: list[tuple[int, int]]
-    """The moves from line to line, as coverage.py counts them."""
-    fixture_arcs: list[tuple[int, int]]
-    """Those made for the whole suite: on import, or in a fixture that serves several tests."""
-    import_arcs: list[tuple[int, int]]
-    """Those made on import alone."""
+    calls: dict[str, list[Step]]
+    """By file. Those on a kata are all under its main module's."""
+    gap: str
+    """Why some of the test's calls were not recorded."""
+
+    @property
+    def steps(self) -> list[Step]:
+        return [step for steps in self.calls.values() for step in steps]
 
 
-class Unrun(Event):
-    """A file or a class that gave no tests."""
+class NotRun(Event):
+    """A file or a class that gave no tests, or a test that is deselected."""
 
     id: str
     status: Literal["broken", "skipped"]
     reason: str
 
 
-class Refused(Event):
+class Refusal(Event):
     """The suite as a whole cannot be run."""
 
     reason: str
 
 
 class Collected(Event):
+    outcome: Outcome
     path: list[str]
     """The suite's folders that are on sys.path."""
-    collection: Outcome
+    suspended: list[tuple[str, int]] = []
+    """The file and the first line of each generator or coroutine that is alive."""
 
 
 class Ended(Event):
-    imported: bool
-    """Something imported the module."""
-    shared: bool
-    """The tests that ran have changed something that the others could see."""
+    libraries: list[str] = []
+    """In a traced run of a user's project, the files of the modules imported from elsewhere."""
+    changed_pytest: bool = False
 
 
-AnyEvent = Began | Outcome | Recording | Unrun | Refused | Collected | Ended
-
-
-class Replayed(msgspec.Struct, array_like=True):
-    """How a variant answered the recordings, which are named by their numbers."""
-
-    different: list[int] = []
-    doubtful: list[int] = []
-    """Their answers were the same, but the variant did something that answers do not show."""
-    everything: bool = False
-    """The variant may differ in any test: it has other names or constants, or keeps state."""
-    hangs: bool = False
+AnyEvent = Began | Outcome | Trace | Recording | NotRun | Refusal | Collected | Ended

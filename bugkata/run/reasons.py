@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from bugkata.isolate.scratch import host_folder
+
 _NOISE = re.compile(r"[Uu]se -v|use .-vv|^ \+    +(where|and) ")
 _PLUGINS = {
     "mocker": ("pytest-mock", "Use unittest.mock or monkeypatch"),
@@ -37,6 +39,7 @@ def explain(error: BaseException, root: Path) -> str:
         (frame.f_code.co_filename, line)
         for frame, line in traceback.walk_tb(error.__traceback__)
         if frame.f_code.co_filename.startswith(str(root))
+        and "__code" not in frame.f_code.co_names  # That is the stand-in for a kata's module.
     ]
     text = "".join(traceback.format_exception_only(error)).strip()
     text = re.sub(r"^(AssertionError: (?=assert)|AssertionError$)", "", text)
@@ -69,7 +72,7 @@ def _no_fixture(name: str) -> str:
 
 def tidy(text: str, root: Path) -> str:
     """Drop what differs from run to run, and what is too long to read."""
-    text = text.replace(f"{root}{os.sep}", "").replace(str(root.parent), "")
+    text = text.replace(f"{root}{os.sep}", "").replace(str(host_folder(root)), "")
     text = re.sub(r" at 0x[0-9a-f]+|(?<=\.\.\.)[ at0-9a-fx]+(?=>)", "", text)
     lines = [line for line in text.splitlines() if line.strip() and not _NOISE.search(line)]
     text = "\n".join(lines[:_MOST_LINES])[:_MOST_CHARACTERS]

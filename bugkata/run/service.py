@@ -1,48 +1,72 @@
-"""A host's service for a suite: it gives each run or replay a child of its own."""
+"""A host's service for a suite: it gives each run a child of its own, as quickly as it can."""
 
 import contextlib
 import gc
 import importlib
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+from bugkata.isolate.fork_server import ForkServer
 from bugkata.isolate.journal import Attempt
-from bugkata.isolate.nursery import Nursery
 from bugkata.isolate.scratch import Scratch
 from bugkata.isolate.supervisor import supervise
 from bugkata.isolate.system import FORKS
-from bugkata.run.messages import ReplayRequest, Request, StagedSuite
+from bugkata.run.messages import Request, StagedSuite
 
 
 class SuiteService:
     def __init__(self, suite: StagedSuite, folder: Path) -> None:
-        self.suite, self.scratch = suite, Scratch(folder, suite.files)
-        self._collection: Nursery | None = None
+        self.suite = suite
+        self.scratch = Scratch(folder, suite.files, suite.executables, suite.links)
+        self._configured: ForkServer | None = None
+        self._collected: dict[Request, ForkServer] = {}
         for name in suite.preload if FORKS else ():
             with contextlib.suppress(ImportError):
                 importlib.import_module(name)
         gc.freeze()
 
-    def answer(self, request: list[Request] | ReplayRequest) -> Attempt:
+    def answer(self, request: Request | tuple[Any, ...]) -> Attempt:
+        """Do a run, or else a replay."""
         scratch = self.scratch
-        scratch.restore()
-        task = (self.suite, scratch.root, request)
-        if isinstance(request, ReplayRequest):
-            return supervise("bugkata.run.replaying:replay", task, scratch.output)
-        if FORKS and (base := request[0].base):
-            if attempt := self._collected(Request(base, request[0].left_out)).supervise(request):
-                return attempt
+        if not isinstance(request, Request):
             scratch.restore()
-        return supervise("bugkata.run.session:run_afresh", task, scratch.output)
+            task = (self.suite, scratch, *request)
+            return supervise("bugkata.run.replaying:replay", task, scratch.output)
+        for find_server in (self._after_collection, self._before_collection) if FORKS else ():
+            if server := find_server(request):
+                scratch.restore(request.variant.patches)
+                if attempt := server.supervise(request):
+                    return attempt
+        scratch.restore(request.variant.patches)
+        fresh = (self.suite, scratch.root, request)
+        return supervise("bugkata.run.session:run_afresh", fresh, scratch.output)
 
     def close(self) -> None:
-        if self._collection:
-            self._collection.close()
+        for server in filter(None, [self._configured, *self._collected.values()]):
+            server.close()
 
-    def _collected(self, first: Request) -> Nursery:
-        from bugkata.run.collection import collect
+    def _before_collection(self, _: Request) -> ForkServer | None:
+        """Give a pytest that has read its configuration, and has imported none of the project."""
+        from bugkata.run.forking import serve_configured
 
-        if not self._collection:
-            prepare = partial(collect, self.suite, self.scratch, first)
-            self._collection = Nursery(prepare, self.scratch.output)
-        return self._collection
+        if any(name.endswith("conftest.py") for name in self.suite.files):
+            return None
+        if not self._configured:
+            self.scratch.restore()
+            prepare = partial(serve_configured, self.suite, self.scratch)
+            self._configured = ForkServer(prepare, self.scratch.output)
+        return self._configured
+
+    def _after_collection(self, request: Request) -> ForkServer | None:
+        """Give a pytest that has collected the suite on the correct code, if the request allows."""
+        from bugkata.run.forking import serve_collected
+
+        if request.base is None:
+            return None
+        first = Request(request.base, request.left_out, record=request.record)
+        if first not in self._collected:
+            self.scratch.restore(first.variant.patches)
+            prepare = partial(serve_collected, self.suite, self.scratch, first)
+            self._collected[first] = ForkServer(prepare, self.scratch.output)
+        return self._collected[first]

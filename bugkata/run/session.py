@@ -1,6 +1,7 @@
-"""One pytest session in a child process, written into a journal."""
+"""The pytest plugin: one session in a child process, written into a journal."""
 
 import contextlib
+import importlib
 import os
 import sys
 from collections import Counter
@@ -10,29 +11,28 @@ from pathlib import Path
 from time import perf_counter, process_time
 from typing import Any, NoReturn
 
-import _hypothesis_pytestplugin  # type: ignore[import-untyped]
 import pytest
 
-from bugkata.calls.recorder import TooManyCalls
 from bugkata.isolate.child import MEMORY
 from bugkata.isolate.journal import Journal, Stop
-from bugkata.isolate.system import FORKS
-from bugkata.run import patches, reasons
-from bugkata.run.leftovers import Leftovers, end_children
+from bugkata.isolate.scratch import host_folder
+from bugkata.run import patches, reasons, surroundings
+from bugkata.run.files import SubjectFiles
 from bugkata.run.messages import (
     COLLECTION,
     Allowance,
     Began,
     Collected,
     Ended,
+    NotRun,
     Outcome,
-    Refused,
+    Refusal,
     Request,
     StagedSuite,
-    Unrun,
 )
 from bugkata.run.observer import Observer
-from bugkata.run.senses import NoInput
+from bugkata.run.policy import KataPolicy, Policy, TooManySteps
+from bugkata.source.subject import Variant
 from bugkata.support import limits
 
 # A suite's `addopts` holds, but for the options that would change how far a run goes.
@@ -42,12 +42,19 @@ _OVERRIDDEN = {
     **dict.fromkeys(["maxfail", "pastebin", "xmlpath"], None),
     **{"numprocesses": 0, "dist": "no", "tx": [], "looponfail": False},
 }
-# Of a user's own plugins, these would take the tracer's place or shuffle the tests.
-_TAMED = ["--no-cov", "-pno:randomly", "-pno:random_order", "-pno:pytest-testmon"]
+
+Continuation = Callable[[], NoReturn]
+
+
+def run_afresh(journal: Journal, task: tuple[StagedSuite, Path, Request]) -> None:
+    suite, root, request = task
+    session = Session(suite, root, journal)
+    session.begin(request)
+    session.configure(then=lambda: session.collect(then=session.run_tests))
 
 
 def keys(items: list[pytest.Item]) -> list[str]:
-    """Name each test by function and position, since its id may be computed from the module."""
+    """Name each test by function and position, since its id may be computed from the code."""
     functions = [item.nodeid.partition("[")[0] for item in items]
     totals, seen = Counter(functions), Counter[str]()
     result = []
@@ -57,105 +64,82 @@ def keys(items: list[pytest.Item]) -> list[str]:
     return result
 
 
-def enter(root: Path, path: list[str]) -> None:
-    """Give this process, and those that it starts, the surroundings of `python -m pytest`."""
-    os.chdir(root)
-    os.environ["PYTHONPATH"] = os.pathsep.join([str(root), *sys.path])
-    os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = str(root.parent / "hypothesis")
-    sys.path[:0] = [str(root / entry) for entry in path]
-    sys.dont_write_bytecode = True
-    sys.stdin = NoInput()
-
-
-def run_afresh(journal: Journal, task: tuple[StagedSuite, Path, list[Request]]) -> None:
-    """Collect the suite and run it: on one module, or in parts on several."""
-    suite, root, requests = task
-    first = requests[0]
-    if len(requests) == 1:
-        session = Session(suite, root, first, journal)
-        session.start(lambda: session.run(requests))
-    else:
-        session = Session(suite, root, Request(first.base or first.code, first.left_out), journal)
-        session.start(lambda: session.run(requests, swaps=True))
-
-
 class Session:
-    """The pytest plugin. It takes over from pytest's own loop once the suite is collected."""
+    """Takes pytest through configuration, collection and the tests. A fork may come between."""
 
-    def __init__(self, suite: StagedSuite, root: Path, request: Request, journal: Journal) -> None:
-        self.suite, self.root, self.request, self.journal = suite, root, request, journal
-        self._after_collection: Callable[[], NoReturn] = journal.finish
-        self.items: dict[str, pytest.Item] = {}
-        self._places: dict[str, int] = {}
-        self._unseen = set(suite.tests) - request.left_out
+    def __init__(self, suite: StagedSuite, root: Path, journal: Journal) -> None:
+        self.suite, self.root, self.journal = suite, root, journal
+        self.request, self.files = Request(Variant()), SubjectFiles(suite, root)
+        self._main, self._then = pytest.main, journal.finish
+        self._items: dict[str, pytest.Item] = {}
+        self._unseen = set(suite.tests)
         self._outcome = Outcome(COLLECTION, "")
-        enter(root, ["."])
-        self.observer = Observer(suite, root, request)
-
-    def start(self, after_collection: Callable[[], NoReturn]) -> None:
-        """Run pytest. This returns only if pytest gives up before it has collected."""
-        main, self._after_collection = pytest.main, after_collection
+        self._observer: Observer | None = None
+        surroundings.enter(suite, root)
         patches.fix_pytest(lambda seconds: self.journal.begin(seconds))
-        self.observer.dice.begin(str(self.request.seed))
-        for_katas = [] if self.suite.own_code else [self._fixture(), _hypothesis_pytestplugin]
-        main(self._arguments(), plugins=[self, *for_katas])
-        sys.stdout.flush()
-        self._outcome.evidence = self.observer.senses.evidence
-        self.journal.add(Collected([], self._outcome))
-        said = (self.root.parent / "output").read_text(encoding="utf-8", errors="replace")
-        self.journal.add(Refused(reasons.tidy(said[-2000:], self.root)))
+        self._policy = KataPolicy(suite, root) if suite.is_kata else Policy(suite, root)
 
-    def run(self, requests: list[Request], swaps: bool = False) -> NoReturn:
-        """Do requests in turn, up to one that leaves something behind for the next."""
-        for self.request in requests:
-            if swaps:
-                self.observer.swap(self.request.code)
-            shared = self._run_tests()
-            self.journal.add(Ended(imported=self.observer.loader.loads > 0, shared=shared))
-            if shared:
-                break
+    def after_fork(self, request: Request, journal: Journal) -> None:
+        self.request, self.journal = request, journal
+        self._policy.after_fork()
+
+    def begin(self, request: Request) -> None:
+        """Take up a request, before any code of the suite is imported."""
+        self.request = request
+        importlib.invalidate_caches()
+        if request.trace or request.record:
+            self._observer = Observer(self.suite, self.root, request, self._policy)
+        self._policy.before_collection(request)
+
+    def configure(self, then: Continuation) -> None:
+        """Start pytest. This returns only if pytest gives up, as over a broken conftest.py."""
+        self._then, root = then, self.root
+        arguments = [
+            *("-c", self.suite.config, f"--rootdir={root}", f"--confcutdir={root}"),
+            *("-o", "required_plugins=", *self._policy.options),
+            "-s",  # The supervisor limits output where it lands, so pytest must not hold it back.
+            *self.suite.targets,
+        ]
+        self._main(arguments, plugins=[self, *self._policy.plugins])
+        sys.stdout.flush()
+        said = (host_folder(root) / "output").read_text(encoding="utf-8", errors="replace")
+        self._refuse(reasons.tidy(said[-2000:], root))
+
+    def collect(self, then: Continuation) -> NoReturn:
+        self._then, hooks = then, self._pytest.config.hook
+        try:
+            hooks.pytest_collection(session=self._pytest)
+        except (pytest.UsageError, pytest.exit.Exception, KeyboardInterrupt) as error:
+            self._refuse(reasons.tidy("\n".join(map(str, error.args)), self.root))
+        hooks.pytest_runtestloop(session=self._pytest)
         self.journal.finish()
 
-    def _run_tests(self) -> bool:
-        """Run the tests of one request, and tell whether they may have changed shared state."""
-        request, observer, leftovers = self.request, self.observer, Leftovers()
-        observer.recorder.writing = request.record != "count"
-        wanted = self.items if request.only is None else request.only
-        chosen = [key for key in wanted if key in self.items and key not in request.left_out]
-        outcomes, started = {}, process_time()
+    def run_tests(self) -> NoReturn:
+        request, started = self.request, process_time()
+        wanted = self._items if request.only is None else request.only
+        chosen = [key for key in wanted if key in self._items and key not in request.left_out]
+        outcomes = {}
         for key, following in zip(chosen, [*chosen[1:], ""], strict=False):
-            outcome = outcomes[key] = self._run_test(key, self.items.get(following))
-            if outcome.status == "failed" and key in request.stop_on:
+            outcomes[key] = self._run_test(key, self._items.get(following))
+            if outcomes[key].status == "failed" and key in request.stop_on:
                 break
-            if request.allowances is None:
-                leftovers.note(key, outcome.senses)
-                spent = max(process_time() - started, self.journal.spent) + observer.senses.skipped
-                if spent > limits.SUITE_SECONDS * request.slack:
-                    self._refuse(f"The suite takes more than {limits.SUITE_SECONDS:g} s to run")
-        for key, complaint in leftovers.blame().items():
+            spent = max(process_time() - started, self.journal.spent) + self._policy.skipped_sleep
+            if request.allowances is None and spent > limits.SUITE_SECONDS * request.slack:
+                self._refuse(_too_large(f"takes more than {limits.SUITE_SECONDS:g} s to run"))
+        for key, complaint in self._policy.leftovers().items():
             outcomes[key].status, outcomes[key].reason = "stopped", complaint
             self.journal.add(outcomes[key])
-        if not FORKS and any("child" in each.senses for each in outcomes.values()):
-            end_children()
-        if request.with_others and chosen:  # A run that ended early has fixtures still set up.
-            with contextlib.suppress(Exception, pytest.fail.Exception):
-                self.items[chosen[0]].session._setupstate.teardown_exact(None)
-        return request.only is not None and (
-            observer.has_shared() or any("shared" in each.senses for each in outcomes.values())
-        )
+        libraries = self._observer.libraries() if self._observer else []
+        self.journal.add(Ended(libraries, self._policy.has_pytest_changed()))
+        self.journal.finish()
 
     def _run_test(self, key: str, following: pytest.Item | None) -> Outcome:
-        item, allowance, senses = self.items[key], self._allowance(key), self.observer.senses
+        item, allowance = self._items[key], self._allowance(key)
         self._outcome = outcome = Outcome(key, item.nodeid)
         self.journal.add(Began(key, item.nodeid))
         self.journal.begin(allowance.seconds)
-        self.observer.begin(
-            key, f"{self.request.seed} {self._places[key]}", allowance.calls, allowance.usual_calls
-        )
-        senses.patience = allowance.seconds
-        if type(item) is pytest.Function and type(item.parent) is pytest.Class:
-            getattr(item.instance, "__dict__", {}).clear()  # It may have run on another variant.
-        with contextlib.suppress(OSError):
+        self._policy.before_test(self.request, self._positions[key], allowance)
+        with contextlib.suppress(OSError):  # The limit on output is for each test.
             os.ftruncate(1, 0)
             os.lseek(1, 0, os.SEEK_SET)
         started = perf_counter()
@@ -163,40 +147,29 @@ class Session:
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
         except (KeyboardInterrupt, pytest.exit.Exception) as error:
             self.journal.give_up(Stop("exit", f"stops the whole run with {type(error).__name__}"))
-        outcome.seconds = perf_counter() - started + senses.owed
-        if recording := self.observer.end(outcome):
-            self.journal.add(recording)
+        outcome.seconds = perf_counter() - started
+        self._complete_outcome()
         self.journal.add(outcome)
         return outcome
 
+    def _complete_outcome(self) -> None:
+        self._policy.after_test(self.request, self._outcome)
+        for event in self._observer.take(self._outcome.key) if self._observer else ():
+            self.journal.add(event)
+
     def _allowance(self, key: str) -> Allowance:
-        trusted = self.request.trusted is None or key in self.request.trusted
-        seconds = limits.TEST_SECONDS if trusted else limits.IMPATIENT_SECONDS
-        usual = Allowance(seconds * self.request.slack, sys.maxsize, sys.maxsize)
-        return (self.request.allowances or {}).get(key, usual)
+        request = self.request
+        if request.allowances and key in request.allowances:
+            return request.allowances[key]
+        may_hang = request.known_to_end is not None and key not in request.known_to_end
+        seconds = limits.REDUCED_SECONDS if may_hang else limits.TEST_SECONDS
+        return Allowance(seconds * request.slack, sys.maxsize)
 
-    def _arguments(self) -> list[str]:
-        root, config = self.root, self.suite.config
-        return [
-            *("-c", config, f"--rootdir={root}", f"--confcutdir={root}", "-o", "required_plugins="),
-            *(_TAMED if self.suite.own_code else ["--disable-plugin-autoload"]),
-            "-s",  # The supervisor limits output where it lands, so pytest must not hold it back.
-            f"--assert={'rewrite' if self.request.explain else 'plain'}",
-            *self.suite.targets,
-        ]
-
-    def _fixture(self) -> object:
-        loader = self.observer.loader
-
-        class Supplier:
-            @pytest.fixture(scope="session", name=loader.stem)
-            def supply(self) -> object:
-                return loader.module()
-
-        return Supplier()
-
-    def _refuse(self, why: str) -> NoReturn:
-        self.journal.add(Refused(f"{why}, which is the limit. Make it smaller."))
+    def _refuse(self, reason: str) -> NoReturn:
+        self._policy.after_test(self.request, self._outcome)
+        if self._outcome.key == COLLECTION:
+            self.journal.add(Collected(self._outcome, []))
+        self.journal.add(Refusal(reason))
         self.journal.finish()
 
     @pytest.hookimpl(tryfirst=True)
@@ -209,6 +182,12 @@ class Session:
         for name in self.suite.tests:
             config.addinivalue_line("python_files", name.rpartition("/")[2])
 
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_sessionstart(self, session: pytest.Session) -> Generator[None, object, NoReturn]:
+        yield
+        self._pytest = session
+        self._then()
+
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(
         self, collector: pytest.Collector
@@ -218,51 +197,46 @@ class Session:
             vars(collector)["collect"] = list
         self._unseen.discard(file)
         self.journal.add(Began(file, file))
-        self.journal.begin(limits.IMPORT_SECONDS)
+        self.journal.begin(limits.IMPORT_SECONDS * self.request.slack)
         report = yield
         if report.failed:
             reason = reasons.explain(report.call.excinfo.value, self.root)
-            self.journal.add(Unrun(collector.nodeid, "broken", reason) if file else Refused(reason))
+            self.journal.add(
+                NotRun(collector.nodeid, "broken", reason) if file else Refusal(reason)
+            )
         elif report.skipped:
             reason = reasons.skipped(report.call.excinfo.value)
-            self.journal.add(Unrun(collector.nodeid, "skipped", reason))
+            self.journal.add(NotRun(collector.nodeid, "skipped", reason))
         self.journal.add(Began("", ""))
         self.journal.begin(limits.IMPORT_SECONDS)
         return report
 
     def pytest_deselected(self, items: list[pytest.Item]) -> None:
         for item in items:
-            self.journal.add(Unrun(item.nodeid, "skipped", reasons.LEFT_OUT))
+            self.journal.add(NotRun(item.nodeid, "skipped", reasons.LEFT_OUT))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> NoReturn:
         if len(session.items) > limits.TESTS:
-            self._refuse(f"The suite has more than {limits.TESTS} tests")
-        for file in sorted(self._unseen):
-            self.journal.add(Unrun(file, "skipped", reasons.LEFT_OUT))
-        self.items = dict(zip(keys(session.items), session.items, strict=True))
-        in_file = Counter[Path]()
-        for key, item in self.items.items():
-            in_file[item.path] += 1
-            self._places[key] = in_file[item.path]
-        patches.cache_hooks(session)
-        if recording := self.observer.end(self._outcome):
-            self.journal.add(recording)
-        path = [Path(entry) for entry in sys.path if Path(entry).is_relative_to(self.root)]
-        self.journal.add(Collected([str(p.relative_to(self.root)) for p in path], self._outcome))
-        specs = [getattr(item, "callspec", None) for item in session.items]
-        self.observer.watch_state(value for spec in specs if spec for value in spec.params.values())
-        self._after_collection()
+            self._refuse(_too_large(f"has more than {limits.TESTS} tests"))
+        for file in sorted(self._unseen - self.request.left_out):
+            self.journal.add(NotRun(file, "skipped", reasons.LEFT_OUT))
+        self._items = dict(zip(keys(session.items), session.items, strict=True))
+        self._positions = {key: number for number, key in enumerate(self._items, 1)}
+        patches.prepare_items(session)
+        self._complete_outcome()
+        own = [Path(entry) for entry in sys.path if Path(entry).is_relative_to(self.root)]
+        path = [entry.relative_to(self.root).as_posix() for entry in own]
+        suspended = self._observer.suspended() if self._observer else []
+        self.journal.add(Collected(self._outcome, path, suspended))
+        self._then()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[Any]) -> Generator[None, Any, Any]:
-        """Watch a fixture that serves several tests, and credit its lines to the whole suite."""
-        if fixturedef.scope == "function":
+        if fixturedef.scope == "function" or not self._observer:
             return (yield)
-        with self.observer.shared_fixture():
-            value = yield
-        self.observer.add_state([value])
-        return value
+        with self._observer.shared_fixture():
+            return (yield)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -276,7 +250,7 @@ class Session:
         if outcome.status == "failed":
             return report
         if report.failed and error:
-            outcome.status, outcome.cut = "failed", isinstance(error, TooManyCalls)
+            outcome.status, outcome.cut = "failed", isinstance(error, TooManySteps)
             if self.request.explain:
                 outcome.reason = reasons.explain(error, self.root)
                 outcome.error = reasons.essence(error, self.root)
@@ -287,3 +261,7 @@ class Session:
         elif call.when == "call":  # Only a subtest can have been skipped.
             outcome.status, outcome.reason = "passed", ""
         return report
+
+
+def _too_large(what: str) -> str:
+    return f"The suite {what}, which is the limit. Make it smaller."

@@ -1,5 +1,7 @@
-"""A mutant as an edit to a module's text."""
+"""An edit to the text of one file. A mutant is one edit, and a known bug is one or more."""
 
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import msgspec
@@ -29,6 +31,16 @@ class Edit(msgspec.Struct, frozen=True, array_like=True):
     end: int
     """The characters from `start` up to here give way to `new`."""
     new: str
+    file: str = ""
+    """The path from the project's root."""
+
+    @classmethod
+    def between(cls, file: str, before: str, after: str) -> "Edit":
+        """Make the shortest edit that turns one text into another."""
+        start = _common_length(before, after)
+        tail = _common_length(before[start:][::-1], after[start:][::-1])
+        new = after[start : len(after) - tail]
+        return cls("", "given", "", start, len(before) - tail, new, file)
 
     def apply(self, source: str) -> str:
         return source[: self.start] + self.new + source[self.end :]
@@ -39,3 +51,17 @@ class Edit(msgspec.Struct, frozen=True, array_like=True):
         shorter = min(self.end - self.start, len(self.new))
         same = next((n for n, (old, new) in enumerate(pairs) if old != new), shorter)
         return source.count("\n", 0, min(self.start + same, max(self.end - 1, self.start))) + 1
+
+
+def apply_all(files: Mapping[str, str], edits: Sequence[Edit]) -> dict[str, str]:
+    """Apply edits that do not overlap. Of two at one place, the first comes first in the text."""
+    edited = dict(files)
+    for edit in sorted(edits, key=lambda edit: edit.start)[::-1]:
+        edited[edit.file] = edit.apply(edited[edit.file])
+    return edited
+
+
+def _common_length(one: str, other: str) -> int:
+    """Count the characters with which both texts begin, by bisection."""
+    lengths = range(1, min(len(one), len(other)) + 1)
+    return bisect_left(lengths, True, key=lambda length: one[:length] != other[:length])

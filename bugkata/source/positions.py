@@ -1,10 +1,26 @@
-"""Where in the corrected source a bug or a mutant lies."""
+"""Where in a source file an edit lies: in which lines, statement and function."""
 
 import ast
+from bisect import bisect_right
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import accumulate
+from typing import NamedTuple
 
+from bugkata.source.edit import Edit
 from bugkata.support.lines import changes, lines_of
+
+
+class Function(NamedTuple):
+    """A function at the top of a module, or a method of a class that is there."""
+
+    start: int
+    end: int
+    """The offsets of its body."""
+    line: int
+    """Its first line, which may be a decorator's."""
+    heading: str
+    """Its class and its signature, on the lines that they have in the file."""
 
 
 class SourceMap:
@@ -13,7 +29,8 @@ class SourceMap:
         self._starts = [0, *accumulate(len(line) + 1 for line in self.lines)]
         self._statement: dict[int, ast.stmt] = {}
         self._function: dict[int, ast.FunctionDef | ast.AsyncFunctionDef] = {}
-        for node in _statements(ast.parse(source)):  # Outer ones come first, so inner ones win.
+        self.tree = ast.parse(source)
+        for node in statements_in(self.tree):  # Outer ones come first, so inner ones win.
             span = range(node.lineno, (node.end_lineno or node.lineno) + 1)
             self._statement.update(dict.fromkeys(span, node))
             if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
@@ -27,6 +44,43 @@ class SourceMap:
             return self._starts[line - 1] + len(self.lines[line - 1].encode()[:column].decode())
 
         return offset(node.lineno, node.col_offset), offset(node.end_lineno, node.end_col_offset)
+
+    @cached_property
+    def postpones_annotations(self) -> bool:
+        imports = [node for node in self.tree.body if isinstance(node, ast.ImportFrom)]
+        features = [each.name for n in imports if n.module == "__future__" for each in n.names]
+        return "annotations" in features
+
+    @cached_property
+    def functions(self) -> list[Function]:
+        found = []
+        for top in self.tree.body:
+            opening = f"class {top.name}:" if isinstance(top, ast.ClassDef) else ""
+            for node in top.body if isinstance(top, ast.ClassDef) else [top]:
+                if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+                    line = min(each.lineno for each in [node, *node.decorator_list])
+                    start, end = self.span(node.body[0])[0], self.span(node)[1]
+                    signature = self._source[self._starts[line - 1] : start]
+                    found.append(
+                        Function(start, end, line, opening + "\n" * (line - 1) + signature)
+                    )
+        return found
+
+    def function_around(self, start: int, end: int) -> Function | None:
+        """Find the function whose body holds the text between two offsets."""
+        number = bisect_right(self.functions, start, key=lambda function: function.start) - 1
+        return self.functions[number] if number >= 0 and end <= self.functions[number].end else None
+
+    def is_top_level(self, line: int) -> bool:
+        """Tell whether a line lies outside the bodies of all functions."""
+        if not 0 < line <= len(self.lines):
+            return True
+        end = self._starts[line] - 1
+        code = end - len(self.lines[line - 1].lstrip())
+        return not (self.function_around(code, code) or self.function_around(end, end))
+
+    def line_at(self, offset: int) -> int:
+        return bisect_right(self._starts, offset)
 
     def first_line(self, edited: str) -> int:
         """Find the line to mark an edit on."""
@@ -60,6 +114,11 @@ class SourceMap:
             last = body[0].lineno - 1
         return set(range(first, last + 1))
 
+    def reach_of(self, edit: Edit) -> set[int]:
+        """List the lines of which one must run for an edit inside a function to matter."""
+        lines = range(edit.line(self._source), self.line_at(max(edit.end - 1, edit.start)) + 1)
+        return set().union(*(self.reach(line) or () for line in lines))
+
     def guarding_lines(self, edited: str) -> set[int]:
         """List the statements of which one must run for an edit to matter."""
         guards: set[int] = set()
@@ -73,9 +132,12 @@ class SourceMap:
         return guards
 
 
-def _statements(node: ast.AST) -> Iterator[ast.stmt]:
-    for part in ("body", "handlers", "cases", "orelse", "finalbody"):
-        for child in getattr(node, part, ()):
-            if isinstance(child, ast.stmt):
-                yield child
-            yield from _statements(child)
+def statements_in(tree: ast.AST) -> Iterator[ast.stmt]:
+    """Yield every statement, each before those inside it. A long chain of `elif`s is no problem."""
+    pending = [tree]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.stmt):
+            yield node
+        for part in ("finalbody", "orelse", "cases", "handlers", "body"):
+            pending += reversed(getattr(node, part, []))

@@ -23,13 +23,18 @@ def is_litter_name(name: str) -> bool:
     return name.startswith(".") or name in _LITTER
 
 
+def _is_package(path: Path) -> bool:
+    """A folder named like litter, such as `build`, may be part of the code."""
+    return path.name.isidentifier() and os.access(path / "__init__.py", os.F_OK)
+
+
 def _is_environment(path: Path) -> bool:
     return os.access(path / "pyvenv.cfg", os.F_OK) or os.access(path / "conda-meta", os.F_OK)
 
 
 def entries(folder: Path) -> list[Path]:
     try:
-        named = (path for path in folder.iterdir() if not is_litter_name(path.name))
+        named = (p for p in folder.iterdir() if not is_litter_name(p.name) or _is_package(p))
         return sorted(path for path in named if not _is_environment(path))
     except OSError as error:
         raise Problem(f"Cannot read {folder}: {error.strerror}. Check its permissions.") from error
@@ -96,7 +101,8 @@ def _survey(root: Path, withheld: Container[Path], most: int) -> Iterator[Path]:
                 seen += 1
                 name = path.name
                 is_litter = name in _LITTER or name.startswith("." if hides else _HIDDEN_LITTER)
-                if is_litter or path in withheld or path.resolve() in withheld:
+                is_withheld = path in withheld or Path(os.path.realpath(path)) in withheld
+                if is_withheld or (is_litter and not _is_package(path)):
                     continue
                 if path.is_file():
                     yield path

@@ -1,120 +1,175 @@
-"""Staging a user's own module, with the project around it and its tests."""
+"""Staging a user's own project: the code to audit, its tests, and all that they may need."""
 
 import ast
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatch
+from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 
-from bugkata.run.loader import ORIGIN_FILE, as_comments
-from bugkata.run.messages import StagedSuite
+from bugkata.run.messages import Module, StagedSuite
 from bugkata.suite import settings
 from bugkata.suite.gather import parse, read_folder, walk
-from bugkata.suite.staging import NO_CONFIG, Suite, is_test_file, stand_in, suite_root
+from bugkata.suite.staging import HYPOTHESIS, NO_CONFIG, Suite, is_test_file, suite_root
 from bugkata.support import limits
 from bugkata.support.files import decode, read_text
 from bugkata.support.problem import Problem
 
 _MARKS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "pytest.toml", "tox.ini")
 _MOST_LEVELS_UP = 4
-_USUAL_PLUGINS = ("pytest_cov.plugin", "xdist.plugin", "xdist.looponfail")
+_MOST_LINKS = 200
+"""For one folder."""
 _SCALE = 5
 """A project may be this many times the size of a kata's suite."""
+_USUAL_PLUGINS = ("pytest_cov.plugin", "xdist.plugin", "xdist.looponfail")
+_TEST_FOLDERS = ("test", "tests", "testing")
+_NOT_THE_PRODUCT = ("doc", "docs", "example", "examples", "benchmark", "benchmarks")
+_TOOLS = ("conftest.py", "setup.py", "noxfile.py")
+_NEVER_LINKED = ("__pycache__", ".pytest_cache", ".hypothesis", ".coverage", "mutants")
 
 
 @dataclass(frozen=True)
 class Project:
+    root: Path
+    """The user's folder. All files are named by their paths from here."""
     path: str
-    """The module's file, as the user would type it."""
-    name: str
-    """The name by which it is imported."""
-    source: str
+    """The file or folder to audit, as the user would type it."""
+    sources: dict[str, str]
     suite: Suite
+    excluded: list[str] = field(default_factory=list)
+    """The source files that a pattern has taken out."""
+    import_folders: tuple[str, ...] = ()
+    """The folders from which the sources can be imported, should pytest not find them itself."""
+
+    def shown(self, file: str) -> str:
+        """Give a file's path as the user would type it."""
+        return _shown(self.root / file)
 
 
-def stage(module: Path, suite: Path | None) -> Project:
-    """Read a module and all that its tests may need. Nothing is written."""
-    source = _read_module(module)
-    if suite and not suite.exists():
-        raise Problem(f"There is no {suite}. Name a test file, or a folder that holds some.")
-    module = module.parent.resolve() / module.name
-    suite = suite and suite.parent.resolve() / suite.name
-    suite = suite.resolve() if suite and suite.is_dir() else suite
-    top = _top_level(module)
-    home = _project_folder(top.parent)
-    if not suite and home in Path.cwd().parents and _test_files(Path.cwd()):
-        suite = Path.cwd()  # As pytest does, when it is started below its root.
-    folders, config = _folders(home, suite)
+def stage(
+    path: Path | None,
+    tests: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    outputs: Iterable[Path] = (),
+) -> Project:
+    """Read a file or a folder of code, or else the whole project, with its tests.
+
+    `tests` are paths or pytest's ids. `outputs` are the files that the audit itself writes.
+    """
+    target = _target(path)
+    named = [_test_path(test) for test in tests]
+    home = _project_folder(_top_level(target).parent if target.is_file() else _top_folder(target))
+    if not named and home in Path.cwd().parents and _test_files(Path.cwd()):
+        named = [(Path.cwd(), "")]  # As pytest does, when it is started below its root.
+    folders, config = _folders(home, [place for place, _ in named])
     root = Path(os.path.commonpath(folders))
 
-    tests = [suite] if suite and suite.is_file() else _test_files(suite or home)
-    above = {up for test in tests for up in test.parents if up.is_relative_to(root)}
+    found = [target] if target.is_file() else _source_files(target, is_named=path is not None)
+    code = [file for file in found if not _is_excluded(file, home, exclude)]
+    if not code:
+        raise Problem(
+            f"{_shown(target)} holds no Python code to audit. Name a module or a package."
+        )
+    test_files = [file for place, _ in named or [(home, "")] for file in _test_files(place)]
+    above = {up for test in test_files for up in test.parents if up.is_relative_to(root)}
     special = [up / name for up in sorted(above) for name in ("conftest.py", "__init__.py")]
-    needed = [module, *tests, *filter(Path.is_file, special), *([config] if config else [])]
+    support = [*test_files, *filter(Path.is_file, special), *([config] if config else [])]
     contents: dict[Path, bytes] = {}
-    left_out: list[Path] = []
+    written = {output.resolve() for output in outputs}
     for folder in folders:
-        read, unread = read_folder(folder, [] if contents else needed, scale=_SCALE)
-        contents, left_out = contents | read, left_out + unread
+        contents |= read_folder(folder, [] if contents else [*code, *support], written, _SCALE)[0]
 
     staged = {file: file.relative_to(root).as_posix() for file in contents}
     files = {staged[file]: data for file, data in contents.items()}
-    files[staged[module]] = stand_in(staged[module]) + as_comments(source)
-    files[ORIGIN_FILE] = os.fsencode(root)
     config_name = staged[config] if config else NO_CONFIG
     files[config_name] = decode(files.get(config_name, b"")).encode(errors="replace")
-    imports = _imports(contents[file] for file in needed[1:] if file.suffix == ".py")
-    name = _name(module, top, root, imports)
-    if suite is None and not config and not any(map(_is_found_by_pytest, tests)):
-        targets = [staged[test] for test in tests]
-    else:
-        targets = [suite.relative_to(root).as_posix()] if suite and suite != root else []
+    imports = _imports(contents[file] for file in support if file.suffix == ".py")
+    modules = {staged[file]: Module(_name(file, root, imports), [staged[file]]) for file in code}
+    targets = [f"./{place.relative_to(root).as_posix()}{rest}" for place, rest in named]
+    if not named and not config and not any(map(_is_found_by_pytest, test_files)):
+        targets = [f"./{staged[test]}" for test in test_files]
+    homes = {_import_folder(file, module.name): module.name for file, module in modules.items()}
+    suite = StagedSuite(
+        files=files,
+        targets=targets,
+        config=config_name,
+        modules=modules,
+        preload=(*_USUAL_PLUGINS, *(HYPOTHESIS if "hypothesis" in imports else ())),
+        origin=str(root),
+        path=tuple(folder for folder, name in homes.items() if _is_installed(name)),
+        executables=frozenset(staged[file] for file in contents if os.access(file, os.X_OK)),
+        links=dict(_links(root, folders, contents.keys() | written)),
+    )
     return Project(
-        path=_shown(module),
-        name=name,
-        source=source,
-        suite=Suite(
-            staged=StagedSuite(
-                files=files,
-                tests=[],
-                targets=[f"./{target}" for target in targets],
-                config=config_name,
-                module=name,
-                stand_ins=[staged[module]],
-                forbidden=[],
-                preload=[*_USUAL_PLUGINS, *["hypothesis.strategies"] * ("hypothesis" in imports)],
-                own_code=True,
-            ),
-            names={staged[file]: _shown(file) for file in contents},
-            mentions=imports,
-            warnings=[],
-            left_out=[_shown(file) for file in left_out],
-        ),
+        root=root,
+        path=_shown(target),
+        sources={staged[file]: _checked(file, contents[file].decode()) for file in code},
+        suite=Suite(suite, {staged[file]: _shown(file) for file in contents}, imports, [], []),
+        excluded=[file.relative_to(root).as_posix() for file in found if file not in code],
+        import_folders=tuple(homes),
     )
 
 
-def _read_module(path: Path) -> str:
+def _target(path: Path | None) -> Path:
+    if path is None:
+        return _project_folder(_top_folder(Path.cwd()))
     if path.is_dir():
-        example = next((file for file in walk(path) if file.suffix == ".py"), path / "module.py")
-        raise Problem(f"{path} is a folder. Name one module in it, such as {example}.")
+        return path.resolve()
     if not path.exists():
-        raise Problem(f"There is no {path}. Name the .py file of the module that you test.")
+        raise Problem(f"There is no {path}. Name a module or a folder of the code that you test.")
     if path.suffix != ".py":
         raise Problem(f"{path.name} is not a Python file. Name the module first, then its tests.")
-    source = read_text(path)
-    try:
-        compile(source, path.name, "exec", dont_inherit=True)
-    except (SyntaxError, ValueError, RecursionError) as error:
-        place = f", line {error.lineno}" if isinstance(error, SyntaxError) and error.lineno else ""
-        what = getattr(error, "msg", error)
-        raise Problem(f"{path}{place} is not valid Python: {what}. Correct it first.") from error
-    if _is_found_by_pytest(path) and "def test" in source:
+    if _is_found_by_pytest(path) and "def test" in _checked(path, read_text(path)):
         raise Problem(
             f"{path.name} holds tests. Name the module first, then its tests: "
             f"bugkata audit MODULE.py {path}"
         )
+    return path.parent.resolve() / path.name
+
+
+def _test_path(test: str) -> tuple[Path, str]:
+    """Split a path or one of pytest's ids into the path and the rest."""
+    name, separator, rest = test.partition("::")
+    path = Path(name)
+    if not path.exists():
+        raise Problem(f"There is no {name}. Name a test file, or a folder that holds some.")
+    return path.resolve() if path.is_dir() else path.parent.resolve() / path.name, separator + rest
+
+
+def _checked(path: Path, source: str) -> str:
+    try:
+        compile(source, path.name, "exec", dont_inherit=True)
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        place = f", line {error.lineno}" if isinstance(error, SyntaxError) and error.lineno else ""
+        what = getattr(error, "msg", error)
+        raise Problem(
+            f"{_shown(path)}{place} is not valid Python: {what}. Correct it first."
+        ) from error
     return source
+
+
+def _source_files(folder: Path, is_named: bool) -> list[Path]:
+    """List the code below a folder. Unless the user has named it, documentation is left out."""
+    found = []
+    for file in islice(walk(folder), 20 * limits.SUITE_FILES):
+        *folders, name = file.relative_to(folder).parts
+        is_for_tests = _is_found_by_pytest(file) or name in ("test.py", "tests.py", *_TOOLS)
+        is_aside = not is_named and bool(folders) and folders[0] in _NOT_THE_PRODUCT
+        if file.suffix == ".py" and not (
+            is_for_tests or is_aside or set(folders) & {*_TEST_FOLDERS}
+        ):
+            found.append(file)
+    return found
+
+
+def _is_excluded(file: Path, home: Path, patterns: Sequence[str]) -> bool:
+    """A pattern may match the file, or a folder above it."""
+    name = Path(os.path.relpath(file, home))
+    places = [each.as_posix() for each in (name, *name.parents)]
+    return any(fnmatch(place, pattern.rstrip("/")) for place in places for pattern in patterns)
 
 
 def _top_level(module: Path) -> Path:
@@ -122,6 +177,11 @@ def _top_level(module: Path) -> Path:
     while (module.parent / "__init__.py").is_file() and module.parent.name.isidentifier():
         module = module.parent
     return module
+
+
+def _top_folder(folder: Path) -> Path:
+    """Give a folder, or if it is a package, the folder from which that is imported."""
+    return _top_level(folder / "any.py").parent
 
 
 def _project_folder(start: Path) -> Path:
@@ -142,18 +202,32 @@ def _project_folder(start: Path) -> Path:
     return Path.cwd() if Path.cwd() in nearby else start
 
 
-def _folders(home: Path, suite: Path | None) -> tuple[list[Path], Path | None]:
+def _folders(home: Path, tests: list[Path]) -> tuple[list[Path], Path | None]:
     """List the folders to copy, and give pytest's configuration if there is one."""
-    base = home if suite is None else suite if suite.is_dir() else suite.parent
+    base = Path(os.path.commonpath([t if t.is_dir() else t.parent for t in tests] or [home]))
     around, config = suite_root(base, "", home if base.is_relative_to(home) else None)
     config = config or (settings.find(home) if base.is_relative_to(home) else None)
     nested = around.is_relative_to(home) or home.is_relative_to(around)
     return [min(home, around)] if nested else [around, home], config.path if config else None
 
 
-def _test_files(folder: Path) -> list[Path]:
-    files = islice(walk(folder), 20 * limits.SUITE_FILES)
-    return [file for file in files if is_test_file(file)]
+def _links(root: Path, folders: list[Path], copied: set[Path]) -> Iterator[tuple[str, str]]:
+    """Link to what is not copied: large files, `.git`, and the folders beside the project."""
+    parents = {up for file in copied for up in file.parents if up.is_relative_to(root)}
+    inside = [up for up in sorted(parents) if any(map(up.is_relative_to, folders))]
+    beside = [root.parent] if root.parent != root and os.access(root.parent, os.R_OK) else []
+    for folder in [*inside, *beside]:
+        for entry in sorted(folder.iterdir())[:_MOST_LINKS]:
+            if entry == root:
+                yield f"../{root.name}", "suite"
+            elif not (entry in copied or entry in parents or entry.name.startswith(_NEVER_LINKED)):
+                yield Path(os.path.relpath(entry, root)).as_posix(), str(entry)
+
+
+def _test_files(place: Path) -> list[Path]:
+    if place.is_file():
+        return [place]
+    return [file for file in islice(walk(place), 20 * limits.SUITE_FILES) if is_test_file(file)]
 
 
 def _is_found_by_pytest(path: Path) -> bool:
@@ -172,15 +246,30 @@ def _imports(sources: Iterable[bytes]) -> set[str]:
     return {name.rsplit(".", n)[0] for name in names for n in range(name.count(".") + 1)}
 
 
-def _name(module: Path, top: Path, root: Path, imports: set[str]) -> str:
+def _name(module: Path, root: Path, imports: set[str]) -> str:
     """Name a module as its tests do. A folder may be a package without an __init__.py."""
     place = module.parent if module.name == "__init__.py" else module.with_suffix("")
-    usual, parts = place.relative_to(top.parent).parts, place.relative_to(root).parts
+    usual, parts = place.relative_to(_top_level(module).parent).parts, place.relative_to(root).parts
     for length in sorted(range(1, len(parts) + 1), key=lambda each: each != len(usual)):
         package = parts[-length:][: max(length - len(usual), 0) + 1]
         if ".".join(package) in imports:
             return ".".join(parts[-length:])
     return ".".join(usual)
+
+
+def _import_folder(file: str, name: str) -> str:
+    """Give the folder from which a file is imported by its name."""
+    parts = file.removesuffix("/__init__.py").split("/")
+    return "/".join(parts[: -name.count(".") - 1]) or "."
+
+
+def _is_installed(module: str) -> bool:
+    """Tell whether an import would find the original of a module, unless the copy came first."""
+    top = module.partition(".")[0]
+    try:
+        return top not in sys.stdlib_module_names and find_spec(top) is not None
+    except (ImportError, ValueError):
+        return False
 
 
 def _shown(path: Path) -> str:

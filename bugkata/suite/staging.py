@@ -6,10 +6,11 @@ import re
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from bugkata.kata.manifest import Kata, data_root
-from bugkata.run.messages import CODE_FILE, StagedSuite
+from bugkata.run.messages import Module, StagedSuite
+from bugkata.source.hidden import stand_in
 from bugkata.suite import lint, settings
 from bugkata.suite.gather import parse, read_folder, walk
 from bugkata.suite.settings import Settings
@@ -21,12 +22,7 @@ from bugkata.support.problem import Problem
 _TEST_NAME = re.compile(r"^(?i:test)|(?<![A-Za-z])(?i:tests?)(?![a-z])|Tests?(?![a-z])")
 _MOST_LEVELS_UP = 4
 NO_CONFIG = ".bugkata.ini"
-
-# What lies in the module's place. Only child processes and loads by path get to run it.
-_STAND_IN = """\
-with open(__import__("os").path.abspath(__file__ + {!r}), "rb") as __code:
-    exec(__import__("marshal").load(__code))
-"""
+HYPOTHESIS = ("hypothesis.strategies", "hypothesis.stateful")
 
 
 @dataclass(frozen=True)
@@ -45,7 +41,7 @@ class Suite:
         return self.names.get(file, file) + separator + rest
 
 
-def is_test_file(path: Path) -> bool:
+def is_test_file(path: PurePath) -> bool:
     return path.suffix.lower() == ".py" and _TEST_NAME.search(path.stem) is not None
 
 
@@ -73,7 +69,7 @@ def stage(path: Path, kata: Kata, ceiling: Path | None = None) -> Suite:
     files |= {name: text.encode() for name, text in kata.given.items()}
     config_name = staged[config.path] if config else NO_CONFIG
     files[config_name] = decode(files.get(config_name, b"")).encode(errors="replace")
-    module, stand_ins = _place_module(files, kata.module)
+    modules = {file: _place_module(files, file) for file in kata.file_names}
     trees = {file: parse(contents[file]) for file in needed if file.suffix.lower() == ".py"}
     mentions = _mentions(trees.values(), contents, kata.module)
     shown = {file: Path(os.path.relpath(file, base)).as_posix() for file in contents}
@@ -83,13 +79,12 @@ def stage(path: Path, kata: Kata, ceiling: Path | None = None) -> Suite:
     return Suite(
         staged=StagedSuite(
             files=files,
-            tests=[staged[test] for test in tests if test.suffix.lower() == ".py"],
+            tests=tuple(staged[test] for test in tests if test.suffix.lower() == ".py"),
             targets=[f"./{target}"] if path != root else [],
             config=config_name,
-            module=module,
-            stand_ins=stand_ins,
-            forbidden=[f"{answer}{os.sep}" for answer in answers],
-            preload=["hypothesis.strategies", "hypothesis.stateful"] * ("hypothesis" in mentions),
+            modules=modules,
+            forbidden=tuple(f"{answer}{os.sep}" for answer in answers),
+            preload=HYPOTHESIS if "hypothesis" in mentions else (),
         ),
         names={staged[file]: shown[file] for file in contents},
         mentions=mentions,
@@ -103,26 +98,21 @@ def stage(path: Path, kata: Kata, ceiling: Path | None = None) -> Suite:
     )
 
 
-def stand_in(name: str) -> bytes:
-    """Give the file to stage under a name in place of the module."""
-    way_up = "/.." * (name.count("/") + 2)
-    return _STAND_IN.format(f"{way_up}/{CODE_FILE}").encode()
-
-
-def _place_module(files: dict[str, bytes], module: str) -> tuple[str, list[str]]:
-    """Put a stand-in wherever the learner's own module lies. Give its full name, and the places."""
-    own = [name for name in files if name.rpartition("/")[2] == f"{module}.py"]
-    places = sorted(own, key=lambda name: name.count("/"))
-    package, inner = f"{module}/__init__.py", f"{module}/{module}.py"
+def _place_module(files: dict[str, bytes], file: str) -> Module:
+    """Put a stand-in for a kata's module wherever the learner's own lies."""
+    name = file.removesuffix(".py")
+    own = [place for place in files if place.rpartition("/")[2] == file]
+    places = sorted(own, key=lambda place: place.count("/"))
+    package, inner = f"{name}/__init__.py", f"{name}/{file}"
     if inner in files and parse(files.get(package, b"")).body:
-        module, places = f"{module}.{module}", [inner, *places]
+        name, places = f"{name}.{name}", [inner, *places]
     elif package in files:
         places = [package, *places, inner]
     else:
-        places.append(f"{module}.py")
-    for name in places:
-        files[name] = stand_in(name)
-    return module, list(dict.fromkeys(places))
+        places.append(file)
+    for place in places:
+        files[place] = stand_in(place, file)
+    return Module(name, list(dict.fromkeys(places)))
 
 
 def _mentions(trees: Iterable[ast.Module], contents: dict[Path, bytes], module: str) -> set[str]:
@@ -179,7 +169,7 @@ def suite_root(base: Path, module: str, ceiling: Path | None) -> tuple[Path, Set
 
 
 def _one_file(path: Path, kata: Kata) -> Path:
-    if path.name == f"{kata.module}.py":
+    if path.name in kata.file_names:
         raise Problem(f"{path.name} is the module, not its tests. Try: bugkata check {path.name}")
     if path.suffix.lower() not in (".py", ".rst", ".txt") or not path.is_file():
         raise Problem(f"{path.name} is not a Python file. Name a .py file, or a folder of tests.")

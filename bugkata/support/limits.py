@@ -12,14 +12,14 @@ IMPORT_SECONDS = 10.0
 SUITE_SECONDS = 60.0
 SCENARIO_SECONDS = 0.5
 
-# Past any of these a test is not recorded, and so runs on every variant.
+# Past any of these a test's calls are not recorded, so a miss may lack its explanation.
 RECORDED_CALLS = 200_000
 RECORDED_CHARACTERS = 20 * MB
 VALUE_CHARACTERS = 10_000
 
 # One endless helper can hang many tests. After a few, the rest get less time.
-PATIENT_STOPS = 3
-IMPATIENT_SECONDS = 1.0
+STOPS_WITH_FULL_TIME = 3
+REDUCED_SECONDS = 1.0
 STOPS = 100
 
 # Wall time for one step. Reaching it is an error, never a verdict.
@@ -28,6 +28,7 @@ BACKSTOP_SECONDS = 600.0
 MEMORY_BYTES = 512 * MB
 OUTPUT_BYTES = 10 * MB
 PROCESSES = 64
+CACHE_BYTES = 50 * MB
 SCRATCH_BYTES = 256 * MB
 
 # One learner's part of a course download, litter not counted.
@@ -37,18 +38,16 @@ FOLDER_DEPTH = 30
 ZIP_DEPTH = 3
 
 
-def on_variant(own: float, slowest: float) -> float:
-    """Give a test its time on a faulty module, from the times taken on the corrected one.
+def seconds_on_variant(own: float, slowest: float, is_guess: bool) -> float:
+    """Give a test its time on a variant, from the times taken on the correct code.
 
-    The slowest test counts too, because a one-off cost such as an import can
-    fall to a later test when an earlier one fails.
+    The slowest test counts too, because a one-off cost such as an import can fall to a later test
+    when an earlier one fails. A guess gets less, since its failure must still be confirmed.
     """
-    return 0.5 + 10 * own + 2 * slowest
+    seconds = 1 + 20 * own + 4 * slowest
+    return round(seconds / 2 if is_guess else seconds, 2)
 
 
-def calls_on_variant(own: int, patient: bool) -> int:
-    """Give a test its number of calls on a faulty module, from those on the corrected one.
-
-    The small number only finds suspects. A catch must run past the large one.
-    """
-    return 50_000 + 20 * own if patient else 1000 + 5 * own
+def steps_on_variant(own: int, is_guess: bool) -> int:
+    """Give a test its steps on a variant of a kata. A step is a call, or a turn of a `while`."""
+    return 5000 + 5 * own if is_guess else 200_000 + 20 * own

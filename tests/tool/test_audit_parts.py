@@ -1,13 +1,8 @@
 """The parts of an audit: its mutants, its staging, its variations and the tests that it writes."""
 
-import marshal
-
 import pytest
 
-from bugkata.audit.compiling import Compiler
 from bugkata.judge.asserted import disablers
-from bugkata.run import variants
-from bugkata.source.mutants import generate
 from bugkata.suite import project
 
 from .commands import write
@@ -38,16 +33,6 @@ if __name__ == "__main__":
 """
 
 
-def test_compiling_one_function_gives_what_compiling_the_module_would():
-    source = (
-        SOURCE + "class B(A):\n  @staticmethod\n  def f(a):\n    b = super().__x\n    return a + 1"
-    )
-    compiler = Compiler("m", source, lambda _: False)
-    for edit in generate(source, extra=True):
-        whole = variants.compiled("m", edit.apply(source))
-        assert variants.edited_lines(whole, marshal.loads(compiler.variant(edit)[0].code)) == set()
-
-
 def test_a_statement_without_mutants_is_disabled():
     source = (
         'def f(é):\n    "Doc."\n    if é: g(é)\n    for x in é:\n        yield x\n    return é\n'
@@ -71,19 +56,19 @@ def test_a_statement_without_mutants_is_disabled():
 )
 def test_a_module_is_named_as_its_tests_import_it(tmp_path, module, others, imports, name):
     write(tmp_path, {module: "x = 1", "tests/test_a.py": imports} | dict.fromkeys(others, ""))
-    staged = project.stage(tmp_path / module, None)
-    assert staged.name == name
+    staged = project.stage(tmp_path / module)
+    assert staged.suite.staged.modules[module].name == name
     assert "tests/test_a.py" in staged.suite.staged.files
 
 
 def test_without_a_suite_the_tests_below_the_working_folder_are_taken(tmp_path, monkeypatch):
     write(tmp_path, {"pytest.ini": "", "one/m.py": "", "one/test_m.py": "", "two/test_m.py": ""})
     monkeypatch.chdir(tmp_path / "one")
-    staged = project.stage(tmp_path / "one/m.py", None).suite.staged
+    staged = project.stage(tmp_path / "one/m.py").suite.staged
     assert (staged.config, staged.targets) == ("pytest.ini", ["./one"])
 
 
 def test_of_two_folders_far_apart_nothing_between_is_copied(tmp_path):
     write(tmp_path, {"a/b/m.py": "x = 1", "c/d/test_m.py": "import m", "e/other.py": ""})
-    staged = project.stage(tmp_path / "a/b/m.py", tmp_path / "c/d/test_m.py").suite.staged
+    staged = project.stage(tmp_path / "a/b/m.py", [str(tmp_path / "c/d/test_m.py")]).suite.staged
     assert {name for name in staged.files if name[0] != "."} == {"a/b/m.py", "c/d/test_m.py"}

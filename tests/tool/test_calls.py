@@ -12,11 +12,9 @@ from hypothesis import strategies as st
 
 from bugkata.calls import witness
 from bugkata.calls.player import Player
-from bugkata.calls.recorder import Recorder, TooManyCalls
-from bugkata.calls.snapshot import Snapshot
+from bugkata.calls.recorder import Recorder
 from bugkata.calls.steps import ANY, Difference, Raised, Step, agrees, first_difference, hangs
 from bugkata.calls.values import Names
-from bugkata.run import variants
 from bugkata.support import limits
 
 SHELF = """
@@ -70,13 +68,13 @@ def record(test, **scope):
 
 
 def replay(steps, source=SHELF):
-    """Give the first line that is answered otherwise, "doubt", or None."""
-    player = Player(module_of(source), exact=True)
+    """Give the first line that is answered otherwise, or None."""
+    player = Player(module_of(source), watches_arguments=True)
     player.next_test(1)
     for step in steps:
         if (player.play(step.code), player.changed) != (step.answer, step.changed):
             return step.code
-    return "doubt" if player.doubt else None
+    return None
 
 
 def test_a_recording_holds_calls_answers_and_which_object_is_which():
@@ -99,7 +97,7 @@ def test_a_recording_holds_calls_answers_and_which_object_is_which():
         ("result2 = count(1)", "<generator>"),
         ("next(result2)", "0"),
     ]
-    assert recorder.gap == "" and replay(recorder.steps) in (None, "doubt")
+    assert recorder.gap == "" and replay(recorder.steps) is None
 
 
 def test_exceptions_and_changes_to_arguments_are_recorded():
@@ -115,11 +113,9 @@ def test_exceptions_and_changes_to_arguments_are_recorded():
         ("items.sort()", "sorted(items)", "tidy([2, 1])"),
         ("return self\n", "return Shelf()\n", "shelf1.add('y')"),
         ("return list(self._books)", "return tuple(self._books)", "shelf1.books()"),
-        ("return list(self._books)", "return self._books", "doubt"),
-        ('self.label = "new"', "self._given = books", "doubt"),
         ("items.sort()", "items[:] = sorted(items)", None),
     ],
-    ids=["argument", "identity", "type", "shares a result", "keeps a list", "harmless"],
+    ids=["argument", "identity", "type", "harmless"],
 )
 def test_replay_finds_what_a_test_could_see(old, new, expected):
     steps = record("tidy([2, 1]); Shelf(['x']).add('y').books()").steps
@@ -133,7 +129,6 @@ def test_replay_finds_what_a_test_could_see(old, new, expected):
         "copy.deepcopy(Shelf())",
         "type('Mine', (Shelf,), {})().books()",
         "twice = []; echo([twice, twice])",
-        "module.tidy = None; Shelf()",
         "echo('x' * 20_000)",
         "echo(10**5000)",
         "thread = threading.Thread(target=Shelf); thread.start(); thread.join()",
@@ -144,16 +139,10 @@ def test_what_cannot_be_recorded_leaves_a_gap(test):
     assert record(test, copy=copy, threading=threading).gap
 
 
-def test_a_recording_has_a_limit_and_a_test_a_budget(monkeypatch):
+def test_a_recording_has_a_limit(monkeypatch):
     monkeypatch.setattr(limits, "RECORDED_CALLS", 5)
     recorder = record("for n in range(9): echo(n)")
-    assert (len(recorder.steps), recorder.calls, bool(recorder.gap)) == (5, 9, True)
-    module, recorder = module_of(SHELF), Recorder()
-    recorder.attach(module)
-    recorder.most_calls = 3
-    with pytest.raises(TooManyCalls):
-        while True:
-            module.echo(1)
+    assert (len(recorder.steps), bool(recorder.gap)) == (5, True)
 
 
 atoms = st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.binary()
@@ -225,43 +214,3 @@ def test_shrinking_leaves_the_least_call_that_shows_the_fault(others, faulty, da
     lines = lines[: difference(lines).step + 1]
     shrunk, _ = witness.shrink(lines, difference(lines), lambda trials: map(difference, trials))
     assert shrunk == ["f(7)"]
-
-
-@pytest.mark.parametrize(
-    ("state", "change"),
-    [
-        ("log = []", "log.append(1)"),
-        ("table = {'a': ([],)}", "table['a'][0].append(1)"),
-        ("total = 0", "total += 1"),
-        ("class Box: seen = 0", "Box.seen = 1"),
-        ("class Box: pass\nbox = Box()", "box.seen = 1"),
-        ("def f(memo={}): memo[0] = 1", "f()"),
-        ("def make():\n n = 0\n def f():\n  nonlocal n; n += 1\n return f\nf = make()", "f()"),
-    ],
-)
-def test_a_snapshot_notices_a_change_anywhere_in_reach(state, change):
-    module, snapshot = module_of(state), Snapshot({"shelf"})
-    snapshot.add([module])
-    assert not snapshot.changed() and not snapshot.opaque
-    exec(change, vars(module))
-    assert snapshot.changed()
-
-
-def test_a_snapshot_knows_what_it_cannot_see_into():
-    snapshot = Snapshot({"shelf"})
-    snapshot.add([module_of("numbers = iter([1, 2])")])
-    assert snapshot.opaque
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "lines"),
-    [
-        ("items.sort()", "items.sort()\n    pass\n    return 1", {19}),
-        ("items.sort()", "items.sort()  # No change.", set()),
-        ("def echo(value)", "@print\ndef echo(value)", None),
-        ("def echo", "LIMIT = 1\ndef echo", None),
-    ],
-)
-def test_a_variant_knows_which_bodies_it_edits(old, new, lines):
-    [variant] = variants.prepare("shelf", SHELF, [SHELF.replace(old, new)])
-    assert variant.lines == lines

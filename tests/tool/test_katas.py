@@ -11,9 +11,9 @@ from buggy.mancala import MancalaBoard
 from bugkata.isolate.pool import Pool
 from bugkata.kata import manifest, mutants
 from bugkata.kata.bugs import mended
-from bugkata.run import variants
 from bugkata.run.messages import Request
 from bugkata.run.runner import Runner
+from bugkata.source.hidden import undisguised
 from bugkata.suite.staging import stage
 
 from .commands import IMPORT, ROOT, SHARED, caught, grade, report, run, write
@@ -65,10 +65,10 @@ def test_the_model_suite_notices_a_turn_that_only_seems_to_have_passed(board_kat
     }.items():
         assert source.count(old) == 1
         source = source.replace(old, new)
-    [module] = variants.prepare("mancala", board_kata.fixed, [source])
+    module = undisguised({"mancala.py": source})
     with Pool(1) as pool:
         suite = stage(board_kata.suite / "test_playing_on.py", board_kata)
-        [result] = Runner(pool, suite.staged).run([Request(module.code)])
+        [result] = Runner(pool, suite.staged).run([Request(module)])
     failed = [test.id for test in result.tests.values() if test.status == "failed"]
     assert "test_play_goes_on_after[a set-up whose mover has no stones]" in str(failed)
 
@@ -94,11 +94,9 @@ def test_each_expected_failure_names_a_defect_that_causes_it(name):
     assert table.keys() == {defect.id for defect in defects}
     alone = [mended(chosen.buggy, [each for each in defects if each is not d]) for d in defects]
     gone = [mended(chosen.buggy, [d]) for d in defects]
-    modules = variants.prepare(chosen.module, chosen.fixed, [chosen.buggy, *alone, *gone])
+    modules = [undisguised(chosen.split(source)) for source in (chosen.buggy, *alone, *gone)]
     with Pool(2) as pool:
-        runs = Runner(pool, stage(chosen.suite, chosen).staged).run(
-            [Request(m.code) for m in modules]
-        )
+        runs = Runner(pool, stage(chosen.suite, chosen).staged).run([Request(m) for m in modules])
     on_buggy, *failing = [
         {test.id.partition("::")[2] for test in each.tests.values() if test.status != "passed"}
         for each in runs

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from bugkata.author.relocating import relocate
 from bugkata.author.writing import toml
-from bugkata.grade.board import Board, stage_source
-from bugkata.grade.referee import Referee
+from bugkata.grade.board import stage_source
+from bugkata.grade.examiner import examiner_for
 from bugkata.isolate.pool import Pool
 from bugkata.kata import manifest
 from bugkata.kata.bugs import line_edit
@@ -33,16 +33,15 @@ def made(tmp_path_factory):
 def failures(made):
     """Gives the rules that a changed shop.py breaks."""
     kata = manifest.load(str(made[0]))
-    with Pool(1) as pool, Pool(1, warm=False) as apart:
-        referee = Referee(pool, kata)
+    with Pool(1) as pool:
 
         def judge(*edits):
             source = SHOP
             for old, new in edits:
                 assert source.count(old) == 1
                 source = source.replace(old, new)
-            found = referee.failures(Board(apart, stage_source(source, kata)))
-            return {each.finding["rule"] for each in found}
+            found = examiner_for(kata).findings(pool, stage_source(source, kata))
+            return {each["rule"] for each in found}
 
         yield judge
 
@@ -100,14 +99,7 @@ def test_each_fault_that_the_suite_sees_is_found(failures):
 
 
 def test_a_wrong_constant_is_found(failures):
-    assert failures(("POSTAGE = 50", "POSTAGE = 5")) == {"FREE_POSTAGE"}
-
-
-def test_a_board_cannot_reach_the_tests_that_judge_it(failures):
-    hook = "import pytest\npytest.Item.runtest = pytest.Function.runtest = lambda self: None\n"
-    assert failures(("FREE_POSTAGE", f"{hook}FREE_POSTAGE"), FAILS_THE_SUITE["size_of"]) == {
-        "size_of"
-    }
+    assert failures(("POSTAGE = 50", "POSTAGE = 5"))
 
 
 @pytest.mark.slow

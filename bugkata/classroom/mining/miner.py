@@ -8,19 +8,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bugkata.author import writing
-from bugkata.author.examining import ask
 from bugkata.calls.comparer import Finding
 from bugkata.classroom.download import each_unpacked
 from bugkata.classroom.intake.sorting import Download
 from bugkata.classroom.mining.anonymous import anonymous, words
-from bugkata.classroom.mining.behaviour import Behaviour, Judge
-from bugkata.grade.board import Unusable
+from bugkata.grade.board import Unusable, stage_source
+from bugkata.grade.examiner import Behaviour, examiner_for
 from bugkata.grade.grading import Announcer
+from bugkata.grade.witnesses import objections
 from bugkata.isolate.pool import MachineProblem, Pool, Ticker, Wrapper
 from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
 from bugkata.support import files
 
+_WITNESSES_TRIED = 8
 _SUITE = '"""Each test catches one mined bug. No learner\'s test may read this folder."""\n\n'
 
 
@@ -56,7 +57,7 @@ class Yield:
 class Miner:
     def __init__(self, pool: Pool, kata: Kata, sandbox: Wrapper | None, jobs: int) -> None:
         self._pool, self._kata, self._jobs = pool, kata, jobs
-        self._judge, self.result = Judge(pool, kata, sandbox), Yield()
+        self._sandbox, self._examiner, self.result = sandbox, examiner_for(kata, sandbox), Yield()
 
     def mine(self, download: Download, most: int, announce: Announcer) -> Yield:
         programs = self._read(download)
@@ -95,26 +96,24 @@ class Miner:
     def _group(self, programs: dict[str, list[str]], tick: Ticker) -> list[Group]:
         """The shortest programs come first, so each group keeps its shortest."""
         groups: dict[tuple[int, ...], Group] = {}
-        faults: dict[Behaviour, tuple[int, ...] | None] = {}
         for done, (source, behaviour) in enumerate(self._behaviours(programs), 1):
-            if behaviour and behaviour not in faults:
-                faults[behaviour] = self._fault(source, behaviour)
-            learners, fault = programs[source], behaviour and faults[behaviour]
-            if not behaviour or fault is None:
+            learners = programs[source]
+            if not behaviour:
                 self.result.unloaded += learners
-            elif not any(fault):
+            elif not any(behaviour.marks):
                 self.result.faultless += learners
             elif behaviour.blatant:
                 self.result.blatant += learners
             else:
-                groups.setdefault((*fault,), Group(source, behaviour)).learners.extend(learners)
+                groups.setdefault(behaviour.marks, Group(source, behaviour)).learners += learners
             tick(done, len(programs))
         return list(groups.values())
 
     def _behaviours(self, programs: dict[str, list[str]]) -> Iterator[tuple[str, Behaviour | None]]:
         def attempt(source: str) -> Behaviour | None:
             try:
-                return self._judge.behaviour(source)
+                with self._own_pool() as pool:
+                    return self._examiner.behaviour(pool, stage_source(source, self._kata))
             except (Unusable, MachineProblem):  # It may have ended its own host.
                 return None
 
@@ -124,26 +123,45 @@ class Miner:
         finally:
             threads.shutdown(cancel_futures=True)
 
-    def _fault(self, source: str, behaviour: Behaviour) -> tuple[int, ...] | None:
-        try:
-            return self._judge.fault(source, behaviour)
-        except Unusable:
-            return None
-
     def _without_known(self, groups: list[Group]) -> list[Group]:
         """Set aside the groups that behave just like a bug that the kata has."""
-        bugs, marks = self._kata.bugs if groups else [], [[*g.behaviour.marks] for g in groups]
-        twins = ask(self._pool, self._kata, "resembles", int, [bug.source for bug in bugs], marks)
-        known = {twin: bug for bug, twin in zip(bugs, twins, strict=True) if twin >= 0}
-        self.result.known = [(known[n], len(groups[n].learners)) for n in sorted(known)]
-        return [group for number, group in enumerate(groups) if number not in known]
+        bugs, new = self._kata.bugs, []
+        marks: dict[str, tuple[int, ...]] = {}
+        for group in groups:
+            with self._own_pool() as pool:
+                code = stage_source(group.source, self._kata)
+                passes = self._examiner.passes(pool, code, [bug.witness for bug in bugs])
+            suspects = [b for b, ok in zip(bugs, passes, strict=True) if not (ok and b.witness)]
+            for bug in suspects:
+                if bug.id not in marks:
+                    known = stage_source(bug.source, self._kata)
+                    marks[bug.id] = self._examiner.behaviour(self._pool, known).marks
+                if marks[bug.id] == group.behaviour.marks:
+                    self.result.known.append((bug, len(group.learners)))
+                    break
+            else:
+                new.append(group)
+        return new
 
     def _bug(self, group: Group) -> Bug | None:
+        """Find a test that fails on a program and passes on every correct solution."""
+        kata, code = self._kata, stage_source(group.source, self._kata)
         try:
-            found = self._judge.finding(group.source)
+            with self._own_pool() as pool:
+                found = [each for each in self._examiner.findings(pool, code) if each["witness"]]
+                found = sorted(found, key=lambda each: len(each["witness"]))[:_WITNESSES_TRIED]
+                passes = self._examiner.passes(pool, code, [each["witness"] for each in found])
         except Unusable:
             return None
-        return found and _as_bug(found, group.source, self._kata)
+        for each, passed in zip(found, passes, strict=True):
+            pairs = [(source, each["witness"]) for source in (kata.fixed, *kata.solutions)]
+            if not passed and not any(objections(self._pool, kata, pairs)):
+                return _as_bug(each, group.source, kata)
+        return None
+
+    def _own_pool(self) -> Pool:
+        """Give a learner's program a host of its own."""
+        return Pool(1, warm=False, sandbox=self._sandbox)
 
 
 def _as_bug(found: Finding, source: str, kata: Kata) -> Bug:

@@ -1,5 +1,6 @@
 """A child that gets ready once, and then supervises forks of itself. It needs Linux."""
 
+import contextlib
 import gc
 import os
 import socket
@@ -23,7 +24,7 @@ Serve = Callable[[Work], None]
 """Takes the work for each fork. It returns only if forks would share a thread, child or file."""
 
 
-class Nursery:
+class ForkServer:
     def __init__(self, prepare: Callable[[Serve], None], output: Path) -> None:
         """`prepare` runs in the child, and ends by calling the function that it is given."""
         near, far = socket.socketpair()
@@ -55,10 +56,12 @@ class Nursery:
         return reply if isinstance(reply, Attempt) else None
 
     def close(self) -> None:
+        """End the child. Every other child of this process is ended too."""
         linux.private_descriptors.remove(self._socket.fileno())
         self._socket.close()
         native.kill(self._pid)
-        os.waitpid(self._pid, 0)
+        with contextlib.suppress(ChildProcessError):
+            os.waitpid(self._pid, 0)
         linux.sweep()
 
 

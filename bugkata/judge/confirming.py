@@ -1,0 +1,116 @@
+"""Confirming a failure: it repeats, and the same test passes on correct code that looks the same.
+
+That correct code is a decoy. A test that goes by chance, or that tells variants from the correct
+code by anything but their behaviour, fails on it too.
+"""
+
+from collections.abc import Hashable
+from random import SystemRandom
+from typing import NamedTuple, TypeVar
+
+from bugkata.judge.baseline import Baseline
+from bugkata.judge.trial import Trial
+from bugkata.judge.validity import REPEATS
+from bugkata.run.messages import Request
+from bugkata.run.runner import Run
+from bugkata.source.subject import Variant
+
+K = TypeVar("K", bound=Hashable)
+
+_UNSTEADY_REPEATS = 4
+
+
+class Failure(NamedTuple):
+    """A run in which some valid tests failed on a trial's variant."""
+
+    trial: Trial
+    variant: Variant
+    request: Request
+    run: Run
+    failing: list[str]
+    can_swap: bool = False
+
+
+class Confirmer:
+    def __init__(self, baseline: Baseline) -> None:
+        self._baseline = baseline
+        self._passes_alone: dict[tuple[str, bool], bool] = {}
+        """Whether a test passes by itself on a decoy, with and without a swap."""
+
+    def alone(self, failures: list[Failure]) -> list[Failure]:
+        """Keep the failures of which one repeats when its test runs by itself. That is quick."""
+        baseline = self._baseline
+        repeats: dict[Hashable, tuple[Request, int]] = {}
+        tried: dict[Trial, list[str]] = {}
+        for failure in failures:
+            trial, swap, key = failure.trial, failure.can_swap, self._cheapest(failure)
+            request = baseline.request(failure.variant, [key], swap=swap)
+            repeats[trial] = request, _UNSTEADY_REPEATS if baseline.is_unsteady(key) else 1
+            # In a selection, a test may have failed only for want of one that was left out.
+            tried[trial] = [key, *failure.failing] if failure.request.only else [key]
+            for test in tried[trial]:
+                is_unsteady = baseline.is_unsteady(test)
+                is_known = (test, swap) in self._passes_alone and not is_unsteady
+                if not is_known and (test, swap) not in repeats:
+                    request = baseline.request(self._decoy(trial), [test], swap=swap)
+                    repeats[test, swap] = request, REPEATS if is_unsteady else 1
+        runs = self._repeat(repeats)
+        confirmed = []
+        for failure in failures:
+            trial, swap, tests = failure.trial, failure.can_swap, tried[failure.trial]
+            for test in tests:
+                if (test, swap) in runs:
+                    objections = {run.objection(test) for run in runs[test, swap]}
+                    self._passes_alone[test, swap] = objections == {None}
+            repeated = all(tests[0] in baseline.failing(run, tests[:1]) for run in runs[trial])
+            if repeated and all(self._passes_alone[test, swap] for test in tests):
+                confirmed.append(failure)
+        return confirmed
+
+    def plainly(self, failures: list[Failure]) -> tuple[list[Failure], list[Run]]:
+        """Repeat some plain runs. Give each failure with the tests that failed every time.
+
+        Also give the runs on decoys, in which every valid test must pass.
+        """
+        baseline = self._baseline
+        repeats: dict[Hashable, tuple[Request, int]] = {}
+        for failure in failures:
+            is_unsteady = any(map(baseline.is_unsteady, failure.failing))
+            repeats[failure.trial] = failure.request, _UNSTEADY_REPEATS if is_unsteady else 1
+            form = ("decoy", failure.trial.is_bug, is_unsteady)
+            if form not in repeats:
+                decoy = self._decoy(failure.trial)._replace(swap=None)
+                repeats[form] = (
+                    failure.request._replace(variant=decoy),
+                    REPEATS if is_unsteady else 1,
+                )
+        runs, repeated = self._repeat(repeats), []
+        for failure in failures:
+            always = set(failure.failing).intersection(
+                *map(baseline.failing, runs.pop(failure.trial))
+            )
+            repeated.append(failure._replace(failing=[k for k in failure.failing if k in always]))
+        return repeated, [run for decoys in runs.values() for run in decoys]
+
+    def _cheapest(self, failure: Failure) -> str:
+        baseline, outcomes = self._baseline, failure.run.tests
+
+        def cost(key: str) -> tuple[bool, bool, bool, int]:
+            is_cut = key in outcomes and outcomes[key].cut
+            needs_decoy = not self._passes_alone.get((key, failure.can_swap))
+            return baseline.is_unsteady(key), is_cut, needs_decoy, baseline.tests[key].steps
+
+        return min(failure.failing, key=cost)
+
+    def _decoy(self, trial: Trial) -> Variant:
+        return self._baseline.subject.decoy(trial.edits[0] if trial.edits else None)
+
+    def _repeat(self, repeats: dict[K, tuple[Request, int]]) -> dict[K, list[Run]]:
+        """Do each request so many times, in an order that a test which counts cannot foresee."""
+        names = [name for name, (_, times) in repeats.items() for _ in range(times)]
+        SystemRandom().shuffle(names)
+        runs: dict[K, list[Run]] = {name: [] for name in repeats}
+        done = self._baseline.runner.run([repeats[name][0] for name in names])
+        for name, run in zip(names, done, strict=True):
+            runs[name].append(run)
+        return runs

@@ -1,0 +1,24 @@
+"""A question to the pipeline, and its answer."""
+
+from typing import NamedTuple
+
+import msgspec
+
+from bugkata.source.edit import Edit
+
+
+class Trial(NamedTuple):
+    """Does the suite fail on the variant that these edits make?"""
+
+    edits: tuple[Edit, ...]
+    is_bug: bool = False
+    """For a known bug every failing test is wanted, and for a mutant only the first."""
+
+
+class Result(msgspec.Struct, frozen=True, array_like=True):
+    failing: tuple[str, ...] = ()
+    """The keys of the valid tests that fail."""
+    timed_out: bool = False
+    """The first of them used up its time or its steps."""
+    agreeing: tuple[str, ...] = ()
+    """The wrong tests that pass."""

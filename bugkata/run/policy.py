@@ -1,0 +1,152 @@
+"""How much a run changes in a test's world: little for a user's own project, more for a kata."""
+
+import builtins
+import importlib
+import random
+import sys
+import unittest
+from itertools import chain, repeat
+from operator import length_hint
+from pathlib import Path
+from typing import NoReturn
+
+import _hypothesis_pytestplugin  # type: ignore[import-untyped]
+import pytest
+
+from bugkata.isolate.scratch import host_folder
+from bugkata.run import write_guard
+from bugkata.run.leftovers import Leftovers
+from bugkata.run.messages import Allowance, Outcome, Request, StagedSuite
+from bugkata.run.seeds import Seeds
+from bugkata.run.side_effects import SideEffects
+from bugkata.source.disguise import COUNT_STEP
+from bugkata.support import limits
+
+
+class TooManySteps(BaseException):
+    """A test has used up its steps. It is not an Exception, so that few tests swallow it."""
+
+
+class Policy:
+    """For a user's own project. Its tests get their own plugins, and `random` starts seeded."""
+
+    def __init__(self, suite: StagedSuite, root: Path) -> None:
+        # These plugins would take the tracer's place, shuffle the tests or leave some out.
+        self.options = ["--no-cov", "-pno:randomly", "-pno:random_order", "-pno:pytest-testmon"]
+        self.plugins: list[object] = []
+        if suite.guards_writes:
+            write_guard.install(host_folder(root))
+
+    @property
+    def skipped_sleep(self) -> float:
+        return 0
+
+    def after_fork(self) -> None:
+        pass
+
+    def before_collection(self, request: Request) -> None:
+        random.seed(request.seed)
+
+    def before_test(self, request: Request, position: int, allowance: Allowance) -> None:
+        pass
+
+    def after_test(self, request: Request, outcome: Outcome) -> None:
+        """Add what was seen to the outcome of a test, or of the collection."""
+
+    def leftovers(self) -> dict[str, str]:
+        """Say, by test, what it has left running."""
+        return {}
+
+    def has_pytest_changed(self) -> bool:
+        return False
+
+    def notice_private(self, depth: int) -> None:
+        """Take note that the code so far up the stack has read a private attribute."""
+
+
+class KataPolicy(Policy):
+    """For a kata, where a mark must be the same everywhere and the tests may be cheating."""
+
+    def __init__(self, suite: StagedSuite, root: Path) -> None:
+        names = [module.name for module in suite.modules.values()]
+        self.options = ["--disable-plugin-autoload"]
+        self.plugins = [_hypothesis_pytestplugin, *map(_fixture_for, names)]
+        # An unguarded call of either would end the collection, or start another.
+        vars(unittest)["main"] = vars(pytest)["main"] = lambda *_, **__: 0
+        self._effects = SideEffects(root, suite.forbidden, names)
+        self._effects.install()
+        self._effects.watch_libraries()
+        self._seeds, self._leftovers = Seeds(self._effects), Leftovers()
+        self._pytest_before: dict[tuple[int, str], object] = {}
+        self._allow_steps(sys.maxsize)
+
+    @property
+    def skipped_sleep(self) -> float:
+        return self._effects.skipped_sleep
+
+    def after_fork(self) -> None:
+        self._effects.forget()
+
+    def before_collection(self, request: Request) -> None:
+        self._effects.distrusts_code = request.distrusts_code
+        self._effects.most_sleep_to_skip = limits.IMPORT_SECONDS
+        self._pytest_before = _parts_of_pytest() if request.distrusts_code else {}
+        self._seeds.begin(str(request.seed))
+
+    def before_test(self, request: Request, position: int, allowance: Allowance) -> None:
+        self._effects.most_sleep_to_skip = allowance.seconds
+        self._seeds.begin(f"{request.seed} {position}")
+        self._allow_steps(allowance.steps)
+
+    def after_test(self, request: Request, outcome: Outcome) -> None:
+        self._seeds.end()
+        outcome.steps = self._steps - length_hint(self._steps_left)
+        outcome.seconds += self._effects.sleep_owed
+        outcome.effects, outcome.evidence = self._effects.take()
+        if outcome.key:
+            self._leftovers.note(outcome.key, "child" in outcome.effects)
+        self._blames_leftovers = request.allowances is None
+
+    def leftovers(self) -> dict[str, str]:
+        return self._leftovers.finish(blame=self._blames_leftovers)
+
+    def has_pytest_changed(self) -> bool:
+        now = _parts_of_pytest() if self._pytest_before else {}
+        return any(now.get(name) is not part for name, part in self._pytest_before.items())
+
+    def notice_private(self, depth: int) -> None:
+        if self._effects.is_suspect(depth + 1):
+            self._effects.noticed.add("private")
+
+    def _allow_steps(self, steps: int) -> None:
+        """Give the code a function to call at each step. For speed, it is made of C iterators."""
+        self._steps, self._steps_left = steps, repeat(None, steps)
+        vars(builtins)[COUNT_STEP] = chain(self._steps_left, iter(_stop, None)).__next__
+
+
+def _stop() -> NoReturn:
+    raise TooManySteps
+
+
+def _fixture_for(module: str) -> object:
+    """Make a plugin whose fixture gives the module of the same name."""
+
+    class Supplier:
+        @pytest.fixture(scope="session", name=module.rpartition(".")[2])
+        def supply(self) -> object:
+            return importlib.import_module(module)
+
+    return Supplier()
+
+
+def _parts_of_pytest() -> dict[tuple[int, str], object]:
+    """Collect the functions and classes of the test frameworks and of this plugin."""
+    packages = ("pytest", "_pytest", "pluggy", "unittest", "bugkata")
+    holders = [each for name, each in sys.modules.items() if name.partition(".")[0] in packages]
+    classes = [part for each in holders for part in vars(each).values() if isinstance(part, type)]
+    return {
+        (id(holder), name): part
+        for holder in [*holders, *classes]
+        for name, part in vars(holder).items()
+        if callable(part) and not name.endswith(("_reprcompare", "_assertion_pass"))
+    }

@@ -1,0 +1,146 @@
+"""The files under test, and the variants that edits make of them."""
+
+import __future__
+
+import ast
+import inspect
+import marshal
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from types import CodeType
+from typing import NamedTuple
+
+from bugkata.isolate.scratch import Patch
+from bugkata.source.edit import Edit
+from bugkata.source.positions import Function, SourceMap
+
+
+class Swap(NamedTuple):
+    """New code for one function, to put in its place after the module has been imported."""
+
+    file: str
+    line: int
+    """The function's first line in the unedited file."""
+    code: bytes
+
+
+class Variant(NamedTuple):
+    """A version of the subject, ready to be sent to the process that runs the tests."""
+
+    patches: tuple[Patch, ...] = ()
+    swap: Swap | None = None
+    """A quicker way to the same version, if only the body of one function differs."""
+
+
+class Subject:
+    """Source files that lie in the suite's folder as text, as a user's own project does."""
+
+    def __init__(self, files: Mapping[str, str]) -> None:
+        self.files = files
+        self._maps: dict[str, SourceMap] = {}
+
+    @cached_property
+    def reference(self) -> Variant:
+        """The files as they are."""
+        return Variant()
+
+    @property
+    def private_names(self) -> frozenset[str]:
+        """The attributes that no test may read."""
+        return frozenset()
+
+    def map(self, file: str) -> SourceMap:
+        if file not in self._maps:
+            self._maps[file] = SourceMap(self.files[file])
+        return self._maps[file]
+
+    def edits_to(self, files: Mapping[str, str]) -> list[Edit]:
+        """List the edits that turn the subject into another version of its files."""
+        edited = {file: files.get(file, "") for file in self.files}
+        return [
+            Edit.between(file, self.files[file], text)
+            for file, text in edited.items()
+            if text != self.files[file]
+        ]
+
+    def function_around(self, edit: Edit) -> Function | None:
+        """Find the function or method in whose body an edit lies."""
+        return self.map(edit.file).function_around(edit.start, edit.end)
+
+    def variant(self, edits: Sequence[Edit]) -> Variant:
+        """Apply edits, which must not overlap."""
+        patches = tuple(map(self._patch, edits))
+        if len(edits) == 1 and (tree := self.edited_function(edits[0])):
+            return Variant(patches, self.swap(edits[0], self.compile_function(edits[0], tree)))
+        return Variant(patches)
+
+    def compiles(self, edit: Edit) -> bool:
+        tree = self.edited_function(edit)
+        if tree and self.compile_function(edit, tree):
+            return True
+        try:
+            compile(edit.apply(self.files[edit.file]), edit.file, "exec", dont_inherit=True)
+        except (SyntaxError, ValueError, RecursionError):
+            return False
+        return True
+
+    def instrumented(self, edits: Sequence[Edit]) -> Variant:
+        """Apply edits that only measure, so that every line keeps its number."""
+        return Variant(tuple(map(self._patch, edits)))
+
+    def decoy(self, like: Edit | None = None) -> Variant:
+        """Make a correct variant that looks like one with an edit in the same function."""
+        if like is None or not self.function_around(like):
+            return self.reference
+        return self.variant([Edit("", "given", "", like.start, like.start, "", like.file)])
+
+    def edited_function(self, edit: Edit) -> ast.Module | None:
+        """Parse the edited function alone. Give None if the edit changes more than its body."""
+        function, source = self.function_around(edit), self.files[edit.file]
+        if function is None:
+            return None
+        body = source[function.start : edit.start] + edit.new + source[edit.end : function.end]
+        try:
+            tree = ast.parse(f"{function.heading}{body}\n")
+        except (SyntaxError, ValueError, RecursionError):
+            return None
+        outer = tree.body[0]
+        beside = outer.body if isinstance(outer, ast.ClassDef) else []
+        return tree if len(tree.body) == 1 and len(beside) <= 1 else None
+
+    def compile_function(self, edit: Edit, tree: ast.Module) -> CodeType | None:
+        postponed = self.map(edit.file).postpones_annotations
+        flags = __future__.annotations.compiler_flag if postponed else 0
+        try:
+            code = compile(tree, self.code_name(edit.file), "exec", flags, dont_inherit=True)
+        except (SyntaxError, ValueError, RecursionError):
+            return None
+        return next(iter(functions_in(code)), None)
+
+    def swap(self, edit: Edit, code: CodeType | None) -> Swap | None:
+        function = self.function_around(edit)
+        if function is None or code is None:
+            return None
+        return Swap(edit.file, function.line, marshal.dumps(code))
+
+    def code_name(self, file: str) -> str:
+        """Give the file name that compiled code shows in a traceback."""
+        return file
+
+    def _patch(self, edit: Edit) -> Patch:
+        source = self.files[edit.file]
+        start = len(source[: edit.start].encode())
+        end = start + len(source[edit.start : edit.end].encode())
+        return Patch(edit.file, start, end, edit.new.encode())
+
+
+def functions_in(code: CodeType) -> list[CodeType]:
+    """List the code of a module's functions and methods, but not of those inside them."""
+    found = []
+    for part in code.co_consts:
+        # Lambdas, comprehensions and annotations have code too, under names that Python makes up.
+        if not isinstance(part, CodeType) or part.co_name.startswith(("<", "__annotate")):
+            continue
+        is_function = part.co_flags & inspect.CO_OPTIMIZED
+        found += [part] if is_function else functions_in(part)
+    return found
