@@ -1,58 +1,37 @@
-"""An audit as plain data. This is the JSON output, which docs/audit.md describes."""
+"""An audit as plain data. This is the JSON output."""
 
-from typing import Literal, TypedDict, get_args
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cache
+from typing import get_args
 
+from bugkata.audit import accepted, ranking
 from bugkata.audit.auditing import Audit, Mutant
-from bugkata.grade.grading import Miss
+from bugkata.audit.kinds import Kinds
+from bugkata.audit.pieces import piece_of
+from bugkata.audit.planning import FilePlan, Plan
+from bugkata.audit.shapes import (
+    ORIGINS,
+    AuditReport,
+    CoverageEntry,
+    ExemptionsEntry,
+    FileEntry,
+    KilledEntry,
+    MutantEntry,
+    MutationEntry,
+    SinceEntry,
+    SurvivorEntry,
+)
+from bugkata.audit.sourcefile import SourceFile
 from bugkata.judge.asserted import State
-from bugkata.report.data import asserted_data, coverage_data
-from bugkata.report.shapes import FORMAT_VERSION, CoverageEntry, MutationEntry, TestEntry
-from bugkata.source.edit import Origin
+from bugkata.judge.coverage import Coverage
+from bugkata.report.data import asserted_data
+from bugkata.report.shapes import FORMAT_VERSION
 from bugkata.support.lines import diff
 from bugkata.support.percent import percent
 
-ORIGINS: dict[Origin, str] = {
-    "mutmut": "mutmut's own",
-    "property": "in properties",
-    "decorated": "in decorated functions",
-    "function": "in other functions that mutmut skips",
-    "constant": "in constants",
-    "statement": "of whole statements",
-    "top-level": "in top-level logic",
-    "decorator": "in the arguments of decorators",
-}
-
-
-class MutantEntry(TypedDict):
-    id: str
-    origin: Origin
-    line: int
-
-
-class KilledEntry(MutantEntry):
-    killed_by: str
-
-
-class SurvivorEntry(MutantEntry):
-    edit: str
-    miss: Miss | None
-    witness: str | None
-
-
-class AuditReport(TypedDict):
-    format_version: int
-    module: str
-    status: Literal["graded", "error"]
-    message: str | None
-    warnings: list[str]
-    tests: list[TestEntry]
-    coverage: CoverageEntry
-    asserted_coverage: float | None
-    lines: dict[str, list[int]]
-    mutation: MutationEntry | None
-    origins: dict[str, MutationEntry]
-    survivors: list[SurvivorEntry]
-    killed: list[KilledEntry]
+_NO_COVER = re.compile(r"#\s*pragma[:\s]?\s*no\s*cover", re.IGNORECASE)
 
 
 def error_data(module: str, message: str) -> AuditReport:
@@ -62,64 +41,220 @@ def error_data(module: str, message: str) -> AuditReport:
         "status": "error",
         "message": message,
         "warnings": [],
+        "interrupted": False,
+        "confinement": None,
+        "since": None,
         "tests": [],
-        "coverage": {"line": 0, "branch": 0},
+        "coverage": {"line": 0, "branch": 0, "condition": 0},
         "asserted_coverage": None,
         "lines": {},
         "mutation": None,
         "origins": {},
+        "files": {},
+        "functions": [],
+        "exemptions": {
+            "accepted": 0,
+            "mutants": 0,
+            "no_mutate": {},
+            "no_cover": {},
+            "excluded": [],
+        },
         "survivors": [],
         "killed": [],
     }
 
 
-def audit_data(audit: Audit) -> AuditReport:
-    source, mutants = audit.project.source, audit.mutants
-    groups = {origin: [m for m in mutants if m.edit.origin == origin] for origin in ORIGINS}
+def audit_data(audit: Audit, plan: Plan, entries: list[accepted.Entry]) -> AuditReport:
+    """`entries` are those in the file of accepted survivors."""
+    shown, mutants = audit.project.shown, audit.mutants
+    by_file: dict[str, list[Mutant]] = {file: [] for file in plan.files}
+    for mutant in mutants:
+        by_file[mutant.edit.file].append(mutant)
+    measured = [file for file in plan.files if file in audit.coverage]
+    coverage = {file: _counted(audit.coverage[file], plan.files[file]) for file in measured}
+    states = {file: _states(audit.states[file], coverage[file]) for file in measured}
+    files = {
+        shown(file): _file(plan.files[file].source, coverage[file], states[file], by_file[file])
+        for file in measured
+    }
+    all_states = [state for file in states.values() for state in file.values()]
+    origins = {origin: [m for m in mutants if m.edit.origin == origin] for origin in ORIGINS}
+    survivors, killed = _survivors(audit, plan, entries), _killed(audit, plan)
     return {
         "format_version": FORMAT_VERSION,
         "module": audit.project.path,
         "status": "graded",
         "message": None,
         "warnings": audit.warnings,
+        "interrupted": audit.interrupted,
+        "confinement": audit.confinement or None,
+        "since": _since(audit, plan),
         "tests": [
             {"id": test.id, "status": test.status, "reason": test.reason, "misreads": None}
             for test in audit.tests
         ],
-        "coverage": coverage_data(audit.coverage),
-        "asserted_coverage": asserted_data(audit.states),
+        "coverage": _coverage(coverage.values()),
+        "asserted_coverage": percent(all_states.count("checked"), len(all_states)),
+        "lines": next(iter(files.values()))["lines"] if len(files) == 1 else {},
+        "mutation": _mutation(mutants),
+        "origins": {origin: _mutation(group) for origin, group in origins.items() if group},
+        "files": files,
+        "functions": ranking.rank(survivors, killed),
+        "exemptions": _exemptions(audit, plan, survivors),
+        "survivors": survivors,
+        "killed": killed,
+    }
+
+
+def _counted(coverage: Coverage, plan: FilePlan) -> Coverage:
+    """With `--since`, only the statements that have a changed line count."""
+    if plan.changed is None:
+        return coverage
+    changed = plan.changed
+    statements = coverage.statements & set(map(coverage.statement_at, changed))
+    return replace(
+        coverage,
+        statements=statements,
+        run_by={line: tests for line, tests in coverage.run_by.items() if line in statements},
+        branches={branch for branch in coverage.branches if branch[0] in statements},
+        taken={branch for branch in coverage.taken if branch[0] in statements},
+        conditions=[each for each in coverage.conditions if each.line in changed],
+    )
+
+
+def _states(states: Mapping[int, State], coverage: Coverage) -> dict[int, State]:
+    return {line: state for line, state in states.items() if line in coverage.statements}
+
+
+def _file(
+    source: SourceFile, coverage: Coverage, states: dict[int, State], mutants: list[Mutant]
+) -> FileEntry:
+    return {
+        "coverage": _coverage([coverage]),
+        "asserted_coverage": asserted_data(states),
+        "mutation": _mutation(mutants),
         "lines": {
-            state: [line for line, its in audit.states.items() if its == state]
+            state: [line for line, its in states.items() if its == state]
             for state in get_args(State)
         },
-        "mutation": _mutation(mutants),
-        "origins": {origin: _mutation(group) for origin, group in groups.items() if group},
-        "survivors": [
+        "undecided": [
             {
-                "id": each.edit.name,
-                "origin": each.edit.origin,
-                "line": each.line,
-                "edit": diff(source, each.edit.apply(source)),
-                "miss": each.miss,
-                "witness": each.witness,
+                "text": source.text[each.start : each.end],
+                "start": source.position(each.start),
+                "end": source.position(each.end),
             }
-            for each in mutants
-            if not each.killed_by
+            for each in coverage.conditions
+            if not each.decided
         ],
-        "killed": [
-            {"id": m.edit.name, "origin": m.edit.origin, "line": m.line, "killed_by": m.killed_by}
-            for m in mutants
-            if m.killed_by
-        ],
+    }
+
+
+def _coverage(files: Iterable[Coverage]) -> CoverageEntry:
+    lines, branches, conditions = [], [], []
+    for file in files:
+        lines += [line in file.run_by for line in file.statements]
+        branches += [branch in file.taken for branch in file.branches]
+        conditions += [condition.decided for condition in file.conditions]
+    return {
+        "line": percent(sum(lines), len(lines)),
+        "branch": percent(sum(branches), len(branches)),
+        "condition": percent(sum(conditions), len(conditions)),
     }
 
 
 def _mutation(mutants: list[Mutant]) -> MutationEntry:
-    killed = sum(bool(each.killed_by) for each in mutants)
+    killed = sum(bool(mutant.killed_by) for mutant in mutants)
     return {
         "total": len(mutants),
         "killed": killed,
+        "timed_out": sum(mutant.timed_out for mutant in mutants),
         "survived": len(mutants) - killed,
         "equivalent": 0,
         "score": percent(killed, len(mutants)),
     }
+
+
+def _mutant(mutant: Mutant, audit: Audit, source: SourceFile) -> MutantEntry:
+    edit, line = mutant.edit, mutant.line
+    if edit.origin == "revert":
+        # The edit may begin above its function, to bring back an import. It always ends with it.
+        function = source.definition_at(source.line_at(edit.end - 1))
+        assert function
+        line = line if line in function.lines else function.node.lineno
+    return {
+        "id": edit.name,
+        "origin": edit.origin,
+        "file": audit.project.shown(edit.file),
+        "line": line,
+        "function": source.name_at(line),
+    }
+
+
+def _killed(audit: Audit, plan: Plan) -> list[KilledEntry]:
+    return [
+        {
+            **_mutant(mutant, audit, plan.files[mutant.edit.file].source),
+            "killed_by": mutant.killed_by,
+            "timed_out": mutant.timed_out,
+        }
+        for mutant in audit.mutants
+        if mutant.killed_by
+    ]
+
+
+def _survivors(audit: Audit, plan: Plan, entries: list[accepted.Entry]) -> list[SurvivorEntry]:
+    survivors = [mutant for mutant in audit.mutants if not mutant.killed_by]
+    matched = accepted.match(entries, plan, [mutant.edit for mutant in survivors])
+    kinds_in = cache(lambda file: Kinds(plan.files[file].source.text))
+    listed: list[SurvivorEntry] = []
+    for mutant in survivors:
+        edit, source = mutant.edit, plan.files[mutant.edit.file].source
+        piece, entry = piece_of(edit, source.text), matched.get(edit)
+        first, last = source.whole_lines(piece.start, piece.end)
+        edited = source.text[first : piece.start] + piece.new + source.text[piece.end : last]
+        listed.append(
+            {
+                **_mutant(mutant, audit, source),
+                "kind": kinds_in(edit.file).of(edit),
+                "accepted": (entry.reason.strip() or accepted.NO_REASON) if entry else None,
+                "edit": diff(source.text[first:last], edited),
+                "start": source.position(piece.start),
+                "end": source.position(piece.end),
+                "miss": mutant.miss or "unknown",
+                "witness": mutant.witness,
+            }
+        )
+    return listed
+
+
+def _since(audit: Audit, plan: Plan) -> SinceEntry | None:
+    if plan.change is None:
+        return None
+    lines = {
+        audit.project.shown(file): sorted(its.changed or ()) for file, its in plan.files.items()
+    }
+    return {"ref": plan.change.ref, "commit": plan.change.commit, "lines": lines}
+
+
+def _exemptions(audit: Audit, plan: Plan, survivors: list[SurvivorEntry]) -> ExemptionsEntry:
+    shown = audit.project.shown
+    no_mutate, no_cover = {}, {}
+    for file, its in plan.files.items():
+        if its.exempt:
+            no_mutate[shown(file)] = sorted({edit.line(its.source.text) for edit in its.exempt})
+        if lines := _no_cover_lines(its):
+            no_cover[shown(file)] = lines
+    return {
+        "accepted": sum(survivor["accepted"] is not None for survivor in survivors),
+        "mutants": sum(len(its.exempt) for its in plan.files.values()),
+        "no_mutate": no_mutate,
+        "no_cover": no_cover,
+        "excluded": sorted(map(shown, audit.project.excluded)),
+    }
+
+
+def _no_cover_lines(plan: FilePlan) -> list[int]:
+    if not _NO_COVER.search(plan.source.text):  # Most files need not be split into tokens.
+        return []
+    lines = [line for line, comment in plan.source.comments.items() if _NO_COVER.search(comment)]
+    return [line for line in lines if plan.changed is None or line in plan.changed]

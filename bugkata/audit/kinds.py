@@ -50,13 +50,16 @@ class Kinds:
 
 
 def _kind_of_difference(one: str, other: str) -> Kind:
-    """Erase more and more of what is not logic from two versions, until they are the same."""
-    erased: set[str] = set()
-    for kind in ("typing", "logging", "message"):
-        erased.add(kind)
-        if _without(one, erased) == _without(other, erased):
-            return kind
-    return "logic"
+    """Find how much has to be erased from two versions of a file to make them the same."""
+
+    def differ_without(*erased: str) -> bool:
+        return _without(one, set(erased)) != _without(other, set(erased))
+
+    if differ_without("typing", "logging", "message"):
+        return "logic"
+    if differ_without("typing", "logging"):
+        return "message"
+    return "logging" if differ_without("typing") else "typing"
 
 
 def _without(source: str, erased: set[str]) -> str:

@@ -50,6 +50,8 @@ class Roles:
         nodes = list(ast.walk(tree))
         for node in nodes:
             self._learn_names(node)
+        # A parameter may hold anything, whatever its name stands for in another function.
+        self._texts -= {node.arg for node in nodes if isinstance(node, ast.arg)} - _MESSAGE_NAMES
         for node in nodes:
             self._look_at(node)
         for scope in nodes:
@@ -81,9 +83,9 @@ class Roles:
             case ast.Raise(exc=ast.Call() as call):
                 self._mark_message_of(call)
             case ast.ClassDef(name=name) if name in self._exceptions:
-                for call in ast.walk(node):
-                    if isinstance(call, ast.Call) and _called(call) == "__init__":
-                        self._mark_message_of(call)
+                for inner in ast.walk(node):
+                    if isinstance(inner, ast.Call) and _called(inner) == "__init__":
+                        self._mark_message_of(inner)
             case ast.Call():
                 self._look_at_call(node)
 

@@ -1,82 +1,200 @@
 """An audit, for the terminal."""
 
+import re
 from collections.abc import Iterator
 from itertools import groupby
 
 from click import style
 
-from bugkata.audit.data import ORIGINS, AuditReport, SurvivorEntry
-from bugkata.grade.grading import MISSES
+from bugkata.audit import ranking, summary
+from bugkata.audit.ranking import Group
+from bugkata.audit.shapes import (
+    FOLDED_KINDS,
+    FUNCTION_STATES,
+    ORIGINS,
+    REASONS,
+    AuditReport,
+    SurvivorEntry,
+)
 from bugkata.report.text import gauge, tally_of_tests, warning_lines
-from bugkata.support.terminal import code, count, plain, title, wrap
+from bugkata.support.terminal import clip, code, count, plain, title, wrap
 
-_MOST_FAILURES = 10
-
-
-def audit_text(data: AuditReport) -> str:
-    """The figures come last, where they stay on the screen after a long list."""
-    sections = [_survivors(data), _tests(data), warning_lines(data["warnings"]), _figures(data)]
-    return "\n\n".join(text for section in sections if (text := "\n".join(section)))
+# Without --all, a long report shows this much.
+_MOST_GAPS = 40
+_MOST_GAPS_A_FUNCTION = 6
+_MOST_ROWS = 10
+_MOST_ROWS_A_CHANGE = 4
 
 
-def _survivors(data: AuditReport) -> Iterator[str]:
-    if not data["survivors"]:
-        return
-    yield title("Survivors: changes that no test notices")
-    for line, group in groupby(data["survivors"], key=lambda each: each["line"]):
-        yield style(f"\n{plain(data['module'])}:{line}", "cyan")
-        yield from _on_one_line(list(group))
+def audit_text(report: AuditReport, everything: bool = False) -> str:
+    """The ranking and the figures come last, where they stay on the screen after a long list."""
+    sections = [
+        _untested_changes(report),
+        _gaps(report, everything),
+        _folded(report) if everything else [],
+        _conditions(report, everything),
+        _tests(report),
+        warning_lines(report["warnings"]),
+        _ranking(report, everything),
+        _figures(report),
+    ]
+    text = "\n\n".join(text for section in sections if (text := "\n".join(section)))
+    # GitHub Actions obeys a line of a log that starts with two colons.
+    return re.sub(r"(?m)^(\s*):(?=:)", r"\1: ", text)
 
 
-def _on_one_line(survivors: list[SurvivorEntry]) -> Iterator[str]:
+def _untested_changes(report: AuditReport) -> Iterator[str]:
+    for number, gap in enumerate(ranking.untested_changes(report)):
+        if number == 0:
+            yield title("Changes that have no test")
+        yield f"\n{_place(gap)}  {title(plain(gap['function']))}"
+        yield wrap(summary.untested_change(report), "  ")
+        yield from (f"  {plain(row)}" for row in gap["edit"].split("\n"))
+        yield from _offer(gap["witness"], 1)
+
+
+def _gaps(report: AuditReport, everything: bool) -> Iterator[str]:
+    groups = ranking.groups(report)
+    total = sum(group.function["gaps"] for group in groups)
+    if total > _MOST_GAPS and not everything:
+        groups = _shortened(groups)
+    for number, (state, alike) in enumerate(groupby(groups, lambda each: each.function["state"])):
+        yield "\n" * bool(number) + title(FUNCTION_STATES[state])
+        for function, lines in alike:
+            yield f"\n{title(plain(function['name']))} ({summary.tally(function)})"
+            for gaps in lines.values():
+                yield _place(gaps[0])
+                yield from _on_one_line(gaps, everything)
+    shown = sum(len(gaps) for group in groups for gaps in group.lines.values())
+    if shown < total:
+        yield f"\nThese are {shown} of {total} gaps. --all or --html FILE shows every one."
+
+
+def _shortened(groups: list[Group]) -> list[Group]:
+    """Keep the first few gaps of the first functions, and prefer those in code that runs."""
+    kept, room = [], _MOST_GAPS
+    for function, lines in groups:
+        gaps = [gap for on_line in lines.values() for gap in on_line]
+        gaps.sort(key=lambda gap: (gap["miss"] == "not-reached", gap["witness"] is None))
+        chosen = sorted(gaps[: min(room, _MOST_GAPS_A_FUNCTION)], key=lambda gap: gap["line"])
+        if chosen:
+            kept.append(Group(function, ranking.by_line(chosen)))
+            room -= len(chosen)
+    return kept
+
+
+def _on_one_line(survivors: list[SurvivorEntry], everything: bool) -> Iterator[str]:
     """Show the original once, then each change, and each test after all that it kills."""
     by_witness: dict[str | None, list[SurvivorEntry]] = {}
     for each in sorted(survivors, key=lambda each: each["witness"] is None):
         by_witness.setdefault(each["witness"], []).append(each)
-    shown: list[str] = []
+    last_shown: list[str] = []
     for witness, killed in by_witness.items():
         for each in killed:
-            rows = [
-                f"  {row[0]} {plain(row[1:].strip())}" for row in each["edit"].split("\n") if row
-            ]
-            old, new = ([row for row in rows if row[2] == sign] for sign in "-+")
-            yield from [] if old == shown else old
-            origin = "" if each["origin"] == "mutmut" else f", {each['origin']}"
-            note = style(f"   [{each['miss']}{origin}]", dim=True)
-            yield "\n".join(new or ["  + (nothing)"]) + note
-            shown = old
-        if witness:
-            them = "it" if len(killed) == 1 else f"these {len(killed)}"
-            yield f"    This test kills {them}. Check that this is what you meant:"
-            yield code(code(witness.replace("\n\n\n", "\n")))
+            old, new = summary.old_and_new(each)
+            if old != last_shown:
+                yield from _rows("-", old, everything)
+            last_shown = old
+            note = style(f"   [{_note(each)}]", dim=True)
+            yield "\n".join(_rows("+", new or ["(nothing)"], everything)) + note
+        yield from _offer(witness, len(killed))
 
 
-def _tests(data: AuditReport) -> Iterator[str]:
-    if failing := [test for test in data["tests"] if test["status"] == "invalid"]:
+def _rows(sign: str, lines: list[str], everything: bool) -> list[str]:
+    if len(lines) > _MOST_ROWS_A_CHANGE and not everything:
+        lines = [*lines[: _MOST_ROWS_A_CHANGE - 1], "..."]
+    return [f"  {sign} {plain(line)}" for line in lines]
+
+
+def _note(survivor: SurvivorEntry) -> str:
+    if survivor["accepted"] is not None:
+        return f"accepted: {plain(' '.join(survivor['accepted'].split()))}"
+    if survivor["origin"] == "mutmut":
+        return survivor["miss"]
+    return f"{survivor['miss']}, {survivor['origin']}"
+
+
+def _offer(witness: str | None, killed: int) -> Iterator[str]:
+    if witness:
+        them = "it" if killed == 1 else f"these {killed}"
+        yield f"    This test kills {them}. Check that this is what you meant:"
+        yield code(code(witness.replace("\n\n\n", "\n")))
+
+
+def _place(survivor: SurvivorEntry) -> str:
+    return style(f"{plain(survivor['file'])}:{survivor['line']}", "cyan")
+
+
+def _folded(report: AuditReport) -> Iterator[str]:
+    rest = [each for each in report["survivors"] if each["accepted"] is None]
+    parts = {
+        f"Survivors {where}": [each for each in rest if each["kind"] == kind]
+        for kind, where in FOLDED_KINDS.items()
+    }
+    parts["Accepted survivors"] = [e for e in report["survivors"] if e["accepted"] is not None]
+    for number, heading in enumerate(heading for heading in parts if parts[heading]):
+        yield "\n" * bool(number) + title(heading)
+        for place, on_line in groupby(parts[heading], _place):
+            yield place
+            yield from _on_one_line(list(on_line), everything=True)
+
+
+def _conditions(report: AuditReport, everything: bool) -> Iterator[str]:
+    """A condition on a line that never runs tells nothing new."""
+    rows = [
+        f"  {file}:{each['start']['line']}  {' '.join(each['text'].split())}"
+        for file, entry in report["files"].items()
+        for each in entry["undecided"]
+        if everything or each["start"]["line"] not in entry["lines"]["not-run"]
+    ]
+    if rows:
+        yield title("Conditions that never decided a result")
+        yield from _first(list(map(clip, rows)), everything)
+
+
+def _tests(report: AuditReport) -> Iterator[str]:
+    if failing := [test for test in report["tests"] if test["status"] == "invalid"]:
         yield title("Failing tests, which are left out")
     for number, test in enumerate(failing):
         yield style(f"  {plain(test['id'])}", "yellow")
-        if number < _MOST_FAILURES:
+        if number < _MOST_ROWS:
             yield wrap(test["reason"] or "", "    ")
 
 
-def _figures(data: AuditReport) -> Iterator[str]:
-    mutation, lines, survivors = data["mutation"], data["lines"], data["survivors"]
-    assert mutation
-    yield title(plain(data["module"])) + f" (tests: {tally_of_tests(data['tests'])})"
-    yield gauge("Line coverage", data["coverage"]["line"], "")
-    unchecked = f"{count(len(lines['unchecked']), 'line')} run but not checked"
-    yield gauge("Asserted coverage", data["asserted_coverage"] or 0, unchecked)
-    yield gauge("Branch coverage", data["coverage"]["branch"], "")
-    yield gauge("Mutation score", mutation["score"], f"{mutation['killed']} of {mutation['total']}")
-    if list(data["origins"]) != ["mutmut"]:
+def _ranking(report: AuditReport, everything: bool) -> Iterator[str]:
+    if len(report["functions"]) < 2:
+        return
+    yield title("Where to start")
+    remarks = {"unchecked": ", no change is noticed", "not-run": ", never run"}
+    rows = []
+    for each in report["functions"]:
+        place = f"{each['file']}:{each['line']}{remarks.get(each['state'], '')}"
+        rows.append(plain(f"  {count(each['gaps'], 'gap'):>8}  {each['name']} ({place})"))
+    yield from _first(rows, everything)
+
+
+def _first(rows: list[str], everything: bool) -> list[str]:
+    if everything or len(rows) <= _MOST_ROWS:
+        return rows
+    return [*rows[:_MOST_ROWS], f"  and {len(rows) - _MOST_ROWS} more"]
+
+
+def _figures(report: AuditReport) -> Iterator[str]:
+    if figures := summary.figures(report):
+        yield title(plain(summary.subject(report))) + f" (tests: {tally_of_tests(report['tests'])})"
+    yield from (gauge(*figure) for figure in figures)
+    if list(report["origins"]) != ["mutmut"]:
         for origin, meaning in ORIGINS.items():
-            if part := data["origins"].get(origin):
+            if part := report["origins"].get(origin):
                 yield f"    {meaning}: {part['killed']} of {part['total']}"
-    for miss, meaning in MISSES.items():
-        if number := sum(each["miss"] == miss for each in survivors):
+
+    yield title(wrap(summary.headline(report)))
+    gaps = ranking.gaps_in(report)
+    for miss, meaning in REASONS.items():
+        if number := sum(gap["miss"] == miss for gap in gaps):
             yield f"  {number:>4} {miss}: {meaning}"
-    if survivors:
-        proved = sum(each["witness"] is not None for each in survivors)
-        rest = " The rest need a test of your own, or change nothing." * (proved < len(survivors))
-        yield wrap(f"Survivors with a test above: {proved} of {len(survivors)}.{rest}", "  ")
+    if offered := sum(gap["witness"] is not None for gap in gaps):
+        yield wrap(f"Gaps for which --write-tests FILE writes a test: {offered}.")
+    yield from map(wrap, summary.notes(report))
+    if report["confinement"]:
+        yield style(wrap(report["confinement"]), dim=True)

@@ -192,7 +192,8 @@ def test_a_varied_call_may_not_act_on_the_world(tmp_path):
     [
         ({}, "m.py", "There is no m.py. Name"),
         ({"m.py": DOUBLE}, "m.py gone", "There is no gone. Name"),
-        ({"m.py": DOUBLE}, ".", "is a folder. Name one module in it, such as m.py"),
+        ({"notes.txt": ""}, ".", "holds no Python code to audit"),
+        ({"m.py": "import os"}, "m.py", "m.py holds nothing to change"),
         ({"m.py": "def f(:"}, "m.py", "m.py, line 1 is not valid Python"),
         ({"test_m.py": "def test_a(): pass"}, "test_m.py", "Name the module first"),
         ({"m.py": DOUBLE}, "m.py --html m.py", "--html cannot replace m.py"),

@@ -46,6 +46,7 @@ def kinds_in(body):
         ('raise Http("Not here", "e4")', 'raise Http("Not here", "E4")', "logic"),
         ('raise Http("No way", size=n)', 'raise Http("No way", size=None)', "logic"),
         ('raise Http(code="gone")', 'raise Http(code="GONE")', "logic"),
+        ('n = n or "a"\nraise Http(n)', 'n = n or "a"\nraise Http(None)', "logic"),
         ("raise KeyError(n)", "raise KeyError(None)", "logic"),
         ("raise SystemExit(2)", "raise SystemExit(3)", "logic"),
         ("sys.exit(1)", "sys.exit(2)", "logic"),

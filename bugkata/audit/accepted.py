@@ -1,0 +1,136 @@
+"""The file of accepted survivors, which `--accept` writes and `--fail-on-new` obeys.
+
+An entry names a mutant by its file, its function and the text of its line, never by a number, so
+that it still holds after an edit elsewhere.
+"""
+
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from bugkata.audit.pieces import piece_of
+from bugkata.audit.planning import Plan
+from bugkata.audit.reverts import fingerprint
+from bugkata.audit.sourcefile import FunctionNode, SourceFile
+from bugkata.source.edit import Edit
+from bugkata.source.recursion import deep_recursion
+from bugkata.support import files
+from bugkata.support.fields import FORMAT_VERSION, Fields
+
+FILE_NAME = "bugkata-accepted.toml"
+NO_REASON = "no reason given"
+
+_UNDONE = "the function as it was before the change"
+_MOST_CHARACTERS = 120
+_HEADER = f"""\
+# Mutants that no test kills, and that `bugkata audit --fail-on-new` lets pass.
+# Write in `reason` why each needs no test. `--accept` keeps reasons, but not comments.
+format_version = {FORMAT_VERSION}
+"""
+
+
+class Key(NamedTuple):
+    file: str
+    function: str
+    code: str
+    mutant: str
+
+
+class Entry(NamedTuple):
+    key: Key
+    reason: str
+
+
+def read(path: Path) -> list[Entry]:
+    if not path.exists():
+        return []
+    document = Fields.read(path)
+    document.allow(["format_version", "survivor"])
+    entries = []
+    for number, table in enumerate(document.items("survivor", dict, []), 1):
+        fields = Fields(table, f"{path}, survivor {number}")
+        fields.allow([*Key._fields, "reason"])
+        key = Key(*(fields.get(name, str) for name in Key._fields))
+        entries.append(Entry(key, fields.get("reason", str, "")))
+    return entries
+
+
+def write(path: Path, entries: Iterable[Entry]) -> None:
+    """Entries are grouped by function, so that two branches seldom add theirs in one place."""
+    tables = []
+    for key, reason in sorted(entries, key=lambda entry: (entry.key.file, entry.key.function)):
+        values = {**key._asdict(), "reason": reason}
+        rows = [f"{name} = {_quoted(value)}\n" for name, value in values.items()]
+        tables.append("".join(["[[survivor]]\n", *rows]))
+    files.write(path, "\n".join([_HEADER, *tables]))
+
+
+def match(entries: list[Entry], plan: Plan, survivors: Iterable[Edit]) -> dict[Edit, Entry]:
+    """Find each survivor's entry. Two equal lines in a function need an entry each."""
+    unused: dict[Key, list[Entry]] = {}
+    for entry in entries:
+        unused.setdefault(entry.key, []).append(entry)
+    # An entry may belong to a line that `--since` passed over. A new copy must not take it.
+    passed_over = [edit for file in plan.files.values() for edit in file.elsewhere]
+    matched = {}
+    for edit in [*passed_over, *survivors] if entries else []:
+        if found := unused.get(key_of(edit, plan.files[edit.file].source)):
+            matched[edit] = found.pop(0)
+    return matched
+
+
+def updated(entries: list[Entry], plan: Plan, survivors: list[Edit], root: Path) -> list[Entry]:
+    """Add the new survivors, and drop the entries that the audit has shown to be out of date."""
+    matched = match(entries, plan, survivors)
+    in_use = {id(entry) for entry in matched.values()}  # Two entries may be equal.
+    kept = [each for each in entries if id(each) in in_use or _may_still_hold(each.key, plan, root)]
+    new = [edit for edit in survivors if edit not in matched]
+    return kept + [Entry(key_of(edit, plan.files[edit.file].source), "") for edit in new]
+
+
+def key_of(edit: Edit, source: SourceFile) -> Key:
+    if edit.origin == "revert":
+        function = source.definition_at(source.line_at(edit.end - 1))
+        assert function
+        return Key(edit.file, function.name, _version_of(function.node), _UNDONE)
+    start, end, new = piece_of(edit, source.text)
+    first, last = source.whole_lines(start, end)
+    text = source.without_comments
+    before, old, after = text[first:start], text[start:end], text[end:last]
+    code, mutant = (_one_line(before, piece, after) for piece in (old, new))
+    return Key(edit.file, source.name_at(source.line_at(start)), code, mutant)
+
+
+def _may_still_hold(key: Key, plan: Plan, root: Path) -> bool:
+    """Tell whether an entry that no survivor needed may be needed by another audit."""
+    if key.file not in plan.files:
+        return (root / key.file).exists()
+    if key.mutant == _UNDONE:
+        functions = plan.files[key.file].source.definitions
+        return key.code in [
+            _version_of(each.node) for each in functions if each.name == key.function
+        ]
+    return plan.change is not None or not plan.extra
+
+
+def _version_of(function: FunctionNode) -> str:
+    """Accepting that one change has no test must not accept the next change too."""
+    with deep_recursion():
+        return f"version {files.digest(fingerprint(function))[:12]}"
+
+
+def _one_line(before: str, piece: str, after: str) -> str:
+    """Join a piece and the rest of its line, with single spaces, and cut a very long one short."""
+    piece = re.sub(r"\s+", " ", piece)
+    if len(piece) > _MOST_CHARACTERS:
+        piece = f"{piece[:_MOST_CHARACTERS]}..."
+    return " ".join((before[-_MOST_CHARACTERS:] + piece + after[:_MOST_CHARACTERS]).split())
+
+
+def _quoted(text: str) -> str:
+    if '"' in text and "'" not in text and text.isprintable():
+        return f"'{text}'"
+    # JSON's escapes are TOML's too, but JSON lets one control character stand.
+    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -1,0 +1,106 @@
+"""The code before a change as a known bug: an edit that undoes each changed function."""
+
+import ast
+import symtable
+import textwrap
+from collections import Counter
+from collections.abc import Iterator
+
+from bugkata.audit.sourcefile import Definition, FunctionNode, SourceFile, first_line
+from bugkata.source.edit import Edit
+
+
+def reverts(file: str, before: str, now: SourceFile) -> list[Edit]:
+    """A function that is new, or changed only in comments, docstrings or layout, gets none."""
+    try:
+        compile(before, file, "exec", dont_inherit=True)
+    except (SyntaxError, ValueError):
+        return []
+    old = SourceFile(before)
+    edits, counts = [], Counter[str]()
+    for earlier, current in _changed_pairs(old, now):
+        start, end = now.line_start(current.lines[0]), now.span(current.node)[1]
+        new = _text_of(old, earlier.node, _indentation(now, current.node))
+        if helpers := _lost_helpers(old, earlier, now):
+            top = next(each for each in now.tree.body if (each.end_lineno or 0) >= current.lines[0])
+            top_start = now.line_start(first_line(top))
+            start, new = top_start, helpers + now.text[top_start:start] + new
+        counts[current.name] += 1
+        name = f"{current.name}__revert_{counts[current.name]}"
+        edits.append(Edit(name, "revert", "revert", start, end, new, file))
+    return edits
+
+
+def fingerprint(function: FunctionNode) -> str:
+    """Write down what a function does, which leaves out its comments, docstrings and layout."""
+    copy = ast.parse(ast.unparse(function))
+    for node in ast.walk(copy):
+        if isinstance(node, FunctionNode | ast.ClassDef) and ast.get_docstring(node) is not None:
+            del node.body[0]
+    return ast.dump(copy)
+
+
+def _changed_pairs(old: SourceFile, now: SourceFile) -> Iterator[tuple[Definition, Definition]]:
+    """Pair each changed function with its earlier version."""
+    earlier, current = _by_name(old), _by_name(now)
+    for name in [name for name in current if name in earlier]:
+        before = {fingerprint(each.node): each for each in earlier[name]}
+        after = {fingerprint(each.node): each for each in current[name]}
+        gone = [before[key] for key in before if key not in after]
+        for definition in [after[key] for key in after if key not in before]:
+            candidates = gone
+            if len(before) > 1 or len(after) > 1:
+                # A getter and its setter, or a function and its overloads, share a name.
+                candidates = [each for each in gone if _decorators(each) == _decorators(definition)]
+            if candidates:
+                yield candidates[0], definition
+                gone.remove(candidates[0])
+
+
+def _by_name(source: SourceFile) -> dict[str, list[Definition]]:
+    named: dict[str, list[Definition]] = {}
+    for definition in source.definitions:
+        named.setdefault(definition.name, []).append(definition)
+    return named
+
+
+def _decorators(definition: Definition) -> list[str]:
+    return [ast.dump(decorator) for decorator in definition.node.decorator_list]
+
+
+def _indentation(source: SourceFile, statement: ast.stmt) -> str:
+    return source.lines[statement.lineno - 1][: statement.col_offset]
+
+
+def _text_of(source: SourceFile, statement: ast.stmt, indentation: str) -> str:
+    """Give a statement as it was written, unless it has to be indented differently."""
+    if indentation != _indentation(source, statement):
+        return textwrap.indent(ast.unparse(statement), indentation)
+    return source.text[source.line_start(first_line(statement)) : source.span(statement)[1]]
+
+
+def _lost_helpers(old: SourceFile, function: Definition, now: SourceFile) -> str:
+    """Give the imports, constants and functions that the old function needs and the change removed.
+
+    Without them any test would fail on a NameError, and seem to be a test of the change.
+    """
+    present = _bound_names(now.text)
+    lost = _bound_names(old.text) - present
+    wanted = _names_read(function.node) & lost
+    if not wanted:
+        return ""
+    binders = {each: _bound_names(ast.unparse(each)) & lost for each in old.tree.body}
+    chosen: set[ast.stmt] = set()
+    while more := [each for each in binders if binders[each] & wanted and each not in chosen]:
+        chosen.update(more)
+        wanted.update(*map(_names_read, more))
+    return "".join(f"{ast.unparse(each)}\n" for each in old.tree.body if each in chosen)
+
+
+def _bound_names(source: str) -> set[str]:
+    symbols = symtable.symtable(source, "the module", "exec").get_symbols()
+    return {each.get_name() for each in symbols if each.is_assigned() or each.is_imported()}
+
+
+def _names_read(tree: ast.AST) -> set[str]:
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}

@@ -1,0 +1,120 @@
+"""One run of `bugkata audit`, from the settings to the report, and what the options do with it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from bugkata.audit import accepted, auditing, data, planning, ranking, settings, since
+from bugkata.audit.auditing import Audit
+from bugkata.calls import testfile
+from bugkata.grade.grading import Announcer
+from bugkata.isolate.pool import Pool
+from bugkata.suite.project import Project, stage
+from bugkata.support import files
+from bugkata.support.problem import Problem
+from bugkata.support.terminal import count, plain
+
+
+class Review:
+    def __init__(
+        self,
+        pool: Pool,
+        path: Path | None,
+        tests: Sequence[str],
+        ref: str | None,
+        extra: bool,
+        page: Path | None,
+        announce: Announcer,
+    ) -> None:
+        """What the command line gives takes the place of the same thing in the settings."""
+        start = (path or Path()).resolve()
+        configured = settings.find(start)
+        if path is None and len(configured.paths) == 1:
+            path = configured.paths[0]
+        outputs = _outputs(start, [page, configured.accepted])
+        project = stage(path, tests or configured.tests, configured.exclude, outputs)
+        self._accepted_file = configured.accepted or project.root / accepted.FILE_NAME
+        self._entries = accepted.read(self._accepted_file)
+
+        announce("Making the mutants")
+        sources = project.sources
+        if path is None and configured.paths:
+            sources = _within(project, configured.paths)
+        change = None if ref is None else since.read(project.root, ref, sources)
+        self.plan = planning.plan(sources, extra, change)
+        if self.plan.edits:
+            self.audit = auditing.audit(pool, project, self.plan.edits, announce)
+        elif change or any(file.exempt for file in self.plan.files.values()):
+            self.audit = Audit(project, [], {}, [], {})
+        else:
+            what = path or "The project"
+            raise Problem(f"{what} holds nothing to change. Name a module with some logic.")
+        self.report = data.audit_data(self.audit, self.plan, self._entries)
+
+    def accept(self) -> str:
+        """Accept every gap, and say what was done."""
+        file = self._shown(self._accepted_file)
+        if self.audit.interrupted:
+            return f"{file} was left as it is, because the audit was interrupted."
+        survivors = [each.edit for each in self.audit.mutants if not each.killed_by]
+        described = zip(survivors, self.report["survivors"], strict=True)
+        in_logic = [edit for edit, entry in described if entry["kind"] == "logic"]
+        added = len(ranking.gaps_in(self.report))
+        entries = accepted.updated(self._entries, self.plan, in_logic, self.audit.project.root)
+        dropped = len(self._entries) + added - len(entries)
+        if added or dropped or not self._accepted_file.exists():
+            accepted.write(self._accepted_file, entries)
+        self._entries = entries
+        self.report = data.audit_data(self.audit, self.plan, entries)
+        return (
+            f"{file} now holds {count(len(entries), 'survivor')}: {added} added, and {dropped} "
+            "dropped as out of date. You can give each a reason there. Commit the file."
+        )
+
+    def write_tests(self, file: Path) -> str:
+        tests = [gap["witness"] for gap in ranking.gaps_in(self.report) if gap["witness"]]
+        if not tests:
+            return f"There is no test to offer, so {self._shown(file)} was not written."
+        taken = testfile.names_in(test.id for test in self.audit.tests)
+        files.write(file, testfile.combined(tests, taken))
+        return (
+            f"Wrote {count(len(set(tests)), 'test')} for {count(len(tests), 'gap')} to "
+            f"{self._shown(file)}. They state what your code does today, so read them first."
+        )
+
+    def write_page(self, file: Path) -> str:
+        from bugkata.audit.page import audit_page  # Jinja is slow to import.
+
+        files.write(file, audit_page(self.report, self.audit))
+        return f"The whole report is in {self._shown(file)}"
+
+    def failures(self, fail_on_new: bool, min_score: float) -> list[str]:
+        """Give the reasons for an exit status of 1."""
+        assert self.report["mutation"]
+        reasons = []
+        if fail_on_new and (gaps := ranking.gaps_in(self.report)):
+            ref = f" --since {plain(self.plan.change.ref)}" if self.plan.change else ""
+            reasons.append(
+                f"--fail-on-new found {count(len(gaps), 'new gap')}. Add tests, or accept what "
+                f"needs none: bugkata audit{ref} --accept"
+            )
+        if (score := self.report["mutation"]["score"]) < min_score:
+            reasons.append(f"The mutation score {score:g} is below --min-score {min_score:g}.")
+        return reasons
+
+    def _shown(self, file: Path) -> str:
+        return plain(self.audit.project.shown(str(file.absolute())))
+
+
+def _outputs(start: Path, named: list[Path | None]) -> list[Path]:
+    """List the files that an audit may write, which must not look like a change to the project."""
+    redirected = [Path("/dev/stdout"), Path("/dev/stderr")]
+    by_default = [folder / accepted.FILE_NAME for folder in (start, *start.parents)]
+    return [file for file in [*named, *redirected, *by_default] if file and file.parent.is_dir()]
+
+
+def _within(project: Project, paths: list[Path]) -> dict[str, str]:
+    return {
+        file: text
+        for file, text in project.sources.items()
+        if any((project.root / file).is_relative_to(path) for path in paths)
+    }

@@ -1,0 +1,86 @@
+"""A source file as a report speaks of it: by function, line and column."""
+
+import ast
+import io
+import tokenize
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from bugkata.audit.shapes import Position
+from bugkata.source.positions import SourceMap
+
+TOP_LEVEL = "(top level)"
+
+FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
+
+
+class Definition(NamedTuple):
+    """A function or a method. One that is defined inside another is part of that other."""
+
+    name: str
+    """With its classes, as in `Basket.total`."""
+    node: FunctionNode
+    lines: range
+    """Its decorators' lines are among them."""
+
+
+class SourceFile(SourceMap):
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self.text = text
+        self.definitions = list(_definitions(self.tree))
+        self._by_line = {line: each for each in self.definitions for line in each.lines}
+
+    def definition_at(self, line: int) -> Definition | None:
+        return self._by_line.get(line)
+
+    def name_at(self, line: int) -> str:
+        definition = self.definition_at(line)
+        return definition.name if definition else TOP_LEVEL
+
+    def line_start(self, line: int) -> int:
+        return self._starts[line - 1]
+
+    def position(self, offset: int) -> Position:
+        line = self.line_at(offset)
+        return {"line": line, "column": offset - self.line_start(line) + 1}
+
+    def lines_between(self, start: int, end: int) -> range:
+        return range(self.line_at(start), self.line_at(max(start, end - 1)) + 1)
+
+    def whole_lines(self, start: int, end: int) -> tuple[int, int]:
+        """Widen a stretch of the text to the start of its first line and the end of its last."""
+        line_end = self.text.find("\n", end)
+        return self.line_start(self.line_at(start)), line_end if line_end >= 0 else len(self.text)
+
+    @cached_property
+    def comments(self) -> dict[int, str]:
+        tokens = tokenize.generate_tokens(io.StringIO(self.text).readline)
+        return {token.start[0]: token.string for token in tokens if token.type == tokenize.COMMENT}
+
+    @cached_property
+    def without_comments(self) -> str:
+        """The text with spaces in place of its comments, so that every offset stays the same."""
+        return "\n".join(
+            line.removesuffix(self.comments.get(number, "")).ljust(len(line))
+            for number, line in enumerate(self.lines, 1)
+        )
+
+
+def first_line(statement: ast.stmt) -> int:
+    """Python counts a definition from its keyword, although its decorators come first."""
+    return min(node.lineno for node in [statement, *getattr(statement, "decorator_list", [])])
+
+
+def _definitions(tree: ast.Module) -> Iterator[Definition]:
+    pending: list[tuple[ast.AST, str]] = [(tree, "")]
+    while pending:
+        node, prefix = pending.pop()
+        if isinstance(node, FunctionNode):
+            lines = range(first_line(node), (node.end_lineno or node.lineno) + 1)
+            yield Definition(prefix + node.name, node, lines)
+        elif not isinstance(node, ast.expr):
+            if isinstance(node, ast.ClassDef):
+                prefix += f"{node.name}."
+            pending += [(child, prefix) for child in reversed(list(ast.iter_child_nodes(node)))]

@@ -1,0 +1,235 @@
+"""`audit --since` and `--accept`: which mutants a change gets, and which stay accepted."""
+
+import random
+import subprocess
+import textwrap
+
+import pytest
+
+from bugkata.audit import accepted, settings, since
+from bugkata.audit.planning import plan
+from bugkata.support.problem import Problem
+
+from .commands import write
+
+SHOP = """\
+def postage(total):
+    if total >= 100:
+        return 0
+    return 4
+
+
+def tax(total):
+    return total // 5
+"""
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=t", "-c", "user.email=t@localhost", "-c", "commit.gpgsign=false"]
+    subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True)
+
+
+def commit(folder, files):
+    write(folder, files)
+    if not (folder / ".git").exists():
+        git(folder, "init", "--initial-branch=main")
+    git(folder, "add", "--all")
+    git(folder, "commit", "-m", "Change")
+
+
+def planned(now, before=None):
+    change = None if before is None else since.Change("main", "", {"m.py": textwrap.dedent(before)})
+    return plan({"m.py": textwrap.dedent(now)}, True, change)
+
+
+def undone(now, before):
+    edits = [edit for edit in planned(now, before).edits if edit.origin == "revert"]
+    return {edit.name: edit.apply(textwrap.dedent(now)) for edit in edits}
+
+
+def test_a_change_is_what_the_branch_did_with_what_is_not_committed(tmp_path):
+    commit(tmp_path, {f"app/{name}.py": SHOP + f"# {name}\n" for name in ("a", "b", "c", "moved")})
+    git(tmp_path, "branch", "work")
+    commit(tmp_path, {"app/a.py": "only_on_main = 1\n"})
+    git(tmp_path, "switch", "work")
+    git(tmp_path, "mv", "app/moved.py", "app/é new.py")
+    commit(tmp_path, {"app/é new.py": SHOP + "# renamed\n", "app/added.py": "x = 1\n"})
+    write(tmp_path, {"app/b.py": "edited = 1\n", "app/untracked.py": "x = 2\n"})
+    write(tmp_path, {"app/c.py": (SHOP + "# c\n").replace("\n", "\r\n").encode()})
+    sources = {path.name: path.read_text() for path in (tmp_path / "app").iterdir()}
+    assert since.read(tmp_path / "app", "main", sources).before == {
+        "b.py": SHOP + "# b\n",
+        "é new.py": SHOP + "# moved\n",
+        "added.py": "",
+        "untracked.py": "",
+    }
+
+
+def test_a_missing_repository_or_commit_is_named(tmp_path):
+    with pytest.raises(Problem, match="needs a git repository"):
+        since.read(tmp_path, "main", {})
+    commit(tmp_path, {"m.py": SHOP})
+    for ref in ("origin/main", "--all", ""):
+        with pytest.raises(Problem, match=f"knows no commit '{ref}'.*fetch-depth"):
+            since.read(tmp_path, ref, {})
+
+
+def test_only_changed_lines_are_mutated_and_the_function_is_undone():
+    before = SHOP.replace(">=", ">")
+    assert {edit.line(SHOP) for edit in planned(SHOP, before).edits} == {2}
+    assert undone(SHOP, before) == {"postage__revert_1": before}
+
+
+def test_a_deleted_line_has_no_mutant_but_is_put_back():
+    before = SHOP.replace("    return total", "    total += 1\n    return total")
+    assert [edit.apply(SHOP) for edit in planned(SHOP, before).edits] == [before]
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "",
+        "def postage(:",
+        SHOP.replace("total // 5", "(total\n        // 5)  # A fifth."),
+        SHOP.replace("def tax(total):", 'def tax(total):\n    """A fifth."""'),
+    ],
+)
+def test_a_function_that_is_new_or_only_looks_different_is_not_undone(before):
+    assert undone(SHOP, before) == {}
+
+
+def test_a_setter_is_undone_with_its_own_earlier_version():
+    now = """\
+        class A:
+            @property
+            def size(self): return 1
+            @size.deleter
+            def size(self): pass
+            @size.setter
+            def size(self, n): self.n = abs(n)
+    """
+    before = """\
+        class A:
+          @property
+          def size(self): return 1
+          @size.setter
+          def size(self, n): self.n = n
+    """
+    [text] = undone(now, before).values()
+    assert text.endswith("pass\n    @size.setter\n    def size(self, n):\n        self.n = n\n")
+
+
+def test_what_the_old_function_needs_comes_back_with_it():
+    before = """\
+        import math, os
+        _STEP = math.floor(2.5)
+        def _double(n): return n * _STEP
+        class A:
+            def size(self): return _double(3)
+    """
+    [text] = undone("class A:\n    def size(self): return 7\n", before).values()
+    names = {}
+    exec(text, names)
+    assert names["A"]().size() == 6
+
+
+def test_a_pragma_exempts_mutants_and_they_are_counted():
+    now = SHOP.replace("100:", "100:  # pragma: no mutate")
+    now = now.replace("tax(total):", "tax(total):  # pragma: no mutate block")
+    file = planned(now).files["m.py"]
+    assert {edit.line(now) for edit in file.edits} == {3, 4}
+    assert sorted(edit.line(now) for edit in file.exempt) == [2, 2, 8, 8]
+    changed = planned(now, now.replace("// 5", "// 6")).files["m.py"]
+    assert (changed.edits, len(changed.exempt)) == ([], 3)
+
+
+def accept_all(source, tmp_path, before=None):
+    first = planned(source, before)
+    return accepted.updated([], first, first.edits, tmp_path)
+
+
+def not_accepted(entries, source, before=None):
+    later = planned(source, before)
+    matched = accepted.match(entries, later, later.edits)
+    return [edit for edit in later.edits if edit not in matched]
+
+
+def test_an_entry_survives_edits_elsewhere_but_not_one_of_its_own_line(tmp_path):
+    entries = accept_all(SHOP, tmp_path)
+    moved = "def first(): pass\n" + SHOP.replace("    if", "    total += 1\n    if")
+    moved = moved.replace("return 4", "return  4  # Euros.").replace("// 5", "// 7")
+    assert {edit.line(moved) for edit in not_accepted(entries, moved)} == {3, 10}
+
+
+def test_a_new_copy_of_an_accepted_line_is_not_accepted(tmp_path):
+    entries = accept_all(SHOP, tmp_path)
+    twice = SHOP.replace("    if", "    if total:\n        return 4\n    if")
+    for before in (None, SHOP):
+        assert [edit.new for edit in not_accepted(entries, twice, before)].count("5") == 1
+
+
+def test_accepting_one_untested_change_does_not_accept_the_next(tmp_path):
+    before = SHOP.replace("    return total", "    total += 1\n    return total")
+    entries = accept_all(SHOP, tmp_path, before)
+    assert not_accepted(entries, "# Moved.\n" + SHOP, before) == []
+    assert "revert" in [e.origin for e in not_accepted(entries, SHOP.replace("5", "6"), before)]
+
+
+def test_accepting_again_keeps_reasons_and_drops_only_what_is_known_to_be_stale(tmp_path):
+    write(tmp_path, {"other.py": ""})
+    whole = planned(SHOP)
+    killed, *alive = accept_all(SHOP, tmp_path)
+    alive = [entry._replace(reason="It is rounded anyway.") for entry in alive]
+    other, gone = (
+        killed._replace(key=killed.key._replace(file=f)) for f in ("other.py", "gone.py")
+    )
+    entries = [killed, *alive, other, gone]
+    assert accepted.updated(entries, whole, whole.edits[1:], tmp_path) == [*alive, other]
+    part = planned(SHOP, SHOP + "# A comment.\n")
+    assert accepted.updated(entries, part, [], tmp_path) == [killed, *alive, other]
+
+
+def test_any_text_comes_back_from_the_file(tmp_path):
+    rng, file = random.Random(1), tmp_path / "accepted.toml"
+    letters = "a \"'\\\n\t\x00\x7f\x85é😀#[]="
+    texts = ["".join(rng.choices(letters, k=rng.randrange(6))) for _ in range(300)]
+    entries = [accepted.Entry(accepted.Key("m.py", "f", text, text), text) for text in texts]
+    accepted.write(file, entries)
+    assert accepted.read(file) == entries
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("format_version = 2", "upgrade bugkata"),
+        ("format_version = 1\n<<<<<<< HEAD", "not valid TOML.*line 2"),
+        ("format_version = 1\n[[survivor]]\nfile = 'm.py'", "survivor 1: the field 'function'"),
+    ],
+)
+def test_a_damaged_file_of_accepted_survivors_is_refused(tmp_path, text, advice):
+    with pytest.raises(Problem, match=advice):
+        accepted.read(write(tmp_path, {"a.toml": text}) / "a.toml")
+
+
+def test_settings_count_from_their_own_folder(tmp_path):
+    table = '[tool.bugkata]\npaths = "src"\ntests = ["t/a.py::test_a[x//y]"]\naccepted = "ok.toml"'
+    write(tmp_path, {"pyproject.toml": table, "src/m.py": "", "t/a.py": ""})
+    assert settings.find(tmp_path / "src/m.py") == settings.Settings(
+        paths=[tmp_path / "src"],
+        tests=[f"{tmp_path / 't/a.py'}::test_a[x//y]"],
+        accepted=tmp_path / "ok.toml",
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("path = 'src'", "'path' is unknown. The fields are: paths, tests"),
+        ("paths = ['gone']", "'paths' names gone, which is not in"),
+        ("exclude = [1]", "'exclude' must be a list in which each entry is text"),
+        ("paths = [", "not valid TOML"),
+    ],
+)
+def test_a_wrong_setting_is_named(tmp_path, line, advice):
+    with pytest.raises(Problem, match=advice):
+        settings.find(write(tmp_path, {"pyproject.toml": f"[tool.bugkata]\n{line}"}))
