@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from bugkata.classroom.course.rules import Course, Extension, Override, Part
-from bugkata.classroom.marking.result import Result
+from bugkata.classroom.marking.result import CheckedCode, Result
 from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
 from bugkata.support.percent import percent
@@ -157,7 +157,8 @@ class Rubric:
         return Share(sum(orders.get(bug) == "test-first" for bug in bugs), len(bugs))
 
     def kept(self, result: Result) -> Share:
-        return Share(len(result.code.kept) if result.code else 0, len(self.kata.rules))
+        code = result.code or CheckedCode()
+        return Share(len(code.kept), len(self.kata.rules) - len(code.unchecked))
 
     def _bugs_of(self, part: Part) -> list[Bug]:
         if self.course.weights.private is None:

@@ -1,17 +1,13 @@
 """Checking a learner's own code: the bugs that remain, and the rules that it keeps."""
 
-import tempfile
 from pathlib import Path
 
 from bugkata.classroom.marking.result import BrokenRule, CheckedCode
-from bugkata.grade.check import Check
+from bugkata.grade.check import Check, Unusable, stage_board
+from bugkata.grade.examiner import examiner_for
 from bugkata.isolate.pool import Pool, Wrapper
-from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
-from bugkata.learn.assess import Assessor
-from bugkata.report.checking import check_data
-from bugkata.suite.staging import stage
-from bugkata.support import files
+from bugkata.kata.outline import members
 
 
 def summarise(check: Check, kata: Kata, path: Path, sandbox: Wrapper | None) -> CheckedCode:
@@ -25,7 +21,8 @@ def summarise(check: Check, kata: Kata, path: Path, sandbox: Wrapper | None) -> 
     if check.message:
         return code
     blamed = {each.rule for each in code.broken} | {bug.rule for bug in check.remaining}
-    others = [rule for rule in kata.rules if rule not in blamed]
+    code.unchecked = [rule for rule in _unchecked(check, kata) if rule not in blamed]
+    others = [rule for rule in kata.rules if rule not in {*blamed, *code.unchecked}]
     # Scenarios can show that every mistake was in the handout, whose bugs hide no rule.
     is_as_handed_out = kata.scenarios and not any(each.is_new for each in code.broken)
     if code.broken and others and not is_as_handed_out:
@@ -35,16 +32,24 @@ def summarise(check: Check, kata: Kata, path: Path, sandbox: Wrapper | None) -> 
 
 
 def _broken(check: Check, kata: Kata) -> list[BrokenRule]:
-    in_full, in_brief = (check_data(check, kata, level)["findings"] for level in ("full", "rules"))
-    already_broken = {bug.rule for bug in check.remaining}
-    broken = []
-    for finding, full, brief in zip(check.findings, in_full, in_brief, strict=True):
-        rule = finding["rule"]
-        # Only scenarios are also tried on the code that was handed out.
-        is_new = finding.get("introduced", False) if kata.scenarios else rule not in already_broken
-        is_new = is_new or not check.remaining
-        broken.append(BrokenRule(rule, full["message"], brief["message"], full["witness"], is_new))
-    return broken
+    return [
+        BrokenRule(
+            rule=finding["rule"],
+            message=finding["message"],
+            symptom=finding["symptom"],
+            witness=finding["witness"] and kata.test_file(finding["rule"], finding["witness"]),
+            is_new=finding.get("introduced", False) or not check.remaining,
+        )
+        for finding in check.findings
+    ]
+
+
+def _unchecked(check: Check, kata: Kata) -> list[str]:
+    """List the rules that are only about functions which nothing examined."""
+    parts = members(kata.fixed)
+    examined = {part.rule for part in parts if part.title not in check.unexamined}
+    unexamined = {part.rule for part in parts} - examined
+    return [rule for rule in kata.rules if rule in unexamined]
 
 
 def _hidden(rules: list[str], kata: Kata, path: Path, sandbox: Wrapper | None) -> list[str]:
@@ -54,26 +59,15 @@ def _hidden(rules: list[str], kata: Kata, path: Path, sandbox: Wrapper | None) -
     If code fails most witnesses, a rule counts as kept only if one of its own witnesses passes.
     """
     bugs = [bug for bug in kata.bugs if bug.witness and bug.rule in rules]
-    passed = _passing_witnesses(bugs, kata, path, sandbox) if bugs else []
-    if 2 * len(passed) >= len(bugs):
+    if not bugs:
         return []
-    shown = {bug.rule for bug in passed}
+    with Pool(1, warm=False, sandbox=sandbox) as pool:
+        code, witnesses = stage_board(path.resolve(), kata), [bug.witness for bug in bugs]
+        try:
+            passes = examiner_for(kata, sandbox).passes(pool, code, witnesses)
+        except Unusable:
+            return rules
+    if 2 * sum(passes) >= len(bugs):
+        return []
+    shown = {bug.rule for bug, passed in zip(bugs, passes, strict=True) if passed}
     return [rule for rule in rules if rule not in shown]
-
-
-def _passing_witnesses(
-    bugs: list[Bug], kata: Kata, path: Path, sandbox: Wrapper | None
-) -> list[Bug]:
-    by_file = {f"test_witness_{number}.py": bug for number, bug in enumerate(bugs)}
-    with (
-        tempfile.TemporaryDirectory(prefix="bugkata-") as temporary,
-        Pool(1, sandbox=sandbox) as pool,
-        Pool(1, warm=False, sandbox=sandbox) as code_pool,
-    ):
-        folder = Path(temporary).resolve()
-        for name, bug in by_file.items():
-            files.write(folder / name, kata.test_file(bug.id, bug.witness))
-        assessor = Assessor(kata, pool, code_pool, sandbox=sandbox)
-        run = assessor.glance(stage(folder, kata, ceiling=folder), path).run
-    passed = {test.id.partition("::")[0] for test in run.tests.values() if test.status == "passed"}
-    return [bug for name, bug in by_file.items() if name in passed]

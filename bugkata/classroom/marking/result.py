@@ -37,6 +37,8 @@ class CheckedCode(msgspec.Struct):
     """The rules that it keeps."""
     hidden: list[str] = []
     """The rules that cannot be seen to work, because so much else is wrong."""
+    unchecked: list[str] = []
+    """The rules that nothing checks. They count neither for it nor against it."""
     unexamined: list[str] = []
     """The functions that nothing checked."""
 

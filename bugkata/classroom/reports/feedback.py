@@ -277,7 +277,7 @@ def _broken(code: CheckedCode, rubric: Rubric) -> Iterator[Detail]:
     if rubric.feedback == "score":
         return
     has_private = any(bug.private for bug in rubric.kata.bugs)
-    named = {*code.kept, *code.hidden, *(each.rule for each in code.broken)}
+    named = {*code.kept, *code.hidden, *code.unchecked, *(each.rule for each in code.broken)}
     counts = rubric.course.weights.correct and not code.message
     unnamed = [BrokenRule(rule) for rule in rubric.kata.rules if counts and rule not in named]
     for each in [*code.broken, *unnamed]:
