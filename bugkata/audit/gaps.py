@@ -3,21 +3,26 @@
 A varied call may break what the assignment lets one assume, so each is only a proposal.
 """
 
-import ast
-import textwrap
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from bugkata.audit.witnesses import recordings_that_run
 from bugkata.author.making import Draft
+from bugkata.calls import search, testfile
+from bugkata.grade.subjects import trial_of
+from bugkata.judge.guessing import Guesser
+from bugkata.run.messages import COLLECTION
+from bugkata.source.edit import Edit
+from bugkata.support.lines import diff
 
 FILE = "gaps.py"
 _MOST_MUTANTS = 150
-_MOST_SCENARIOS = 500
-_PREFACE = '''"""Gaps in the reference suite. No command reads this file.
+_PREFACE = """\
+Gaps in the reference suite. No command reads this file.
 
 Each test passes on fixed.py. Its call may be one that the assignment does not allow, so read it.
 To accept it, move it and its imports to a file in tests/. If you do not want it, delete it.
 """
-'''
 
 
 class Gap(NamedTuple):
@@ -28,15 +33,42 @@ class Gap(NamedTuple):
 
 def find(draft: Draft) -> list[Gap]:
     """Search for a test for each other solution and each surviving mutant."""
-    return []
+    kata, baseline = draft.kata, draft.baseline
+    sources, changes = kata.split(kata.fixed), list(_changes(draft))
+    recordings = [baseline.calls(key) for key in (COLLECTION, *baseline.tests)]
+    modules = [
+        search.Module(file.removesuffix(".py"), file, source, recordings)
+        for file, source in sources.items()
+    ]
+    files = {name: text.encode() for name, text in {**kata.given, **sources}.items()}
+    guesser = Guesser(baseline)
+    survivors = [
+        search.Survivor(
+            list(sources).index(edit.file), edit, recordings_that_run(edit, baseline, guesser)
+        )
+        for edit, _ in changes
+    ]
+    findings = search.find(baseline.runner.pool, search.Project(files, ["."], modules), survivors)
+    reasons: dict[str, str] = {}
+    for finding, (_, why) in zip(findings, changes, strict=True):
+        if finding.test:
+            reasons.setdefault(finding.test, why)
+    taken = testfile.names_in(each.id for each in baseline.tests.values())
+    named = testfile.with_free_names(reasons, taken)
+    return [Gap(named[test], why) for test, why in reasons.items()]
+
+
+def _changes(draft: Draft) -> Iterator[tuple[Edit, str]]:
+    """Yield each change that the suite does not notice, with words for the author."""
+    kata = draft.kata
+    for name, solution in zip(draft.solution_names, kata.solutions, strict=True):
+        why = f"solutions/{name} answers otherwise. To accept this test, take that solution out."
+        yield from ((edit, why) for edit in trial_of(kata, solution).edits)
+    for edit in [each.edit for each in draft.tried if each.exposure is None][:_MOST_MUTANTS]:
+        mutant, line = edit.apply(kata.fixed), edit.line(kata.fixed)
+        why = f"No test notices this change to line {line} of fixed.py:\n{diff(kata.fixed, mutant)}"
+        yield from ((in_file, why) for in_file in trial_of(kata, mutant).edits)
 
 
 def as_file(gaps: list[Gap]) -> str:
-    imports, tests = set[str](), []
-    for number, gap in enumerate(gaps, 1):
-        lines, function = gap.test.split("\n"), ast.parse(gap.test).body[-1]
-        imports.update(filter(None, lines[: function.lineno - 1]))
-        text = "\n".join(lines[function.lineno - 1 :]).replace("(", f"_gap_{number}(", 1)
-        tests.append(f"{textwrap.indent(gap.why, '# ', lambda _: True)}\n{text}")
-    in_order = sorted(imports, key=lambda line: (line.startswith("from"), line))
-    return "\n\n".join([_PREFACE + "\n" + "\n".join(in_order) + "\n", *tests])
+    return testfile.combined([gap.test for gap in gaps], (), _PREFACE, comments=dict(gaps))

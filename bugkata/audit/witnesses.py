@@ -1,32 +1,138 @@
-"""Saying why each survivor survives."""
+"""Saying why each survivor survives, and offering a test that kills it."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from bugkata.audit import proving
+from bugkata.audit.kinds import Kinds
+from bugkata.calls import search, testfile
 from bugkata.isolate.pool import Ticker
 from bugkata.judge.baseline import Baseline
 from bugkata.judge.explaining import other_answers, record
 from bugkata.judge.guessing import Guesser
 from bugkata.judge.trial import Trial
+from bugkata.learn import workspace
+from bugkata.run.messages import COLLECTION
+from bugkata.run.runner import Run
+from bugkata.source.edit import Edit
 from bugkata.suite.project import Project
 
 if TYPE_CHECKING:
     from bugkata.audit.auditing import Mutant
 
 _MOST_COMPARED = 20
+_HANDOUT = (
+    "No tests are offered in a handout. They would state what your code does now, which may be a "
+    "bug, or something that the rules leave open. Take each expected value from SPEC.md."
+)
 
 
 def explain(
     baseline: Baseline, project: Project, survivors: "Sequence[Mutant]", tick: Ticker
+) -> list[str]:
+    """Set each survivor's `miss` and `witness`. Give any warnings."""
+    kinds = {file: Kinds(project.sources[file]) for file in {each.edit.file for each in survivors}}
+    in_logic = []
+    for each in survivors:
+        kind = kinds[each.edit.file].of(each.edit)
+        if kind == "logic":
+            in_logic.append(each)
+        elif kind != "typing" and each.miss == "unknown":
+            each.miss = "not-asserted"  # The line runs, so its text is there for a test to read.
+    if not in_logic:
+        return []
+
+    recorded = record(baseline)
+    findings = _search(baseline, recorded, [each.edit for each in in_logic])
+    for each, finding in zip(in_logic, findings, strict=True):
+        if each.miss == "unknown" and finding.differs is not None:
+            each.miss = "not-asserted" if finding.differs else "not-triggered"
+    _compare_answers(baseline, recorded, [each for each in in_logic if each.miss == "unknown"])
+
+    here = workspace.at(project.root)
+    if here and here.handout:
+        return [_HANDOUT]
+    _offer(baseline, in_logic, findings, tick)
+    return []
+
+
+def _search(baseline: Baseline, recorded: Run, edits: Sequence[Edit]) -> list[search.Finding]:
+    staged, keys = baseline.suite.staged, [COLLECTION, *baseline.tests]
+    files = list(dict.fromkeys(edit.file for edit in edits))
+    scripts = proving.not_importable(baseline, files)
+    incomplete = frozenset(n for n, key in enumerate(keys) if not _is_complete(recorded, key))
+    recordings = [recorded.recordings.get(key) for key in keys]
+    modules = [
+        search.Module(
+            name=staged.modules[file].name,
+            file=file,
+            source=baseline.subject.files[file],
+            recordings=[each.calls.get(file, []) if each else [] for each in recordings],
+            incomplete=incomplete,
+            is_importable=file not in scripts,
+        )
+        for file in files
+    ]
+    guesser = Guesser(baseline)
+    survivors = [
+        search.Survivor(files.index(edit.file), edit, recordings_that_run(edit, baseline, guesser))
+        for edit in edits
+    ]
+    import_path = [*baseline.reference.collected.path, *staged.path, "."]
+    project = search.Project(staged.files, import_path, modules, staged.links)
+    return search.find(baseline.runner.pool, project, survivors)
+
+
+def _is_complete(recorded: Run, key: str) -> bool:
+    has_passed = key == COLLECTION or recorded.objection(key) is None
+    return has_passed and key in recorded.recordings and not recorded.recordings[key].gap
+
+
+def recordings_that_run(edit: Edit, baseline: Baseline, guesser: Guesser) -> frozenset[int]:
+    """Number the tests that reach an edit, as the search does: the collection is 0."""
+    return frozenset(1 + baseline.positions[key] for key in _reaching(baseline, guesser, edit))
+
+
+def _reaching(baseline: Baseline, guesser: Guesser, edit: Edit) -> set[str]:
+    """Give the valid tests that run an edit's code. If that runs on import, give them all."""
+    lines = baseline.subject.map(edit.file).reach_of(edit)
+    collection = baseline.traces.get(COLLECTION)
+    on_import = {line for _, line in collection.arcs.get(edit.file, ())} if collection else set()
+    if not lines or not lines.isdisjoint(on_import):
+        return baseline.valid
+    return guesser.reaching(edit.file, lines) & baseline.valid
+
+
+def _compare_answers(baseline: Baseline, recorded: Run, survivors: "Sequence[Mutant]") -> None:
+    """Where calls cannot be replayed, run their tests again, and look for an answer that differs.
+
+    Equal answers prove nothing: the change may show only in a mock, or in a file.
+    """
+    guesser, asked = Guesser(baseline), []
+    for each in survivors:
+        variant = baseline.subject.variant([each.edit])
+        tests = sorted(_reaching(baseline, guesser, each.edit), key=baseline.positions.__getitem__)
+        can_swap = guesser.can_swap(Trial((each.edit,)), variant)
+        asked.append((variant, tests[:_MOST_COMPARED], can_swap))
+    for each, differing in zip(survivors, other_answers(baseline, recorded, asked), strict=True):
+        if differing:
+            each.miss = "not-asserted"
+
+
+def _offer(
+    baseline: Baseline,
+    survivors: "Sequence[Mutant]",
+    findings: Sequence[search.Finding],
+    tick: Ticker,
 ) -> None:
-    """Run the tests that reach a survivor again, and look for an answer that differs."""
-    recorded, guesser, subject = record(baseline), Guesser(baseline), baseline.subject
-    reached, asked = [each for each in survivors if each.miss == "unknown"], []
-    for each in reached:
-        edit, variant = each.edit, subject.variant([each.edit])
-        lines = subject.map(edit.file).reach_of(edit)
-        tests = guesser.reaching(edit.file, lines) & baseline.valid if lines else baseline.valid
-        chosen = sorted(tests, key=baseline.positions.__getitem__)[:_MOST_COMPARED]
-        asked.append((variant, chosen, guesser.can_swap(Trial((edit,)), variant)))
-    for each, differing in zip(reached, other_answers(baseline, recorded, asked), strict=True):
-        each.miss = "not-asserted" if differing else "not-triggered"
+    """Give each test a name that no other has, and offer it once pytest has proved it."""
+    taken = testfile.names_in(each.id for each in baseline.tests.values())
+    named = testfile.with_free_names([each.test for each in findings if each.test], taken)
+    offers = [
+        (survivor, named[finding.test])
+        for survivor, finding in zip(survivors, findings, strict=True)
+        if finding.test
+    ]
+    proofs = proving.prove(baseline, [(test, each.edit) for each, test in offers], tick)
+    for (survivor, test), holds in zip(offers, proofs, strict=True):
+        survivor.witness = test if holds else None

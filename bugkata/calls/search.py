@@ -2,13 +2,13 @@
 
 import ast
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
 
 from bugkata.calls.steps import Step
-from bugkata.isolate.pool import Pool
+from bugkata.isolate.pool import Pool, caller
 from bugkata.source.edit import Edit
 
 
@@ -30,6 +30,7 @@ class Project(NamedTuple):
     import_path: list[str]
     """Folders of the project, from its root."""
     modules: list[Module]
+    links: Mapping[str, str] | None = None
 
 
 class Survivor(NamedTuple):
@@ -54,8 +55,7 @@ def find(pool: Pool, project: Project, survivors: Sequence[Survivor]) -> list[Fi
         function = outlines[each.module].function_around(each.edit)
         numbers.setdefault((each.module, function), []).append(number)
     groups = [[survivors[number] for number in group] for group in numbers.values()]
-    [attempt] = pool.call("bugkata.calls.searcher:search", [(project, groups)])
-    answers = attempt.events(list[Finding])
+    answers = pool.spread(caller("bugkata.calls.searcher:search"), project, groups, list[Finding])
     found: dict[int, Finding] = {}
     for group, findings in zip(numbers.values(), answers, strict=False):
         found.update(zip(group, findings or [], strict=False))
@@ -63,11 +63,14 @@ def find(pool: Pool, project: Project, survivors: Sequence[Survivor]) -> list[Fi
 
 
 class Function(NamedTuple):
-    """A function or method. Code outside them all counts as one without a name."""
+    """A function or method. An edit that is not within one gets `_ELSEWHERE`."""
 
     owner: str
     name: str
     lines: range
+
+
+_ELSEWHERE = Function("", "", range(sys.maxsize))
 
 
 class Outline:
@@ -87,5 +90,7 @@ class Outline:
         ]
 
     def function_around(self, edit: Edit) -> Function:
-        line, elsewhere = edit.line(self.source), Function("", "", range(sys.maxsize))
-        return next((each for each in self._functions if line in each.lines), elsewhere)
+        first = edit.line(self.source)
+        last = self.source.count("\n", 0, max(edit.end - 1, edit.start)) + 1
+        around = (each for each in self._functions if first in each.lines and last in each.lines)
+        return next(around, _ELSEWHERE)

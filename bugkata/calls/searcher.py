@@ -45,7 +45,7 @@ _SECONDS_A_TRY = 3.0
 def search(journal: Journal, task: tuple[Project, list[list[Survivor]]]) -> None:
     """In a child: give the findings for each group of survivors in turn."""
     project, groups = task
-    root = Scratch(Path(tempfile.mkdtemp()), project.files).root
+    root = Scratch(Path(tempfile.mkdtemp()), project.files, links=project.links).root
     os.chdir(root)
     sys.path[:0] = [str(root / folder) for folder in project.import_path]
     sys.dont_write_bytecode = True
@@ -76,8 +76,9 @@ class Subject:
 
     def reach(self, edit: Edit) -> set[int] | None:
         """List the lines of which a call must run one to meet an edit, or None if any may do."""
-        lines = self.source_map.reach(edit.line(self.module.source))
-        return lines if lines and lines.isdisjoint(self.on_import) else None
+        is_in_function = bool(self.outline.function_around(edit).name)
+        lines = self.source_map.reach_of(edit)
+        return lines if is_in_function and lines and lines.isdisjoint(self.on_import) else None
 
 
 def _import(module: Module, root: Path) -> ModuleType:

@@ -151,11 +151,16 @@ def names_in(test_ids: Iterable[str]) -> set[str]:
     return {each.partition("[")[0].rpartition("::")[2] for each in test_ids}
 
 
+def name_of(test: str) -> str:
+    """Give the name of the one test in a file."""
+    return _function(ast.parse(test)).name
+
+
 def with_free_names(tests: Iterable[str], taken: Collection[str]) -> dict[str, str]:
     """Give each test file again, with a function name that no other has and that is not taken."""
     used, files = set(taken), {}
     for test in dict.fromkeys(tests):
-        title = _function(ast.parse(test)).name
+        title = name_of(test)
         numbered = (f"{title}_{number}" if number > 1 else title for number in count(1))
         used.add(free := next(name for name in numbered if name not in used))
         files[test] = test.replace(f"def {title}(", f"def {free}(", 1)

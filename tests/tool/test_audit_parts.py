@@ -1,4 +1,4 @@
-"""The parts of an audit: its mutants, its staging, its variations and the tests that it writes."""
+"""The parts of an audit: its mutants and its staging."""
 
 import pytest
 
@@ -6,31 +6,6 @@ from bugkata.judge.asserted import disablers
 from bugkata.suite import project
 
 from .commands import write
-
-SOURCE = """\
-import functools
-from typing import TYPE_CHECKING, TypeVar
-__all__ = ["é"]
-T = TypeVar("T")
-SIZE = 3
-class A:
-    def own(self, a="é"):
-        return max(
-            (a + "é"),  # A comment.
-            len(a), key=lambda x: (x
-                or 1),
-        )
-    @property
-    def p(self): return 1
-    @functools.cache
-    def d(self): return 1
-    def __new__(cls): return 1
-    @property
-    def quiet(self):  # pragma: no mutate block
-        return self
-if __name__ == "__main__":
-    status = 1
-"""
 
 
 def test_a_statement_without_mutants_is_disabled():
