@@ -116,6 +116,12 @@ def host_folder(root: Path) -> Path:
     return root.parents[1]
 
 
+def is_restored(path: Path, root: Path) -> bool:
+    """Tell whether a change to a path is undone before the next run."""
+    folder = host_folder(root)
+    return _BYTECODE not in path.parts and any(path.is_relative_to(folder / f) for f in _FOLDERS)
+
+
 def _place(name: str) -> str:
     return posixpath.normpath(f"{_ROOT}/{name}")
 

@@ -15,9 +15,10 @@ from bugkata.source.subject import Variant
 
 # A test with more steps than this is run last, and on a known bug only if its replay differs.
 _MANY_STEPS = 500
-# A suite within both limits is simply run whole on each known bug.
+# A suite within these limits is simply run whole, so no test misses one that it depends on.
 _FEW_TESTS = 60
 _FEW_STEPS = 20_000
+_FEW_SECONDS = 0.3
 
 Place = tuple[str, int]
 """A file and a line."""
@@ -34,8 +35,7 @@ class Guesser:
                     self._tests_at[file, line].add(key)
             for file, arcs in trace.shared_arcs.items():
                 self._in_fixtures.update((file, line) for arc in arcs for line in arc)
-        steps = sum(test.steps for test in baseline.tests.values())
-        self._is_small = len(baseline.tests) <= _FEW_TESTS and steps <= _FEW_STEPS
+        self._is_small = _is_small(baseline)
 
     def requests(self, variants: dict[Trial, Variant]) -> dict[Trial, Request]:
         """Plan a run for each trial, but for those that no test seems to reach."""
@@ -46,7 +46,7 @@ class Guesser:
             swap = only is not None and self.can_swap(trial, variants[trial])
             request = baseline.request(variants[trial], only, swap=swap, is_guess=True)
             if not trial.is_bug:
-                request = request._replace(stop_on=frozenset(only or baseline.valid))
+                request = request._replace(stop_on=frozenset(baseline.valid.intersection(only or baseline.valid)))
             if only != []:
                 planned[trial] = request
         return planned
@@ -86,6 +86,8 @@ class Guesser:
             return None
         [edit] = trial.edits
         reaching = self.reaching(edit.file, self._subject.map(edit.file).reach_of(edit))
+        if reaching and self._is_small:
+            return list(baseline.tests)
         return sorted(reaching & baseline.valid, key=self._cost)
 
     def _cost(self, key: str) -> tuple[bool, int]:
@@ -112,3 +114,13 @@ class Guesser:
         source_map, function = self._subject.map(edit.file), self._subject.function_around(edit)
         assert function
         return range(source_map.line_at(function.start), source_map.line_at(function.end) + 1)
+
+
+def _is_small(baseline: Baseline) -> bool:
+    """A kata's tests are measured in steps, which are the same in every run."""
+    tests = baseline.tests.values()
+    if baseline.suite.staged.is_kata:
+        is_quick = sum(test.steps for test in tests) <= _FEW_STEPS
+    else:
+        is_quick = sum(test.seconds for test in tests) <= _FEW_SECONDS
+    return is_quick and len(tests) <= _FEW_TESTS

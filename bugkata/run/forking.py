@@ -19,7 +19,7 @@ from bugkata.run.swapping import LiveFunctions
 
 for _name in (
     *("_pytest._argcomplete", "bugkata.run.replaying", "bugkata.run.service"),
-    *("faulthandler", "locale", "pdb"),
+    *("difflib", "faulthandler", "locale", "pdb"),
 ):
     importlib.import_module(_name)
 

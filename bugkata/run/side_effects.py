@@ -16,7 +16,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from bugkata.isolate.scratch import host_folder
+from bugkata.isolate.scratch import host_folder, is_restored
 from bugkata.run.messages import SideEffect
 
 # These look at clocks and write files of their own, in ways that decide no outcome.
@@ -51,6 +51,7 @@ class SideEffects:
         self._is_alone = True
         """No thread, process or timer has been started that could tell a sleep was put off."""
         self._root, self._folder = f"{root}{os.sep}", f"{host_folder(root)}{os.sep}"
+        self._scratch = root
         self._forbidden, self._modules = tuple(forbidden), modules
         libraries = [entry for entry in sys.path if entry and not entry.startswith(self._folder)]
         self._libraries = tuple(map(os.path.realpath, [*libraries, str(Path(__file__).parents[1])]))
@@ -181,9 +182,7 @@ class SideEffects:
         if path.startswith(self._libraries) or args[0] == os.devnull or is_import:
             return
         self._sleep_now()
-        is_noticed = self.notice(
-            "file" if f"{path}{os.sep}".startswith(self._folder) else "outside"
-        )
+        is_noticed = self.notice("file" if is_restored(Path(path), self._scratch) else "outside")
         if (
             is_noticed
             and self.distrusts_code

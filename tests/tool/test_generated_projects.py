@@ -1,0 +1,136 @@
+"""Every verdict of `audit` and `grade` on a generated project is that of a fresh, plain pytest.
+
+`make oracle` sets PROJECTS, to try hundreds.
+"""
+
+import os
+import re
+import subprocess
+import sys
+from dataclasses import replace
+from random import Random
+
+import msgspec
+import pytest
+
+from bugkata.audit.auditing import audit
+from bugkata.audit.starting import open_pool
+from bugkata.grade.grading import grade
+from bugkata.grade.subjects import stage_files
+from bugkata.isolate.pool import Pool
+from bugkata.judge import guessing
+from bugkata.kata import listing, manifest
+from bugkata.source.edit import apply_all
+from bugkata.source.mutants import generate
+from bugkata.suite import project
+
+from . import projects
+from .commands import write
+
+HABITS_IN_A_PROJECT = 3
+ROUND = -(-len(projects.HABITS) // HABITS_IN_A_PROJECT)
+"""So many projects take each habit once."""
+SEEDS = [
+    pytest.param(seed, marks=[pytest.mark.slow] * (seed >= 1))
+    for seed in range(int(os.environ.get("PROJECTS", ROUND)))
+]
+
+
+class Case:
+    """A project, its mutants, and the tests that plain pytest fails on each."""
+
+    def __init__(self, folder, seed):
+        habits = Random(seed // ROUND).sample(list(projects.HABITS), len(projects.HABITS))
+        self.folder = folder
+        self.code, self.tests = projects.generate(Random(seed), habits[seed % ROUND :: ROUND])
+        self.edits = [
+            msgspec.structs.replace(edit, file=file)
+            for file, source in self.code.items()
+            for edit in generate(source, extra=True)
+        ]
+        self.failing = {edit: self._pytest(apply_all(self.code, [edit])) for edit in self.edits}
+        self.passing, self.invalid = self._passing(), self._pytest(self.code)
+
+    def _run(self, code):
+        write(self.folder, code | self.tests | projects.STORE | {"pytest.ini": ""})
+        options = ["-q", "-rA", "--tb=no", "--continue-on-collection-errors", "-pno:cacheprovider"]
+        return subprocess.run(
+            [sys.executable, "-B", "-m", "pytest", *options],
+            cwd=self.folder,
+            env=os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
+            capture_output=True,
+            text=True,
+        ).stdout
+
+    def _pytest(self, code):
+        return set(re.findall(r"^(?:FAILED|ERROR) (test_\S+)", self._run(code), re.MULTILINE))
+
+    def _passing(self):
+        return set(re.findall(r"^PASSED (\S+)", self._run(self.code), re.MULTILINE))
+
+    def catchers(self, edit):
+        """A file that does not load fails each of its tests."""
+        failing = self.failing[edit]
+        return {test for test in self.passing if {test, test.partition("::")[0]} & failing}
+
+    def check_audit(self, cache):
+        with pytest.MonkeyPatch.context() as patch, open_pool(2, [self.folder]) as pool:
+            patch.setenv("XDG_CACHE_HOME", str(cache))
+            patch.setattr("bugkata.audit.witnesses.explain", lambda *_: None)
+            patch.chdir(self.folder)
+            result = audit(pool, project.stage(None), self.edits)
+        assert {test.id for test in result.tests if test.status == "valid"} == self.passing
+        killed = {each.edit: bool(each.killed_by) for each in result.mutants}
+        assert killed == {edit: bool(self.catchers(edit)) for edit in self.edits}
+
+    def check_grade(self, exact=True):
+        """Each mutant is a known bug too. If `exact`, every test that catches it is compared."""
+        model = manifest.load("move-counter")
+        sources = [listing.join(apply_all(self.code, [edit])) for edit in self.edits]
+        kata = replace(
+            model,
+            module="first",
+            further_modules=("second",),
+            class_name="",
+            fixed=listing.join(self.code),
+            solutions=[],
+            scenarios="",
+            given=projects.STORE,
+            bugs=[replace(model.bugs[0], source=source) for source in sources],
+        )
+        mutants = [{"name": "", "source": source, "finding": None} for source in sources]
+        with Pool(2) as pool:
+            suite = stage_files(kata, {name: text.encode() for name, text in self.tests.items()})
+            result = grade(pool, kata, suite, mutants)
+        assert {test.id for test in result.tests if test.status == "valid"} == self.passing
+        assert {test.id for test in result.tests if test.status == "invalid"} == self.invalid
+        killed = [each["source"] for each in result.not_equivalent]
+        for edit, bug in zip(self.edits, result.bugs, strict=True):
+            expected = self.catchers(edit)
+            assert (bug.bug.source in killed) == bool(bug.caught_by) == bool(expected), edit
+            assert not exact or set(bug.caught_by) == expected, edit
+
+
+@pytest.fixture(scope="module", params=SEEDS)
+def case(request, tmp_path_factory):
+    return Case(tmp_path_factory.mktemp("project"), request.param)
+
+
+def test_every_verdict_is_that_of_plain_pytest(case, tmp_path):
+    case.check_audit(tmp_path)
+    case.check_grade()
+
+
+@pytest.mark.slow
+def test_no_verdict_changes_if_the_guess_is_wrong_or_is_switched_off(case, tmp_path, monkeypatch):
+    def wrong_guess(self, trial, variant):
+        """Leave out the tests from some point on, or all of them."""
+        tests = list(self._baseline.tests)
+        return tests[: Random(repr(trial)).randrange(len(tests))]
+
+    monkeypatch.setattr(guessing.Guesser, "_selection", wrong_guess)
+    case.check_audit(tmp_path / "wrong")
+    case.check_grade(exact=False)
+
+    monkeypatch.setattr(guessing.Guesser, "requests", lambda *_: {})
+    case.check_audit(tmp_path / "none")
