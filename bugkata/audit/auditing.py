@@ -106,15 +106,16 @@ def _find(
     mutants = [_mutant(baseline, t.edits[0], results[t], coverage) for t in trials if t in results]
     mutants.sort(key=lambda each: (each.edit.file, each.line))
     survivors = [each for each in mutants if not each.killed_by]
+    warnings = _warnings(baseline)
     if survivors and not interrupted:
         interrupted = True
         with contextlib.suppress(KeyboardInterrupt):
             tick = announce("Looking for tests that kill the survivors")
-            witnesses.explain(baseline, project, survivors, tick)
+            warnings += witnesses.explain(baseline, project, survivors, tick)
             interrupted = False
     if interrupted:
         pool.terminate()
-    return _Findings(baseline.listed_tests(), coverage, mutants, _warnings(baseline)), interrupted
+    return _Findings(baseline.listed_tests(), coverage, mutants, warnings), interrupted
 
 
 def _saving(tick: Ticker, save: Callable[[], None]) -> Ticker:
