@@ -52,7 +52,7 @@ class Settings(msgspec.Struct):
     join_code: str = ""
 
 
-class Learner(NamedTuple):
+class Account(NamedTuple):
     number: int
     id: str
     name: str
@@ -115,14 +115,14 @@ class Store:
                 "REPLACE INTO settings (rowid, json) VALUES (1, ?)", [msgspec.json.encode(settings)]
             )
 
-    def learners(self) -> list[Learner]:
-        return [Learner(*row) for row in self._db.execute("SELECT * FROM learners ORDER BY number")]
+    def learners(self) -> list[Account]:
+        return [Account(*row) for row in self._db.execute("SELECT * FROM learners ORDER BY number")]
 
-    def learner(self, secret: str) -> Learner | None:
+    def learner(self, secret: str) -> Account | None:
         row = self._db.execute("SELECT * FROM learners WHERE secret = ?", [secret]).fetchone()
-        return Learner(*row) if row else None
+        return Account(*row) if row else None
 
-    def enrol(self, learner_id: str, name: str) -> Learner:
+    def enrol(self, learner_id: str, name: str) -> Account:
         """Add a learner. One whose id is known keeps their link, and takes the name."""
         with self._db:
             self._db.execute(
@@ -131,7 +131,7 @@ class Store:
                 [learner_id, name, new_secret()],
             )
         row = self._db.execute("SELECT * FROM learners WHERE id = ?", [learner_id]).fetchone()
-        return Learner(*row)
+        return Account(*row)
 
     def works(self, learner: int) -> dict[str, Work]:
         """Give a learner's work in each kata that they have started."""

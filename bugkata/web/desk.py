@@ -1,0 +1,80 @@
+"""One learner's katas, files and runs, as the page sees them.
+
+A desk is either a folder of workspaces, or one learner's part of a lab.
+"""
+
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+from bugkata.kata.manifest import Kata
+from bugkata.learn.hints import Hint
+from bugkata.learn.path import PathKata
+from bugkata.web.limits import Denied
+from bugkata.web.view import Answer
+
+Role = Literal["tests", "code", "given"]
+
+
+class File(Struct):
+    name: str
+    role: Role
+    text: str
+    locked: str = ""
+    """Why it cannot be changed in the page."""
+
+    @classmethod
+    def given(cls, name: str, text: str) -> "File":
+        return cls(name, "given", text, "This file comes with the kata, and has no bugs.")
+
+
+class Rules(Struct):
+    """What a learner may still do in a kata. A count of None has no limit."""
+
+    graded_runs: int | None = None
+    hints: int | None = None
+    deadline: str = ""
+    is_over: bool = False
+
+
+class Desk(Protocol):
+    owner: str
+    """Names the desk in the queue, and its unsaved typing in the browser. It is no secret."""
+    learner: str
+    read_only: bool
+
+    def path(self) -> list[PathKata]:
+        """A kata that was started has a `workspace`."""
+
+    def start(self, name: str) -> None:
+        """Give the learner a kata's files, unless they have them."""
+
+    def kata(self, name: str) -> Kata:
+        """Give a kata that was started. Raise Denied for any other name."""
+
+    def files(self, name: str) -> list[File]: ...
+
+    def write(self, name: str, file: str, text: str) -> None: ...
+
+    def rules(self, name: str) -> Rules: ...
+
+    def job(self, name: str, graded: bool) -> object:
+        """Describe a run of the files as they are now, for a worker."""
+
+    def keep(self, name: str, answer: Answer) -> None: ...
+
+    def answer(self, name: str) -> Answer | None:
+        """Give the latest that was kept."""
+
+    def hints(self, name: str) -> list[Hint]:
+        """Give the hints that were taken for the present step."""
+
+    def take_hint(self, name: str) -> None: ...
+
+
+def not_started() -> Denied:
+    return Denied(404, "You have started no kata of that name. Choose one on your home page.")
+
+
+def no_more_hints() -> Denied:
+    return Denied(404, "There is no further hint for this step.")

@@ -1,0 +1,70 @@
+"""The learner's tests on the learner's code, before any answer has entered the sandbox.
+
+This is the only run of a lab whose text the learner gets to read.
+"""
+
+from dataclasses import dataclass, field
+
+from bugkata.grade.own_code import run_on_source
+from bugkata.grade.subjects import listing_arcs, listing_coverage
+from bugkata.isolate.pool import Pool
+from bugkata.judge.coverage import Arc, Coverage
+from bugkata.kata.manifest import Kata
+from bugkata.learn import suspects
+from bugkata.run.messages import COLLECTION, Outcome, Request
+from bugkata.run.runner import Run, Runner
+from bugkata.source.subject import Variant
+from bugkata.suite.staging import Suite
+
+
+@dataclass
+class OwnRun:
+    kata: Kata
+    suite: Suite
+    source: str
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    """By the id that the learner knows."""
+    trouble: str = ""
+    """Why the tests or the code could not be loaded."""
+    run: Run = field(default_factory=Run)
+
+    @property
+    def hung(self) -> list[str]:
+        return [test for test, outcome in self.outcomes.items() if outcome.status == "stopped"]
+
+    def coverage(self, tests: list[str]) -> Coverage | None:
+        if self.trouble or self.hung or COLLECTION not in self.run.traces:
+            return None
+        ids = {self.outcomes[test].key: test for test in tests}
+        return listing_coverage(self.kata, self.source, self.run.traces, ids)
+
+    def suspect_lines(self, red: str, green: list[str]) -> list[int]:
+        """Rank the lines that a red test runs. Those that green tests run too come later."""
+        ranked = suspects.rank(self.source, [self._arcs(red)], list(map(self._arcs, green)), None)
+        return [suspect.line for suspect in ranked]
+
+    def _arcs(self, test: str) -> list[Arc]:
+        trace = self.run.traces.get(self.outcomes[test].key)
+        return listing_arcs(self.kata, self.source, trace.arcs) if trace else []
+
+
+def run_own(pool: Pool, kata: Kata, suite: Suite, source: str) -> OwnRun:
+    """The pool must be new: one that has run the correct code may still hold its text."""
+    for name, text in kata.split(source).items():
+        if trouble := _syntax_error(name, text):
+            return OwnRun(kata, suite, source, trouble=trouble)
+    until_a_hang = Request(Variant(), allowances={}, most_stops=1)
+    run = run_on_source(Runner(pool, suite.staged), kata, source, until_a_hang)
+    broken = [each.reason for each in run.unrun.values() if each.status == "broken"]
+    outcomes = {suite.shown(outcome.id): outcome for outcome in run.tests.values()}
+    return OwnRun(kata, suite, source, outcomes, run.refusal or "\n".join(broken), run)
+
+
+def _syntax_error(name: str, text: str) -> str:
+    try:
+        compile(text, name, "exec", dont_inherit=True)
+    except SyntaxError as error:
+        return f"{name}, line {error.lineno or 1} has a syntax error: {error.msg}"
+    except (ValueError, RecursionError, MemoryError):
+        return f"Python cannot read {name}. It is nested too deeply, or it is not plain text."
+    return ""

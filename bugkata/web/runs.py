@@ -1,0 +1,159 @@
+"""The queue of runs. It is fair: first come, first served, and one place for each learner."""
+
+import asyncio
+import contextlib
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+from bugkata.support.problem import Problem
+from bugkata.web import limits
+from bugkata.web.desk import Desk
+from bugkata.web.limits import Denied
+from bugkata.web.view import Answer
+from bugkata.web.workers import RunWorker
+
+T = TypeVar("T")
+_GLANCE_SECONDS = 0.25
+
+
+@dataclass
+class _Run:
+    desk: Desk
+    kata: str
+    graded: bool
+    is_slow: bool = False
+
+
+class RunQueue:
+    """All of this runs on the server's event loop, so it needs no locks."""
+
+    def __init__(
+        self, new_worker: Callable[[], RunWorker], turns: int, slow_runs: int, seconds: float
+    ) -> None:
+        """`turns` runs go at full speed. `slow_runs` more may go on after their turn."""
+        self._new_worker, self._turns = new_worker, turns
+        self._slow_runs, self._seconds = slow_runs, seconds
+        self._waiting: dict[str, _Run] = {}
+        self._running: dict[str, _Run] = {}
+        self._troubles: dict[str, str] = {}
+        self._asked: dict[str, deque[float]] = defaultdict(deque)
+        self._news: dict[str, asyncio.Event] = defaultdict(asyncio.Event)
+        self._idle: list[RunWorker] = []
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._threads = ThreadPoolExecutor(2 * (turns + slow_runs))
+
+    def open(self) -> None:
+        """Start the workers, with one to spare for the first slow run."""
+        self._idle = [self._new_worker() for _ in range(self._turns + min(self._slow_runs, 1))]
+
+    async def close(self) -> None:
+        self._waiting.clear()
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await asyncio.gather(*(self._in_thread(worker.stop) for worker in self._idle))
+
+    def add(self, desk: Desk, kata: str, graded: bool) -> None:
+        """A learner who is already waiting keeps their place, and gets one run for both asks."""
+        self._count(desk.owner)
+        earlier = self._waiting.get(desk.owner)
+        if earlier and earlier.kata == kata:
+            graded = graded or earlier.graded
+        self._waiting[desk.owner] = _Run(desk, kata, graded)
+        self._troubles.pop(desk.owner, None)
+        self._start_runs()
+
+    def place(self, owner: str) -> int | None:
+        """Give a learner's place in the queue from 1, or 0 while their run is under way."""
+        if owner in self._running:
+            return 0
+        if owner in self._waiting:
+            return list(self._waiting).index(owner) + 1
+        return None
+
+    def trouble(self, owner: str) -> str:
+        """Say why a learner's last run did not end, if it did not."""
+        return self._troubles.get(owner, "")
+
+    async def wait_for_news(self, owner: str, seconds: float) -> None:
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._news[owner].wait(), seconds)
+
+    def _tell(self, owner: str) -> None:
+        if event := self._news.pop(owner, None):
+            event.set()
+
+    def _count(self, owner: str) -> None:
+        asked, now = self._asked[owner], time.monotonic()
+        while asked and asked[0] < now - 60:
+            asked.popleft()
+        if len(asked) >= limits.RUNS_A_MINUTE:
+            raise Denied(
+                429,
+                f"The limit is {limits.RUNS_A_MINUTE} runs a minute. Your work is saved. "
+                f"Run again in {asked[0] + 61 - now:.0f} s.",
+            )
+        asked.append(now)
+
+    def _start_runs(self) -> None:
+        for owner in list(self._waiting):
+            if sum(not run.is_slow for run in self._running.values()) >= self._turns:
+                return
+            if owner not in self._running:
+                self._running[owner] = self._waiting.pop(owner)
+                task = asyncio.create_task(self._do(self._running[owner]))
+                self._tasks.add(task)
+                task.add_done_callback(self._tasks.discard)
+                self._tell(owner)
+
+    async def _do(self, run: _Run) -> None:
+        owner = run.desk.owner
+        try:
+            await self._on_a_worker(run, run.desk.job(run.kata, run.graded))
+        except (Problem, Denied, OSError) as problem:
+            self._troubles[owner] = str(problem)
+        finally:
+            del self._running[owner]
+            self._tell(owner)
+            self._start_runs()
+
+    async def _on_a_worker(self, run: _Run, job: object) -> None:
+        # The one that has waited longest has had the most time to get ready.
+        worker = self._idle.pop(0) if self._idle else self._new_worker()
+        try:
+            await self._in_thread(lambda: worker.send(job))
+            started = time.monotonic()
+            while answer := await self._next_answer(run, worker, started):
+                run.desk.keep(run.kata, answer)
+                self._tell(run.desk.owner)
+        except BaseException:
+            await self._in_thread(worker.stop)
+            raise
+        self._idle.append(worker)
+
+    async def _next_answer(self, run: _Run, worker: RunWorker, started: float) -> Answer | None:
+        while (seconds := time.monotonic() - started) < self._seconds:
+            if seconds > limits.TURN_SECONDS:
+                self._step_aside(run, worker)
+            with contextlib.suppress(TimeoutError):
+                return await self._in_thread(lambda: worker.receive(_GLANCE_SECONDS))
+        raise Problem(
+            f"The run was stopped after {self._seconds:g} s. Look for a loop that never ends, "
+            "or make the slowest tests smaller."
+        )
+
+    def _step_aside(self, run: _Run, worker: RunWorker) -> None:
+        """If someone is waiting for this run's turn, hand it over."""
+        slow_runs = sum(other.is_slow for other in self._running.values())
+        is_wanted = self._waiting.keys() - self._running.keys()
+        if is_wanted and not run.is_slow and slow_runs < self._slow_runs:
+            run.is_slow = True
+            worker.lower_priority()
+            self._start_runs()
+
+    async def _in_thread(self, work: Callable[[], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._threads, work)

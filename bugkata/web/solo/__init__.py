@@ -1,0 +1,1 @@
+"""One learner, on their own machine and in their own files."""

@@ -1,0 +1,131 @@
+"""The workspaces in one folder. The page reads and writes their real files."""
+
+from pathlib import Path
+
+from bugkata.kata import manifest
+from bugkata.kata.manifest import Kata
+from bugkata.learn import hints, path, record, workspace
+from bugkata.learn.hints import Hint
+from bugkata.learn.path import PathKata
+from bugkata.learn.workspace import Workspace
+from bugkata.suite.gather import walk
+from bugkata.support import files
+from bugkata.web import limits
+from bugkata.web.desk import File, Role, Rules, no_more_hints, not_started
+from bugkata.web.solo.tutor import SoloJob
+from bugkata.web.view import Answer
+
+_MOST_FILES = 30
+_TOO_LARGE = f"This file has more than {limits.FILE_BYTES:,} bytes. Open it in your own editor."
+
+
+class SoloDesk:
+    learner = ""
+    read_only = False
+
+    def __init__(self) -> None:
+        """In a workspace, that one stands for its kata, even if it is not on the path."""
+        self._home = path.home()
+        self.owner = files.digest("desk", str(Path.cwd()))[:16]
+        self._open: dict[str, tuple[Workspace, Kata]] = {}
+        self._answers: dict[str, Answer] = {}
+        self.current: str | None = None
+        if here := workspace.find():
+            kata = here.load_kata(None, None)
+            self._open[kata.name], self.current = (here, kata), kata.name
+
+    def path(self) -> list[PathKata]:
+        stops = {stop.name: stop for stop in path.stops(self._home)}
+        for name, (here, kata) in self._open.items():
+            is_done = record.read(here.folder / record.FILE).finished
+            stops[name] = PathKata(
+                name, kata.title, kata.teaches, kata.minutes, here.folder, is_done
+            )
+        return list(stops.values())
+
+    def start(self, name: str) -> None:
+        if name in manifest.built_in() and not self._find(name):
+            here = Workspace(workspace.free_folder(name, self._home), name, None)
+            workspace.create(here, manifest.load(name))
+        self._workspace(name)
+
+    def kata(self, name: str) -> Kata:
+        return self._workspace(name)[1]
+
+    def files(self, name: str) -> list[File]:
+        here, kata = self._workspace(name)
+        found = [file.relative_to(here.folder).as_posix() for file in walk(here.folder)]
+        scripts = [file for file in found if file.endswith(".py") and file not in kata.given]
+        usual = [*kata.file_names, f"test_{kata.module}.py"]
+        names = [file for file in usual if file in scripts] + sorted(set(scripts) - set(usual))
+        own = [
+            _read(here.folder, file, "code" if file in kata.file_names else "tests")
+            for file in names[:_MOST_FILES]
+        ]
+        given = [File.given(file, text) for file, text in kata.given.items()]
+        return [*filter(None, own), *given]
+
+    def write(self, name: str, file: str, text: str) -> None:
+        """A file keeps its kind of line ends, so that git sees only what was edited."""
+        target = (self._workspace(name)[0].folder / file).resolve()
+        has_crlf = b"\r\n" in files.read_bytes(target)
+        files.write(target, text.replace("\n", "\r\n") if has_crlf else text)
+
+    def rules(self, name: str) -> Rules:
+        self._workspace(name)
+        return Rules()
+
+    def job(self, name: str, graded: bool) -> SoloJob:
+        return SoloJob(*self._workspace(name), {file.name: file.text for file in self.files(name)})
+
+    def keep(self, name: str, answer: Answer) -> None:
+        """An answer that says nothing of the bugs leaves them as they were."""
+        new, earlier = answer.view, self._answers.get(name)
+        if earlier and not new.headline:
+            new.headline, new.stage = earlier.view.headline, earlier.view.stage
+            new.own_bugs, new.other_bugs = earlier.view.own_bugs, earlier.view.other_bugs
+        self._answers[name] = answer
+
+    def answer(self, name: str) -> Answer | None:
+        return self._answers.get(name)
+
+    def hints(self, name: str) -> list[Hint]:
+        answer = self.answer(name)
+        if not (answer and answer.ladder):
+            return []
+        taken = record.read(self._record(name)).taken
+        return answer.ladder.hints[: taken.get(answer.ladder.key, 0)]
+
+    def take_hint(self, name: str) -> None:
+        answer = self.answer(name)
+        if not (answer and answer.ladder and answer.ladder.hints):
+            raise no_more_hints()
+        hints.take(answer.ladder, self._record(name))
+
+    def _record(self, name: str) -> Path:
+        return self._workspace(name)[0].folder / record.FILE
+
+    def _workspace(self, name: str) -> tuple[Workspace, Kata]:
+        if found := self._find(name):
+            return found
+        raise not_started()
+
+    def _find(self, name: str) -> tuple[Workspace, Kata] | None:
+        if name in self._open and not self._open[name][0].folder.is_dir():
+            del self._open[name]
+            self._answers.pop(name, None)
+        if name not in self._open:
+            folders = {stop.name: stop.workspace for stop in path.stops(self._home)}
+            if (folder := folders.get(name)) and (here := workspace.at(folder)):
+                self._open[name] = here, here.load_kata(None, None)
+        return self._open.get(name)
+
+
+def _read(folder: Path, name: str, role: Role) -> File | None:
+    """Give None if the file is gone, as it is for a moment while some editors save."""
+    try:
+        if (folder / name).stat().st_size > limits.FILE_BYTES:
+            return File(name, role, "", _TOO_LARGE)
+        return File(name, role, files.decode((folder / name).read_bytes()))
+    except OSError:
+        return None

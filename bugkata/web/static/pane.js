@@ -1,0 +1,63 @@
+// One half of the middle column: some documents, and a tab for each.
+export class Pane {
+  #element;
+  #tabs = new Map();
+  #shown = null;
+
+  constructor(element) {
+    this.#element = element;
+    element.querySelector(".enlarge").onclick = ({ currentTarget: button }) => {
+      const isEnlarged = button.ariaPressed === "true";
+      shrinkAll();
+      button.ariaPressed = String(!isEnlarged);
+    };
+  }
+
+  has(doc) {
+    return this.#tabs.has(doc);
+  }
+
+  add(doc) {
+    const tab = Object.assign(document.createElement("button"), {
+      className: "quiet",
+      textContent: doc.name,
+      onclick: () => this.#select(doc),
+    });
+    this.#tabs.set(doc, tab);
+    this.#element.querySelector(".tabs").append(tab);
+    this.#element.querySelector(".documents").append(doc.element);
+    this.#select(this.#shown ?? doc);
+  }
+
+  remove(doc) {
+    this.#tabs.get(doc).remove();
+    this.#tabs.delete(doc);
+    doc.element.remove();
+    if (doc === this.#shown) this.#select([...this.#tabs.keys()][0] ?? null);
+  }
+
+  // Bring a document into sight, even if the other pane is enlarged.
+  reveal(doc) {
+    if (this.#element.querySelector(".enlarge").ariaPressed !== "true") shrinkAll();
+    this.#select(doc);
+  }
+
+  describeLine() {
+    const line = this.#element.querySelector(".about-line");
+    const text = this.#shown?.editor.aboutLine || this.#shown?.locked || "";
+    if (line.textContent !== text) line.textContent = line.title = text;
+  }
+
+  #select(doc) {
+    this.#shown = doc;
+    for (const [each, tab] of this.#tabs) {
+      tab.ariaPressed = String(each === doc);
+      each.element.hidden = each !== doc;
+    }
+    this.describeLine();
+  }
+}
+
+function shrinkAll() {
+  for (const button of document.querySelectorAll(".enlarge")) button.ariaPressed = "false";
+}
