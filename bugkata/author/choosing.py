@@ -1,111 +1,129 @@
-"""Choosing a new kata's known bugs from the mutants that its suite kills."""
+"""Choosing a new kata's known bugs, given which small tests fail on each candidate.
 
-import re
+The choice starts from the candidates that no other one subsumes: those for which no other fails on
+only some of the same tests. A suite that catches these catches all the rest.
+"""
+
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import chain, zip_longest
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
-from bugkata.calls.witness import natural
-from bugkata.grade.exposing import Exposure
-from bugkata.grade.mutation import Tried
-from bugkata.grade.witnesses import objections
-from bugkata.isolate.pool import Pool
-from bugkata.kata.bugs import Bug, line_edit, mended, with_defects, with_mends
-from bugkata.kata.manifest import Kata
-from bugkata.support.problem import Problem
+from bugkata.author.candidates import Candidate
+from bugkata.suite.cutting import Cut
 
 MOST_BUGS = 40
-DEFECTS = 3
-_MOST_ON_A_LINE = 2
-_CANDIDATE_DEFECTS = 15
-_MOST_WITNESS_CHARACTERS = 2000
-_MACHINE_MADE = re.compile(r"XX|\bNone\b|\bpass\b|, \)|and False|or True")
+ENOUGH_BUGS = 15
+_MOST_ON_A_LINE = 3
+_LESS_NATURAL = ("error", "variable", "number", "operator")
 
 
-def known_bugs(kata: Kata, tried: list[Tried]) -> list[Bug]:
-    """Take the subtlest mutants of each rule in turn. No two go wrong in the same calls."""
-    by_rule: dict[str, list[tuple[Tried, Exposure]]] = {rule: [] for rule in kata.rules}
-    seen: Counter[object] = Counter()
-    for each, exposure in sorted(_fit(tried), key=lambda pair: _rank(kata, *pair)):
-        line, chosen = each.edit.line(kata.fixed), by_rule.get(each.rule(kata))
-        is_new = not (seen["places", exposure.places] or seen[exposure.witness])
-        has_room = chosen is not None and not (chosen and exposure.blatant)
-        if chosen is not None and is_new and has_room and seen[line] < _MOST_ON_A_LINE:
-            seen.update([("places", exposure.places), exposure.witness, line])
-            chosen.append((each, exposure))
-    in_turn = [pair for pair in chain(*zip_longest(*by_rule.values())) if pair]
-    kept = in_turn[: max(MOST_BUGS, len(by_rule))]
-    return [
-        _bug(kata, *pair, rule, number)
-        for rule, pairs in by_rule.items()
-        for number, pair in enumerate((pair for pair in pairs if pair in kept), 1)
-    ]
+@dataclass(frozen=True, eq=False)
+class Tried:
+    """A candidate that the reference suite catches."""
+
+    candidate: Candidate
+    rule: str
+    failing: frozenset[Cut]
+    crashes: bool
+    """Even the reference suite without its assertions fails on it."""
+
+    @property
+    def tests(self) -> set[str]:
+        return {cut.test for cut in self.failing}
 
 
-def _fit(tried: list[Tried]) -> Iterator[tuple[Tried, Exposure]]:
-    for each in tried:
-        found = each.exposure
-        if found and not found.crashes and 0 < len(found.witness) <= _MOST_WITNESS_CHARACTERS:
-            yield each, found
+def choose(tried: Sequence[Tried]) -> list[Tried]:
+    """Give the bugs, the most needed first."""
+    ranked = sorted(tried, key=lambda each: (len(each.failing), not each.candidate.is_mistake))
+    quiet = [each for each in ranked if not each.crashes]
+    natural = [each for each in quiet if _is_natural(each)]
+    others = [each for each in quiet if not _is_natural(each)]
+    chosen = _in_turn(_subsuming(natural))[:MOST_BUGS]
+    for each in [*natural, *others]:
+        covered = {cut for bug in chosen for cut in bug.failing}
+        tests_more = len(chosen) < MOST_BUGS and covered.isdisjoint(each.failing)
+        is_first_of_its_rule = each.rule not in {bug.rule for bug in chosen}
+        if tests_more or (is_first_of_its_rule and _is_distinct(each, chosen)):
+            chosen.append(each)
+    for options, most in ((natural, MOST_BUGS), (others, ENOUGH_BUGS)):
+        for each in [each for each in options if not _is_obvious(each, tried)]:
+            if len(chosen) < most and _is_distinct(each, chosen) and _keeps_balance(each, chosen):
+                chosen.append(each)
+    return chosen + _crashes(chosen, [e for e in ranked if e.crashes and _is_natural(e)])
 
 
-def _rank(kata: Kata, tried: Tried, exposure: Exposure) -> tuple[bool, bool, int]:
-    old = kata.fixed[tried.edit.start : tried.edit.end]
-    return exposure.blatant, _looks_machine_made(old, tried.edit.new), exposure.wrong
+def _is_natural(tried: Tried) -> bool:
+    """People often leave something out or miss a boundary. They seldom write `-` for `+`."""
+    return tried.candidate.kind not in _LESS_NATURAL
 
 
-def _looks_machine_made(old: str, new: str) -> bool:
-    return len(_MACHINE_MADE.findall(new)) > len(_MACHINE_MADE.findall(old))
+def _is_obvious(bug: Tried, tried: Sequence[Tried]) -> bool:
+    """Tell whether most of the several cuts that check its rule fail on a bug."""
+    checking = {cut for each in tried if each.rule == bug.rule for cut in each.failing}
+    return len(bug.failing) > max(len(checking) / 2, 1)
 
 
-def _bug(kata: Kata, tried: Tried, exposure: Exposure, rule: str, number: int) -> Bug:
-    source = tried.edit.apply(kata.fixed)
-    name = re.sub(r"[\W_]+", "-", rule).strip("-")
-    name += "-operator" * (rule.endswith("__") and name in kata.rules)
-    return Bug(
-        id=f"{name}-{number}",
-        rule=rule,
-        origin="mutant",
-        title=exposure.message.partition("\n")[0],
-        source=source,
-        hints=[f"Check all that comes of a call like {natural(exposure.call)[:200]}"],
-        witness=exposure.witness,
-        mend=[],
-        probe=exposure.witness,
-        needs=[],
-        place=f"bug {name}-{number}",
-        edit=line_edit(kata.fixed, source),
-    )
+def _subsuming(ranked: Iterable[Tried]) -> list[Tried]:
+    kept: list[Tried] = []
+    for each in ranked:
+        if not any(other.failing <= each.failing for other in kept):
+            kept.append(each)
+    return kept
 
 
-def with_inherited(pool: Pool, kata: Kata) -> Kata:
-    """Put a few bugs into the buggy module, of different rules, none of which hides another."""
-    turns: Counter[str] = Counter()
-
-    def rank(bug: Bug) -> tuple[bool, int]:
-        turns[bug.rule] += 1
-        return bool(bug.edit and _looks_machine_made(bug.edit.old, bug.edit.new)), turns[bug.rule]
-
-    chosen: list[Bug] = []
-    for bug in sorted(kata.bugs, key=rank)[:_CANDIDATE_DEFECTS]:
-        more = sorted([*chosen, replace(bug, unmended=True)], key=lambda b: b.id)
-        if len(chosen) < DEFECTS and _are_separate(pool, kata, more):
-            chosen = more
-    marked = {bug.id: bug for bug in chosen}
-    bugs = [marked.get(bug.id, bug) for bug in kata.bugs]
-    return replace(kata, bugs=bugs, buggy=with_defects(kata.fixed, chosen))
+def _in_turn(bugs: list[Tried]) -> list[Tried]:
+    """Take the first bug of each rule, then the second of each, and so on."""
+    turns, seen = {}, Counter[str]()
+    for bug in bugs:
+        turns[bug] = seen[bug.rule]
+        seen[bug.rule] += 1
+    return sorted(bugs, key=turns.__getitem__)
 
 
-def _are_separate(pool: Pool, kata: Kata, defects: list[Bug]) -> bool:
-    try:
-        buggy = with_defects(kata.fixed, defects)
-        defects = with_mends(defects, buggy, kata.fixed)
-        if not mended(buggy, defects) == mended(buggy, defects[::-1]) == kata.fixed:
-            return False
-        before = [(buggy, each.probe) for each in defects]
-        after = [(mended(buggy, [each]), each.probe) for each in defects]
-        found = objections(pool, kata, [*before, *after])
-    except Problem:
+def _is_distinct(new: Tried, chosen: list[Tried]) -> bool:
+    """Two bugs may fail on the same tests only if the second is natural, and of another kind."""
+    alike = [old.candidate.kind for old in chosen if old.failing == new.failing]
+    if alike and (new.candidate.kind in alike or not _is_natural(new)):
         return False
-    return all(found[: len(before)]) and not any(found[len(before) :])
+    return sum(old.candidate.line == new.candidate.line for old in chosen) < _MOST_ON_A_LINE
+
+
+def _keeps_balance(new: Tried, chosen: list[Tried]) -> bool:
+    """With a further bug, no test that catches it may catch more than a third of them all."""
+    caught = Counter(test for bug in [*chosen, new] for test in bug.tests)
+    return all(caught[test] <= max((len(chosen) + 1) / 3, 2) for test in new.tests)
+
+
+def _crashes(chosen: list[Tried], crashing: list[Tried]) -> list[Tried]:
+    """Take fewer than a tenth of all: for tests that have no bug, and then a rare omission."""
+    room, taken = (len(chosen) - 1) // 9, list[Tried]()
+    for each in crashing:
+        if each.tests - {test for bug in chosen + taken for test in bug.tests}:
+            taken.append(each)
+    for each in crashing:
+        is_new = each not in taken and _is_distinct(each, chosen + taken)
+        if is_new and each.candidate.is_mistake and len(taken) < (len(chosen) - 1) // 14:
+            taken.append(each)
+    return taken[: max(room, 0)]
+
+
+def witnesses(chosen: Sequence[Tried], tried: Sequence[Tried]) -> dict[Tried, list[Cut]]:
+    """List the cuts that could be each bug's witness, the best first.
+
+    The best is short and fails on few other candidates. Where the witnesses together would then
+    miss a candidate that the reference suite catches, one gives way to a cut that catches it.
+    """
+    catches: dict[Cut, set[Tried]] = {}
+    for each in tried:
+        for cut in each.failing:
+            catches.setdefault(cut, set()).add(each)
+    options = {
+        bug: sorted(bug.failing, key=lambda cut: (len(catches[cut]), len(cut.text), cut))
+        for bug in chosen
+    }
+    for bug in chosen:
+        others = [catches[cuts[0]] for other, cuts in options.items() if other is not bug]
+        caught = set[Tried]().union(*others)
+        best = max(options[bug], key=lambda cut: len(catches[cut] - caught))
+        options[bug].sort(key=lambda cut: cut != best)
+    return options

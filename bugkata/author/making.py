@@ -4,20 +4,26 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bugkata.author import choosing, writing
+from bugkata.author import bugs, rewording, writing
+from bugkata.author.project import free
 from bugkata.author.relocating import Sources, relocate
+from bugkata.author.skeleton import skeleton
+from bugkata.author.specification import rule_text, specification
 from bugkata.grade.board import Board, Inspection, Unusable, stage_source
 from bugkata.grade.grading import Announcer
 from bugkata.grade.mutation import Tried, try_mutants
+from bugkata.grade.other_suites import results_on
 from bugkata.grade.subjects import baseline_of, stage_reference
+from bugkata.grade.witnesses import objections
 from bugkata.isolate.pool import Pool
 from bugkata.judge.baseline import Baseline, Ungradable
 from bugkata.kata.manifest import MANIFEST, Kata
+from bugkata.kata.naming import new_rule
 from bugkata.kata.outline import Function, members
-from bugkata.run.messages import COLLECTION, Request
+from bugkata.run.messages import Request
 from bugkata.run.runner import Run
 from bugkata.source.hidden import undisguised
-from bugkata.suite.gather import walk
+from bugkata.suite.gather import entries, walk
 from bugkata.suite.staging import is_test_file
 from bugkata.support import files
 from bugkata.support.problem import Problem
@@ -25,6 +31,7 @@ from bugkata.support.terminal import count
 
 _SETTINGS = b"[pytest]\npythonpath = .\n"
 _FAILURES_SHOWN = 3
+_DATA_FILES_TRIED = 8
 _NO_SOLUTIONS = ("__init__", "conftest")
 
 
@@ -38,21 +45,31 @@ class Draft:
     tried: list[Tried]
     left_out: list[str]
     """The tests that pass, but that no learner's suite could be like."""
+    specification: str
+    skeleton: str
+    test_data: list[str]
+    """The data files of the tests that learners are given, since a witness reads them."""
 
     def files(self) -> dict[str, str | bytes]:
         kata = self.kata
-        solutions = zip(self.solution_names, kata.solutions, strict=True)
+        written = {**self._code("fixed", kata.fixed), **self._code("buggy", kata.buggy)}
+        for name, source in zip(self.solution_names, kata.solutions, strict=True):
+            written |= self._code(f"solutions/{name}", source)
         return {
-            "fixed.py": kata.fixed,
-            "buggy.py": kata.buggy,
-            "SPEC.md": writing.specification(kata),
-            "skeleton.py": writing.skeleton(kata),
+            **written,
+            "SPEC.md": self.specification,
+            "skeleton.py": self.skeleton,
             "bugs/bugs.toml": writing.bug_file(kata.bugs),
-            **{f"solutions/{name}": text for name, text in solutions},
             **{f"given/{name}": text for name, text in kata.given.items()},
             **{f"tests/{name}": data for name, data in kata.tests.items()},
             MANIFEST: writing.manifest(kata),  # The last, so that half a kata is none.
         }
+
+    def _code(self, name: str, source: str) -> dict[str, str]:
+        """One module is a file, and several are a folder."""
+        if not self.kata.further_modules:
+            return {f"{name}.py": source}
+        return {f"{name}/{file}": text for file, text in self.kata.split(source).items()}
 
 
 def name_for(folder: Path) -> str:
@@ -77,38 +94,51 @@ def make(
     except Ungradable as error:
         raise Problem(f"{suite}: {error}") from None
     _require_calls(baseline, kata, solution.name)
-    tried = try_mutants(pool, kata, announce("Mutants"))
-    announce("Choosing the bugs")
-    if not (bugs := choosing.known_bugs(kata, tried)):
-        killed = sum(each.exposure is not None for each in tried)
-        raise Problem(
-            f"The tests kill {killed} of the {count(len(tried), 'mutant')} of {solution.name}, and "
-            "none by a wrong result that can be written down, so there would be no known bug. "
-            f"Add tests that assert what calls return. To see where: bugkata audit {solution}"
-        )
+    kata, checked = _with_open_wordings(kata, baseline)
+    names = [*sources.solutions, free(rewording.NAME, {*sources.solutions})][: len(kata.solutions)]
+    found = bugs.search(pool, kata, baseline, announce)
+    if not found.bugs:
+        raise Problem(_why_there_is_no_bug(found, solution))
     # A class with no code of its own, such as an exception, is no rule.
-    named = {each.rule for each in members(kata.fixed) if isinstance(each.nodes[-1], Function)}
-    named |= {bug.rule for bug in bugs}
+    named = {new_rule(each) for each in members(kata.fixed) if isinstance(each.nodes[-1], Function)}
+    named |= {bug.rule for bug in found.bugs}
     rules = {rule: text for rule, text in kata.rules.items() if rule in named}
-    kata = choosing.with_inherited(pool, replace(kata, rules=rules, bugs=bugs))
-    return Draft(kata, [*sources.solutions], baseline, tried, left_out)
+    kata = bugs.with_inherited(pool, replace(kata, rules=rules, bugs=found.bugs))
+    test_data = _data_for_witnesses(pool, kata)
+    kata = replace(kata, given=test_data | kata.given)
+    return Draft(
+        kata=kata,
+        solution_names=names,
+        baseline=baseline,
+        tried=try_mutants(pool, kata, announce("Mutants")),
+        left_out=left_out,
+        specification=specification(kata, checked),
+        skeleton=skeleton(pool, kata, [cut.text for cut in found.harmless_cuts]),
+        test_data=list(test_data),
+    )
 
 
 def _read(solution: Path, suite: Path, correct: Path | None) -> Sources:
-    if not solution.is_file() or solution.suffix != ".py":
-        raise Problem(f"There is no Python file {solution}. Give --from the solution's .py file.")
+    if not solution.is_dir() and (not solution.is_file() or solution.suffix != ".py"):
+        raise Problem(
+            f"There is no Python file {solution}. Give --from the solution's file or its folder."
+        )
     if not suite.exists():
         raise Problem(f"There is no {suite}. Give --tests a test file, or a folder of them.")
-    accepted = []
-    if correct:
-        found = walk(correct) if correct.is_dir() else filter(Path.is_file, [correct])
-        accepted = [path.resolve() for path in found if path.suffix == ".py"]
-        accepted = [p for p in accepted if not is_test_file(p) and p.stem not in _NO_SOLUTIONS]
-        if not (accepted := [path for path in accepted if path != solution.resolve()]):
-            raise Problem(
-                f"There are no other solutions in {correct}. Put a .py file for each there."
-            )
+    accepted = _accepted(correct, solution) if correct else []
+    if correct and not accepted:
+        each = "a folder" if solution.is_dir() else "a .py file"
+        raise Problem(f"There are no other solutions in {correct}. Put {each} for each there.")
     return relocate(solution.resolve(), suite.resolve(), accepted)
+
+
+def _accepted(correct: Path, solution: Path) -> list[Path]:
+    found = [correct]
+    if correct.is_dir():
+        found = entries(correct) if solution.is_dir() else list(walk(correct))
+    paths = [p.resolve() for p in found if p.is_dir() or (p.is_file() and p.suffix == ".py")]
+    paths = [path for path in paths if not is_test_file(path) and path.stem not in _NO_SOLUTIONS]
+    return [path for path in paths if path != solution.resolve()]
 
 
 def _bare_kata(folder: Path, sources: Sources) -> Kata:
@@ -120,7 +150,7 @@ def _bare_kata(folder: Path, sources: Sources) -> Kata:
         difficulty="unrated",
         module=sources.module,
         class_name="",
-        rules={each.rule: writing.rule_sentence(each) for each in members(sources.fixed)},
+        rules={new_rule(each): rule_text(each) for each in members(sources.fixed)},
         fixed=sources.fixed,
         buggy=sources.fixed,
         solutions=[*sources.solutions.values()],
@@ -128,7 +158,8 @@ def _bare_kata(folder: Path, sources: Sources) -> Kata:
         suite=folder.resolve() / "tests",
         bugs=[],
         answers=[],
-        given=dict(sorted(sources.given.items())),
+        given=sources.given,
+        further_modules=sources.further_modules,
         tests=sources.tests | {"pytest.ini": _SETTINGS},
     )
 
@@ -146,8 +177,9 @@ def _with_valid_tests(
         raise Problem(f"{name} fails its own tests. Correct it or them, and try again.\n{failures}")
     for other, run in zip(sources.solutions, others, strict=True):
         if failures := _failures(run, baseline.reference):
+            file = other if kata.further_modules else f"{other}.py"
             raise Problem(
-                f"The accepted solution {other} fails the tests. If it is wrong, take it out. If "
+                f"The accepted solution {file} fails the tests. If it is wrong, take it out. If "
                 f"it is right, the tests ask for too much: loosen them.\n{failures}"
             )
     left_out = [
@@ -178,18 +210,65 @@ def _failures(run: Run, only_if_passed_in: Run | None) -> str:
 
 
 def _require_calls(baseline: Baseline, kata: Kata, name: str) -> None:
-    calls = [step for key in [COLLECTION, *baseline.valid] for step in baseline.calls(key)]
-    if any("(" in step.code for step in calls):
+    traces = [baseline.traces[key] for key in baseline.valid & baseline.traces.keys()]
+    if baseline.untraced or any(each.arcs or each.shared_arcs for each in traces):
         return
-    if reasons := list(baseline.gaps.values()):
-        raise Problem(
-            f"No test's calls on {name} can be recorded. In the first, {reasons[0]}. Add tests "
-            "that pass plain values and check what comes back."
-        )
     raise Problem(
         f"No test that passes calls anything in {name}. Give --tests the suite that imports "
         f"{kata.module}, or --from the module that these tests import."
     )
+
+
+def _with_open_wordings(kata: Kata, baseline: Baseline) -> tuple[Kata, list[rewording.Message]]:
+    """Add a solution that rewords each error whose wording no test checks. Give the others."""
+    messages = rewording.messages(kata.fixed)
+    results = results_on(baseline, kata, [rewording.reworded(kata.fixed, [m]) for m in messages])
+    unchecked = [each for each, result in zip(messages, results, strict=True) if not result.failing]
+    source = rewording.reworded(kata.fixed, unchecked)
+    if not unchecked or results_on(baseline, kata, [source], every_test=True)[0].failing:
+        return kata, messages
+    checked = [each for each in messages if each not in unchecked]
+    return replace(kata, solutions=[*kata.solutions, source]), checked
+
+
+def _why_there_is_no_bug(found: bugs.Search, solution: Path) -> str:
+    if not found.candidates:
+        return (
+            f"bugkata found no mistake to make in {solution.name}, so there would be no known bug. "
+            "Write the bugs yourself, in the kata that `bugkata new DIR` gives you to edit."
+        )
+    if not found.harmless_cuts:
+        return (
+            "bugkata could not make any of the tests run in a file of its own, as a witness must, "
+            "so there would be no known bug. That is a limit of bugkata. It follows fixtures, "
+            "conftest.py and plain imports of helpers, so a few tests that use only those will do."
+        )
+    return (
+        f"Of {count(found.candidates, 'mistake')} made in {solution.name}, the tests catch "
+        f"{found.caught}, and none by an assertion alone, so there would be no known bug. "
+        f"Add tests that assert what calls return. To see where: bugkata audit {solution}"
+    )
+
+
+def _data_for_witnesses(pool: Pool, kata: Kata) -> dict[str, str]:
+    """Find the tests' data files without which some witness fails on the correct code."""
+    data = {name: each for name, each in kata.tests.items() if not name.endswith((".py", ".ini"))}
+    pairs = [(kata.fixed, witness) for witness in dict.fromkeys(bug.witness for bug in kata.bugs)]
+    if not data or not any(objections(pool, replace(kata, tests={}), pairs)):
+        return {}
+    needed = data
+    for name in data if len(data) <= _DATA_FILES_TRIED else ():
+        fewer = {other: each for other, each in needed.items() if other != name}
+        if fewer and not any(objections(pool, replace(kata, tests=fewer), pairs)):
+            needed = fewer
+    return {name: text for name, each in needed.items() if (text := _as_text(each)) is not None}
+
+
+def _as_text(data: bytes) -> str | None:
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return None
 
 
 def write(draft: Draft, more: dict[str, str]) -> None:

@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from bugkata.author import rewording
 from bugkata.author.making import Draft
-from bugkata.author.writing import docstring
+from bugkata.author.specification import docstring
+from bugkata.kata.naming import rule_of
 from bugkata.kata.outline import members
 from bugkata.support.terminal import code, count, some, wrap
 
@@ -14,11 +16,12 @@ _GAPS_SHOWN = 2
 def text(draft: Draft, folder: Path, gaps: Sequence[tuple[str, str]], gap_file: str) -> str:
     """Each gap is a test and the reason for it."""
     kata = draft.kata
-    killed = sum(each.exposure is not None for each in draft.tried)
+    killed = sum(each.finding is not None for each in draft.tried)
     parts = [
         wrap(
-            f"{folder} holds a kata about {kata.module}.py: {count(len(kata.rules), 'rule')} and "
-            f"{count(len(kata.bugs), 'known bug')}, {len(kata.inherited)} of them in buggy.py. "
+            f"{folder} holds a kata about {', '.join(kata.file_names)}. It has "
+            f"{count(len(kata.rules), 'rule')} and {count(len(kata.bugs), 'known bug')}, "
+            f"{len(kata.inherited)} of them in the learner's copy. "
             f"Your tests kill {killed} of {count(len(draft.tried), 'mutant')}."
         ),
         "\n".join(wrap(note, "- ") for note in _notes(draft)),
@@ -37,22 +40,29 @@ def text(draft: Draft, folder: Path, gaps: Sequence[tuple[str, str]], gap_file: 
 
 def _notes(draft: Draft) -> Iterator[str]:
     kata = draft.kata
-    if not kata.solutions:
+    if rewording.NAME in draft.solution_names:
+        yield "The wording of errors is left open, except where your tests check it. See SPEC.md."
+    if not set(draft.solution_names) - {rewording.NAME}:
         yield (
             "There is no other solution, so a learner's test that relies on a quirk of yours, such "
-            "as an error's wording or an order that you left open, counts as valid. To have such "
-            "tests refused, put other accepted solutions in solutions/, or give --correct DIR."
+            "as an order that you left open, counts as valid. To have such tests refused, put "
+            "other accepted solutions in solutions/, or give --correct DIR."
         )
-    public = members(kata.fixed)
-    if names := [each.title for each in public if each.rule in kata.rules and not docstring(each)]:
+    public = {rule: m for m in members(kata.fixed) if (rule := rule_of(m, kata.rules))}
+    if names := [each.title for each in public.values() if not docstring(each)]:
         yield f"With no docstring, SPEC.md says nothing yet of {some(names)}. Describe each there."
-    bare = kata.rules.keys() - {bug.rule for bug in kata.bugs}
-    if names := [each.title for each in public if each.rule in bare]:
-        yield f"No known bug lies in {some(names)}: your tests kill no subtle mutant there."
+    broken = {bug.rule for bug in kata.bugs}
+    if names := [each.title for rule, each in public.items() if rule not in broken]:
+        yield f"No known bug lies in {some(names)}: no mistake there needs an assertion of its own."
     if draft.left_out:
         yield (
             f"tests/conftest.py leaves out {some(draft.left_out)}. A test in a kata may not use a "
             "private name, or vary from run to run."
         )
-    if kata.given:
-        yield f"Learners are given the files that the solution imports: {some([*kata.given])}."
+    if modules := [name for name in kata.given if name.endswith(".py")]:
+        advice = "" if kata.further_modules else " For bugs there too, give --from their folder."
+        yield f"Learners are given {some(modules)}, which the solution imports.{advice}"
+    if data := [name for name in kata.given if name not in [*modules, *draft.test_data]]:
+        yield f"Learners are given the data in {some(data)}."
+    if draft.test_data:
+        yield f"Learners are given {some(draft.test_data)} from your tests, since a hint needs it."

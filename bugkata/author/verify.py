@@ -3,7 +3,11 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
+from typing import NamedTuple
 
+from bugkata.author import strength
+from bugkata.author.filling import proposal
+from bugkata.author.twins import twins
 from bugkata.grade.board import Unusable, stage_source
 from bugkata.grade.examiner import examiner_for
 from bugkata.grade.grading import Grade, grade
@@ -13,6 +17,7 @@ from bugkata.isolate.pool import Pool
 from bugkata.kata import mutants
 from bugkata.kata.bugs import Bug, mended
 from bugkata.kata.manifest import Kata, solution_files
+from bugkata.kata.witnesses import needs_pytest
 from bugkata.source.positions import SourceMap
 from bugkata.suite.staging import stage
 from bugkata.support import files
@@ -20,31 +25,50 @@ from bugkata.support.lines import diff
 from bugkata.support.problem import Problem
 
 
-def verify(pool: Pool, kata: Kata) -> Iterator[tuple[str, list[str]]]:
-    """Yield each claim, with the faults that speak against it."""
+class Claim(NamedTuple):
+    text: str
+    faults: list[str]
+    """What speaks against it."""
+    figures: tuple[str, ...] = ()
+    is_advice: bool = False
+    """A kata is fair even if this does not hold."""
+
+
+def verify(pool: Pool, kata: Kata) -> Iterator[Claim]:
     try:
         if kata.scenarios:
             _faults(pool, kata, [kata.fixed])
     except Problem as problem:
-        yield "the corrected module and scenarios.py run", [str(problem)]
+        yield Claim("the correct code and scenarios.py run", [str(problem)])
         return
     graded = cache(partial(_grade_reference, pool, kata))
-    checks: dict[str, Callable[[Pool, Kata], Iterator[str]]] = {
-        "every rule is specified" + " and has a bug" * bool(kata.scenarios): _rules,
-        **(
-            {"the correct solutions agree": _solutions} if kata.solutions and kata.scenarios else {}
-        ),
-        f"each of {len(kata.bugs)} bugs has a true witness, and no two behave alike": partial(
-            _bugs, graded
-        ),
-        f"the buggy module has exactly its {len(kata.inherited)} listed defects": _defects,
-        "the suite is valid and catches every bug": partial(_suite, graded),
-    }
-    for claim, check in checks.items():
+    checks: dict[str, Callable[[Pool, Kata], Iterator[str]]] = {}
+    checks["every rule is specified" + (" and has a bug" if kata.scenarios else "")] = _rules
+    if kata.solutions and kata.scenarios:
+        checks["the correct solutions agree"] = _solutions
+    about_bugs = f"each of {len(kata.bugs)} bugs has a true witness, and no two behave alike"
+    checks[about_bugs] = partial(_bugs, graded)
+    checks[f"the buggy module has exactly its {len(kata.inherited)} listed defects"] = _defects
+    checks["the suite is valid and catches every bug"] = partial(_suite, graded)
+    is_fair = True
+    for text, check in checks.items():
         try:
-            yield claim, list(check(pool, kata))
+            faults = list(check(pool, kata))
         except Problem as problem:
-            yield claim, [str(problem)]
+            faults = [str(problem)]
+        is_fair &= not faults
+        yield Claim(text, faults)
+    if is_fair:
+        yield _for_marks(pool, kata, graded())
+
+
+def _for_marks(pool: Pool, kata: Kata, graded: Grade) -> Claim:
+    found = strength.measure(pool, kata, graded)
+    text, warnings = "it has enough subtle bugs for marks", list(found.warnings())
+    if warnings:
+        text = "it will do for practice, but is too thin for marks"
+        warnings.append("For marks, add tests of further cases, and bugs that only those catch.")
+    return Claim(text, warnings, (found.figures(),), is_advice=True)
 
 
 def _rules(_: Pool, kata: Kata) -> Iterator[str]:
@@ -61,7 +85,7 @@ def _solutions(pool: Pool, kata: Kata) -> Iterator[str]:
     faults = _faults(pool, kata, kata.solutions)
     for path, fault in zip(solution_files(kata.folder), faults, strict=True):
         if fault:
-            yield f"{path.name} in solutions/ differs from the corrected module. {fault}"
+            yield f"{path.name} in solutions/ differs from the correct code. {fault}"
 
 
 def _grade_reference(pool: Pool, kata: Kata) -> Grade:
@@ -88,15 +112,24 @@ def _bugs(graded: Callable[[], Grade], pool: Pool, kata: Kata) -> Iterator[str]:
         if why := next(filter(None, (found[source, bug.witness] for source in correct)), None):
             yield f"{bug.place}: the field 'witness' fails on correct code. Correct it.\n{why}"
         elif not found[bug.source, bug.witness]:
-            proposed = _proposal(pool, kata, bug)
-            calls = "scenario" if kata.scenarios else "call of the suite"
-            offer = (
-                f"This one would do:\n{proposed}"
-                if proposed
-                else f"No {calls} shows it: write one."
+            yield _about_a_useless_witness(pool, kata, bug)
+        if kata.scenarios and needs_pytest(bug.witness or bug.probe):
+            yield (
+                f"{bug.place}: in a kata with scenarios.py, a witness is the body of a test, and "
+                "has no fixtures. Write it as plain calls."
             )
-            yield f"{bug.place}: the field 'witness' does not fail on the bug. {offer}"
-    yield from _twins(pool, kata, graded())
+    caught = [(each.bug, each.caught_by) for each in graded().bugs]
+    for bug, twin in twins(pool, kata, caught):
+        yield f"{bug.place} behaves just like {twin.id}. Remove one, or make them differ."
+
+
+def _about_a_useless_witness(pool: Pool, kata: Kata, bug: Bug) -> str:
+    fault = f"{bug.place}: the field 'witness' does not fail on the bug."
+    if not (proposed := proposal(pool, kata, bug)):
+        return f"{fault} No {'scenario' if kata.scenarios else 'test'} shows it: write one."
+    if not bug.witness:
+        fault += " It is empty, and --fill-witnesses would write one."
+    return f"{fault} This one would do:\n{proposed}"
 
 
 def _objections(
@@ -104,42 +137,6 @@ def _objections(
 ) -> dict[tuple[str, str], str | None]:
     distinct = list(dict.fromkeys(pairs))
     return dict(zip(distinct, objections(pool, kata, distinct), strict=True))
-
-
-def _proposal(pool: Pool, kata: Kata, bug: Bug) -> str:
-    """Find a witness that passes on every correct solution and fails on a bug."""
-    try:
-        findings = examiner_for(kata).findings(pool, stage_source(bug.source, kata))
-    except Unusable:
-        return ""
-    for witness in filter(None, (each["witness"] for each in findings)):
-        sources = [bug.source, kata.fixed, *kata.solutions]
-        on_bug, *on_correct = objections(pool, kata, [(source, witness) for source in sources])
-        if on_bug and not any(on_correct):
-            return witness
-    return ""
-
-
-def _twins(pool: Pool, kata: Kata, graded: Grade) -> Iterator[str]:
-    """Only bugs that no test and no witness tells apart need the long comparison."""
-    groups: dict[tuple[str, ...], list[Bug]] = {}
-    for each in graded.bugs:
-        groups.setdefault(tuple(each.caught_by), []).append(each.bug)
-    alike = [bugs for bugs in groups.values() if len(bugs) > 1]
-    found = _objections(pool, kata, [(a.source, b.witness) for g in alike for a in g for b in g])
-    examiner = examiner_for(kata)
-    for bugs in alike:
-        rows = [[bool(found[bug.source, other.witness]) for other in bugs] for bug in bugs]
-        first: dict[str, Bug] = {}
-        for bug, row in zip(bugs, rows, strict=True):
-            if rows.count(row) > 1:
-                try:
-                    marks = examiner.behaviour(pool, stage_source(bug.source, kata)).marks
-                except Unusable:
-                    continue
-                if (twin := first.setdefault(f"{row} {marks}", bug)) is not bug:
-                    advice = "Remove one, or make them differ."
-                    yield f"{bug.place} behaves just like {twin.id}. {advice}"
 
 
 def _defects(pool: Pool, kata: Kata) -> Iterator[str]:
@@ -156,8 +153,8 @@ def _defects(pool: Pool, kata: Kata) -> Iterator[str]:
             yield f"{defect.place}: its probe fails with its mend applied. List what it 'needs'."
         if not (found[others, defect.probe] and found[kata.buggy, defect.probe]):
             yield f"{defect.place}: its probe passes without its mend. Make the probe sharper."
-        if any(found[source, defect.probe] for source in correct):
-            yield f"{defect.place}: its probe fails on a correct solution. Correct it."
+        if why := next(filter(None, (found[source, defect.probe] for source in correct)), None):
+            yield f"{defect.place}: its probe fails on a correct solution. Correct it.\n{why}"
     can_be_mended = defects and all(defect.mend for defect in defects)
     if can_be_mended and (fault := _faults(pool, kata, [mended(kata.buggy, defects)])[0]):
         yield f"With every mend applied, the buggy module is still wrong. {fault}"

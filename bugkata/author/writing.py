@@ -1,13 +1,11 @@
-"""The text of a kata's files: its manifest, its bugs, its specification and its skeleton."""
+"""The text of a kata's files: its manifest and its bugs."""
 
-import ast
 import json
 import re
 from collections.abc import Iterable, Mapping
 
 from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
-from bugkata.kata.outline import Function, Member, members
 from bugkata.support.fields import FORMAT_VERSION
 
 _HEAD = f"format_version = {FORMAT_VERSION}\n"
@@ -46,9 +44,13 @@ def _table(fields: Mapping[str, str | int | list[str]]) -> str:
 
 def manifest(kata: Kata) -> str:
     names = {"name": kata.name, "title": kata.title, "difficulty": kata.difficulty}
-    paths = {"module": kata.module, "fixed": "fixed.py", "buggy": "buggy.py", "suite": "tests"}
-    about = "# Each rule's id and one sentence. SPEC.md must mention every id."
-    return f"{_HEAD}{_table(names | paths)}\n{about}\n[rules]\n{_table(kata.rules)}"
+    ending = "" if kata.further_modules else ".py"
+    paths: dict[str, str | list[str]] = {"module": kata.module}
+    paths |= {"fixed": f"fixed{ending}", "buggy": f"buggy{ending}", "suite": "tests"}
+    if data := [name for name in kata.given if not name.endswith(".py")]:
+        paths["data"] = data
+    about = "# Each rule's id and its text. SPEC.md must mention every id."
+    return f"{_HEAD}{_table({**names, **paths})}\n{about}\n[rules]\n{_table(kata.rules)}"
 
 
 def bug_file(bugs: Iterable[Bug], counts: Mapping[str, int] | None = None) -> str:
@@ -62,45 +64,3 @@ def bug_file(bugs: Iterable[Bug], counts: Mapping[str, int] | None = None) -> st
         fields |= {"old": bug.edit.old, "new": bug.edit.new} if bug.edit else {"source": bug.source}
         tables.append(f"\n[[bug]]\n{_table(fields)}")
     return _HEAD + "".join(tables)
-
-
-def docstring(member: Member) -> str:
-    return "\n\n".join(filter(None, map(ast.get_docstring, member.nodes)))
-
-
-def rule_sentence(member: Member) -> str:
-    """Take the first sentence of a docstring."""
-    paragraph = " ".join(docstring(member).partition("\n\n")[0].split())
-    first = re.split(r"(?<=[a-z)]{2}\.) (?=[A-Z])", paragraph)[0]
-    return first or f"{member.title} does what the specification says."
-
-
-def specification(kata: Kata) -> str:
-    parts = [f"# {kata.title}", ast.get_docstring(ast.parse(kata.fixed)) or ""]
-    parts.append(f"```python\nimport {kata.module}\n```")
-    for member in members(kata.fixed):
-        parts.append(f"{'###' if member.owner else '##'} `{_signature(member)}`")
-        parts += [f"Rule: **{member.rule}**" * (member.rule in kata.rules), docstring(member)]
-    parts.append("## Left open\n\nNo test may rely on a name that starts with an underscore.")
-    return "\n\n".join(filter(None, parts)) + "\n"
-
-
-def _signature(member: Member) -> str:
-    function = next((node for node in member.nodes if isinstance(node, Function)), None)
-    if not function or function.name == "__post_init__":
-        return member.title
-    if any(ast.unparse(each).endswith("property") for each in function.decorator_list):
-        return member.title
-    arguments = ast.unparse(function.args)
-    is_method = member.owner or function is not member.nodes[0]
-    arguments = re.sub(r"^(self|cls)\b(, /)?(, )?", "", arguments) if is_method else arguments
-    return f"{member.title}({arguments})"
-
-
-def skeleton(kata: Kata) -> str:
-    first = members(kata.fixed)[0].title
-    return (
-        f'"""Your tests of {kata.module}.py. This skeleton is weak on purpose: it has one test."""'
-        f"\n\nfrom {kata.module} import {first}\n\n\n"
-        f"def test_it_can_be_called():\n    assert callable({first})\n"
-    )

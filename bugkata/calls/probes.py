@@ -16,18 +16,16 @@ from functools import lru_cache
 from types import FunctionType, ModuleType
 from typing import Any
 
-from bugkata.calls import foreign
+from bugkata.calls import foreign, operators
 from bugkata.calls.comparer import Candidate, in_process
 from bugkata.calls.rebuilding import Rebuilder
 from bugkata.calls.steps import Answer, Raised, Reply, Step, hangs, value_of
 from bugkata.calls.values import Names
 
+_Container = list[Any] | dict[Any, Any] | set[Any]
 Ask = Callable[[list[Step]], Reply]
 """Gives the reply to the last of the steps."""
 
-_OPERATORS = "len str repr bool getitem setitem delitem contains call eq ne lt le gt ge hash next"
-_ARITHMETIC = "add sub mul truediv floordiv mod pow neg pos abs and or xor int float radd rsub rmul"
-_ARITHMETIC += " lshift rshift rtruediv rfloordiv rmod rpow rand ror rxor rlshift rrshift"
 # Only those that are cheap to make, since the text comes from a learner's module.
 _LIBRARY_VALUE = re.compile(
     r"(Fraction|date|datetime|timedelta)\([-\w ,.=]+\)|Decimal\('[-.\d]+'\)"
@@ -92,15 +90,16 @@ def _operator(name: str) -> Callable[..., Any]:
     def use(self: _StandIn, /, *args: object, **keywords: object) -> Any:
         if name == "call":
             return self._probe.call(self._name, *args, **keywords)
-        if name in ("len", "str", "repr", "bool", "hash", "next"):
+        if name in operators.BUILT_IN:
             return self._probe.call(name, self)
         return self._probe.call(f"{self._name}.__{name}__", *args)
 
     return use
 
 
-for _name in f"{_OPERATORS} {_ARITHMETIC}".split():
-    setattr(_StandIn, f"__{_name}__", _operator(_name))
+for _name in [*operators.FORMS, "__call__"]:
+    if _name != "__iter__":  # The class has its own.
+        setattr(_StandIn, _name, _operator(_name.strip("_")))
 
 
 class _Probe:
@@ -110,8 +109,8 @@ class _Probe:
         self._model, self._ask = model, ask
         self.steps: list[Step] = []
         self._objects: dict[str, object] = {}
-        self._lists: dict[str, tuple[list[object], str]] = {}
-        """Each list that was passed in, and its text as the module last had it."""
+        self._shared: dict[str, tuple[_Container, str]] = {}
+        """Each container that the module was given or gave back, and its text as it last had it."""
 
     def passes(self, body: str) -> bool:
         scope: dict[str, object] = {"pytest": _LazyPytest(body), "inf": math.inf, "nan": math.nan}
@@ -144,37 +143,40 @@ class _Probe:
             type(value) is FunctionType and foreign.callback_text(value, self._body)
         ):
             return text
-        if type(value) is dict:
-            pairs = (f"{self.write(key)}: {self.write(item)}" for key, item in value.items())
-            return f"{{{', '.join(pairs)}}}"
-        if type(value) is not list:
+        if not isinstance(value, list | dict | set):
             is_iterator = hasattr(value, "__next__")
             return f"iter({list(value)!r})" if is_iterator else repr(value)  # type: ignore[call-overload]
-        for name, (known, _) in self._lists.items():
+        for name, (known, _) in self._shared.items():
             if known is value:
                 return name
-        text, name = self._contents(value), f"list{len(self._lists)}"
-        self._lists[name] = (value, text)
+        text, name = self._contents(value), f"list{len(self._shared)}"
+        self._shared[name] = (value, text)
         self.steps.append(Step(f"{name} = {text}", ""))
         return name
 
     def ask(self, code: str, is_statement: bool = False) -> Any:
-        """Have the module run a line. Lists that it was given stay the same on both sides."""
-        for name, (value, text) in list(self._lists.items()):
+        """Have the module run a line. Containers that it shares stay the same on both sides."""
+        for name, (value, text) in list(self._shared.items()):
             if (now := self._contents(value)) != text:
-                self.steps.append(Step(f"{name}[:] = {now}", ""))
+                fill = "extend" if isinstance(value, list) else "update"
+                self.steps.append(Step(f"{name}.clear()", ""))
+                self.steps.append(Step(f"{name}.{fill}({now})", ""))
         place = f"value{len(self.steps)}"
         line = code if is_statement else f"{place} = {code}"
-        self.steps.append(Step(line, "", "\n".join(self._lists)))
+        self.steps.append(Step(line, "", "\n".join(self._shared)))
         answer, state = self._ask(self.steps)
-        for (name, (value, _)), after in zip(self._lists.items(), state, strict=False):
-            if isinstance(items := value_of(after), list) and items != value:
-                value[:] = items
-            self._lists[name] = (value, self._contents(value))
+        for (name, (value, _)), after in zip(self._shared.items(), state, strict=False):
+            if type(items := value_of(after)) is type(value) and items != value:
+                _refill(value, items)
+            self._shared[name] = (value, self._contents(value))
         return self._value(answer, place)
 
-    def _contents(self, value: list[object]) -> str:
-        return f"[{', '.join(map(self.write, value))}]"
+    def _contents(self, value: _Container) -> str:
+        if isinstance(value, dict):
+            pairs = (f"{self.write(key)}: {self.write(item)}" for key, item in value.items())
+            return f"{{{', '.join(pairs)}}}"
+        items = f"[{', '.join(map(self.write, value))}]"
+        return items if isinstance(value, list) else f"set({items})"
 
     def _value(self, answer: Answer, place: str) -> object:
         if hangs(answer):
@@ -186,6 +188,8 @@ class _Probe:
             error = [*errors, Exception][0]
             raise _instance(error, answer.message)
         if (value := value_of(answer)) is not answer:
+            if isinstance(value, list | dict | set):  # The module may still hold it.
+                self._shared[place] = (value, self._contents(value))
             return value
         if answer in self._objects:
             return self._objects[answer]
@@ -195,6 +199,14 @@ class _Probe:
             return Rebuilder(Names(ModuleType(""))).value(answer)
         model = getattr(self._model, answer.strip("<>"), None)
         return self._objects.setdefault(place, _StandIn(self, place, model))
+
+
+def _refill(container: _Container, items: Any) -> None:
+    container.clear()
+    if isinstance(container, list):
+        container.extend(items)
+    else:
+        container.update(items)
 
 
 def _instance(kind: type[Exception], message: str) -> Exception:

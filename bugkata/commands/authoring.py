@@ -1,36 +1,28 @@
-"""`list`, `new` and `verify`."""
+"""`new`, `verify` and `mine`."""
 
 import shlex
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from bugkata.commands import options
 from bugkata.support.problem import Problem
 
-
-@click.command("list")
-@options.kata
-@options.bugs
-def list_katas(kata_name: str | None, bugs: Path | None) -> None:
-    """Show the katas, with their size and difficulty."""
-    from bugkata.kata.manifest import built_in
-    from bugkata.support.terminal import plain
-
-    rows = [("kata", "difficulty", "lines", "rules", "defects", "known bugs")]
-    for name in [kata_name] if kata_name or bugs else built_in():
-        kata = options.load_kata(name, bugs)
-        sizes = [kata.buggy.splitlines(), kata.rules, kata.inherited, kata.bugs]
-        rows.append((kata.name, kata.difficulty, *(str(len(each)) for each in sizes)))  # type: ignore[arg-type]
-    for row in rows:
-        click.echo(plain("{:<16} {:<11} {:>5} {:>6} {:>8} {:>11}".format(*row)))
-    click.echo("\nTo begin: bugkata start KATA DIR")
+if TYPE_CHECKING:
+    from bugkata.isolate.pool import Pool
 
 
 @click.command()
 @click.argument("folder", type=options.PATH, metavar="DIR")
-@click.option("--from", "solution", type=options.PATH, metavar="SOLUTION.py", help="Your solution.")
+@click.option(
+    "--from",
+    "solution",
+    type=options.PATH,
+    metavar="FILE|FOLDER",
+    help="Your solution: a module, or a folder of them.",
+)
 @click.option("--tests", type=options.PATH, metavar="SUITE", help="Its test file or folder.")
 @click.option("--correct", type=options.PATH, metavar="DIR", help="Other accepted solutions.")
 @options.jobs
@@ -41,10 +33,12 @@ def new(
     from bugkata.support import files
 
     files.require_empty(folder)
+    if solution and solution.is_dir() and not tests:
+        tests = solution / "tests" if (solution / "tests").is_dir() else solution
     if solution and tests:
         _make(folder, solution, tests, correct, jobs)
     elif solution or tests or correct:
-        raise click.UsageError("Give both --from SOLUTION.py and --tests SUITE, or neither.")
+        raise click.UsageError("Give both --from FILE|FOLDER and --tests SUITE, or neither.")
     else:
         _copy_template(folder)
     place = shlex.quote(f"./{folder}" if len(folder.parts) == 1 else str(folder))
@@ -86,10 +80,14 @@ def _copy_template(folder: Path) -> None:
 @click.argument("name", required=False, metavar="[KATA|DIR]")
 @options.kata
 @options.bugs
+@click.option(
+    "--fill-witnesses", "fill", is_flag=True, help="Write a test for each bug without one."
+)
 @options.jobs
-def verify(name: str | None, kata_name: str | None, bugs: Path | None, jobs: int | None) -> None:
+def verify(
+    name: str | None, kata_name: str | None, bugs: Path | None, fill: bool, jobs: int | None
+) -> None:
     """Prove a kata, or a folder of further bugs, fair. Without a name, every built-in kata."""
-    from bugkata.author.verify import verify
     from bugkata.isolate.pool import Pool
     from bugkata.kata import manifest
     from bugkata.support.terminal import plain
@@ -108,17 +106,38 @@ def verify(name: str | None, kata_name: str | None, bugs: Path | None, jobs: int
         manifest.locate(each)
         click.secho(plain(each), bold=True)
         with Pool(options.job_count(jobs)) as pool:
-            try:
-                results = verify(pool, manifest.load(each, bugs))
-            except Problem as problem:
-                results = iter([("its files can be read, and every edit applies", [str(problem)])])
-            for claim, faults in results:
-                faulty |= bool(faults)
-                mark = click.style("FAULT", "red") if faults else click.style("ok   ", "green")
-                click.echo(f"  {mark} {claim}")
-                for line in "\n".join(faults).splitlines():
-                    click.echo(f"        {plain(line)}")
+            faulty |= _verify(pool, each, bugs, fill)
     sys.exit(1 if faulty else 0)
+
+
+def _verify(pool: "Pool", name: str, bugs: Path | None, fill: bool) -> bool:
+    """Print what can be said of one kata, and tell whether it has a fault."""
+    from bugkata.author.filling import fill_witnesses
+    from bugkata.author.verify import Claim, verify
+    from bugkata.kata import manifest
+    from bugkata.support.terminal import plain
+
+    try:
+        if fill:
+            kata = manifest.load(name, bugs)
+            for bug, path in fill_witnesses(
+                pool, kata, [kata.folder / "bugs", *filter(None, [bugs])]
+            ):
+                click.echo(plain(f"  Wrote a witness of {bug.id} into {path}."))
+        claims = verify(pool, manifest.load(name, bugs))
+    except Problem as problem:
+        claims = iter([Claim("its files can be read, and every edit applies", [str(problem)])])
+    faulty = False
+    for claim in claims:
+        mark = click.style("ok   ", "green")
+        if claim.faults and claim.is_advice:
+            mark = click.style("THIN ", "yellow")
+        elif claim.faults:
+            mark, faulty = click.style("FAULT", "red"), True
+        click.echo(f"  {mark} {claim.text}")
+        for line in "\n".join([*claim.figures, *claim.faults]).splitlines():
+            click.echo(f"        {plain(line)}")
+    return faulty
 
 
 @click.command()

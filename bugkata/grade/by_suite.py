@@ -1,25 +1,21 @@
-"""Examining code by running the kata's reference suite on it, plainly.
+"""Examining code by running the kata's reference suite on it, plainly."""
 
-The code shares a process with tests that the learner may not see, and could copy their text into
-anything that it returns or raises. So of its answers, only plain numbers and the like are shown.
-"""
-
-import builtins
-import re
 import sys
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import PurePosixPath
 
-from bugkata.calls import excerpts, witness
+from bugkata.calls import excerpts
 from bugkata.calls.comparer import Finding
-from bugkata.calls.scenarios import called, rule_of
-from bugkata.calls.steps import Difference, Raised, Step, agrees, digest
+from bugkata.calls.scenarios import called
+from bugkata.calls.steps import digest
 from bugkata.grade import witnesses
-from bugkata.grade.board import Board, Inspection, StagedBoard, Unusable
+from bugkata.grade.blame import blame
+from bugkata.grade.board import Board, Inspection, StagedBoard, Unusable, stage_source
 from bugkata.grade.examiner import Behaviour, Check, in_order_of_rules
 from bugkata.grade.own_code import run_on_source
 from bugkata.grade.subjects import baseline_of, listing_arcs, stage_reference, trial_of
+from bugkata.grade.suite_findings import Explainer, calls_in
 from bugkata.isolate.pool import Pool, Wrapper
 from bugkata.judge.baseline import Baseline, Ungradable
 from bugkata.judge.pipeline import judge
@@ -27,16 +23,17 @@ from bugkata.judge.trial import Result, Trial
 from bugkata.kata import listing
 from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
-from bugkata.kata.outline import Function, Member, members, top_names
+from bugkata.kata.outline import Function, members
 from bugkata.run.messages import COLLECTION, Request
 from bugkata.run.runner import Run, Runner
+from bugkata.source.hidden import undisguised
 from bugkata.source.subject import Variant
 from bugkata.suite.staging import is_test_file
 from bugkata.support.problem import Problem
 
-_HARMLESS_ANSWER = re.compile(r"None|True|False|-?[\d.]{1,18}|''|\[\]|\{\}|\(\)")
 _CONFIGURATION = (".ini", ".toml", ".cfg")
 _MOST_HANGS = 3
+_MOST_CUT = 4
 
 _baselines: dict[str, Baseline] = {}
 """The reference suite on the correct code, by a digest of both. A class takes it only once."""
@@ -55,19 +52,17 @@ class BySuite:
                 raise Unusable("changes pytest while it is being tested. Take that out")
             failing = self._failing(run)
             result.remaining = self._remaining(with_tests, code, set(failing))
-            at_start = self._failing_on(with_tests, [self._kata.buggy]) if failing else [()]
-        if thorough or not result.remaining:
-            found = [self._finding(run, key) for key in failing]
-            for key, finding in zip(failing, found, strict=True):
-                finding["introduced"] = key not in at_start[0]
-            found.sort(key=_best_last)
-            shortest = {each["rule"]: each for each in found}
-            result.findings = in_order_of_rules(self._kata, list(shortest.values()))
+            if failing and (thorough or not result.remaining):
+                result.findings = self._one_for_each_rule(with_tests, code, run)
 
     def findings(self, pool: Pool, code: StagedBoard) -> list[Finding]:
         self._require_import(pool, code)
         run = self._run(pool, code)
-        return [self._finding(run, key) for key in self._failing(run)]
+        explainer = self._explainer(pool, code, run)
+        found = self._explained(pool, code, run, explainer)
+        for key, finding in [pair for pair in found if not pair[1]["witness"]][:_MOST_CUT]:
+            finding["witness"] = explainer.cut_from(key)
+        return [finding for _, finding in found]
 
     def behaviour(self, pool: Pool, code: StagedBoard) -> Behaviour:
         self._require_import(pool, code)
@@ -75,7 +70,7 @@ class BySuite:
         keys, failing = list(self._baseline.tests), self._failing(run)
         ours, theirs = (
             [self._baseline.calls(key) for key in keys],
-            [self._calls(run, k) for k in keys],
+            [calls_in(self._baseline, run, k) for k in keys],
         )
         marks = [
             digest([excerpts.mark(right, given)]) if key in failing else 0
@@ -90,7 +85,13 @@ class BySuite:
         return [objection is None for objection in found]
 
     def unexamined(self) -> list[str]:
-        return [member.title for member, tests in self._tests_of_members if not tests]
+        titles = []
+        for member in members(self._kata.fixed):
+            functions = [node for node in member.nodes if isinstance(node, Function)]
+            lines = [n for f in functions for n in range(f.body[0].lineno, (f.end_lineno or 0) + 1)]
+            if functions and self._tests_at.keys().isdisjoint(lines):
+                titles.append(member.title)
+        return titles
 
     @property
     def _baseline(self) -> Baseline:
@@ -110,16 +111,18 @@ class BySuite:
 
     def _run(self, pool: Pool, code: StagedBoard) -> Run:
         self._take_baseline(pool)
+        runner, source = self._runner(pool, code), self._source(code)
+        return run_on_source(runner, self._kata, source, self._request(Variant()))
+
+    def _runner(self, pool: Pool, code: StagedBoard) -> Runner:
         staged = self._baseline.suite.staged
-        runner = Runner(pool, staged._replace(files=self._helpers(code) | staged.files))
-        like = Request(
-            Variant(),
-            self._baseline.left_out,
-            allowances={},
-            most_stops=_MOST_HANGS,
-            distrusts_code=True,
+        return Runner(pool, staged._replace(files=self._helpers(code) | staged.files))
+
+    def _request(self, variant: Variant) -> Request:
+        left_out = self._baseline.left_out
+        return Request(
+            variant, left_out, allowances={}, most_stops=_MOST_HANGS, distrusts_code=True
         )
-        return run_on_source(runner, self._kata, self._source(code), like)
 
     def _source(self, code: StagedBoard) -> str:
         main, *others = self._kata.file_names
@@ -175,59 +178,50 @@ class BySuite:
         sentences = ["The code looks into the interpreter or the tests that judge it."] * is_prying
         return sentences + ["The code changes pytest."] * run.ended.changed_pytest
 
-    def _calls(self, run: Run, key: str) -> list[Step]:
-        """Give a test's calls on the code, for as long as they are those on the correct code."""
-        recording, alike = run.recordings.get(key), []
-        pairs = zip(self._baseline.calls(key), recording.steps if recording else [], strict=False)
-        for ours, theirs in pairs:
-            if not ours.code.endswith(theirs.code) or ours.code.endswith("..."):
-                break  # A call that raises is assigned to nothing, so the ends are compared.
-            alike.append(Step(ours.code, theirs.answer, changed=theirs.changed))
-        return alike
+    def _one_for_each_rule(self, pool: Pool, code: StagedBoard, run: Run) -> list[Finding]:
+        explainer = self._explainer(pool, code, run)
+        found = self._explained(pool, code, run, explainer)
+        [at_start] = self._failing_on(pool, [self._kata.buggy])
+        for key, finding in found:
+            finding["introduced"] = key not in at_start
+        found.sort(key=lambda pair: _best_last(pair[1]))
+        best = {finding["rule"]: (key, finding) for key, finding in found}
+        for key, finding in best.values():
+            finding["witness"] = finding["witness"] or explainer.cut_from(key)
+        return in_order_of_rules(self._kata, [finding for _, finding in best.values()])
 
-    def _finding(self, run: Run, key: str) -> Finding:
-        """Blame the last wrong answer that a test got, or else the most suspect function."""
-        baseline, theirs = self._baseline, self._calls(run, key)
-        wrong = excerpts.wrong_steps(baseline.calls(key), theirs)
-        if not wrong or baseline.unrecorded(key):
-            hangs = key in run.tests and run.tests[key].cut
-            symptom = "A call never returns. Look for a loop that does not end." if hangs else None
-            message = symptom or "A test of the kata's own suite fails."
-            rule = self._likeliest_rule(run, key)
-            return Finding(rule=rule, witness="", message=message, symptom=symptom)
-        keys = [COLLECTION, *baseline.tests]
-        calls = excerpts.excerpt(list(map(baseline.calls, keys)), keys.index(key), wrong[-1])
-        expected, given = calls[-1].answer, self._without_text(theirs[wrong[-1]])
-        body, message = excerpts.as_witness(calls, given, top_names(self._kata.fixed))
-        difference = Difference(0, "", expected, given.answer)
-        return Finding(
-            rule=rule_of(excerpts.culprit(calls), self._kata.rules),
-            witness=body,
-            message=message.rstrip(": "),
-            symptom=None if agrees(expected, given.answer) else witness.symptom(difference),
-        )
+    def _explainer(self, pool: Pool, code: StagedBoard, run: Run) -> Explainer:
+        correct = stage_source(self._kata.fixed, self._kata)
+        on_code, on_correct = (partial(self.passes, pool, each) for each in (code, correct))
+        return Explainer(self._kata, self._baseline, run, on_code, on_correct)
 
-    def _without_text(self, step: Step) -> Step:
-        if isinstance(step.answer, Raised):
-            known = {*vars(builtins), *top_names(self._kata.fixed)}
-            kinds = tuple(kind for kind in step.answer.kinds if kind in known)
-            return Step(step.code, Raised(kinds or ("Exception",), ""))
-        is_harmless = _HARMLESS_ANSWER.fullmatch(step.answer)
-        return Step(step.code, step.answer if is_harmless else "another value")
+    def _explained(
+        self, pool: Pool, code: StagedBoard, run: Run, explainer: Explainer
+    ) -> list[tuple[str, Finding]]:
+        """Give findings, each with its test, under the rules of the functions that are wrong."""
+        kata, runner, failing = self._kata, self._runner(pool, code), self._failing(run)
 
-    def _likeliest_rule(self, run: Run, key: str) -> str:
-        """Of the functions that a test runs, name the one whose tests fail most often."""
-        failing = set(self._failing(run))
-        shares = {
-            member.rule: (len(tests & failing) / len(tests), len(tests))
-            for member, tests in self._tests_of_members
-            if key in tests and member.rule in self._kata.rules
-        }
-        return max(shares, key=shares.__getitem__, default=next(iter(self._kata.rules), ""))
+        def failing_on(source: str) -> set[str]:
+            [other] = runner.run([self._request(undisguised(kata.split(source)))])
+            passed = {key for key in self._baseline.valid if other.objection(key) is None}
+            return (self._baseline.valid & run.tests.keys() | set(failing)) - passed
+
+        source = self._source(code)
+        blamed = blame(kata, source, set(failing), run.tests.keys(), self._tests_at, failing_on)
+        found: list[tuple[str, Finding]] = []
+        for part, keys in blamed:
+            shared = {key for other, theirs in blamed if other is not part for key in theirs}
+            own = keys - shared or keys
+            found += explainer.about_part(part, [key for key in failing if key in own]).items()
+        explained = {key for _, keys in blamed for key in keys}
+        unexplained = [key for key in failing if key not in explained]
+        # When a test file cannot be imported, its tests fail for a reason that others may show.
+        others = [key for key in unexplained if key in run.tests or not found]
+        return found + [(key, explainer.about_test(key)) for key in others]
 
     @cached_property
-    def _tests_of_members(self) -> list[tuple[Member, set[str]]]:
-        """Give each public function with the valid tests that run it. Collection counts too."""
+    def _tests_at(self) -> dict[int, set[str]]:
+        """Give the valid tests that run each line of the correct code. Collection counts too."""
         kata, baseline = self._kata, self._baseline
         entered: dict[int, set[str]] = {}
         for key in baseline.traces.keys() & {COLLECTION, *baseline.valid}:
@@ -235,13 +229,7 @@ class BySuite:
             for arcs in (trace.arcs, trace.shared_arcs):
                 for _, line in listing_arcs(kata, kata.fixed, arcs):
                     entered.setdefault(line, set()).add(key)
-        found = []
-        for member in members(kata.fixed):
-            functions = [node for node in member.nodes if isinstance(node, Function)]
-            lines = [n for f in functions for n in range(f.body[0].lineno, (f.end_lineno or 0) + 1)]
-            if functions:
-                found.append((member, set[str]().union(*(entered.get(n, ()) for n in lines))))
-        return found
+        return entered
 
 
 def _best_last(finding: Finding) -> tuple[bool, bool, int]:

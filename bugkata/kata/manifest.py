@@ -187,7 +187,7 @@ def load(name: str, private_bugs: Path | None = None) -> Kata:
         bugs=bugs,
         answers=[path.resolve() for path in [*secrets, *[paths["suite"]] * (not scenarios)]],
         given=_given(fields, folder / "given"),
-        tests={} if scenarios else _suite_files(paths["suite"]),
+        tests={} if scenarios else suite_files(paths["suite"]),
         private_suite=private_suite,
         teaches=fields.get("teaches", str, ""),
         minutes=fields.get("minutes", int, 0),
@@ -287,7 +287,7 @@ def _own_bugs(folder: Path, fixed: str, rules: dict[str, str]) -> list[Bug]:
     return [replace(bug, unmended=bug.origin == "inherited") for bug in bugs]
 
 
-def _suite_files(suite: Path) -> dict[str, bytes]:
+def suite_files(suite: Path) -> dict[str, bytes]:
     if suite.is_file():
         return {suite.name: read_bytes(suite)}
     names = sorted(path.relative_to(suite) for path in suite.rglob("*") if path.is_file())

@@ -70,15 +70,6 @@ def members(source: str) -> list[Member]:
     ]
 
 
-def rule_at(source: str, line: int) -> str | None:
-    """Name the public function, method or constructor that a line is part of."""
-    for member in members(source):
-        for node in member.nodes:
-            if isinstance(node, Function) and node.lineno <= line <= (node.end_lineno or 0):
-                return member.rule
-    return None
-
-
 def _statements(body: list[ast.stmt]) -> Iterator[ast.stmt]:
     """Yield a block's statements, and those under its `if`s and `try`s."""
     for node in body:

@@ -1,20 +1,27 @@
 """A fresh board: the corrected module with some of the kata's known bugs in it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from difflib import SequenceMatcher
 from functools import cache, partial
 from itertools import pairwise
+from types import ModuleType
 
 from bugkata.calls.comparer import in_process
 from bugkata.calls.given import provide
 from bugkata.calls.player import load
 from bugkata.calls.probes import Probes
 from bugkata.calls.scenarios import compiled
+from bugkata.isolate.pool import Pool
 from bugkata.kata.bugs import Bug, Replacement
 from bugkata.kata.manifest import Kata
+from bugkata.kata.witnesses import needs_pytest
 from bugkata.support import files
 from bugkata.support.problem import Problem
+
+_Passes = Callable[[str, list[str]], list[bool]]
+"""Tells whether each of some witnesses passes on a source."""
 
 
 def ticket(bug: Bug) -> str:
@@ -26,10 +33,10 @@ def choose(kata: Kata, number: int, seed: str) -> list[Bug]:
     """Pick bugs that all show together, and of which each can be mended before the others."""
     public = [bug for bug in kata.bugs if bug.witness and bug.edit and not bug.private]
     hand: list[Bug] = []
-    provide(kata.given.items())
-    for bug in sorted(public, key=lambda bug: files.digest(seed, bug.id)):
-        if len(hand) < number and _are_separate(kata, [*hand, bug]):
-            hand.append(bug)
+    with _witness_runner(kata, public) as passes:
+        for bug in sorted(public, key=lambda bug: files.digest(seed, bug.id)):
+            if len(hand) < number and _are_separate(kata, [*hand, bug], passes):
+                hand.append(bug)
     if len(hand) < number:
         raise Problem(
             f"With this seed, only {len(hand)} of {kata.name}'s known bugs fit on one board "
@@ -78,18 +85,37 @@ def _edits(fixed: str, source: str) -> list[tuple[int, int, str]]:
     return [(a, b, "".join(new[c:d])) for kind, a, b, c, d in changes if kind != "equal"]
 
 
-def _are_separate(kata: Kata, hand: list[Bug]) -> bool:
+def _are_separate(kata: Kata, hand: list[Bug], passes: _Passes) -> bool:
     """With all the bugs in, or all but one, just the witnesses of those that are in must fail."""
-    model = load(kata.module, compiled(kata.module, kata.fixed))
     for absent in [hand[-1], None, *hand[:-1]]:
         source = board(kata.fixed, [bug for bug in hand if bug is not absent])
         if source is None:
             return False
-        try:
-            module = in_process(partial(load, kata.module, compiled(kata.module, source)))
-            results = Probes(model, module).run([bug.witness for bug in hand])
-        except Exception:  # Together the edits make a module that cannot be imported.
-            return False
-        if [passed for passed, _ in results] != [bug is absent for bug in hand]:
+        if passes(source, [bug.witness for bug in hand]) != [bug is absent for bug in hand]:
             return False
     return True
+
+
+@contextmanager
+def _witness_runner(kata: Kata, bugs: list[Bug]) -> Iterator[_Passes]:
+    """Plain calls on one module are made in this process, which is far quicker than pytest."""
+    if kata.further_modules or any(needs_pytest(bug.witness) for bug in bugs):
+        with Pool(1) as pool:
+            yield partial(_passes_under_pytest, pool, kata)
+    else:
+        provide(kata.given.items())
+        yield partial(_passes_here, kata, load(kata.module, compiled(kata.module, kata.fixed)))
+
+
+def _passes_under_pytest(pool: Pool, kata: Kata, source: str, witnesses: list[str]) -> list[bool]:
+    from bugkata.grade.witnesses import objections  # It brings in the whole pipeline.
+
+    return [not why for why in objections(pool, kata, [(source, each) for each in witnesses])]
+
+
+def _passes_here(kata: Kata, model: ModuleType, source: str, witnesses: list[str]) -> list[bool]:
+    try:
+        module = in_process(partial(load, kata.module, compiled(kata.module, source)))
+        return [passed for passed, _ in Probes(model, module).run(witnesses)]
+    except Exception:  # Together the edits make a module that cannot be imported.
+        return []

@@ -75,6 +75,11 @@ def _condition(site: Site) -> Iterator[Change]:
             lower, upper = site.span(middle)
             yield Change(start, lower, "", f"leaves out the limit {site.quote(low)}")
             yield Change(upper, end, "", f"leaves out the limit {site.quote(high)}")
+
+
+def _filter(site: Site) -> Iterator[Change]:
+    """Leave out the `if` of a comprehension."""
+    match site.node:
         case ast.comprehension(iter=items, ifs=[test]):
             start, end = site.span(items)[1], site.span(test)[1]
             yield Change(start, end, "", f"leaves out the condition {site.quote(test)}")
@@ -286,6 +291,7 @@ OPERATORS: dict[str, Callable[[Site], Iterator[Change]]] = {
     "guard": _guard,
     "case": _case,
     "condition": _condition,
+    "filter": _filter,
     "none": _none,
     "conversion": _conversion,
     "rounding": _rounding,

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import click
 import pytest
-from bugkata.source.conditions import conditions_in
 
 from bugkata.audit import accepted, data, github, lcov, markdown, page, stryker, text
 from bugkata.audit.auditing import Audit, Mutant
 from bugkata.audit.planning import plan
 from bugkata.judge import asserted
 from bugkata.judge.coverage import Coverage
+from bugkata.source.conditions import conditions_in
 from bugkata.source.positions import statements_in
 from bugkata.suite.project import Project
 

@@ -46,16 +46,17 @@ def failures(made):
         yield judge
 
 
+@pytest.mark.slow
 def test_the_kata_passes_verify(made):
     assert "FAULT" not in run("verify", made[0]).stdout
 
 
 def test_its_rules_and_specification_come_from_the_module(made):
     kata = manifest.load(str(made[0]))
-    wanted = {"__add__", "is_low", "take", "size_of", "share", "batches", "cheapest", "drop_sold"}
+    wanted = {"Money-add", "is_low", "take", "size_of", "share", "batches", "cheapest", "drop_sold"}
     assert wanted <= kata.rules.keys()
     assert kata.rules["size_of"] == "A parcel of more than 10 is large."
-    assert "`Shelf.take(number)`" in (made[0] / "SPEC.md").read_text(encoding="utf-8")
+    assert "def take(self, number): ..." in (made[0] / "SPEC.md").read_text(encoding="utf-8")
     assert [*kata.given] == ["rounding.py"]
     assert len(kata.inherited) == 3
     assert "There is no other solution" in made[1]
@@ -90,12 +91,13 @@ FAILS_THE_SUITE = {
     "drop_sold": ("counts[:] =", "counts ="),
     "discounted": ("return half_up(", "return object() or half_up("),
     "is_low": ("self._stock < 3", "self._stock < 0"),
-    "__lt__": ("self.cents < other.cents", "True"),
+    "Money-lt": ("self.cents < other.cents", "True"),
 }
 
 
+@pytest.mark.slow
 def test_each_fault_that_the_suite_sees_is_found(failures):
-    assert failures(*PASSES_THE_SUITE[:1], *FAILS_THE_SUITE.values()) >= FAILS_THE_SUITE.keys()
+    assert failures(*PASSES_THE_SUITE[:1], *FAILS_THE_SUITE.values()) == FAILS_THE_SUITE.keys()
 
 
 def test_a_wrong_constant_is_found(failures):
@@ -108,7 +110,7 @@ def test_a_learner_can_work_through_it(made, tmp_path):
     run("start", made[0], learner := tmp_path / "learner")
     result = report("check", "--feedback=full", cwd=learner, status=1)
     assert result["remaining"] == [bug.id for bug in kata.inherited]
-    assert report("grade", cwd=learner)["mutation"]["score"] == 0
+    assert report("grade", cwd=learner)["score"] == 0
     suite = kata.test_module({bug.id: bug.witness for bug in kata.bugs})
     write(learner, {"shop.py": SHOP, "test_shop.py": suite})
     run("check", cwd=learner)

@@ -13,6 +13,7 @@ EXAMPLES = {
     "guard": ("if not a:\n    raise ValueError\nreturn a", "return a"),
     "case": ("if a:\n    b = 1\nelif b:\n    b = 2\nreturn b", "if a:\n    b = 1\nreturn b"),
     "condition": ("return a and (b or c) and c", "return a and (b or c)"),
+    "filter": ("return [n for n in a if n > b]", "return [n for n in a]"),
     "none": ("return 1 if a is None else a", "return 1 if not a else a"),
     "conversion": ('return a.strip().lower() + "é"', 'return a.strip() + "é"'),
     "rounding": ("return round(a + b) * 2", "return (a + b) * 2"),

@@ -1,4 +1,4 @@
-"""Grouping a class's programs by what they do wrong, and making a bug of each large group."""
+"""Grouping a class's programs by what they do wrong, and making one bug of each common mistake."""
 
 import re
 from collections import defaultdict
@@ -17,6 +17,7 @@ from bugkata.grade.examiner import Behaviour, examiner_for
 from bugkata.grade.grading import Announcer
 from bugkata.grade.witnesses import objections
 from bugkata.isolate.pool import MachineProblem, Pool, Ticker, Wrapper
+from bugkata.kata import listing
 from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
 from bugkata.support import files
@@ -33,6 +34,13 @@ class Group:
     """The shortest of them."""
     behaviour: Behaviour
     learners: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Mistake:
+    bug: Bug
+    programs: int
+    """How many programs make it, among others perhaps."""
 
 
 @dataclass
@@ -61,17 +69,19 @@ class Miner:
 
     def mine(self, download: Download, most: int, announce: Announcer) -> Yield:
         programs = self._read(download)
+        # This records what the correct code does, which only the main thread can put a limit on.
+        self._examiner.behaviour(self._pool, stage_source(self._kata.fixed, self._kata))
         groups = self._group(programs, announce("Programs"))
         announce("Writing a witness for each bug")
-        groups.sort(key=lambda group: (-len(group.learners), len(group.source), group.source))
-        groups = self._without_known(groups)
+        groups = self._without_known(_single_mistakes_first(groups))
+        chosen: list[Mistake] = []
         for group in groups:
-            if len(self.result.bugs) == most:
-                self.result.rarer += group.learners
-            elif bug := self._bug(group):
-                self.result.bugs.append((bug, len(group.learners)))
-            else:
+            try:
+                self._place(group, chosen, most)
+            except Unusable:
                 self.result.unproven += group.learners
+        chosen.sort(key=lambda mistake: -mistake.programs)
+        self.result.bugs = [(mistake.bug, mistake.programs) for mistake in chosen]
         return self.result
 
     def _read(self, download: Download) -> dict[str, list[str]]:
@@ -86,9 +96,14 @@ class Miner:
                 self.result.absent.append(submission.student)
                 continue
             self.result.programs += 1
-            source, identity = files.read_text(contents.board), teams[(*submission.sources,)]
+            own, identity = (
+                kata.split(kata.read_code(contents.board)),
+                teams[(*submission.sources,)],
+            )
             try:
-                programs[anonymous(source, identity, kata.fixed, common)].append(submission.student)
+                texts = [anonymous(text, identity, kata.fixed, common) for text in own.values()]
+                source = listing.join(dict(zip(own, texts, strict=True)))
+                programs[source].append(submission.student)
             except (SyntaxError, ValueError, RecursionError, MemoryError):
                 self.result.unloaded.append(submission.student)
         return {source: programs[source] for source in sorted(programs, key=lambda s: (len(s), s))}
@@ -143,25 +158,64 @@ class Miner:
                 new.append(group)
         return new
 
-    def _bug(self, group: Group) -> Bug | None:
-        """Find a test that fails on a program and passes on every correct solution."""
-        kata, code = self._kata, stage_source(group.source, self._kata)
-        try:
-            with self._own_pool() as pool:
-                found = [each for each in self._examiner.findings(pool, code) if each["witness"]]
-                found = sorted(found, key=lambda each: len(each["witness"]))[:_WITNESSES_TRIED]
-                passes = self._examiner.passes(pool, code, [each["witness"] for each in found])
-        except Unusable:
-            return None
-        for each, passed in zip(found, passes, strict=True):
-            pairs = [(source, each["witness"]) for source in (kata.fixed, *kata.solutions)]
-            if not passed and not any(objections(self._pool, kata, pairs)):
-                return _as_bug(each, group.source, kata)
-        return None
+    def _place(self, group: Group, chosen: list[Mistake], most: int) -> None:
+        """Count a group with a chosen mistake that it makes too, or else choose it as a new one."""
+        same = self._caught_by_one_of(chosen, group.source)
+        if not same and len(chosen) == most:
+            self.result.rarer += group.learners
+            return
+        findings = [] if same else self._findings(group.source)
+        tests = [each["witness"] for each in findings]
+        for earlier in chosen if findings else ():
+            # A test that catches both programs may catch a mistake that they share.
+            if not all(self._passes(earlier.bug.source, tests)):
+                same = same or earlier
+        if same:
+            same.programs += len(group.learners)
+        elif findings:
+            bug = _as_bug(findings[0], group.source, self._kata)
+            chosen.append(Mistake(bug, len(group.learners)))
+        else:
+            self.result.unproven += group.learners
+
+    def _caught_by_one_of(self, chosen: list[Mistake], source: str) -> Mistake | None:
+        passed = self._passes(source, [each.bug.witness for each in chosen]) if chosen else []
+        return next((each for each, ok in zip(chosen, passed, strict=True) if not ok), None)
+
+    def _findings(self, source: str) -> list[Finding]:
+        """Find short tests that fail on a program and pass on every correct solution."""
+        kata = self._kata
+        with self._own_pool() as pool:
+            found = self._examiner.findings(pool, stage_source(source, kata))
+        unique = {each["witness"]: each for each in found if each["witness"]}
+        tests = sorted(unique, key=len)[:_WITNESSES_TRIED]
+        failing = [t for t, ok in zip(tests, self._passes(source, tests), strict=True) if not ok]
+        correct = [kata.fixed, *kata.solutions]
+        return [
+            unique[test]
+            for test in failing
+            if not any(objections(self._pool, kata, [(each, test) for each in correct]))
+        ]
+
+    def _passes(self, source: str, tests: list[str]) -> list[bool]:
+        with self._own_pool() as pool:
+            return self._examiner.passes(pool, stage_source(source, self._kata), tests)
 
     def _own_pool(self) -> Pool:
         """Give a learner's program a host of its own."""
         return Pool(1, warm=False, sandbox=self._sandbox)
+
+
+def _single_mistakes_first(groups: list[Group]) -> list[Group]:
+    """Put the commonest first, but after them all any whose failures are just those of others."""
+    failures = [{pair for pair in enumerate(g.behaviour.marks) if pair[1]} for g in groups]
+
+    def rank(number: int) -> tuple[bool, int, int, int]:
+        own, group = failures[number], groups[number]
+        is_several = own == set().union(*(other for other in failures if other < own))
+        return is_several, -len(group.learners), len(own), len(group.source)
+
+    return [groups[number] for number in sorted(range(len(groups)), key=rank)]
 
 
 def _as_bug(found: Finding, source: str, kata: Kata) -> Bug:
@@ -171,7 +225,7 @@ def _as_bug(found: Finding, source: str, kata: Kata) -> Bug:
         id=name,
         rule=rule,
         origin="mined",
-        title=found["message"].partition("\n")[0],
+        title=found["message"].splitlines()[-1] if found["message"] else f"It breaks '{rule}'.",
         source=source,
         hints=["Earlier learners got this rule wrong. Try the cases at its edges."],
         witness=found["witness"],

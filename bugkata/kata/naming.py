@@ -1,0 +1,100 @@
+"""Naming a kata's functions as a learner knows them, and finding the rule that a line serves."""
+
+import ast
+from collections.abc import Collection
+
+from bugkata.calls import operators
+from bugkata.kata.outline import Function, Member, members
+
+POINTER = "Look closely at this part: "
+"""How a hint begins that quotes the one sentence of a rule which a bug breaks."""
+
+_FORMS = operators.FORMS | {
+    **{f"__i{name[2:]}": form.replace(" {1}", "= {1}") for name, form in operators.FORMS.items()},
+    "__call__": "{0}()",
+    "__enter__": "with {0}",
+    "__exit__": "with {0}",
+}
+
+
+def is_special(member: Member) -> bool:
+    return member.nodes[0].name.startswith("__")
+
+
+def spoken(member: Member) -> str:
+    """Give a function's name, or for a special method its use, such as `money == other`."""
+    name = member.nodes[0].name
+    if not is_special(member):
+        return name
+    form = _FORMS.get(name, name.strip("_") + "({0})")
+    other = "key" if name.endswith("item__") else "other"
+    return form.format(member.owner.lower(), other, "value")
+
+
+def new_rule(member: Member) -> str:
+    """Give the id that a member's rule gets in a new kata."""
+    if is_special(member):
+        return f"{member.owner}-{member.nodes[0].name.strip('_')}"
+    return member.rule
+
+
+def rule_of(member: Member, rules: Collection[str]) -> str | None:
+    """Find a member's rule among a kata's."""
+    spellings = [new_rule(member), member.rule, member.rule.replace("_", "-")]
+    return next((each for each in spellings if each in rules), None)
+
+
+def rule_at(source: str, line: int, rules: Collection[str]) -> str:
+    """Name the rule that a line works for, or else the first rule."""
+    served = (rule_of(member, rules) for member in members_served(source, line))
+    return next(filter(None, served), next(iter(rules), ""))
+
+
+def member_at(source: str, line: int) -> Member | None:
+    """Find the public function, method or constructor that a line is part of."""
+    for member in members(source):
+        if any(isinstance(node, Function) and _holds(node, line) for node in member.nodes):
+            return member
+    return None
+
+
+def members_served(source: str, line: int) -> list[Member]:
+    """List the members that a line works for: its own, or those that use its helper or constant.
+
+    Those that use it directly come first.
+    """
+    if member := member_at(source, line):
+        return [member]
+    tree = ast.parse(source)
+    inner = [part for node in tree.body if isinstance(node, ast.ClassDef) for part in node.body]
+    statements = [each for each in [*tree.body, *inner] if not isinstance(each, ast.ClassDef)]
+    pending = [each for each in statements if _holds(each, line)]
+    classes = [node for node in tree.body if isinstance(node, ast.ClassDef) and _holds(node, line)]
+    seen, found = set(pending), []
+    while pending:
+        names = _defines(pending.pop(0))
+        for user in statements:
+            if user not in seen and _mentions(user) & names:
+                seen.add(user)
+                if member := member_at(source, user.lineno):
+                    found.append(member)
+                else:
+                    pending.append(user)
+    return found or [each for each in members(source) if any(each.title == c.name for c in classes)]
+
+
+def _holds(node: ast.stmt, line: int) -> bool:
+    return node.lineno <= line <= (node.end_lineno or node.lineno)
+
+
+def _defines(node: ast.stmt) -> set[str]:
+    if isinstance(node, Function):
+        return {node.name}
+    names = [part for part in ast.walk(node) if isinstance(part, ast.Name)]
+    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
+
+
+def _mentions(node: ast.stmt) -> set[str]:
+    parts = list(ast.walk(node))
+    names = {part.id for part in parts if isinstance(part, ast.Name)}
+    return names | {part.attr for part in parts if isinstance(part, ast.Attribute)}

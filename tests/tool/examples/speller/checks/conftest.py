@@ -1,0 +1,7 @@
+import pytest
+from lexicon import Lexicon
+
+
+@pytest.fixture
+def lexicon():
+    return Lexicon()

@@ -1,0 +1,185 @@
+"""The parts of `new --from` that run no code: cutting tests, choosing bugs, and writing texts."""
+
+import textwrap
+from dataclasses import replace
+
+import pytest
+
+from bugkata.author import choosing, rewording, wording
+from bugkata.author.candidates import Candidate, candidates
+from bugkata.author.skeleton import up_to_the_first_check
+from bugkata.author.specification import rule_text, specification
+from bugkata.kata import manifest, naming
+from bugkata.kata.outline import members
+from bugkata.suite.assertions import without_assertions
+from bugkata.suite.cutting import MOST_CUTS, Cut, cuts
+
+
+def suite(**files):
+    return {f"{name}.py": textwrap.dedent(text).encode() for name, text in files.items()}
+
+
+def test_a_cut_has_one_case_and_one_assertion_and_all_that_they_need():
+    files = suite(
+        conftest="""
+            import pytest
+            from aid import make
+            @pytest.fixture
+            def bag():
+                return make()
+            @pytest.fixture(autouse=True)
+            def quiet(monkeypatch):
+                monkeypatch.setenv("QUIET", "1")
+            @pytest.fixture
+            def unused(): ...
+        """,
+        aid="from bags import Bag, Other\ndef make():\n    return Bag()",
+        test_bag="""
+            import pytest
+            @pytest.mark.parametrize("n, size", [(1, "small"), pytest.param(9, "big", id="b")])
+            def test_size(bag, n, size):
+                bag.add(n)
+                assert bag.count == n
+                assert bag.size == size
+        """,
+    )
+    found = cuts(files)
+    assert {cut.test for cut in found} == {"test_bag.py::test_size"}
+    assert len(found) == 6
+    text = found[4].text
+    assert text.endswith(
+        "def test_size(bag, quiet):\n    bag.add(9)\n    assert bag.size == 'big'\n"
+    )
+    assert "from bags import Bag\n" in text
+    assert "def make" in text
+    assert not any(word in text for word in ("unused", "autouse", "aid"))
+
+
+def test_a_loop_over_a_table_is_written_out():
+    loop = "def test_f():\n    for a, b in [(1, 2), (3, 4)]:\n        assert f(a) == b"
+    assert "def test_f():\n    assert f(3) == 4\n" in [cut.text for cut in cuts(suite(test_a=loop))]
+
+
+def test_a_large_table_leaves_room_for_the_other_tests():
+    table = f"@pytest.mark.parametrize('n', {list(range(900))})\ndef test_many(n):\n    assert f(n)"
+    found = cuts(suite(test_a=table + "\ndef test_last():\n    assert g()\n    assert h()"))
+    assert len(found) <= MOST_CUTS + 2
+    assert sum(cut.test.endswith("test_last") for cut in found) == 3
+
+
+def test_a_suite_without_assertions_makes_the_same_calls_and_cannot_fail_by_a_result():
+    test = """
+        def test_it(self):
+            assert note(1) == "no"
+            self.assertEqual(note(2), "no")
+            with pytest.raises(KeyError) as caught:
+                note(3)
+            assert caught.value.line == 3
+            pytest.raises(KeyError, note, 4)
+    """
+    notes = []
+    exec(without_assertions(suite(test_a=test))["test_a.py"], scope := {"note": notes.append})
+    scope["test_it"](None)
+    assert notes == [1, 2, 3, 4]
+
+
+def tried(tests, kind="guard", crashes=False):
+    candidate = Candidate("", hash(tests), kind, "", is_mistake=kind == "guard")
+    return choosing.Tried(candidate, "rule", frozenset(Cut(t, t) for t in tests), crashes)
+
+
+def test_the_subtlest_bugs_are_chosen_and_few_that_crash():
+    subtle = [tried(letter) for letter in "abcdefghij"]
+    twin, obvious = tried("a", "number"), tried("abcdefghij")
+    crashes = [tried("x", crashes=True), tried("y", crashes=True)]
+    chosen = choosing.choose([obvious, twin, *crashes, *subtle])
+    assert chosen[:10] == subtle
+    assert twin not in chosen
+    assert sum(each.crashes for each in chosen) == 1
+
+
+def test_a_witness_also_catches_what_the_others_would_miss():
+    bug, left_out = tried("ab"), tried("b", crashes=True)
+    assert choosing.witnesses([bug], [bug, left_out])[bug][0].test == "b"
+
+
+CODE = '''
+"""Tickets."""
+from dataclasses import dataclass
+
+MOST = 4
+
+class SoldOut(LookupError):
+    """Nothing is left."""
+
+@dataclass
+class Show:
+    """One evening."""
+    title: str
+    left: int = 10
+
+    def __eq__(self, other):
+        return self.title.lower() == other.title.lower()
+
+    def book(self, seats: int) -> int:
+        """Take some seats, and return how many are left.
+
+        Raises SoldOut if too few are left. Raises ValueError("too many") for more than 4.
+        """
+        if seats > MOST:
+            raise ValueError("too many")
+        if seats > self.left:
+            raise SoldOut(f"only {self.left} left")
+        self.left -= seats
+        return self.left
+'''
+
+
+@pytest.fixture(scope="module")
+def kata():
+    rules = {naming.new_rule(each): rule_text(each) for each in members(CODE)}
+    base = manifest.load("move-counter")
+    return replace(base, module="shows", class_name="", fixed=CODE, rules=rules)
+
+
+def test_the_specification_has_all_that_a_test_needs(kata):
+    text = specification(kata, [])
+    for wanted in [
+        "class SoldOut(LookupError): ...",
+        "@dataclass\nclass Show:\n    title: str\n    left: int = 10",
+        "def book(self, seats: int) -> int: ...",
+        "Raises SoldOut if too few are left.",
+        "MOST = 4",
+        "### `show == other`",
+        "The wording of an error is left open",
+    ]:
+        assert wanted in text
+
+
+def test_titles_and_hints_are_plain(kata):
+    said = {}
+    for each in candidates(kata):
+        member = naming.members_served(CODE, each.line)[0]
+        rule = kata.rules[naming.new_rule(member)]
+        said[wording.title(each, member, CODE)] = wording.hints(each, member, CODE, rule)
+    assert said["`book` leaves out the check `seats > self.left`."] == [
+        "Look closely at this part: Raises SoldOut if too few are left.",
+        "Try `book` when too few are left.",
+    ]
+    assert "`show == other` leaves out `.lower()` after `self.title`." in said
+    assert len(said["`book` leaves out `self.left -= seats`."]) == 1
+    assert "__" not in str([said, kata.rules])
+
+
+def test_a_wording_is_left_open_unless_a_docstring_quotes_it():
+    [message] = rewording.messages(CODE)
+    assert message.error == "SoldOut"
+    assert "only" not in rewording.reworded(CODE, [message])
+
+
+def test_the_skeleton_makes_a_call_and_checks_nothing(kata):
+    cut = "from shows import Show\n\n\ndef test_a():\n    assert Show('x').book(1) == 9\n"
+    assert not up_to_the_first_check(kata, "def test_b():\n    assert len([]) == 0\n")
+    text = up_to_the_first_check(kata, cut)
+    assert "def test_first_steps():\n    result = Show('x').book(1)\n" in text
+    assert "9" not in text
