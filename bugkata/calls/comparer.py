@@ -67,6 +67,10 @@ def in_process(
     return reply
 
 
+def _agrees(candidate: Candidate, steps: list[Step]) -> bool:
+    return not first_difference(steps, next(iter(candidate([steps], 1)), []))
+
+
 class Comparer:
     def __init__(self, scenarios: Scenarios, candidate: Candidate) -> None:
         self.scenarios, self.candidate = scenarios, candidate
@@ -83,20 +87,29 @@ class Comparer:
         failure = next(self.failures(), None)
         return failure and self.finding(failure)
 
-    def first_new(self, others: Sequence[Candidate]) -> Finding | None:
-        """Find a short case that the module gets wrong, and that the `others` all get right."""
+    def first_unexplained(self, others: Sequence[Candidate], start: Candidate) -> Finding | None:
+        """Find a short case that the module gets wrong, and that the `others` all get right.
 
-        def was_right(lines: list[str], difference: Difference) -> bool:
-            trial = [lines[: difference.step + 1]]
-            return not any(next(Comparer(self.scenarios, e).differences(trial)) for e in others)
-
+        `start` is the module that the learner began with. A case that it gets right comes first.
+        """
         failures = sorted(self.failures(), key=lambda failure: len(failure.lines))
+        unexplained = None
         for failure in failures:
             steps = self.scenarios.recordings[failure.number][: len(failure.lines)]
-            replies = (next(iter(version([steps], 1)), []) for version in others)
-            if not any(first_difference(steps, each) for each in replies):
-                return {**self.finding(failure, was_right), "introduced": True}
-        return None
+            if all(_agrees(other, steps) for other in others):
+                if _agrees(start, steps):
+                    return {**self._finding_apart(failure, [*others, start]), "introduced": True}
+                unexplained = unexplained or failure
+        return unexplained and self._finding_apart(unexplained, others)
+
+    def _finding_apart(self, failure: Mismatch, others: Sequence[Candidate]) -> Finding:
+        """Shrink a failure for as long as the `others` all get it right."""
+
+        def keeps(lines: list[str], difference: Difference) -> bool:
+            steps = self.scenarios.record(lines[: difference.step + 1])
+            return all(_agrees(other, steps) for other in others)
+
+        return self.finding(failure, keeps)
 
     def by_rule(self, start: Candidate | None = None) -> list[Finding]:
         """Give a short witness for each separate bug, at most one for a rule.

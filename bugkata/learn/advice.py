@@ -1,5 +1,6 @@
 """The next step when something fails: code that does not load, a hang, a red or wrong test."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,7 +9,7 @@ from typing import Literal
 
 from bugkata.calls import witness
 from bugkata.calls.probes import Probes
-from bugkata.calls.steps import Step
+from bugkata.calls.steps import Step, first_difference
 from bugkata.grade.check import Board, Unusable
 from bugkata.judge.baseline import Verdict
 from bugkata.kata.witnesses import needs_pytest
@@ -104,6 +105,15 @@ class Adviser:
         except Unusable:
             return None
 
+    def goes_wrong_in(self, key: str) -> bool:
+        """Tell whether the learner's code gets a test's calls wrong, even if the test passes."""
+        lines = [step.code for step in self.standing.calls(key)]
+        steps = diagnosis.with_states(self.failures.scenarios, lines)
+        try:
+            return bool(steps and first_difference(steps, next(self.board([steps], 1), [])))
+        except Unusable:
+            return False
+
     def hang_in(self, body: str, steps: list[Step]) -> Advice | None:
         """Tell of a hang in a test that is not the learner's own."""
         hang = find_hang(self.board, steps)
@@ -159,6 +169,14 @@ class Adviser:
         standing, start = self.standing, self._kata.buggy
         names = {key: short_name(standing.name(key)) for key in standing.red}
         earlier = memory.last_green(standing, self.path)
+        for key in names:
+            if reason := standing.run.load_error(key):
+                file = file_of(standing.name(key))
+                text = (
+                    f"pytest runs no test of {file}, because a line outside the tests fails on "
+                    "your code. If that line calls your code, move it into a test or a fixture."
+                )
+                yield Advice("red", text, None, standing.name(key), [reason])
         for key, name in names.items():
             if key in earlier:
                 text = f"{name} passed before you changed your code, and now it fails."
@@ -226,7 +244,7 @@ class Adviser:
             text = f"Correct {name}. It is a wrong test: it fails on the correct code."
             reason = reason.partition("\n")[2]  # Its first line says the same.
         if why.is_slip:  # Keep only the line that failed, since the slip explains it.
-            reason = "".join((test.reason or "").split("\n")[1:2])
+            reason = "".join(re.findall(r".*, line \d+: .*", reason)[:1])
         advice = Advice("invalid", text, None, test.id, [reason, why.text], why.example)
         advice.pictures = why.pictures if self.detailed else []
         if test.wrong and not why.is_slip:

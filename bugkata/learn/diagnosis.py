@@ -40,6 +40,27 @@ def readable(text: str, lines: Sequence[str]) -> str:
     return re.sub(rf"\b{name}\b", name.rstrip("0123456789"), text)
 
 
+def as_people_write(steps: Sequence[Step]) -> list[str]:
+    """Tidy the calls of a probe, which names every list and result: value0, list0 and so on."""
+    pending, lines = "\n".join(step.code for step in steps), []
+    while pending:
+        line, _, pending = pending.partition("\n")
+        if not (made := MADE.match(line)):
+            lines.append(line)
+            continue
+        value, pieces = line[made.end() :], re.split(rf"\b{made[1]}\b", pending)
+        uses, words = len(pieces) - 1, re.findall(r"[A-Z][a-z]+", called(value))
+        if not uses:
+            lines.append(value)
+        elif uses == 1 and value.startswith("["):
+            pending = value.join(pieces)
+        else:
+            name = f"{words[-1].lower()}{len(lines)}" if words else made[1]
+            lines.append(f"{name} = {value}")
+            pending = name.join(pieces)
+    return lines
+
+
 def compare(scenarios: Scenarios, steps: list[Step], replies: list[Reply]) -> Difference | None:
     """Find the first answer to a test's calls that the rules do not allow."""
     for number, (step, (answer, _)) in enumerate(zip(steps, replies, strict=False)):

@@ -88,6 +88,14 @@ class Planner:
         if self._detailed and (kind := inputs.untried(line, tried)):
             task = f"No test gives {diagnosis.called(line)}() {kind}. Write one that does."
         keys = [key for key in standing.green if standing.name(key) in each.caught_by]
+        if lax := next(filter(adviser.goes_wrong_in, keys), None):
+            test = standing.name(lax)
+            text = (
+                f"Your fix is incomplete: {short_name(test)} passes, but your code still gets its "
+                "calls wrong. Make it check more of what they lead to."
+            )
+            if not adviser.failures.passes_at_the_start(lax):
+                return Advice("incomplete", text, ladder, test)
         if standing.source == self._kata.buggy or all(
             map(adviser.failures.passes_at_the_start, keys)
         ):
@@ -98,7 +106,7 @@ class Planner:
 
     def _wrong_call(self, witness: str) -> WrongCall | None:
         steps = self._adviser.try_out(witness)[1]
-        return self._adviser.wrong_call_in([step.code for step in steps])
+        return self._adviser.wrong_call_in(diagnosis.as_people_write(steps))
 
     def _medal(self) -> Iterator[Advice]:
         grade, kata = self._grade, self._kata
@@ -130,6 +138,9 @@ class Planner:
         function = source.function(test)
         if function and lint.checks_nothing(function, source.trees[file_of(test)]):
             return f"{short_name(test)} runs into this bug, but has no assertion. Add one."
+        if function and lint.compares_nothing(function):
+            lack = "its `assert` compares nothing. Compare with the value that the rules give"
+            return f"{short_name(test)} runs into this bug, but {lack}."
         return f"{short_name(test)} runs into this bug, but does not notice. Make it check more."
 
     def _about(self, rule: str) -> str:

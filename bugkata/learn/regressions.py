@@ -1,19 +1,20 @@
-"""Finding what a learner's changes have broken, while other bugs are still in their code."""
+"""Finding what a fix has broken or left undone, while other bugs are still in the code."""
 
-import contextlib
 from functools import partial
 
 from bugkata.calls.comparer import Candidate, Comparer, Finding, in_process
 from bugkata.calls.player import load
 from bugkata.calls.scenarios import compiled
 from bugkata.grade.check import Unusable
-from bugkata.kata.bugs import mended
+from bugkata.kata.bugs import Bug, mended
+from bugkata.kata.manifest import Kata
+from bugkata.learn import deal
 from bugkata.learn.advice import Adviser
 from bugkata.support.problem import Problem
 
 
 def find(adviser: Adviser) -> Finding | None:
-    """Give a short case that the learner's code gets wrong, and that it got right at the start."""
+    """Give a short case that the learner's code gets wrong, and no known bug explains."""
     standing, kata = adviser.standing, adviser.standing.grade.kata
     if standing.source == kata.buggy or not standing.check.remaining:
         return None  # With no known bug left, the check itself has searched everything.
@@ -23,16 +24,25 @@ def find(adviser: Adviser) -> Finding | None:
         new = (each for each in findings if each.get("introduced") and each["rule"] not in known)
         return next(new, None)
     # Two bugs may cancel out, so that even a perfect fix of one seems to break something. A case
-    # therefore counts only if none of the bugs that are left could be behind it.
-    earlier = [kata.buggy, *(bug.source for bug in standing.check.remaining)]
-    with contextlib.suppress(Problem):
-        fixed = [bug for bug in kata.inherited if bug not in standing.check.remaining]
-        earlier.append(mended(kata.buggy, fixed))
+    # therefore counts only if the bugs that are left are not behind it, together or alone.
+    left = standing.check.remaining
+    others = [_with_only(kata, left), *(bug.source for bug in left)]
     comparer = Comparer(adviser.failures.scenarios, adviser.board)
     try:
-        return comparer.first_new([_candidate(kata.module, source) for source in earlier])
+        return comparer.first_unexplained(
+            [_candidate(kata.module, source) for source in others],
+            start=_candidate(kata.module, kata.buggy),
+        )
     except Unusable:
         return None
+
+
+def _with_only(kata: Kata, left: list[Bug]) -> str:
+    """Give the learner's code as it would be after perfect fixes of all the other bugs."""
+    try:
+        return mended(kata.buggy, [bug for bug in kata.inherited if bug not in left])
+    except Problem:  # Dealt bugs cannot be taken out one by one, but they can be put in.
+        return deal.board(kata.fixed, left) or kata.buggy
 
 
 def _candidate(module: str, source: str) -> Candidate:

@@ -1,6 +1,7 @@
 """Slips in a workspace that keep a test from running, or from ever failing."""
 
 import ast
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +12,8 @@ from bugkata.learn.suite_source import SuiteSource, file_of, without_case
 from bugkata.suite import backslashes, lint
 from bugkata.suite.gather import parse
 from bugkata.suite.staging import is_test_file
+
+_ASSIGNING_ASSERT = re.compile(r"\s*assert [^=]* = [^=]*$")
 
 
 class Located(NamedTuple):
@@ -52,10 +55,18 @@ def in_other_files(source: SuiteSource, kata: Kata, code: str) -> Iterator[Locat
 
 
 def unreadable_strings(source: SuiteSource) -> Iterator[Located]:
-    """Explain the syntax errors that a backslash in a string brings about."""
+    """Explain those syntax errors in test files of which Python's own message says too little."""
     for file in sorted(_test_files(source)):
-        if slip := backslashes.syntax_error(source.texts[file]):
-            yield Located(file, slip)
+        try:
+            ast.parse(source.texts[file])
+        except SyntaxError as error:
+            text = backslashes.behind(error)
+            if _ASSIGNING_ASSERT.match(error.text or "") and error.msg == "invalid syntax":
+                text = "A comparison needs ==. A single = gives a name to a value."
+            if text:
+                yield Located(file, lint.Slip(error.lineno or 1, text))
+        except (ValueError, RecursionError, MemoryError):
+            continue  # pytest says what is wrong with it.
 
 
 def _test_files(source: SuiteSource) -> set[str]:

@@ -14,18 +14,22 @@ from bugkata.calls.steps import ANY, Difference, Raised, Step, value_of
 from bugkata.grade.check import scenarios_of
 from bugkata.grade.grading import Grade
 from bugkata.judge.baseline import Verdict
+from bugkata.kata.manifest import Kata
+from bugkata.kata.outline import top_names
 from bugkata.learn import diagnosis
 from bugkata.learn.drawing import Artist, Picture
 from bugkata.learn.suite_source import SuiteSource, file_of
-from bugkata.suite import backslashes
+from bugkata.suite import backslashes, lint
 
 _MOST_EXPLAINED = 10
 _MOST_SCENARIOS = 200
 _MOST_QUOTED = 2
 _COMPARISON = re.compile(r"^(?:assert|AssertionError:) (.+) (?:==|is|!=) (.+)$", re.MULTILINE)
 _ARITHMETIC = re.compile(r"[-+*/(). \d]{1,200}")
+_UNKNOWN_NAME = re.compile(r"^NameError: name '(\w+)'", re.MULTILINE)
 _LACKS_SELF = "takes 0 positional arguments but 1 was given"
-_STRAY_SELF = "parameter 'self' is no fixture"
+_NO_FIXTURE = re.compile(r"parameter '(\w+)' is no fixture")
+_PRIVATE_NAME = re.compile(r"^AttributeError: .* has no attribute '(_\w+)'", re.MULTILINE)
 
 
 @dataclass
@@ -44,7 +48,7 @@ def explain(grade: Grade, source: SuiteSource, name_rules: bool) -> dict[str, Ex
     invalid = [test for test in grade.tests if test.status == "invalid"]
     for test in invalid[:_MOST_EXPLAINED]:
         steps = grade.recordings.get(test.id, [])
-        found = next(_slips(test, steps, source), None)
+        found = next(_slips(grade.kata, test, steps, source), None)
         if not found and test.wrong and steps:
             found = _misreading(grade, steps, test.reason or "", name_rules)
         if found:
@@ -52,34 +56,71 @@ def explain(grade: Grade, source: SuiteSource, name_rules: bool) -> dict[str, Ex
     return explained
 
 
-def _slips(test: Verdict, steps: list[Step], source: SuiteSource) -> Iterator[Explanation]:
+def _slips(
+    kata: Kata, test: Verdict, steps: list[Step], source: SuiteSource
+) -> Iterator[Explanation]:
     reason, function = test.reason or "", source.function(test.id)
-    if function and f"{function.name}() {_LACKS_SELF}" in reason:
-        yield _slip("A test inside a class needs `self`.", f"def {function.name}(self):")
-    if function and _STRAY_SELF in reason:
-        yield _slip("Only a test inside a class takes `self`. Indent it, or remove `self`.")
-    if test.wrong and steps and isinstance(error := steps[-1].answer, Raised):
-        kind, call = error.kinds[0], _as_typed(steps[-1].code, steps)
-        if function and _expects_an_error(function, error, reason):
-            text = f"The call raises {kind}, so it gives back nothing that a test could compare."
-            yield _slip(f"{text} Expect it like this:", f"with pytest.raises({kind}):\n    {call}")
-    if function:
-        file = file_of(test.id)
-        answers = [str(value_of(step.answer)) for step in steps]
-        if slip := backslashes.lost(source.texts[file], function, answers):
-            yield _slip(f"On line {slip.line}, {slip.text}", slip.example)
+    if (unknown := _UNKNOWN_NAME.search(reason)) and (line := _import_of(unknown[1], kata)):
+        yield _slip(f"The file does not import {unknown[1]}. Add this at its top:", line)
+    if private := _PRIVATE_NAME.search(reason):
+        text = f"{private[1]} starts with an underscore, so other correct code need not have it."
+        yield _slip(f"{text} Use only the names in SPEC.md.")
     for left, right in _compared(reason):
-        if isinstance(left, float) and isinstance(right, int | float) and _is_near(left, right):
+        if (
+            isinstance(left, int | float)
+            and isinstance(right, int | float)
+            and _is_near(left, right)
+        ):
             text = "Arithmetic on floats rounds, so two right answers can differ in the last digit."
             yield _slip(f"{text} Allow for that:", f"assert ... == pytest.approx({right:.10g})")
+    if not function:
+        return
+    text, tree = source.texts[file_of(test.id)], source.trees[file_of(test.id)]
+    yield from _in_parameters(function, tree, reason)
+    error = steps[-1].answer if steps else None
+    if test.wrong and isinstance(error, Raised) and _expects_an_error(function, error, reason):
+        raises = f"The call raises {error.kinds[0]}, so it gives back nothing to compare."
+        example = _expecting(error, _as_typed(steps[-1].code, steps))
+        yield _slip(f"{raises} Expect it like this:", example)
+    if lost := backslashes.lost(text, function, [str(value_of(step.answer)) for step in steps]):
+        yield _slip(f"On line {lost.line}, {lost.text}")
+    for slip in lint.slips(tree, False, lint.methods_of(kata.fixed)):
+        if slip.test == function.name and f"line {slip.line}:" in reason:
+            yield _slip(slip.text, slip.example)
+
+
+def _in_parameters(test: ast.FunctionDef, tree: ast.Module, reason: str) -> Iterator[Explanation]:
+    parameters = [each.arg for each in test.args.args]
+    if f"{test.name}() {_LACKS_SELF}" in reason:
+        yield _slip("A test inside a class needs `self`.", f"def {test.name}(self):")
+    if unknown := _NO_FIXTURE.search(reason):
+        if unknown[1] == "self":
+            yield _slip("Only a test inside a class takes `self`. Indent it, or remove `self`.")
+        else:
+            yield _slip(
+                f"pytest has no value for its parameter {unknown[1]}. Supply one with a fixture "
+                "of that name, or with @pytest.mark.parametrize above the test."
+            )
+    if fixture := lint.forgotten_fixture(test, tree):
+        heading = f"def {test.name}({', '.join([*parameters, fixture])}):"
+        yield _slip(f"{fixture} is a fixture. A test gets it by naming it as a parameter:", heading)
 
 
 def _slip(text: str, example: str = "") -> Explanation:
     return Explanation(text, example, is_slip=True)
 
 
+def _import_of(name: str, kata: Kata) -> str | None:
+    modules = {file.removesuffix(".py"): text for file, text in kata.split(kata.fixed).items()}
+    if name == "pytest" or name in modules:
+        return f"import {name}"
+    homes = (module for module, text in modules.items() if name in top_names(text))
+    return next((f"from {module} import {name}" for module in homes), None)
+
+
 def _is_near(one: float, other: float) -> bool:
-    return one != other and math.isclose(one, other, abs_tol=1e-12)
+    is_float = isinstance(one, float) or isinstance(other, float)
+    return is_float and one != other and math.isclose(one, other, abs_tol=1e-12)
 
 
 def _expects_an_error(function: ast.FunctionDef, error: Raised, reason: str) -> bool:
@@ -87,8 +128,16 @@ def _expects_an_error(function: ast.FunctionDef, error: Raised, reason: str) -> 
     code = ast.unparse(function)
     names = [*error.kinds, "pytest.raises", "assertRaises"]
     is_expected_properly = re.search(r"with .*[rR]aises\(", code)
-    has_escaped = re.search(rf"^[\w.]*{error.kinds[0]}\b", reason, re.MULTILINE)
-    return bool(has_escaped and not is_expected_properly and any(name in code for name in names))
+    is_named = any(name in code for name in names)
+    return _has_escaped(error, reason) and is_named and not is_expected_properly
+
+
+def _has_escaped(error: Raised, reason: str) -> bool:
+    return bool(re.search(rf"^[\w.]*{error.kinds[0]}\b", reason, re.MULTILINE))
+
+
+def _expecting(error: Raised, call: str) -> str:
+    return f"with pytest.raises({error.kinds[0]}):\n    {call}"
 
 
 def _as_typed(line: str, steps: list[Step]) -> str:
@@ -139,16 +188,22 @@ def _misreading(
     for step, value in [(right[n], value) for n, value in expected.items()][:_MOST_QUOTED]:
         call = witness.natural(step.code)
         sentences.append(f"By the rules, {call} gives {step.answer}, not {value!r}.")
-    if isinstance(error := right[-1].answer, Raised) and not refusals and error.kinds[0] in reason:
+    example, error = "", right[-1].answer
+    if isinstance(error, Raised) and _has_escaped(error, reason) and error.kinds[0] != "TypeError":
         call = _as_typed(lines[-1], right)
-        sentences.append(f"On correct code, {call} raises {error.kinds[0]}.")
+        sentences.append(f"On the correct code, {call} raises {error.kinds[0]}.")
+        example = _expecting(error, call)
+    if "DID NOT RAISE" in reason and not isinstance(error, Raised):
+        sentences.append(f"By the rules, {_as_typed(lines[-1], right)} raises no error.")
     acted = max([*changes, *refusals], default=0)
     believed = {lines[n].partition(".")[2]: value for n, value in expected.items() if n > acted}
     pictures = Artist(grade.kata, scenarios.fixed).wrong_test(lines[: acted + 1], believed)
     if pictures and acted:
         sentences.append(f"This is what the rules make of {lines[acted]}.")
+    if example:
+        sentences.append("If that is what the rules say, expect it like this:")
     text = diagnosis.readable("\n".join(sentences), lines)
-    return Explanation(text, pictures=pictures if acted else []) if text else None
+    return Explanation(text, example, pictures=pictures if acted else []) if text else None
 
 
 def _disputed(right: list[Step], reason: str) -> dict[int, object]:

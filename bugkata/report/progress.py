@@ -3,10 +3,11 @@
 from bugkata.judge.coverage import Coverage
 from bugkata.kata import listing
 from bugkata.learn import finish, lesson
+from bugkata.learn.advice import StepKind
 from bugkata.learn.drawing import Picture
 from bugkata.learn.hints import Ladder
 from bugkata.learn.progress import Progress
-from bugkata.learn.standing import TESTED, Standing
+from bugkata.learn.standing import EXPOSED, TESTED, Standing
 from bugkata.report.shapes import (
     BoardLine,
     DefectEntry,
@@ -31,7 +32,7 @@ def progress_data(progress: Progress, feedback: str) -> ProgressEntry:
     places = [kata.place(standing.source, line) for line in suspects]
     return {
         "finished": progress.ending is not None,
-        "goal": _goal(standing),
+        "goal": _goal(standing, advice.kind),
         "stage": _stage(standing) if feedback != "score" else None,
         "ending": _ending(progress, feedback),
         "correct": standing.check.correct,
@@ -105,12 +106,14 @@ def _bugs(standing: Standing, feedback: str) -> list[DefectEntry]:
     return entries
 
 
-def _goal(standing: Standing) -> GoalEntry:
+def _goal(standing: Standing, step: StepKind) -> GoalEntry:
     states = [state for _, state in standing.defects()]
     fixed, total = states.count(TESTED), len(states)
     text = f"{fixed} of {count(total, 'bug')} fixed, with {'a test' if total == 1 else 'tests'}"
     if fixed == total and not finish.is_finished(standing):
         text = f"{text}, but your code is not right yet" if total else "Your code is not right yet"
+    elif step == "incomplete" and EXPOSED not in states:
+        text = f"{text}, but one fix is incomplete"
     elif not total:
         text = "Your code is correct"
     return {"text": text, "fixed": fixed, "total": total}

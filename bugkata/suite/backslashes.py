@@ -2,7 +2,6 @@
 
 import ast
 import re
-import warnings
 from collections.abc import Iterable
 
 from bugkata.suite.lint import Slip
@@ -32,19 +31,12 @@ def lost(source: str, test: ast.FunctionDef, answers: Iterable[str]) -> Slip | N
     return None
 
 
-def syntax_error(source: str) -> Slip | None:
-    """Explain a file's syntax error, if a backslash is behind it."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            ast.parse(source)
-    except SyntaxError as error:
-        line = error.lineno or 1
-        if "unicodeescape" in error.msg:
-            return Slip(line, f"Python reads a backslash as the start of a code. {_REMEDY}")
-        if "unterminated" in error.msg and _ENDS_IN_A_BACKSLASH.search(error.text or ""):
-            return Slip(line, "The backslash swallowed the closing quote. Type it twice: \\\\")
-    except (ValueError, RecursionError, MemoryError):
-        pass
+def behind(error: SyntaxError) -> str | None:
+    """Explain a syntax error, if a backslash is behind it."""
+    if "unicodeescape" in error.msg:
+        return f"Python reads a backslash as the start of a code. {_REMEDY}"
+    if "unterminated" in error.msg and _ENDS_IN_A_BACKSLASH.search(error.text or ""):
+        return "The backslash swallowed the closing quote. Type it twice: \\\\"
     return None
 
 

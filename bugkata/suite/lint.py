@@ -31,8 +31,7 @@ def slips(tree: ast.Module, usual_names: bool, methods: Container[str]) -> list[
     used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
     used |= {node.attr for node in ast.walk(tree) if isinstance(node, ast.Attribute)}
     bodies = [tree.body, *(node.body for node in tree.body if isinstance(node, ast.ClassDef))]
-    functions = [node for body in bodies for node in body if isinstance(node, ast.FunctionDef)]
-    fixtures = {node.name for node in functions if _is_decorated(node, "fixture")}
+    fixtures = _fixtures(tree)
     found = list(_at_top_level(tree))
     for body in bodies:
         found += _duplicates(body)
@@ -66,6 +65,20 @@ def checks_nothing(test: ast.FunctionDef, tree: ast.Module) -> bool:
     return not any(map(asserts, [test, *helpers]))
 
 
+def forgotten_fixture(test: ast.FunctionDef, tree: ast.Module) -> str | None:
+    """Name a fixture of the file that a test uses without having it as a parameter."""
+    names = [node for node in ast.walk(test) if isinstance(node, ast.Name)]
+    own = {each.arg for each in test.args.args}
+    own |= {name.id for name in names if isinstance(name.ctx, ast.Store)}
+    return min(({name.id for name in names} - own) & _fixtures(tree), default=None)
+
+
+def compares_nothing(test: ast.FunctionDef) -> bool:
+    """Tell whether each assertion of a test only asks whether a call's answer counts as true."""
+    asserted = [node.test for node in ast.walk(test) if isinstance(node, ast.Assert)]
+    return bool(asserted) and all(isinstance(each, ast.Call | ast.Name) for each in asserted)
+
+
 def methods_of(source: str) -> set[str]:
     """List a module's public methods, less any name that it also uses for data."""
     nodes = list(ast.walk(ast.parse(source)))
@@ -74,6 +87,11 @@ def methods_of(source: str) -> set[str]:
     data = {n.attr for n in nodes if isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store)}
     data |= {function.name for function in functions if function.decorator_list}
     return {function.name for function in functions} - data
+
+
+def _fixtures(tree: ast.Module) -> set[str]:
+    functions = (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef))
+    return {node.name for node in functions if _is_decorated(node, "fixture")}
 
 
 def _callee(node: ast.AST) -> str:
@@ -172,18 +190,27 @@ def _in_node(node: ast.AST, methods: Container[str]) -> Iterator[Slip]:
             if not any(map(asserts, body)) and not isinstance(body[-1], ast.Return):
                 text = "passes whether or not the call raises."
                 yield Slip(node.lineno, text, _RAISES_EXAMPLE.format(ast.unparse(kind)))
+        case ast.With([ast.withitem(manager)], [*_, ast.Expr(first), ast.Expr(second)]):
+            if _callee(manager) == "raises" and _callee(first) == _callee(second) != "":
+                text = (
+                    "has several calls under one pytest.raises, which stops at the first error. "
+                    "Put only one call under each `with`."
+                )
+                yield Slip(second.lineno, text)
         case ast.Call(ast.Attribute(attr="assertTrue"), [_, ast.Constant(value)]):
             if not isinstance(value, str):
                 text = f"gives assertTrue {value!r}, which it takes for a message. Use assertEqual."
                 yield Slip(node.lineno, text)
-    for checked in _truth_only(node):
+    for checked in _taken_as_values(node):
         if isinstance(checked, ast.Attribute) and checked.attr in methods:
             yield Slip(checked.lineno, f"never calls {checked.attr}. Add () after it.")
 
 
-def _truth_only(node: ast.AST) -> list[ast.expr]:
-    """List the expressions that a statement only looks at the truth of, or throws away."""
+def _taken_as_values(node: ast.AST) -> list[ast.expr]:
+    """List the expressions that a node tests for truth, compares with a literal or throws away."""
     match node:
+        case ast.Compare(value, _, [ast.Constant()]):
+            return [value]
         case ast.Assert(value) | ast.Expr(value) | ast.UnaryOp(ast.Not(), value):
             return [value]
         case ast.Call(ast.Attribute(attr="assertTrue" | "assertFalse"), [value, *_]):

@@ -26,6 +26,12 @@ def test_steal():
     board.move(0, 0)
     assert board.player_score(0) == 4
 """
+AGAIN_TEST = """
+def test_again():
+    board = MancalaBoard(1, [4] * 10, [0, 0])
+    board.move(1, 1)
+    assert board.player_score(1) == 1
+"""
 WRONG_TEST = """
 def test_wrong():
     board = MancalaBoard()
@@ -132,12 +138,19 @@ def fixed(kata, *ids):
     return mended(kata.buggy, [bug for bug in kata.inherited if bug.id in ids])
 
 
-def test_half_a_fix_names_the_kind_of_input_that_is_left(step, board_kata):
+def test_half_a_fix_names_the_kind_of_input_that_is_left(results, board_kata):
     test = SCORE_TEST.replace("    assert", "    for p in (2, -1, None): assert").replace(
         "(2)", "(p)"
     )
     source = HALF_FIX.apply(board_kata.buggy).replace("player > 1", "player not in (0, 1)")
-    assert "No test gives player_score() a float" in step(test, source)["next"]
+    advice = results(test, source)[2].advice
+    assert "No test gives player_score() a float" in advice.text
+    assert "\nboard.player_score(1.0) raises TypeError" in advice.ladder.hints[1].text
+
+
+def test_half_a_fix_that_a_test_overlooks_asks_for_a_check_and_not_a_case(step, board_kata):
+    source = board_kata.buggy.replace("last == (player + 1) * PIT_SLOTS", "last == past_store")
+    assert "Make it check more" in step(AGAIN_TEST, source)["next"]
 
 
 def test_a_fix_that_breaks_something_else_is_told_at_once(step, board_kata):
@@ -147,14 +160,10 @@ def test_a_fix_that_breaks_something_else_is_told_at_once(step, board_kata):
 
 
 def test_a_right_fix_is_not_blamed_for_a_bug_that_it_uncovers(step, board_kata):
-    test = """
-def test_again():
-    board = MancalaBoard(1, [4] * 10, [0, 0])
-    board.move(1, 1)
-    assert board.player_score(1) == 1
-"""
     source = board_kata.buggy.replace("last == PIT_SLOTS", "last == past_store")
-    found = step(test, source.replace("last == (player + 1) * PIT_SLOTS", "last == past_store"))
+    found = step(
+        AGAIN_TEST, source.replace("last == (player + 1) * PIT_SLOTS", "last == past_store")
+    )
     assert found["step"] == "guard" and "'next-turn'" in found["next"]
     assert "would notice" not in found["next"]
 
@@ -162,6 +171,19 @@ def test_again():
 def test_a_test_without_an_assertion_is_not_asked_for_again(step, board_kata):
     found = step("def test_early():\n    MancalaBoard().move(1, 0)", board_kata.buggy)
     assert "test_early runs into this bug, but has no assertion" in found["next"]
+
+
+def test_a_fix_that_fits_only_its_test_is_told_at_once(step, board_kata):
+    source = fixed(board_kata, "reset-keeps-stores").replace(
+        "self._stores = [0, 0]", "self._stores = [n * (n > 9) for n in self._stores]"
+    )
+    found = step(RESET_TEST, source)
+    assert found["step"] == "incomplete" and "'reset'" in found["next"]
+
+
+def test_a_line_that_fails_outside_the_tests_is_not_blamed_on_one(step, board_kata):
+    found = step(f"{STEAL_TEST}assert not MancalaBoard().move(1, 0)", board_kata.buggy)
+    assert "outside the tests" in found["next"] and "test_steal" not in found["next"]
 
 
 def test_mancala_begins_with_moves_and_goes_on_stage_by_stage(step, board_kata):
@@ -182,9 +204,24 @@ def test_mancala_begins_with_moves_and_goes_on_stage_by_stage(step, board_kata):
         ('assert """/---------------------------\\\n|""" in str(MancalaBoard())', "swallowed"),
         ("print(MancalaBoard().player_turn())", "assert MancalaBoard().player_turn() == ..."),
         ("pass\nclass TestA:\n    def test_b(): assert True", "needs `self`"),
+        ("with pytest.raises(ValueError): MancalaBoard(2, [], [])", "import pytest"),
+        ("assert MancalaBoard(2, [], []) is None", "with pytest.raises(ValueError):"),
+        ("b.move(0, 0)\nimport pytest\n@pytest.fixture\ndef b(): pass", "def test_a(b):"),
+        ("assert MancalaBoard()._turn == 0", "starts with an underscore"),
         ("pass\ndef tset_b(): assert True", "pytest does not run `tset_b`"),
     ],
-    ids=["exception", "floats", "backslash", "print", "self", "misnamed"],
+    ids=[
+        "exception",
+        "floats",
+        "backslash",
+        "print",
+        "self",
+        "import",
+        "unexpected",
+        "fixture",
+        "private",
+        "misnamed",
+    ],
 )
 def test_a_slip_in_a_test_is_the_next_step(step, board_kata, body, told):
     found = step(f"def test_a():\n    {body}\n", board_kata.buggy)

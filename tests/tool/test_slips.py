@@ -3,11 +3,13 @@
 import ast
 import textwrap
 from random import Random
+from types import SimpleNamespace
 
 import pytest
 
 from bugkata.learn import inputs
 from bugkata.learn.drawing import marked
+from bugkata.learn.slips import unreadable_strings
 from bugkata.suite import backslashes, lint
 
 from .commands import ROOT
@@ -64,6 +66,8 @@ def test_other_tests_that_never_run(source, reason):
         ("a = f(1)\nb = f(1)\nassert a == b", "the code's answer", "assert f(1) == ..."),
         ("pytest.raises(KeyError)\nf(1)", "without `with`", "with pytest.raises(KeyError):"),
         ("try:\n f(1)\nexcept KeyError:\n pass", "whether or not", "with pytest.raises(KeyError):"),
+        ("with pytest.raises(E):\n f(1)\n f(2)", "several calls", ""),
+        ("assert board.game_over != 1", "never calls", ""),
         ("assert board.game_over", "never calls", ""),
     ],
 )
@@ -115,10 +119,19 @@ def test_a_backslash_is_blamed_only_if_it_was_lost(source, answer, told):
     assert told in slip.text if told else slip is None
 
 
-def test_a_backslash_behind_a_syntax_error():
-    assert "closing quote" in backslashes.syntax_error('top = "/--\\"\n').text
-    assert "start of a code" in backslashes.syntax_error('path = "C:\\Users"\n').text
-    assert backslashes.syntax_error('top = "/--\n') is None
+@pytest.mark.parametrize(
+    ("line", "told"),
+    [
+        ('top = "/--\\"', ["closing quote"]),
+        ('path = "C:\\Users"', ["start of a code"]),
+        ("assert f(1) = 2", ["needs =="]),
+        ('top = "/--', []),
+    ],
+)
+def test_a_syntax_error_is_explained_if_its_cause_is_known(line, told):
+    found = list(unreadable_strings(SimpleNamespace(texts={"test_a.py": f"\n{line}\n"})))
+    for each, words in zip(found, told, strict=True):
+        assert str(each).startswith("test_a.py, line 2: ") and words in str(each)
 
 
 @pytest.mark.parametrize(
