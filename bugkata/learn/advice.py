@@ -9,18 +9,20 @@ from typing import Literal
 
 from bugkata.calls import witness
 from bugkata.calls.probes import Probes
+from bugkata.calls.scenarios import Scenarios
 from bugkata.calls.steps import Step, first_difference
 from bugkata.grade.check import Board, Unusable
 from bugkata.judge.baseline import Verdict
+from bugkata.kata import listing
 from bugkata.kata.witnesses import needs_pytest
 from bugkata.learn import diagnosis, hints, memory, slips, suspects
 from bugkata.learn.assess import Assessor, find_hang
 from bugkata.learn.diagnosis import WrongCall
 from bugkata.learn.drawing import Artist, Picture
-from bugkata.learn.failures import Failures
+from bugkata.learn.failures import Failures, scenarios_if_any
 from bugkata.learn.git import Git, GitFailed
 from bugkata.learn.hints import Ladder
-from bugkata.learn.standing import EXPOSED, Hang, Standing
+from bugkata.learn.standing import EXPOSED, EndlessCall, Standing
 from bugkata.learn.suite_source import SuiteSource, file_of, short_name
 from bugkata.learn.suspects import Suspect
 from bugkata.learn.wrong_tests import Explanation
@@ -78,8 +80,8 @@ class Adviser:
         return Failures(self.standing, self.board)
 
     @cached_property
-    def artist(self) -> Artist:
-        return Artist(self._kata, self.failures.scenarios.fixed)
+    def scenarios(self) -> Scenarios | None:
+        return scenarios_if_any(self._kata)
 
     def first_step(self) -> Advice | None:
         """Give the most urgent step, or None if every test runs, is valid and is green."""
@@ -88,16 +90,16 @@ class Adviser:
 
     def try_out(self, body: str) -> tuple[bool, list[Step]]:
         """Tell whether a witness passes on the learner's code, and give its calls."""
-        if needs_pytest(body):
+        if not self.scenarios or needs_pytest(body):
             return False, []
         try:
-            return Probes(self.failures.scenarios.fixed, self.board).run([body])[0]
+            return Probes(self.scenarios.fixed, self.board).run([body])[0]
         except Unusable:
             return False, []
 
     def wrong_call_in(self, lines: list[str]) -> WrongCall | None:
         """Find where the learner's code goes wrong in some calls, if it does."""
-        scenarios = self.failures.scenarios
+        scenarios = self.scenarios
         steps = [Step(each.code, each.answer) for each in diagnosis.with_states(scenarios, lines)]
         try:
             replies = next(self.board([steps], 1), []) if steps else []
@@ -108,7 +110,7 @@ class Adviser:
     def goes_wrong_in(self, key: str) -> bool:
         """Tell whether the learner's code gets a test's calls wrong, even if the test passes."""
         lines = [step.code for step in self.standing.calls(key)]
-        steps = diagnosis.with_states(self.failures.scenarios, lines)
+        steps = diagnosis.with_states(self.scenarios, lines)
         try:
             return bool(steps and first_difference(steps, next(self.board([steps], 1), [])))
         except Unusable:
@@ -121,8 +123,10 @@ class Adviser:
 
     def draw(self, lines: list[str]) -> list[Picture]:
         """Draw what the rules and the learner's code make of the last of some calls."""
+        if not (self.scenarios and self.detailed):
+            return []
         try:
-            return self.artist.wrong_code(lines, self.board) if self.detailed else []
+            return Artist(self._kata, self.scenarios.fixed).wrong_code(lines, self.board)
         except Unusable:
             return []
 
@@ -149,9 +153,13 @@ class Adviser:
             if advice := self.hang_in(body, self.try_out(body)[1]):
                 yield advice
 
-    def _hang(self, hang: Hang, what: str, example: str, test: str | None = None) -> Advice:
-        loops = suspects.loops(self.standing.source, hang.lines)
-        lines, place = loops or hang.lines[-1:], "the loops in your code"
+    def _hang(self, hang: EndlessCall, what: str, example: str, test: str | None = None) -> Advice:
+        start = listing.offsets(self.standing.source, self._kata.file_names)[
+            self._kata.file_names[0]
+        ]
+        under_way = [start + line for line in hang.lines]
+        loops = suspects.loops(self.standing.source, under_way)
+        lines, place = loops or under_way[-1:], "the loops in your code"
         if lines:
             file, line = self._kata.place(self.standing.source, lines[0])
             place = f"{'the loop on ' if loops else ''}line {line} of {file}"
@@ -182,7 +190,7 @@ class Adviser:
                 text = f"{name} passed before you changed your code, and now it fails."
                 yield self._failure("red", key, f"{text} Look at that change first.", earlier[key])
         for key, name in names.items():
-            if standing.source != start and self.failures.passes_at_the_start(key):
+            if key in self.assessor.green_at_the_start(standing):
                 text = f"{name} passes on the code that you began with, but not now."
                 yield self._failure("red", key, f"{text} Look at your changes first.", start)
         for key, name in names.items():
@@ -263,7 +271,8 @@ class Adviser:
         return any(key in outcomes and outcomes[key].status == "passed" for key in keys)
 
     def _slips(self) -> Iterator[Advice]:
-        misplaced = slips.in_other_files(self.source, self._kata, self.standing.source)
+        collected = {file_of(test.id) for test in self._grade.tests}
+        misplaced = slips.in_other_files(self.source, self._kata, self.standing.source, collected)
         for each in [*misplaced, *slips.in_test_files(self.source, self._grade)]:
             place = f"It is on line {each.slip.line} of {each.file}."
             if each.slip.example:

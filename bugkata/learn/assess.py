@@ -1,4 +1,7 @@
-"""Grading a suite and checking the board beside it, without repeating what has not changed."""
+"""Grading a suite and checking the code beside it, without repeating what has not changed.
+
+In this package, as in the grader, `board` stands for the learner's own code, whatever the kata.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,8 +15,9 @@ from bugkata.grade.mutation import mutants_of
 from bugkata.grade.own_code import run_on_source
 from bugkata.isolate.pool import Pool, Wrapper
 from bugkata.kata.manifest import Kata
-from bugkata.learn.standing import Hang, Standing
+from bugkata.learn.standing import EndlessCall, Standing
 from bugkata.run.runner import Run
+from bugkata.source.hidden import undisguised
 from bugkata.source.subject import Variant
 from bugkata.suite.staging import Suite, is_test_file
 from bugkata.support import files
@@ -24,7 +28,7 @@ _MOST_HANGS_SOUGHT = 3
 
 
 class Assessor:
-    """A save or a commit changes the tests or the board, and seldom both."""
+    """A save or a commit changes the tests or the code, and seldom both."""
 
     def __init__(
         self,
@@ -39,7 +43,8 @@ class Assessor:
         self._announce, self._sandbox = announce, sandbox
         self._suite = ""
         self._grades: dict[bool | None, Grade] = {}
-        self._run: tuple[str, Run, Hang | None] | None = None
+        self._run: tuple[str, Run, EndlessCall | None] | None = None
+        self._green_at_the_start: set[str] | None = None
         self._checks: dict[str, Check] = {}
 
     def grade(self, suite: Suite, mutation: bool = False) -> Grade:
@@ -82,8 +87,19 @@ class Assessor:
             standing.check = self.check(path)
         return standing
 
+    def green_at_the_start(self, standing: Standing) -> set[str]:
+        """Give the keys of the tests that pass on the code that the learner began with."""
+        if standing.source == self.kata.buggy:
+            return set(standing.green)
+        if self._green_at_the_start is None:
+            baseline = standing.baseline.on(self.pool)
+            request = baseline.request(undisguised(self.kata.split(self.kata.buggy)))
+            [run] = baseline.runner.run([request._replace(most_stops=1)])
+            self._green_at_the_start = {k for k, t in run.tests.items() if t.status == "passed"}
+        return self._green_at_the_start
+
     def _tested(self, graded: Grade, path: Path) -> Standing:
-        """Until it is checked, the board is taken to load and to hold every defect."""
+        """Until it is checked, the board is taken to load and to hold every bug."""
         if not path.is_file():
             return Standing(graded, self.check(path), "")
         standing = Standing(graded, self._unexamined(None), self.kata.read_code(path))
@@ -98,7 +114,7 @@ class Assessor:
             standing.check = self._unexamined(f"A call on {path.name} never returns.")
         return standing
 
-    def _hang_in(self, run: Run, standing: Standing, path: Path) -> Hang | None:
+    def _hang_in(self, run: Run, standing: Standing, path: Path) -> EndlessCall | None:
         """Tell a call that never returns from a test that never stops calling."""
         cut = [key for key, outcome in run.tests.items() if outcome.cut]
         for key in dict.fromkeys([*run.stopped, *cut[:_MOST_HANGS_SOUGHT]]):
@@ -112,6 +128,7 @@ class Assessor:
         key = files.digest(_digest(suite.staged.files), repr(suite.names))
         if key != self._suite:
             self._suite, self._grades, self._run = key, {}, None
+            self._green_at_the_start = None
         return self._grades
 
     def _stage(self, path: Path) -> StagedBoard:
@@ -121,7 +138,7 @@ class Assessor:
         return Check("", self.kata.inherited, [], why)
 
 
-def find_hang(board: Board, steps: Sequence[Step]) -> Hang | None:
+def find_hang(board: Board, steps: Sequence[Step]) -> EndlessCall | None:
     """Send calls to a board, to learn which of them never returns."""
     try:
         replies = next(board([list(steps)], 1), []) if steps else []
@@ -130,7 +147,7 @@ def find_hang(board: Board, steps: Sequence[Step]) -> Hang | None:
     for number, (answer, _) in enumerate(replies):
         if isinstance(answer, Raised) and hangs(answer):
             lines = [int(word) for word in answer.message.split() if word.isdecimal()]
-            return Hang([step.code for step in steps[: number + 1]], lines)
+            return EndlessCall([step.code for step in steps[: number + 1]], lines)
     return None
 
 

@@ -61,7 +61,9 @@ def as_people_write(steps: Sequence[Step]) -> list[str]:
     return lines
 
 
-def compare(scenarios: Scenarios, steps: list[Step], replies: list[Reply]) -> Difference | None:
+def compare(
+    scenarios: Scenarios | None, steps: list[Step], replies: list[Reply]
+) -> Difference | None:
     """Find the first answer to a test's calls that the rules do not allow."""
     for number, (step, (answer, _)) in enumerate(zip(steps, replies, strict=False)):
         if not agrees(step.answer, answer):
@@ -81,7 +83,7 @@ def answers(steps: list[Step], own: list[Step]) -> list[Reply]:
 
 
 def wrong_call(
-    scenarios: Scenarios, board: Candidate, steps: list[Step], replies: list[Reply]
+    scenarios: Scenarios | None, board: Candidate, steps: list[Step], replies: list[Reply]
 ) -> WrongCall | None:
     """Start from the first wrong answer, and go back to the call that left the state wrong."""
     difference = compare(scenarios, steps, replies)
@@ -108,10 +110,10 @@ def bearing_on_the_last(lines: list[str]) -> list[str]:
     return [line for line in lines if not subject or re.search(rf"\b{subject[0]}\b", line)]
 
 
-def with_states(scenarios: Scenarios, lines: list[str]) -> list[Step]:
+def with_states(scenarios: Scenarios | None, lines: list[str]) -> list[Step]:
     """Record calls afresh. Give none if they cannot stand alone, or the kata cannot read them."""
     try:
-        right = scenarios.record(lines) if len(lines) <= _MOST_CALLS else []
+        right = scenarios.record(lines) if scenarios and len(lines) <= _MOST_CALLS else []
     except Exception:
         return []
     kinds = [step.answer.kinds[0] for step in right if isinstance(step.answer, Raised)]

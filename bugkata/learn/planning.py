@@ -88,17 +88,16 @@ class Planner:
         if self._detailed and (kind := inputs.untried(line, tried)):
             task = f"No test gives {diagnosis.called(line)}() {kind}. Write one that does."
         keys = [key for key in standing.green if standing.name(key) in each.caught_by]
+        at_the_start = adviser.assessor.green_at_the_start(standing)
         if lax := next(filter(adviser.goes_wrong_in, keys), None):
             test = standing.name(lax)
             text = (
                 f"Your fix is incomplete: {short_name(test)} passes, but your code still gets its "
                 "calls wrong. Make it check more of what they lead to."
             )
-            if not adviser.failures.passes_at_the_start(lax):
+            if lax not in at_the_start:
                 return Advice("incomplete", text, ladder, test)
-        if standing.source == self._kata.buggy or all(
-            map(adviser.failures.passes_at_the_start, keys)
-        ):
+        if at_the_start.issuperset(keys):
             text = f"Your code breaks {rule}, in a case that {short_name(test)} does not try."
             return Advice("hunt", f"{text} {task}", ladder, test)
         text = f"Your fix is incomplete: {short_name(test)} passes, but your code still breaks"

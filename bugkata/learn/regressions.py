@@ -18,7 +18,7 @@ def find(adviser: Adviser) -> Finding | None:
     standing, kata = adviser.standing, adviser.standing.grade.kata
     if standing.source == kata.buggy or not standing.check.remaining:
         return None  # With no known bug left, the check itself has searched everything.
-    if not kata.scenarios:
+    if not adviser.scenarios:
         findings = adviser.assessor.check(adviser.path, thorough=True).findings
         known = {bug.rule for bug in standing.check.remaining}
         new = (each for each in findings if each.get("introduced") and each["rule"] not in known)
@@ -27,7 +27,7 @@ def find(adviser: Adviser) -> Finding | None:
     # therefore counts only if the bugs that are left are not behind it, together or alone.
     left = standing.check.remaining
     others = [_with_only(kata, left), *(bug.source for bug in left)]
-    comparer = Comparer(adviser.failures.scenarios, adviser.board)
+    comparer = Comparer(adviser.scenarios, adviser.board)
     try:
         return comparer.first_unexplained(
             [_candidate(kata.module, source) for source in others],

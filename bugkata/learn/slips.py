@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,7 +38,9 @@ def in_test_files(source: SuiteSource, grade: Grade) -> Iterator[Located]:
                 yield Located(file, slip)
 
 
-def in_other_files(source: SuiteSource, kata: Kata, code: str) -> Iterator[Located]:
+def in_other_files(
+    source: SuiteSource, kata: Kata, code: str, collected: Container[str] = ()
+) -> Iterator[Located]:
     """Find tests in files where pytest does not look: the learner's `code`, and misnamed ones."""
     for file, text in kata.split(code).items():
         defined = {node.name for node in _tests_in(parse(kata.fixed.encode()))}
@@ -48,7 +50,7 @@ def in_other_files(source: SuiteSource, kata: Kata, code: str) -> Iterator[Locat
                 yield _unrun(file, node, reason)
     for file, tree in source.trees.items():
         path = Path(file)
-        is_known = path.name in (*kata.file_names, *kata.given, "conftest.py")
+        is_known = file in collected or path.name in (*kata.file_names, *kata.given, "conftest.py")
         if not (is_known or is_test_file(path) or path.stem in source.mentions):
             reason = f"the name of its file does not start with test_. Rename {path.name}."
             yield from [_unrun(file, node, reason) for node in _tests_in(tree)][:1]

@@ -1,4 +1,4 @@
-"""Where a learner stands: what their tests do on their own board, and the state of each defect."""
+"""Where a learner stands: what their tests do on their own code, and the state of each bug."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -16,11 +16,11 @@ HIDDEN, EXPOSED = "hidden", "exposed"
 TESTED, UNTESTED = "fixed with a test", "fixed without a test"
 
 
-class Hang(NamedTuple):
+class EndlessCall(NamedTuple):
     calls: list[str]
     """The last of them never returns."""
     lines: list[int]
-    """The board's lines that were under way, the outermost first."""
+    """The lines that were under way, the outermost first."""
 
 
 @dataclass
@@ -30,10 +30,10 @@ class Standing:
     grade: Grade
     check: Check
     source: str
-    """The learner's board."""
+    """The learner's code."""
     run: Run = field(default_factory=Run)
-    """The suite on that board, as far as the first test that hangs."""
-    hang: Hang | None = None
+    """The suite on that code, as far as the first test that hangs."""
+    hang: EndlessCall | None = None
 
     @property
     def baseline(self) -> Baseline:
@@ -42,7 +42,7 @@ class Standing:
 
     @property
     def red(self) -> list[str]:
-        """List the valid tests that fail on a board that loads."""
+        """List the valid tests that fail on code that loads."""
         return self.baseline.failing(self.run) if self.hang or not self.check.message else []
 
     @property
@@ -55,7 +55,7 @@ class Standing:
         return verdict.id if verdict else self.baseline.suite.shown(self.run.tests[key].id)
 
     def calls(self, key: str) -> list[Step]:
-        """Give a test's calls with the corrected module's answers, if all were recorded."""
+        """Give a test's calls with the correct code's answers, if all were recorded."""
         return [] if key in self.baseline.gaps else self.baseline.calls(key)
 
     def coverage(self) -> coverage.Coverage | None:
@@ -66,6 +66,7 @@ class Standing:
         return listing_coverage(self.grade.kata, self.source, self.run.traces, ids)
 
     def defects(self) -> list[tuple[BugResult, str]]:
+        """List the bugs that the learner's code began with, each with its state."""
         return [(each, self.state(each)) for each in self.grade.bugs if each.bug.inherited]
 
     def state(self, each: BugResult) -> str:

@@ -11,13 +11,13 @@ from itertools import islice, pairwise
 from bugkata.calls import witness
 from bugkata.calls.scenarios import Scenarios
 from bugkata.calls.steps import ANY, Difference, Raised, Step, value_of
-from bugkata.grade.check import scenarios_of
 from bugkata.grade.grading import Grade
 from bugkata.judge.baseline import Verdict
 from bugkata.kata.manifest import Kata
 from bugkata.kata.outline import top_names
 from bugkata.learn import diagnosis
 from bugkata.learn.drawing import Artist, Picture
+from bugkata.learn.failures import scenarios_if_any
 from bugkata.learn.suite_source import SuiteSource, file_of
 from bugkata.suite import backslashes, lint
 
@@ -172,15 +172,17 @@ def _misreading(
     grade: Grade, steps: list[Step], reason: str, name_rules: bool
 ) -> Explanation | None:
     """Tell what the rules made of a test's calls. The test failed after the last of them."""
-    scenarios = scenarios_of(grade.kata.reference)
+    scenarios = scenarios_if_any(grade.kata)
     lines = diagnosis.bearing_on_the_last([step.code for step in steps])
-    right = diagnosis.with_states(scenarios, lines)
+    right = diagnosis.with_states(scenarios, lines) if scenarios else steps[-len(lines) :]
     if not right:
         return None
-    changes = [n for n in range(1, len(right)) if right[n].state != right[n - 1].state]
-    refusals = [n for n in range(1, len(right)) if _is_refused(scenarios, right[n - 1], right[n])]
-    last_change, sentences = max(changes, default=0), []
-    for number in [n for n in refusals if n > last_change][:1] or refusals[:1]:
+    lines, later = [step.code for step in right], range(1, len(right))
+    changes = [n for n in later if right[n].state != right[n - 1].state]
+    refusals = [n for n in later if scenarios and _is_refused(scenarios, right[n - 1], right[n])]
+    sentences, since_last_change = [], [n for n in refusals if n > max(changes, default=0)]
+    if scenarios and refusals:
+        number = (since_last_change or refusals)[0]
         rule = scenarios.rule(lines, Difference(number, "", right[number].answer, ANY))
         named = f": see '{rule}'" if name_rules else ""
         sentences.append(f"By the rules, {lines[number]} is refused{named}.")
@@ -197,13 +199,15 @@ def _misreading(
         sentences.append(f"By the rules, {_as_typed(lines[-1], right)} raises no error.")
     acted = max([*changes, *refusals], default=0)
     believed = {lines[n].partition(".")[2]: value for n, value in expected.items() if n > acted}
-    pictures = Artist(grade.kata, scenarios.fixed).wrong_test(lines[: acted + 1], believed)
-    if pictures and acted:
+    pictures = []
+    if scenarios and acted:
+        pictures = Artist(grade.kata, scenarios.fixed).wrong_test(lines[: acted + 1], believed)
+    if pictures and not example:
         sentences.append(f"This is what the rules make of {lines[acted]}.")
     if example:
         sentences.append("If that is what the rules say, expect it like this:")
     text = diagnosis.readable("\n".join(sentences), lines)
-    return Explanation(text, example, pictures=pictures if acted else []) if text else None
+    return Explanation(text, example, pictures=pictures) if text else None
 
 
 def _disputed(right: list[Step], reason: str) -> dict[int, object]:
