@@ -1,6 +1,6 @@
 """Usage: python -m benchmarks.suspects [SUITE]
 
-Put each known bug alone into the corrected Mancala board, run the kata's own suite or another on
+Put each known bug alone into the correct Mancala board, run the kata's own suite or another on
 it, and see where the next step ranks the edited statement. Where a bug only removes lines, the
 statements on either side of the gap stand for them.
 """

@@ -61,10 +61,10 @@ def main() -> None:
             try:
                 wait_for(b"Watching", watch.stdout)
                 compare("Saving the tests", suite, watch.stdout)
-                compare("Saving a board with defects", board, watch.stdout)
+                compare("Saving code with bugs", board, watch.stdout)
                 files.write(board, mended(kata.buggy, kata.inherited))
                 wait_for(b"Watching", watch.stdout)
-                compare("Saving a correct board", board, watch.stdout)
+                compare("Saving correct code", board, watch.stdout)
             finally:
                 watch.terminate()
 

@@ -1,4 +1,4 @@
-"""A kata's scenarios, recorded on its corrected module, and the rule that a difference breaks."""
+"""A kata's scenarios, recorded on its correct code, and the rule that a difference breaks."""
 
 import ast
 import builtins
@@ -106,7 +106,7 @@ class Leeway:
         )
 
     def demanded(self, line: str, answer: Answer, defined: Collection[str]) -> Answer:
-        """Give what the rules ask for, of the corrected module's answer to a statement."""
+        """Give what the rules ask for, of the correct code's answer to a statement."""
         if not isinstance(answer, Raised):
             return ANY if self._result(line) else answer
         kinds = answer.kinds[-2:] if self._kind(line) else answer.kinds  # Up from Exception.
@@ -151,7 +151,7 @@ class Scenarios:
         return list(map(self.record, made))
 
     def record(self, lines: Iterable[str]) -> list[Step]:
-        """Run statements on the corrected module, and look at every variable after each."""
+        """Run statements on the correct code, and look at every variable after each."""
         player, steps = self._player, []
         player.next_scenario()
         with player.timed(limits.TEST_SECONDS), _Blame():

@@ -23,7 +23,7 @@ def welcome(kata: "Kata", folder: Path, note: str | None) -> str:
     stages = lesson.load(kata).stages
     in_stages = f", which you will hunt in {count(len(stages), 'stage')}" if stages else ""
     lines.append(f"Your code, in {', '.join(kata.file_names)}, has {bugs}{in_stages}.")
-    lines.append(f"Read SPEC.md. Then find them by writing tests in test_{kata.module}.py.")
+    lines.append(f"Read SPEC.md. Then write your tests in test_{kata.module}.py.")
     if note:
         lines.append(note)
     return wrap("\n".join(lines)) + "\n" + how_to_go_on(folder)

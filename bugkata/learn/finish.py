@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from bugkata.learn import hints, path, record, workspace
+from bugkata.learn import hints, lesson, path, record, workspace
 from bugkata.learn.standing import TESTED, Standing
 from bugkata.learn.suite_source import SuiteSource, without_case
 from bugkata.support.problem import Problem
@@ -51,5 +51,6 @@ def reach(standing: Standing, source: SuiteSource, folder: Path) -> Ending:
         first, _ = bugs[0]
         test = most_specific_first(standing, first.caught_by)[0]
         ending.bug, ending.test = first.bug.title, without_case(test)
+        ending.idea = lesson.load(standing.grade.kata).ideas.get(first.bug.id, ending.idea)
         ending.code = source.quote(test)
     return ending

@@ -1,4 +1,4 @@
-"""Grading each commit of a workspace, to tell whether a defect's test came before its fix."""
+"""Grading each commit of a workspace, to tell whether a bug's test came before its fix."""
 
 import tempfile
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ Order = Literal["test-first", "together", "fix-first"]
 
 @dataclass
 class Moment:
-    """A commit, graded. Defects are named by their ids."""
+    """A commit, graded. Bugs are named by their ids."""
 
     commit: Commit
     light: Light = "broken"
@@ -31,16 +31,16 @@ class Moment:
     """Why it is broken."""
     tested: set[str] = field(default_factory=set)
     fixed: set[str] | None = None
-    """None if the board could not be examined."""
+    """None if the code could not be examined."""
 
 
 @dataclass
 class Story:
-    """What became of one defect."""
+    """What became of one bug."""
 
     bug: Bug
     order: Order | None
-    """None while the defect is open."""
+    """None while the bug is open."""
     tested_in: str | None
     fixed_in: str | None
 

@@ -1,4 +1,4 @@
-"""The board on which each test was last green. Losing this only makes the advice less exact."""
+"""The code on which each test was last green. Losing this only makes the advice less exact."""
 
 import contextlib
 from pathlib import Path
@@ -10,11 +10,11 @@ from bugkata.support import cache, files
 from bugkata.support.problem import Problem
 
 _Stored = list[tuple[str, list[str]]]
-"""Versions of the board, each with the tests that were last green on it."""
+"""Versions of the code, each with the tests that were last green on it."""
 
 
 def last_green(standing: Standing, board: Path) -> dict[str, str]:
-    """Note the tests that are green now, and give the earlier board of each that is not.
+    """Note the tests that are green now, and give the earlier code of each that is not.
 
     A test that makes other calls than it did counts as a new one.
     """

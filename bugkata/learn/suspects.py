@@ -1,4 +1,4 @@
-"""The lines of a learner's own board that are most likely at fault. No answer key is needed."""
+"""The lines of a learner's own code that most likely hold a bug. No answer key is needed."""
 
 import ast
 import math

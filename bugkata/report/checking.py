@@ -41,9 +41,7 @@ def check_data(check: Check, kata: Kata, feedback: str, own_faults: bool = False
 
 
 def check_text(data: CheckReport) -> str:
-    notes = [
-        f"Your code reaches into the tests that judge it: {each}" for each in data["tampering"]
-    ]
+    notes = list(data["tampering"])
     if unexamined := ", ".join(data["unexamined"]):
         notes.append(f"Nothing examined {unexamined}, so a bug there would not be seen.")
     return "\n".join([_verdict(data), *(style(wrap(note), "yellow") for note in notes)])

@@ -5,6 +5,7 @@ from bugkata.judge.asserted import State
 from bugkata.judge.coverage import Coverage
 from bugkata.kata.manifest import Kata
 from bugkata.learn.progress import Progress
+from bugkata.report.covered import condition_share, covered_lines
 from bugkata.report.progress import progress_data
 from bugkata.report.shapes import (
     FORMAT_VERSION,
@@ -18,7 +19,7 @@ from bugkata.report.shapes import (
     SurvivorEntry,
 )
 from bugkata.source.positions import SourceMap
-from bugkata.support.lines import diff, lines_of
+from bugkata.support.lines import diff
 from bugkata.support.percent import percent as percent
 
 
@@ -69,6 +70,7 @@ def grade_data(grade: Grade, feedback: str, progress: Progress | None = None) ->
         "rules": kata.rules,
         "coverage": coverage_data(grade.coverage),
         "asserted_coverage": None if grade.states is None else asserted_data(grade.states),
+        "condition_coverage": condition_share(grade.coverage),
         "mutation": _mutation(grade),
         "survivors": _survivors(grade, feedback, source_map),
         "advice": _advice(grade) if detailed else None,
@@ -96,33 +98,25 @@ def asserted_data(states: dict[int, State]) -> float:
 
 def source_data(grade: Grade, feedback: str) -> list[SourceLine]:
     """Give the correct code, if the feedback level allows."""
-    fixed = grade.kata.fixed
-    lines = source_lines(fixed, grade.coverage, grade.states or {}) if feedback == "full" else []
-    for edit in grade.unnoticed if lines else ():
-        lines[edit.line(fixed) - 1]["unnoticed"] = diff(fixed, edit.apply(fixed))
-    return lines
-
-
-def source_lines(source: str, coverage: Coverage, states: dict[int, State]) -> list[SourceLine]:
-    """Give a source line by line, with its coverage."""
-    untaken = sorted(coverage.branches - coverage.taken)
+    if feedback != "full":
+        return []
+    fixed, states = grade.kata.fixed, grade.states or {}
+    unnoticed = {edit.line(fixed): diff(fixed, edit.apply(fixed)) for edit in grade.unnoticed}
     return [
-        {
-            "number": number,
-            "text": text,
-            "statement": number in coverage.statements,
-            "run_by": coverage.run_by.get(number),
-            "untaken": [end for start, end in untaken if start == number],
-            "state": states.get(number),
-            "unnoticed": None,
-        }
-        for number, text in enumerate(lines_of(source), 1)
+        {**line, "state": states.get(number), "unnoticed": unnoticed.get(number)}
+        for number, line in covered_lines(grade.kata, fixed, grade.coverage).items()
     ]
+
+
+def _place(kata: Kata, source_map: SourceMap, source: str) -> tuple[str, int]:
+    """Find the file and the line at which a source first differs from the correct code."""
+    return kata.place(kata.fixed, source_map.first_line(source))
 
 
 def _bug(each: BugResult, kata: Kata, feedback: str, source_map: SourceMap) -> BugEntry:
     bug, full = each.bug, feedback == "full"
     named = full or bool(each.caught_by)
+    file, line = _place(kata, source_map, bug.source) if full else (None, None)
     return {
         "id": bug.id if named else None,
         "rule": bug.rule,
@@ -132,7 +126,8 @@ def _bug(each: BugResult, kata: Kata, feedback: str, source_map: SourceMap) -> B
         "miss": each.miss,
         "overlooked_by": each.overlooked_by,
         "title": bug.title if named else None,
-        "line": source_map.first_line(bug.source) if full else None,
+        "file": file,
+        "line": line,
         "edit": diff(kata.fixed, bug.source) if full else None,
         "witness": kata.test_file(bug.id, bug.witness) if full and bug.witness else None,
     }
@@ -153,20 +148,19 @@ def _mutation(grade: Grade) -> MutationEntry | None:
 
 
 def _survivors(grade: Grade, feedback: str, source_map: SourceMap) -> list[SurvivorEntry]:
-    full, kata = feedback == "full", grade.kata
-    return [
-        {
-            "id": mutant["name"] if full else None,
-            "rule": finding["rule"],
-            "line": source_map.first_line(mutant["source"]) if full else None,
-            "edit": diff(kata.fixed, mutant["source"]) if full else None,
-            "witness": kata.test_file(finding["rule"], finding["witness"])
-            if full and finding["witness"]
-            else None,
-        }
-        for mutant in grade.survivors
-        if feedback != "score" and (finding := mutant["finding"])
-    ]
+    kata, entries = grade.kata, list[SurvivorEntry]()
+    for mutant in grade.survivors:
+        finding = mutant["finding"]
+        if not finding or feedback == "score":
+            continue
+        rule, body = finding["rule"], finding["witness"]
+        entry = SurvivorEntry(id=None, rule=rule, file=None, line=None, edit=None, witness=None)
+        if feedback == "full":
+            entry["id"], entry["edit"] = mutant["name"], diff(kata.fixed, mutant["source"])
+            entry["file"], entry["line"] = _place(kata, source_map, mutant["source"])
+            entry["witness"] = kata.test_file(rule, body) if body else None
+        entries.append(entry)
+    return entries
 
 
 def _advice(grade: Grade) -> AdviceEntry:

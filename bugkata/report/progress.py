@@ -1,13 +1,13 @@
 """Where a learner stands, as data. The terminal and the pages are made from this."""
 
 from bugkata.judge.coverage import Coverage
-from bugkata.kata import listing
 from bugkata.learn import finish, lesson
 from bugkata.learn.advice import StepKind
 from bugkata.learn.drawing import Picture
 from bugkata.learn.hints import Ladder
 from bugkata.learn.progress import Progress
 from bugkata.learn.standing import EXPOSED, TESTED, Standing
+from bugkata.report.covered import condition_share, covered_lines
 from bugkata.report.shapes import (
     BoardLine,
     DefectEntry,
@@ -68,25 +68,13 @@ def ending_sentences(ending: EndingEntry) -> list[str]:
 
 def board_data(progress: Progress) -> list[BoardLine]:
     """Give the learner's own code line by line, with its coverage and its suspects."""
-    covered, suspects = progress.coverage(), progress.advice.suspects
-    kata, source = progress.standing.grade.kata, progress.standing.source
+    standing, suspects = progress.standing, progress.advice.suspects
     ranks = {each.line: rank for rank, each in enumerate(suspects[:_SUSPECTS], 1)}
     heat = {each.line: (each.score / suspects[0].score) ** 2 for each in suspects}
-    untaken = sorted(covered.branches - covered.taken) if covered else []
-    starts = listing.offsets(source, kata.file_names)
+    lines = covered_lines(standing.grade.kata, standing.source, progress.coverage())
     return [
-        {
-            "file": file,
-            "number": number - starts[file],
-            "text": text,
-            "statement": bool(covered and number in covered.statements),
-            "run_by": covered.run_by.get(number) if covered else None,
-            "untaken": [end - starts[file] for start, end in untaken if start == number],
-            "rank": ranks.get(number),
-            "heat": round(heat.get(number, 0), 2),
-        }
-        for file, code in kata.split(source).items()
-        for number, text in enumerate(code.rstrip("\n").split("\n"), starts[file] + 1)
+        {**line, "rank": ranks.get(number), "heat": round(heat.get(number, 0), 2)}
+        for number, line in lines.items()
     ]
 
 
@@ -170,5 +158,5 @@ def _shares(covered: Coverage) -> OwnCoverage:
     return {
         "line": percent(len(covered.run_by), len(covered.statements)),
         "branch": percent(len(covered.taken), len(covered.branches)),
-        "condition": None,
+        "condition": condition_share(covered),
     }

@@ -1,6 +1,6 @@
 """The shape of every JSON report. docs/commands.md describes the fields."""
 
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from bugkata.judge.asserted import State
 from bugkata.learn.advice import StepKind
@@ -24,6 +24,7 @@ class BugEntry(TypedDict):
     miss: str | None
     overlooked_by: list[str]
     title: str | None
+    file: str | None
     line: int | None
     edit: str | None
     witness: str | None
@@ -45,6 +46,8 @@ class MutationEntry(TypedDict):
 class SurvivorEntry(TypedDict):
     id: str | None
     rule: str
+    file: NotRequired[str | None]
+    """A class's results that an earlier release stored lack it."""
     line: int | None
     edit: str | None
     witness: str | None
@@ -155,6 +158,7 @@ class GradeReport(GradeSummary):
     caught: int
     known: int
     asserted_coverage: float | None
+    condition_coverage: float | None
     rules: dict[str, str]
     survivors: list[SurvivorEntry]
     advice: AdviceEntry | None
@@ -197,27 +201,31 @@ class PathReport(TypedDict):
     next: str | None
 
 
-class BoardLine(TypedDict):
-    """A line of the learner's own code."""
-
+class CoveredLine(TypedDict):
     file: str
     number: int
+    """Its line number in that file."""
     text: str
     statement: bool
     run_by: list[str] | None
     untaken: list[int]
+    """The lines to which no test goes on from here. A negative one is a way out of the function."""
+    undecided: list[str]
+    """The conditions on it that never decided a result, though the line ran."""
+
+
+class BoardLine(CoveredLine):
+    """A line of the learner's own code."""
+
     rank: int | None
     """Its place among the suspects, from 1."""
     heat: float
     """How suspect it is, from 0 to 1."""
 
 
-class SourceLine(TypedDict):
-    number: int
-    text: str
-    statement: bool
-    run_by: list[str] | None
-    untaken: list[int]
+class SourceLine(CoveredLine):
+    """A line of the correct code."""
+
     state: State | None
     unnoticed: str | None
     """An edit that disables the statement and fails no test."""

@@ -19,7 +19,7 @@ from bugkata.report.progress_text import (
 from bugkata.report.shapes import GradeReport, ProgressEntry, TestEntry
 from bugkata.support.terminal import bar, code, count, plain, some, title, wrap
 
-PLURALS = {"line": "lines", "branch": "branches", "condition": "conditions"}
+_PLURALS = {"line": "lines", "branch": "branches", "condition": "conditions"}
 
 
 def grade_text(data: GradeReport) -> str:
@@ -40,7 +40,7 @@ def _workspace_text(data: GradeReport, progress: ProgressEntry) -> str:
         status.append(tests_line(statuses, {**progress, "coverage": None}))
     if own := progress["coverage"]:
         shares = [
-            f"{share:g}% of {PLURALS[kind]}" for kind, share in own.items() if share is not None
+            f"{share:g}% of {_PLURALS[kind]}" for kind, share in own.items() if share is not None
         ]
         status.append(f"Coverage of your code: {', '.join(shares)}")
     if red := [test for test in progress["red"] if test != progress["test"]]:
@@ -61,7 +61,7 @@ def _workspace_text(data: GradeReport, progress: ProgressEntry) -> str:
 
 def gauge(label: str, value: float, detail: str) -> str:
     colour = "green" if value == 100 else "yellow" if value >= 50 else "red"
-    return f"  {label:<18}{value:>5g}%  {style(bar(value / 100), colour)}  {detail}".rstrip()
+    return f"  {label:<19}{value:>5g}%  {style(bar(value / 100), colour)}  {detail}".rstrip()
 
 
 def tally_of_tests(tests: list[TestEntry]) -> str:
@@ -83,6 +83,8 @@ def _headline(data: GradeReport) -> Iterator[str]:
     if data["asserted_coverage"] is not None:
         yield gauge("Asserted coverage", data["asserted_coverage"], "its lines that are checked")
     yield gauge("Branch coverage", data["coverage"]["branch"], "of the correct code")
+    if data["condition_coverage"] is not None:
+        yield gauge("Condition coverage", data["condition_coverage"], "of the correct code")
 
 
 def _bugs(data: GradeReport) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """The page that `--html` writes, in Chromium."""
 
-from .commands import COUNTER_SUITE, EXAMPLES, run, write
+from .commands import COUNTER_SUITE, EXAMPLES, ROOT, run, write
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -9,7 +9,17 @@ def test_the_page_shows_why_full_coverage_is_weak(tmp_path, visit):
     path = tmp_path / "page.html"
     run("grade", EXAMPLES / "test_full_coverage.py", "--html", path)
     page = visit(path)
-    assert page.locator(".gauge b").all_inner_texts() == ["100%", "33.3%", "100%", "74.5%", "6%"]
+    assert page.locator(".gauge b").all_inner_texts() == [
+        "100%",
+        "33.3%",
+        "100%",
+        "62.5%",
+        "74.5%",
+        "6%",
+    ]
+    assert page.locator(".note", has_text="Never decides the result: len(stores)").is_visible()
+    lesson = (ROOT / "docs" / "lesson.md").read_text(encoding="utf-8")
+    assert (EXAMPLES / "test_full_coverage.py").read_text() in lesson and "| 62.5% |" in lesson
     line = page.locator("summary.line", has_text="self._turn = 0")
     assert line.locator("i").nth(1).inner_text() == "○"
     line.click()
