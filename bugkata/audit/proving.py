@@ -49,7 +49,8 @@ def prove(baseline: Baseline, claims: Sequence[tuple[str, Edit]], tick: Ticker) 
     if not claims:
         return []
     subject, guesser = baseline.subject, Guesser(baseline)
-    runner = _runner(baseline, testfile.combined([test for test, _ in claims], taken=()))
+    text = testfile.combined([test for test, _ in claims], taken=())
+    runner = _runner(baseline, text, baseline.reference.collected.path)
     first, second = runner.run([Request(subject.reference, seed=seed) for seed in (0, 1)])
     keys = {name: key for name, key in _passed(first).items() if name in _passed(second)}
     requests = {}
@@ -62,10 +63,12 @@ def prove(baseline: Baseline, claims: Sequence[tuple[str, Edit]], tick: Ticker) 
     return [number in runs and _has_failed(runs[number]) for number in range(len(claims))]
 
 
-def _runner(baseline: Baseline, text: str) -> Runner:
+def _runner(baseline: Baseline, text: str, path: Sequence[str] = ()) -> Runner:
+    """Make a runner for one new test file. `path` adds folders of the project to sys.path."""
     staged, file = baseline.suite.staged, posixpath.join(_folder(baseline), _FILE)
     files = staged.files | {file: text.encode(errors="replace")}
-    return Runner(baseline.runner.pool, staged._replace(files=files, targets=[f"./{file}"]))
+    alone = staged._replace(files=files, targets=[f"./{file}"], path=(*staged.path, *path))
+    return Runner(baseline.runner.pool, alone)
 
 
 def _folder(baseline: Baseline) -> str:

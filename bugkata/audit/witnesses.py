@@ -20,7 +20,7 @@ from bugkata.suite.project import Project
 if TYPE_CHECKING:
     from bugkata.audit.auditing import Mutant
 
-_MOST_COMPARED = 20
+_MOST_COMPARED = 4
 _HANDOUT = (
     "No tests are offered in a handout. They would state what your code does now, which may be a "
     "bug, or something that the rules leave open. Take each expected value from SPEC.md."
@@ -108,13 +108,15 @@ def _compare_answers(baseline: Baseline, recorded: Run, survivors: "Sequence[Mut
 
     Equal answers prove nothing: the change may show only in a mock, or in a file.
     """
-    guesser, asked = Guesser(baseline), []
+    guesser, compared, asked = Guesser(baseline), [], []
+    with_calls = {key for key, each in recorded.recordings.items() if each.calls}
     for each in survivors:
-        variant = baseline.subject.variant([each.edit])
-        tests = sorted(_reaching(baseline, guesser, each.edit), key=baseline.positions.__getitem__)
-        can_swap = guesser.can_swap(Trial((each.edit,)), variant)
-        asked.append((variant, tests[:_MOST_COMPARED], can_swap))
-    for each, differing in zip(survivors, other_answers(baseline, recorded, asked), strict=True):
+        reaching = _reaching(baseline, guesser, each.edit) & with_calls
+        if tests := sorted(reaching, key=baseline.positions.__getitem__)[:_MOST_COMPARED]:
+            variant = baseline.subject.variant([each.edit])
+            compared.append(each)
+            asked.append((variant, tests, guesser.can_swap(Trial((each.edit,)), variant)))
+    for each, differing in zip(compared, other_answers(baseline, recorded, asked), strict=True):
         if differing:
             each.miss = "not-asserted"
 
