@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bugkata.audit.witnesses import recordings_that_run
+from bugkata.author import rewording
 from bugkata.author.making import Draft
 from bugkata.calls import search, testfile
 from bugkata.grade.subjects import trial_of
@@ -20,8 +21,8 @@ _MOST_MUTANTS = 150
 _PREFACE = """\
 Gaps in the reference suite. No command reads this file.
 
-Each test passes on fixed.py. Its call may be one that the assignment does not allow, so read it.
-To accept it, move it and its imports to a file in tests/. If you do not want it, delete it.
+Each test passes on the correct code. Its call may be one that the assignment does not allow, so
+read it. To accept it, move it and its imports to a file in tests/. Otherwise, delete it.
 """
 
 
@@ -62,11 +63,12 @@ def _changes(draft: Draft) -> Iterator[tuple[Edit, str]]:
     """Yield each change that the suite does not notice, with words for the author."""
     kata = draft.kata
     for name, solution in zip(draft.solution_names, kata.solutions, strict=True):
-        why = f"solutions/{name} answers otherwise. To accept this test, take that solution out."
-        yield from ((edit, why) for edit in trial_of(kata, solution).edits)
-    for edit in [each.edit for each in draft.tried if each.exposure is None][:_MOST_MUTANTS]:
-        mutant, line = edit.apply(kata.fixed), edit.line(kata.fixed)
-        why = f"No test notices this change to line {line} of fixed.py:\n{diff(kata.fixed, mutant)}"
+        why = f"The solution {name} answers otherwise. To accept this test, take that solution out."
+        if name != rewording.NAME:  # It differs only in its messages.
+            yield from ((edit, why) for edit in trial_of(kata, solution).edits)
+    for edit in [each.edit for each in draft.tried if each.finding is None][:_MOST_MUTANTS]:
+        mutant, (file, line) = edit.apply(kata.fixed), kata.place(kata.fixed, edit.line(kata.fixed))
+        why = f"No test notices this change to line {line} of {file}:\n{diff(kata.fixed, mutant)}"
         yield from ((in_file, why) for in_file in trial_of(kata, mutant).edits)
 
 

@@ -2,18 +2,14 @@
 
 import ast
 import builtins
-import math
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from types import ModuleType
 
 from msgspec.structs import replace
 
 from bugkata.calls import witness
-from bugkata.calls.foreign import LIBRARY
 from bugkata.calls.operators import listed, natural
-from bugkata.calls.player import Timer
 from bugkata.calls.steps import (
     MADE,
     Answer,
@@ -26,14 +22,16 @@ from bugkata.calls.steps import (
     value_of,
 )
 from bugkata.calls.variables import VARIABLE, numbered_from_one, renamed
-from bugkata.support import limits
 
 _READING = re.compile(r"[\w.\[\]]+(\.__(bool|hash|iter|len|repr|str)__\(\))?")
 _ENOUGH_CALLS = 3
 
 
 def excerpt(recordings: Sequence[Sequence[Step]], test: int, last: int) -> list[Step]:
-    """Give a call, after the earlier ones that involve its objects, from whichever test."""
+    """Give a call, after the earlier ones that involve its objects, from whichever test.
+
+    An object of another test gets that test's number, as in `box1_3`.
+    """
     wanted: set[str] = set()
     kept: list[Step] = []
     for number in range(test, -1, -1):
@@ -44,7 +42,8 @@ def excerpt(recordings: Sequence[Sequence[Step]], test: int, last: int) -> list[
             if not kept or (used & wanted and not _READING.fullmatch(step.code)):
                 kept.append(step)
                 wanted |= used
-        if not any(re.search(r"\d_\d+$", name) for name in wanted):
+        needs_earlier_tests = any(re.search(r"\d_\d+$", name) for name in wanted)
+        if not needs_earlier_tests:
             break
     return kept[::-1]
 
@@ -71,7 +70,7 @@ def as_witness(steps: list[Step], wrong: Step, names: Collection[str]) -> tuple[
     """
     *before, last = [replace(step, answer=nameable(step.answer, names)) for step in _tidy(steps)]
     reading, expected, actual = "", last.answer, wrong.answer
-    # What the other module says it was given becomes code only if it is a value in our own call.
+    # The other module may be a learner's, so its text becomes code only if our own call has it.
     given = [old for old, _ in sorted({*last.changed} ^ {*wrong.changed}) if old in last.code]
     given = [old for old in given if isinstance(value_of(old), list | set | dict)]
     if given and agrees(expected, actual):
@@ -120,49 +119,23 @@ def nameable(answer: Answer, names: Collection[str]) -> Answer:
     return answer
 
 
-def passes(module: ModuleType, body: str) -> bool:
-    """Run the body of a test in this process."""
-    import pytest
-
-    own = {n for n, v in vars(module).items() if getattr(v, "__module__", 0) == module.__name__}
-    scope = {"inf": math.inf, "nan": math.nan, **vars(module), "pytest": pytest}
-    scope |= {name: LIBRARY[name] for name in LIBRARY.keys() - own}
-    try:
-        with Timer(limits.SCENARIO_SECONDS / 2) as timer:
-            exec(body, scope)
-    except BaseException:
-        return False
-    return not timer.rang
-
-
 def wrong_steps(ours: Sequence[Step], theirs: Sequence[Step]) -> list[int]:
     """Number the calls that two modules answer differently."""
     pairs = enumerate(zip(ours, theirs, strict=False))
     return [n for n, (one, other) in pairs if one != other and one.answer != "NotImplemented"]
 
 
-def telling_steps(ours: Sequence[Step], theirs: Sequence[Step]) -> list[int]:
-    """Number the wrong calls, less any by which Python only sizes a list, if others remain."""
-
-    def is_aside(number: int) -> bool:
-        near = ours[max(number - 1, 0) : number + 2]
-        return ours[number].code.endswith(".__len__()") and any("__iter__" in s.code for s in near)
-
-    wrong = wrong_steps(ours, theirs)
-    return [number for number in wrong if not is_aside(number)] or wrong
-
-
 def mark(ours: Sequence[Step], theirs: Sequence[Step]) -> int:
-    """Sum up what a module does wrong in one test, or give 0. Its own errors' wording is noise."""
+    """Hash the wrong answers in one test, or give 0. The wording of a wrong error is left out."""
 
-    def essence(number: int) -> object:
+    def wrong_answer(number: int) -> object:
         step = theirs[number]
         if isinstance(step.answer, Raised) and not agrees(ours[number].answer, step.answer):
             return number, step.answer.kinds[0]
         return number, step.answer, step.changed
 
     wrong = wrong_steps(ours, theirs)
-    return digest(map(essence, wrong)) if wrong else 0
+    return digest(map(wrong_answer, wrong)) if wrong else 0
 
 
 def successes(
@@ -177,7 +150,7 @@ def successes(
 
 
 def is_blatant(calls: Iterable[tuple[str, bool]]) -> bool:
-    """Tell whether any call of some function shows a fault, given each call's name and success."""
+    """Tell whether some function is wrong on every call, given each call's name and success."""
     tally = Counter(calls)
     wrong = [name for (name, is_right), n in tally.items() if not is_right and n >= _ENOUGH_CALLS]
     is_ever_right = not tally or any(is_right for _, is_right in tally)
