@@ -69,7 +69,7 @@ class ClassRun:
 
     def grade(self, marker: Marker, material: Material, jobs: int, budget: float) -> ClassSummary:
         store = ResultStore(self.output.folder / RESULTS, marker)
-        submissions = list(self._with_deals())
+        submissions = self._with_deals()
         marking = Batch(marker, store, jobs, budget, _tell).mark_all(submissions)
         done: dict[_Key, Job] = {}
         with Status(time_left=True) as status, contextlib.closing(marking):
@@ -81,15 +81,18 @@ class ClassRun:
             self.download.notes += material.notes
             return self._write(self._assessed(done, store, material))
 
-    def _with_deals(self) -> Iterator[Submission]:
-        """Yield each submission once, with its deal. A team has that of its first member."""
-        dealer = Dealer(self.rubric.kata, self.rubric.course.deal)
-        for first, *_ in self._teams.values():
-            submission = first.submission
-            assert submission
-            if submission.platform != "lab":
-                submission.deal = dealer.tickets(first.person.id if first.person else first.id)
-            yield submission
+    def _with_deals(self) -> list[Submission]:
+        """List each submission once, with its deal. A team has that of its first member."""
+        firsts = [team[0] for team in self._teams.values()]
+        pairs = [(learner, learner.submission) for learner in firsts if learner.submission]
+        if self.rubric.course.deal and self.download.platform != "lab":
+            dealer = Dealer(self.rubric.kata, self.rubric.course.deal)
+            with Status() as status:
+                report = status.stage("Dealing again")
+                for done, (learner, submission) in enumerate(pairs, 1):
+                    submission.deal = dealer.tickets((learner.person or learner).id)
+                    report(done, len(pairs))
+        return [submission for _, submission in pairs]
 
     def _assessed(
         self, done: dict[_Key, Job], store: ResultStore, material: Material

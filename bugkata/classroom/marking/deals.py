@@ -54,7 +54,10 @@ class Dealer:
             return ()
         seed = str(self._stated.seed).replace("{id}", learner_id)
         if seed not in self._by_seed:
-            self._by_seed[seed] = _tickets(deal.choose(self._kata, self._stated.bugs, seed))
+            try:
+                self._by_seed[seed] = _tickets(deal.choose(self._kata, self._stated.bugs, seed))
+            except Problem as problem:
+                raise Problem(f"The seed '{seed}' cannot have made a handout. {problem}") from None
         return self._by_seed[seed]
 
 
