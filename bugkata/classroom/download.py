@@ -45,9 +45,9 @@ def opened(
 
 
 def each_unpacked(download: Download, kata: Kata) -> Iterator[tuple[Submission, Contents]]:
-    """Yield each submission with its files and its board, a team's once.
+    """Yield each submission with its files and its code, a team's once.
 
-    The files last until the next is yielded. One that cannot be unpacked has no board, and a
+    The files last until the next is yielded. One that cannot be unpacked has no code, and a
     note that says why.
     """
     teams = {tuple(each.sources): each for each in download.submissions}

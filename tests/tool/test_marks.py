@@ -18,6 +18,7 @@ from bugkata.classroom.marking.store import ResultStore, StoreKey
 from bugkata.classroom.reports.feedback import as_text, feedback
 from bugkata.grade.check import Check
 from bugkata.kata import manifest
+from bugkata.kata.bugs import mended
 from bugkata.learn import deal
 from bugkata.web.lab import store as lab
 
@@ -149,6 +150,14 @@ def test_a_deal_is_told_from_the_code_alone_but_the_kata_s_own_code_is_not(tmp_p
     for code in (kata.buggy, kata.fixed):
         write(tmp_path, {"main.py": code, ".bugkata.toml": "deal = 7"})
         assert not deals.starting_code(kata, (), main).is_dealt
+
+
+@pytest.mark.parametrize("name", manifest.built_in())
+def test_a_partly_fixed_handout_is_not_taken_for_a_deal(tmp_path, name):
+    kata = manifest.load(name)
+    for number in range(len(kata.inherited) + 1):
+        write(tmp_path, kata.split(mended(kata.buggy, kata.inherited[:number])))
+        assert not deals.starting_code(kata, (), tmp_path / kata.file_names[0]).is_dealt
 
 
 def test_a_deal_that_is_all_dropped_costs_nothing():

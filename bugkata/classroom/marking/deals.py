@@ -88,27 +88,29 @@ def _in_marker(kata: Kata, main: Path) -> Tickets:
 
 def _in_code(kata: Kata, code: str) -> Tickets:
     """Give the known bugs in code that is, line for line, the correct code with just those bugs."""
-    correct, lines = _lines(kata.fixed), _lines(code)
+    correct, lines = Counter(_lines(kata.fixed)), Counter(_lines(code))
     hand: list[Bug] = []
     # Where one bug replaces a line and another removes it, the replacement is the better fit.
     for bug in sorted(kata.bugs, key=lambda bug: -len(bug.source)):
-        theirs = _lines(bug.source)
+        theirs = Counter(_lines(bug.source))
         is_there = theirs - correct <= lines - correct and correct - theirs <= correct - lines
         could_be_dealt = bug.edit and not bug.private and theirs != correct
         if is_there and could_be_dealt and deal.board(kata.fixed, [*hand, bug]):
             hand.append(bug)
-    is_exact = _lines(deal.board(kata.fixed, hand) or "") == lines
+    is_exact = _lines(deal.board(kata.fixed, hand) or "") == _lines(code)
     return _tickets(hand) if is_exact and not _is_partly_fixed(kata, hand) else ()
 
 
-def _lines(source: str) -> Counter[str]:
-    return Counter(line.rstrip() for line in source.splitlines() if line.strip())
+def _lines(source: str) -> list[str]:
+    return [line.rstrip() for line in source.splitlines() if line.strip()]
 
 
 def _is_partly_fixed(kata: Kata, hand: list[Bug]) -> bool:
     """Tell whether fixing some bugs of the kata's own buggy code would leave the same code."""
     if not all(bug.inherited for bug in hand):
         return False
+    if _lines(deal.board(kata.fixed, kata.inherited) or "") == _lines(kata.buggy):
+        return True
     with contextlib.suppress(Problem):
         return _lines(mended(kata.buggy, kata.inherited)) == _lines(kata.fixed)
     return False
