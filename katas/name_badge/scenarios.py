@@ -8,7 +8,7 @@ FUNCTIONS = ["full_name", "initials", "username", "list_name"]
 NAMES = [
     ("Ada", "Lovelace"),
     ("Grace", "Hopper"),
-    ("Alan", "Turing"),
+    ("John", "McCarthy"),
     ("Andrew", "Ng"),
     ("Christopher", "Strachey"),
     ("Srinivasa", "Ramanujan"),

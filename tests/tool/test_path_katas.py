@@ -4,11 +4,12 @@ import json
 import shutil
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 import pytest
 
-from bugkata.author.examining import results
+from bugkata.grade.witnesses import objections
 from bugkata.isolate.pool import Pool
 from bugkata.kata import manifest, mutants
 from bugkata.kata.bugs import mended
@@ -43,9 +44,11 @@ def ids(bugs):
     return {bug.id for bug in bugs}
 
 
-def plain_pytest(folder, kata, code, suite, *options):
-    """Run a suite as a learner does without bugkata."""
-    write(folder, {f"{kata.module}.py": code, f"test_{kata.module}.py": suite})
+def learners_files(kata, suite):
+    return {f"{kata.module}.py": kata.buggy, f"test_{kata.module}.py": suite}
+
+
+def plain_pytest(folder, *options):
     command = [sys.executable, "-m", "pytest", *options]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True)
 
@@ -87,8 +90,10 @@ def test_a_kata_passes_verify(kata):
 
 
 @pytest.mark.slow
-def test_the_skeleton_passes_on_the_learners_copy(kata, tmp_path):
-    done = plain_pytest(tmp_path, kata, kata.buggy, skeleton(kata))
+def test_every_skeleton_passes_on_the_learners_copy(tmp_path):
+    for kata in map(manifest.load, PATH):
+        write(tmp_path, learners_files(kata, skeleton(kata)))
+    done = plain_pytest(tmp_path)
     assert done.returncode == 0, done.stdout
 
 
@@ -104,10 +109,10 @@ def test_the_test_that_is_offered_for_a_mutant_keeps_to_the_rules(kata):
     if not kata.scenarios:
         pytest.skip("Its tests come from the reference suite, which `verify` checks.")
     findings = [mutant["finding"] for mutant in mutants.load(kata, pool=None)]
-    witnesses = [finding["witness"] for finding in findings if finding]
+    witnesses = {finding["witness"] for finding in findings if finding}
     with Pool(1) as pool:
-        [passes] = results(pool, kata, kata.solutions, witnesses)
-    assert [body for body, passed in zip(witnesses, passes, strict=True) if not passed] == []
+        failures = objections(pool, kata, list(product(kata.solutions, sorted(witnesses))))
+    assert set(failures) == {None}
 
 
 @pytest.mark.slow
@@ -145,7 +150,7 @@ def test_each_kind_of_coverage_uncovers_one_more_bug(tmp_path, added, all_lines,
     kata = manifest.load("bike-hire")
     suite = "\n".join([skeleton(kata), *added])
     options = ["--cov=bike_hire", "--cov-branch", "--cov-report=json"]
-    done = plain_pytest(tmp_path, kata, kata.buggy, suite, *options)
+    done = plain_pytest(write(tmp_path, learners_files(kata, suite)), *options)
     totals = json.loads((tmp_path / "coverage.json").read_text())["totals"]
     assert (totals["missing_lines"] == 0) == all_lines
     assert (totals["missing_branches"] == 0) == all_branches

@@ -1,11 +1,9 @@
 """A second correct solution. It refuses the names that the rules leave open."""
 
-import re
-
 
 def _check(*names: str) -> None:
     for name in names:
-        if not (re.fullmatch(r"[^\W\d_]+", name) and name == name.capitalize()):
+        if " " in name or not name[:1].isupper():
             raise ValueError(f"The rules do not cover the name {name!r}.")
 
 
