@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
+from bugkata.calls.comparer import Finding
 from bugkata.calls.steps import Raised, Step, hangs
 from bugkata.grade.board import StagedBoard
 from bugkata.grade.check import Board, Check, Unusable, check, stage_board
@@ -46,6 +47,8 @@ class Assessor:
         self._run: tuple[str, Run, EndlessCall | None] | None = None
         self._green_at_the_start: set[str] | None = None
         self._checks: dict[str, Check] = {}
+        self.searched: tuple[Check, Finding | None] | None = None
+        """The latest check after which the code was searched for new bugs, and what was found."""
 
     def grade(self, suite: Suite, mutation: bool = False) -> Grade:
         grades = self._grades_of(suite)

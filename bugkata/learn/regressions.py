@@ -15,6 +15,13 @@ from bugkata.support.problem import Problem
 
 def find(adviser: Adviser) -> Finding | None:
     """Give a short case that the learner's code gets wrong, and no known bug explains."""
+    assessor, check = adviser.assessor, adviser.standing.check
+    if not assessor.searched or assessor.searched[0] is not check:
+        assessor.searched = check, _search(adviser)
+    return assessor.searched[1]
+
+
+def _search(adviser: Adviser) -> Finding | None:
     standing, kata = adviser.standing, adviser.standing.grade.kata
     if standing.source == kata.buggy or not standing.check.remaining:
         return None  # With no known bug left, the check itself has searched everything.

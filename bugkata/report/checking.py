@@ -4,9 +4,10 @@ from collections import Counter
 
 from click import style
 
+from bugkata.calls.comparer import Finding
 from bugkata.grade.check import Check
 from bugkata.kata.manifest import Kata
-from bugkata.report.shapes import FORMAT_VERSION, CheckReport
+from bugkata.report.shapes import FORMAT_VERSION, CheckReport, FindingEntry
 from bugkata.support.terminal import code, plain, title, wrap
 
 
@@ -25,18 +26,22 @@ def check_data(check: Check, kata: Kata, feedback: str, own_faults: bool = False
             Counter(bug.rule for bug in check.remaining if feedback != "score")
         ),
         "findings": [
-            {
-                "rule": each["rule"],
-                "message": each["message"] if shown else each["symptom"],
-                "witness": kata.test_file(each["rule"], each["witness"]) if shown else None,
-            }
+            _finding(each, kata, full or (own_faults and each.get("introduced", False)))
             for each in check.findings
-            for shown in [full or (own_faults and each.get("introduced"))]
             if feedback != "score"
         ],
         "unexamined": check.unexamined,
         "tampering": check.tampering,
         "rules": kata.rules,
+    }
+
+
+def _finding(finding: Finding, kata: Kata, in_full: bool) -> FindingEntry:
+    rule, body = finding["rule"], finding["witness"]
+    return {
+        "rule": rule,
+        "message": finding["message"] if in_full else finding["symptom"],
+        "witness": kata.test_file(rule, body) if in_full and body else None,
     }
 
 

@@ -55,7 +55,9 @@ def _workspace_text(data: GradeReport, progress: ProgressEntry) -> str:
         *(_details(data) if data["feedback"] == "full" else []),
         _tests([test for test in data["tests"] if test["id"] != progress["test"]]),
         warning_lines([text for text in data["warnings"] if progress["next"] not in text]),
-        *([medal, _bugs(data) if medal else [], step] if ending else [step]),
+        medal,
+        _bugs(data) if ending and medal and data["feedback"] != "full" else [],
+        step,
     )
 
 
