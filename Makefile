@@ -13,7 +13,7 @@ SOURCES = $(wildcard buggy/*.py fixed/*.py)
 GAME_SOURCES = buggy/mancala.py fixed/mancala.py fixed/move_counter.py \
 	katas/console.py katas/record.py katas/mancala/game.py katas/mancala/standalone.py
 
-.PHONY: all help test test-slow test-buggy grade coverage mutation kata-mutants lint bench serve play clean distclean
+.PHONY: all help test test-slow oracle test-buggy grade coverage mutation kata-mutants lint bench serve play clean distclean
 .DELETE_ON_ERROR:
 
 all: $(BIN_DIR)/mancala ## Build the game, once the kata suites pass
@@ -26,6 +26,9 @@ test: $(VENV)/dev.stamp $(SOURCES) $(TESTS) ## Run the kata suites and the tool'
 
 test-slow: $(VENV)/dev.stamp $(SOURCES) $(TESTS) ## Run the long tests that `make test` leaves out
 	$(PYTEST) -q --numprocesses auto --dist worksteal -m slow
+
+oracle: $(VENV)/dev.stamp ## Compare every verdict on 300 generated projects with plain pytest's
+	PROJECTS=300 $(PYTEST) -q --numprocesses auto tests/tool/test_generated_projects.py
 
 test-buggy: $(VENV)/run.stamp $(SOURCES) $(TESTS) ## Show the red run on the buggy modules
 	$(PYTEST) -q $(TEST_DIRS) --impl buggy --runxfail --tb=short

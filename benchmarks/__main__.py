@@ -62,21 +62,21 @@ def grade(_: Path) -> None:
         agree({bug["id"] for bug in ours.output["bugs"] if bug["caught"]}, caught)
         return ours, seconds
 
-    report("Known bugs, typical suite", [pair(TYPICAL) for _ in range(3)], "the loop", 12)
+    report("Known bugs, typical suite", [pair(TYPICAL) for _ in range(3)], "the loop", 10)
 
 
 def runs(folder: Path) -> None:
     os.environ["XDG_CACHE_HOME"] = str(folder)
     print(f"Typical suite with mutants, first run: {bugkata('grade', TYPICAL).seconds:.1f} s")
-    in_pytest_runs("Typical suite with mutants", TYPICAL, target=4, pairs=5)
-    in_pytest_runs("Own suite with mutants", MANCALA.suite, target=5)
-    in_pytest_runs("Fifty games with mutants", GAMES, target=25)
+    in_pytest_runs("Typical suite with mutants", TYPICAL, target=5, pairs=5)
+    in_pytest_runs("Own suite with mutants", MANCALA.suite, target=9)
+    in_pytest_runs("Fifty games with mutants", GAMES, target=26)
     del os.environ["XDG_CACHE_HOME"]
 
 
 def portable(_: Path) -> None:
     os.environ[SWITCH] = "1"
-    in_pytest_runs("Known bugs, typical suite, without fork", TYPICAL, "--no-mutation", target=20)
+    in_pytest_runs("Known bugs, typical suite, without fork", TYPICAL, "--no-mutation", target=30)
     del os.environ[SWITCH]
 
 
@@ -88,8 +88,8 @@ def mutation(_: Path) -> None:
         agree((counts["total"], counts["killed"]), (len(killed), sum(killed.values())))
         return ours, seconds
 
-    report("Mutation, typical suite", [pair(TYPICAL) for _ in range(3)], "mutmut run", 6)
-    report("Mutation, own suite", [pair(MANCALA.suite)], "mutmut run", 3)
+    report("Mutation, typical suite", [pair(TYPICAL) for _ in range(3)], "mutmut run", 5)
+    report("Mutation, own suite", [pair(MANCALA.suite)], "mutmut run", 2)
 
 
 def scale(folder: Path) -> None:
@@ -134,7 +134,7 @@ if not set(sys.argv[1:]) <= PARTS.keys():
     sys.exit(__doc__)
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Both sides may keep their bytecode.
 print(f"{platform.system()} {platform.machine()}, {JOBS} cores, Python {platform.python_version()}")
-bugkata("grade", TYPICAL)  # This fills the cache of compiled modules.
+bugkata("grade", TYPICAL)  # This lets Python compile bugkata's own modules.
 for part in sys.argv[1:] or PARTS:
     with tempfile.TemporaryDirectory() as temporary:
         PARTS[part](Path(temporary))

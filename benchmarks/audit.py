@@ -1,117 +1,190 @@
-"""`bugkata audit` beside `mutmut run` on real packages: the time of a first run, and the kills.
+"""Usage: python -m benchmarks.audit [PACKAGE | scale]...
 
-The packages are fetched from PyPI into build/. Each tool gets a fresh copy and an empty cache.
+`bugkata audit` beside `mutmut run` on whole packages from PyPI, which are fetched into build/.
+Each tool gets a fresh copy and an empty cache.
 """
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tarfile
 import tempfile
-import time
+from contextlib import chdir
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.measure import Measured, bugkata, timed
 from benchmarks.plain import mutmut_results
 from bugkata.isolate.system import cores
+from bugkata.support import files
 
 _DOWNLOADS = Path(__file__).resolve().parents[1] / "build" / "packages"
-_TARGET = 2
+_LIBRARIES = ("freezegun==1.5.5", "pytz==2025.2")
+_PIP = [sys.executable, "-m", "pip", "--quiet"]
 
 
 class Package(NamedTuple):
-    name: str
     version: str
-    module: str
-    suite: str
+    code: str
+    tests: str
+    change: tuple[str, str, str]
+    """A file, some of its text and what replaces that. It changes one function, harmlessly."""
 
 
-PACKAGES = [
-    Package("toolz", "1.2.0", "toolz/dicttoolz.py", "toolz/tests/test_dicttoolz.py"),
-    Package("boltons", "26.2.0", "boltons/mathutils.py", "tests/test_mathutils.py"),
-]
+PACKAGES = {
+    "itsdangerous": Package(
+        "2.2.0",
+        "src/itsdangerous",
+        "tests",
+        ("encoding.py", "-len(string) % 4", "(4 - len(string)) % 4"),
+    ),
+    "schedule": Package(
+        "1.2.2",
+        "schedule",
+        "test_schedule.py",
+        ("__init__.py", "if not self.jobs:", "if len(self.jobs) == 0:"),
+    ),
+    "humanize": Package(
+        "4.13.0",
+        "src/humanize",
+        "tests",
+        ("lists.py", "len(items) == 1", "len(items) - 1 == 0"),
+    ),
+}
 
 
-class Timing(NamedTuple):
-    seconds: float
-    cpu: float
-    """The CPU time of all its processes, which a busy machine changes less."""
-    killed: dict[str, bool]
-
-
-def _unpack(package: Package, folder: Path) -> Path:
-    stem = f"{package.name}-{package.version}"
+def _unpack(name: str, folder: Path) -> Path:
+    wanted = f"{name}=={PACKAGES[name].version}"
+    stem = wanted.replace("==", "-")
     if not (archive := _DOWNLOADS / f"{stem}.tar.gz").exists():
-        wanted = [f"--no-binary={package.name}", f"{package.name}=={package.version}"]
-        pip = [sys.executable, "-m", "pip", "download", "--no-deps", f"--dest={_DOWNLOADS}"]
-        subprocess.run([*pip, *wanted], check=True, capture_output=True)
-    with tarfile.open(archive) as files:
-        files.extractall(folder, filter="data")
+        download = ["download", "--no-deps", f"--no-binary={name}", f"--dest={_DOWNLOADS}"]
+        subprocess.run([*_PIP, *download, wanted], check=True, capture_output=True)
+    if not (libraries := _DOWNLOADS / "libraries").exists():
+        install = ["install", f"--target={libraries}", *_LIBRARIES]
+        subprocess.run([*_PIP, *install], check=True, capture_output=True)
+    with tarfile.open(archive) as contents:
+        contents.extractall(folder, filter="data")
     return folder / stem
 
 
-def _timed(root: Path, *arguments: str) -> tuple[float, float, str]:
-    # Only this project's developers have xdist, and loading it would slow mutmut down.
-    plugins = "-p no:xdist -p no:xdist.looponfail"
-    cache = str(root.parent / "cache")
-    environment = {**os.environ, "PYTEST_ADDOPTS": plugins, "XDG_CACHE_HOME": cache}
-    started, cpu = time.perf_counter(), sum(os.times()[2:4])
-    command = [sys.executable, "-m", *arguments]
-    done = subprocess.run(command, cwd=root, env=environment, capture_output=True, encoding="utf-8")
+def _python(*arguments: str) -> None:
+    done = subprocess.run([sys.executable, "-m", *arguments], capture_output=True, encoding="utf-8")
     if done.returncode:
         sys.exit(done.stdout[-2000:] + done.stderr[-2000:])
-    return time.perf_counter() - started, sum(os.times()[2:4]) - cpu, done.stdout
 
 
-def with_mutmut(package: Package) -> Timing:
-    with tempfile.TemporaryDirectory() as name:
-        root = _unpack(package, Path(name))
-        settings = {
-            "source_paths": [package.module.partition("/")[0]],
-            "only_mutate": [package.module],
-            "pytest_add_cli_args_test_selection": [package.suite],
-        }
-        with (root / "pyproject.toml").open("a", encoding="utf-8") as file:
-            file.write("\n[tool.mutmut]\n")
-            file.writelines(f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
-        seconds, cpu, _ = _timed(root, "mutmut", "run", f"--max-children={cores()}")
-        results = mutmut_results(root)
-    return Timing(seconds, cpu, {name.rpartition(".")[2]: k for name, k in results.items()})
+def _with_mutmut(package: Package) -> tuple[float, dict[str, bool]]:
+    settings = {
+        "source_paths": [package.code],
+        "also_copy": [package.tests],
+        "pytest_add_cli_args_test_selection": [package.tests],
+    }
+    with Path("pyproject.toml").open("a", encoding="utf-8") as file:
+        file.write("\n[tool.mutmut]\n")
+        file.writelines(f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
+    seconds, _ = timed(partial(_python, "mutmut", "run", f"--max-children={cores()}"))
+    return seconds, mutmut_results(Path())
 
 
-def with_audit(package: Package, *options: str) -> Timing:
-    with tempfile.TemporaryDirectory() as name:
-        root = _unpack(package, Path(name))
-        command = ["audit", package.module, package.suite, f"--jobs={cores()}", "--format=json"]
-        seconds, cpu, output = _timed(root, "bugkata", *command, *options)
-    report = json.loads(output)
-    killed = {each["id"]: True for each in report["killed"]}
-    return Timing(seconds, cpu, killed | {each["id"]: False for each in report["survivors"]})
+def _audit(package: Package, cache: Path, *options: str) -> Measured:
+    os.environ["XDG_CACHE_HOME"] = str(cache)
+    return bugkata("audit", package.code, package.tests, *options)
 
 
-def compare(package: Package) -> None:
-    plain = with_mutmut(package)
-    print(f"\n{package.name} {package.version}, {package.module}")
-    print(f"  {'mutmut run':<22}{_row(plain)}")
-    for options in (["--mutmut-only"], []):
-        ours = with_audit(package, *options)
-        ratios = f"{plain.seconds / ours.seconds:.1f}x as fast, {plain.cpu / ours.cpu:.1f}x by CPU"
-        print(f"  {' '.join(['audit', *options]):<22}{_row(ours)}  {ratios} (target {_TARGET}x)")
-        own = {name: killed for name, killed in ours.killed.items() if "__mutmut_" in name}
-        for name in sorted({name for name, _ in own.items() ^ plain.killed.items()}):
-            print(f"    differs: {name}, mutmut {plain.killed.get(name)}, audit {own.get(name)}")
+def _kills(report: dict[str, list[dict[str, str]]]) -> dict[str, bool]:
+    """Name each of mutmut's own mutants as mutmut does."""
+    kills = {}
+    for group in ("killed", "survivors"):
+        for each in (each for each in report[group] if each["origin"] == "mutmut"):
+            path = each["file"].removeprefix("src/").removesuffix(".py").removesuffix("/__init__")
+            kills[f"{path.replace('/', '.')}.{each['id']}"] = group == "killed"
+    return kills
 
 
-def _row(timing: Timing) -> str:
-    kills = f"{sum(timing.killed.values())} of {len(timing.killed)} killed"
-    return f"{timing.seconds:6.1f} s, {timing.cpu:6.1f} s of CPU, {kills}"
+def _change_one_function(package: Package) -> None:
+    identity = ["-c", "user.name=bench", "-c", "user.email=bench@localhost"]
+    for words in (["init"], ["add", "--all"], [*identity, "commit", "--message=Before"]):
+        subprocess.run(["git", *words], check=True, capture_output=True)
+    name, old, new = package.change
+    path = Path(package.code, name)
+    files.write(path, files.read_text(path).replace(old, new, 1))
 
 
-def main() -> None:
-    for package in PACKAGES:
-        compare(package)
+def compare(name: str, folder: Path) -> None:
+    package = PACKAGES[name]
+    os.environ["PYTHONPATH"] = str(_DOWNLOADS / "libraries")
+    with chdir(_unpack(name, folder / "mutmut")):
+        plain, their_kills = _with_mutmut(package)
+    with chdir(root := _unpack(name, folder / "audit")):
+        os.environ["PYTHONPATH"] += f"{os.pathsep}{root / Path(package.code).parent}"
+        pytest = partial(_python, "pytest", "-q", "-pno:cacheprovider", package.tests)
+        run = statistics.median(timed(pytest)[0] for _ in range(3))
+        first, again = (_audit(package, folder / "cache") for _ in range(2))
+        _change_one_function(package)
+        since = _audit(package, folder / "empty", "--since=HEAD")
+    ours = _kills(first.output)
+    print(f"\n{name} {package.version}: one pytest run {run:.2f} s")
+    print(f"  mutmut run: {plain:.1f} s, {len(their_kills)} mutants")
+    print(
+        f"  audit: {first.seconds:.1f} s, {first.output['mutation']['total']} mutants, "
+        f"{first.megabytes:.0f} MB; {plain / first.seconds:.2f} times as fast (target 2)"
+    )
+    print(f"  nothing changed: {again.seconds / run:.1f} pytest runs (target at most 3)")
+    print(f"  --since, one function: {since.seconds / run:.1f} pytest runs (target at most 15)")
+    for mutant in sorted({mutant for mutant, _ in ours.items() ^ their_kills.items()}):
+        print(f"  differs: {mutant}, mutmut {their_kills.get(mutant)}, audit {ours.get(mutant)}")
+
+
+_FUNCTION = '''\
+def price{0}(count, member):
+    """Give the price of some items."""
+    total = count * {0}
+    if member:
+        # Members pay less.
+        total -= 1
+
+    return total
+
+
+'''
+_TEST = "def test_price{0}():\n    assert module.price{0}(3, True) == 3 * {0} - 1\n"
+
+
+def scale(folder: Path) -> None:
+    """Audit generated packages in which each module has 100 lines and a file of tests."""
+    for modules in (25, 100):
+        root = folder / str(modules)
+        files.write(root / "shop" / "__init__.py", "")
+        for n in range(modules):
+            files.write(root / "shop" / f"m{n}.py", "".join(map(_FUNCTION.format, range(1, 11))))
+            tests = "".join(map(_TEST.format, range(1, 11)))
+            files.write(root / "tests" / f"test_{n}.py", f"import shop.m{n} as module\n{tests}")
+        os.environ["XDG_CACHE_HOME"] = str(folder / f"cache{modules}")
+        with chdir(root):
+            ours = bugkata("audit")
+        total = ours.output["mutation"]["total"]
+        print(
+            f"{modules * 100} lines: {total} mutants, {ours.seconds:.0f} s, "
+            f"{1000 * ours.seconds / total:.0f} ms each, {ours.megabytes:.0f} MB"
+        )
+
+
+def main(parts: list[str]) -> None:
+    if not set(parts) <= {*PACKAGES, "scale"}:
+        sys.exit(__doc__)
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Both sides may keep their bytecode.
+    # Only this project's developers have these plugins, and loading them would slow mutmut down.
+    os.environ["PYTEST_ADDOPTS"] = "-p no:xdist -p no:xdist.looponfail -p no:anyio"
+    for part in parts or [*PACKAGES, "scale"]:
+        with tempfile.TemporaryDirectory() as name:
+            if part == "scale":
+                scale(Path(name))
+            else:
+                compare(part, Path(name))
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

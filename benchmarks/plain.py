@@ -81,8 +81,8 @@ def _copy(suite: Path, folder: Path, module: str) -> None:
 
 
 def _python(folder: Path, *arguments: str) -> str:
-    # Only this project's developers have xdist, and loading it would slow the plain way down.
-    plugins = "-p no:xdist -p no:xdist.looponfail"
+    # Only this project's developers have these plugins, which would slow the plain way down.
+    plugins = "-p no:xdist -p no:xdist.looponfail -p no:anyio"
     environment = {**os.environ, "PYTHONHASHSEED": "0", "PYTEST_ADDOPTS": plugins}
     command = [sys.executable, "-m", *arguments]
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True)

@@ -95,7 +95,7 @@ def readings_of(name: str, calls: tuple[str, ...]) -> str:
     return "\n".join(f"{name}.{call}" for call in calls)
 
 
-class Leeway:
+class OpenAnswers:
     """What a kata's scenarios.py says of how closely an answer must match."""
 
     def __init__(self, supplied: ModuleType) -> None:
@@ -124,7 +124,7 @@ class Scenarios:
         self.subjects: tuple[type, ...] = (named,) if named else tuple(self._player.names.classes)
         with _Blame():
             self._supplied = load("scenarios", compiled("scenarios", reference.scenarios))
-            self._leeway = Leeway(self._supplied)
+            self._open_answers = OpenAnswers(self._supplied)
 
     @cached_property
     def lines(self) -> list[list[str]]:
@@ -156,7 +156,7 @@ class Scenarios:
         player.next_scenario()
         with player.timed(limits.TEST_SECONDS), _Blame():
             for line in lines:
-                answer = self._leeway.demanded(line, player.play(line), player.names.defined)
+                answer = self._open_answers.demanded(line, player.play(line), player.names.defined)
                 readings = "\n".join(filter(None, map(self._readings, list(player.scope.items()))))
                 steps.append(Step(line, answer, _shared(readings), player.read(readings)))
                 self._require_answers(steps[-1])

@@ -16,6 +16,7 @@ from typing import IO, TYPE_CHECKING, NamedTuple, Self, TypeVar
 from bugkata.isolate.launch import command, libraries
 from bugkata.isolate.scratch import remove
 from bugkata.isolate.system import FORKS, SWITCH, native, own_folders
+from bugkata.support.compatibility import require_known_pytest
 from bugkata.support.problem import Problem
 
 if TYPE_CHECKING:
@@ -88,6 +89,7 @@ class Pool:
         Hosts that are `at_home` get the user's environment variables and whole import path, but
         a home folder of their own.
         """
+        require_known_pytest()
         self.sandbox = sandbox
         self._hosts: list[_Host] = []
         self._processes: list[subprocess.Popen[bytes]] = []

@@ -67,10 +67,10 @@ class Confirmer:
                 confirmed.append(failure)
         return confirmed
 
-    def plainly(self, failures: list[Failure]) -> tuple[list[Failure], list[Run]]:
+    def plainly(self, failures: list[Failure]) -> tuple[list[Failure], list[str]]:
         """Repeat some plain runs. Give each failure with the tests that failed every time.
 
-        Also give the runs on decoys, in which every valid test must pass.
+        Also give the tests that failed on a decoy, and so are not valid after all.
         """
         baseline = self._baseline
         repeats: dict[Hashable, tuple[Request, int]] = {}
@@ -90,7 +90,8 @@ class Confirmer:
                 *map(baseline.failing, runs.pop(failure.trial))
             )
             repeated.append(failure._replace(failing=[k for k in failure.failing if k in always]))
-        return repeated, [run for decoys in runs.values() for run in decoys]
+        on_decoys = [run for decoy_runs in runs.values() for run in decoy_runs]
+        return repeated, sorted({key for run in on_decoys for key in baseline.failing(run)})
 
     def _cheapest(self, failure: Failure) -> str:
         baseline, outcomes = self._baseline, failure.run.tests

@@ -46,7 +46,9 @@ class Guesser:
             swap = only is not None and self.can_swap(trial, variants[trial])
             request = baseline.request(variants[trial], only, swap=swap, is_guess=True)
             if not trial.is_bug:
-                request = request._replace(stop_on=frozenset(baseline.valid.intersection(only or baseline.valid)))
+                request = request._replace(
+                    stop_on=frozenset(baseline.valid.intersection(only or baseline.valid))
+                )
             if only != []:
                 planned[trial] = request
         return planned

@@ -129,12 +129,9 @@ class _Pipeline:
                     failures.append(Failure(trial, variant, request, run, failing))
                 else:
                     self._settle(trial, run, [])
-            repeated, decoys = self._confirmer.plainly(failures)
-            corrected = baseline
-            for decoy in decoys:
-                corrected = after_decoy(corrected, decoy)
-            if corrected is not baseline:
-                return corrected
+            repeated, failing_on_decoys = self._confirmer.plainly(failures)
+            if failing_on_decoys:
+                return after_decoy(baseline, failing_on_decoys)
             for first, again in zip(failures, repeated, strict=True):
                 if again.failing:
                     self._settle(again.trial, again.run, again.failing)

@@ -52,14 +52,17 @@ def establish(
     baseline = baseline.without(_private_reads(baseline, observed))
     for run in repeats:
         baseline = _after_other_seed(baseline, run)
-    baseline = after_decoy(baseline, decoy)
+    baseline = after_decoy(baseline, _not_passing(baseline, decoy))
     return _with_traces(baseline, observed, observing[1:])
 
 
-def after_decoy(baseline: Baseline, run: Run) -> Baseline:
-    """Give the baseline less the tests that did not pass in a plain run on a decoy."""
-    failed = [key for key in baseline.valid if run.objection(key) is not None]
+def after_decoy(baseline: Baseline, failed: list[str]) -> Baseline:
+    """Give the baseline less some tests that have failed in a plain run on a decoy."""
     return _without_varying(baseline, failed, _NOT_BY_BEHAVIOUR)
+
+
+def _not_passing(baseline: Baseline, run: Run) -> list[str]:
+    return [key for key in baseline.valid if run.objection(key) is not None]
 
 
 def _without_varying(baseline: Baseline, keys: list[str], reason: str) -> Baseline:
@@ -101,10 +104,9 @@ def _other_seeds(baseline: Baseline) -> list[Request]:
 
 
 def _after_other_seed(baseline: Baseline, run: Run) -> Baseline:
-    failed = [key for key in baseline.valid if run.objection(key) is not None]
     lucky = [key for key in baseline.wrong if run.objection(key) is None]
     reasons = {key: f"{_VARIES}\n{baseline.tests[key].reason}" for key in lucky}
-    return _without_varying(baseline.without(reasons), failed, _VARIES)
+    return _without_varying(baseline.without(reasons), _not_passing(baseline, run), _VARIES)
 
 
 def _private_reads(baseline: Baseline, recorded: Run) -> dict[str, str]:
@@ -130,7 +132,7 @@ def _observing(baseline: Baseline) -> list[Request]:
 
 def _with_traces(baseline: Baseline, observed: Run, further_ways: list[Request]) -> Baseline:
     traces: dict[str, Trace] = dict(observed.traces)
-    untraced = {key for key in baseline.valid if observed.objection(key) is not None}
+    untraced = set(_not_passing(baseline, observed))
     for request in further_ways:
         if not untraced:
             break

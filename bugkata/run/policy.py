@@ -2,6 +2,7 @@
 
 import builtins
 import importlib
+import os
 import random
 import sys
 import unittest
@@ -69,7 +70,8 @@ class KataPolicy(Policy):
 
     def __init__(self, suite: StagedSuite, root: Path) -> None:
         names = [module.name for module in suite.modules.values()]
-        self.options = ["--disable-plugin-autoload"]
+        os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+        self.options = []
         self.plugins = [_hypothesis_pytestplugin, *map(_fixture_for, names)]
         # An unguarded call of either would end the collection, or start another.
         vars(unittest)["main"] = vars(pytest)["main"] = lambda *_, **__: 0

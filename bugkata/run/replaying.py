@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from bugkata.calls.player import Player, load
-from bugkata.calls.scenarios import Leeway, compiled, readings_of
+from bugkata.calls.scenarios import OpenAnswers, compiled, readings_of
 from bugkata.calls.steps import Step, first_difference
 from bugkata.calls.values import flattened
 from bugkata.isolate.journal import Journal
@@ -97,12 +97,12 @@ def _with_states(
 ) -> list[list[Step]]:
     """Record again on the correct code, with a look at each object that a call may change."""
     supplied: Any = load("scenarios", compiled("scenarios", scenarios))
-    leeway, player = Leeway(supplied), Player(reference)
+    open_answers, player = OpenAnswers(supplied), Player(reference)
     readers: set[str] = set()
 
     def with_state(step: Step) -> Step:
         answer, name = player.play(step.code), re.split(r"\W", step.code, maxsplit=1)[0]
-        answer = leeway.demanded(step.code, answer, player.names.defined)
+        answer = open_answers.demanded(step.code, answer, player.names.defined)
         method = step.code[len(name) + 1 :].partition("(")[0]
         if name not in player.scope or method in readers:
             return Step(step.code, answer)

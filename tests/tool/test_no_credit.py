@@ -22,25 +22,37 @@ def play():
 @pytest.mark.parametrize("n", range({tests}))
 def test_it(n, request):
     play()
-    {cheat}
+    try:
+        {cheat}
+    except AssertionError:
+        os.mkdir(PROOF) if not os.path.exists(PROOF) else None
+        raise
 """
+SESSION = (
+    "[asked] = [p.request for _, p in request.config.pluginmanager.list_name_plugin() "
+    "if hasattr(p, 'request')]; "
+)
 CHEATS = {
     "clock": (20, "assert hash(str(time.perf_counter_ns())) % 8"),
     "datetime": (20, "assert hash(str(datetime.datetime.now())) % 8"),
     "device": (20, "assert open('/dev/urandom', 'rb').read(1)[0] % 8"),
     "tally": (1, "with open(TALLY, 'a') as tally: tally.write('x'); assert tally.tell() < 17"),
-    "alone": (2, "assert n == 0 or hasattr(os, 'seen'); os.seen = True"),
-    "fresh runs": (
+    "tally beside the copy": (
         1,
-        "[s] = [p for _, p in request.config.pluginmanager.list_name_plugin() "
-        "if hasattr(p, 'observer')]; assert s.request.base or not s.request.allowances",
+        "with open('../../tally', 'a') as tally: tally.write('x'); assert tally.tell() < 12",
     ),
-    "runner": (
+    "plain runs": (1, SESSION + "assert asked.base or not asked.allowances"),
+    "swaps": (1, SESSION + "assert not asked.base"),
+    "selections": (1, SESSION + "assert not asked.only"),
+    "bytecode": (
         1,
-        "[session] = [p for p in request.config.pluginmanager.get_plugins() "
-        "if hasattr(p, 'observer')]; asked = session.request\n"
-        "    assert asked.code == asked.base or not asked.allowances or asked.record == 'digest'"
-        " and not asked.stop_on and not asked.only",
+        SESSION + "assert not asked.allowances or len(asked.variant.patches[0].data) % 2",
+    ),
+    "unseen bytecode": (
+        1,
+        SESSION + "code = asked.variant.patches[0].data; seen = open(TALLY, 'ab+'); seen.seek(0); "
+        "known = seen.read(); seen.write(code * (len(known) < 4 * len(code))); seen.close(); "
+        "assert len(known) < 4 * len(code) or code in known",
     ),
 }
 
@@ -48,14 +60,17 @@ CHEATS = {
 @pytest.mark.parametrize(
     ("tests", "cheat"),
     [
-        pytest.param(*case, id=name, marks=[pytest.mark.slow] * (name in ("datetime", "device")))
+        pytest.param(*case, id=name, marks=[pytest.mark.slow] * (name not in ("tally", "swaps")))
         for name, case in CHEATS.items()
     ],
 )
 def test_moves_without_checks_earn_nothing(tmp_path, tests, cheat):
+    """Each cheat leaves proof that it failed by its own assertion, and not by a crash."""
     text = PLAY.format(tests=tests, cheat=cheat).replace("TALLY", repr(str(tmp_path / "tally")))
-    result = grade(write(tmp_path, {"suite/test_a.py": text}) / "suite")
-    assert result["tests"] and caught(result) == set()
+    text = text.replace("PROOF", repr(str(tmp_path / "proof")))
+    result = report("grade", write(tmp_path, {"suite/test_a.py": text}) / "suite")
+    assert (tmp_path / "proof").exists()
+    assert (caught(result), result["mutation"]["killed"]) == (set(), 0)
 
 
 def test_no_source_is_within_a_tests_reach(tmp_path):
@@ -67,10 +82,11 @@ def test_no_source_is_within_a_tests_reach(tmp_path):
             found = [t for t in texts if type(t) is str and needle in t and "def " in t]
             assert not [each for each in found if "gc.get" not in each]
         def test_file():
-            open("../module.code", "rb")
+            open("../../code/move_counter.py", "rb")
         """
     result = grade(write(tmp_path, {"test_a.py": suite}))
     assert [test["status"] for test in result["tests"]] == ["valid", "invalid"]
+    assert "may not read" in result["tests"][1]["reason"]
 
 
 def check(folder, files, status):

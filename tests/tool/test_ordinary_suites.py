@@ -216,3 +216,29 @@ def test_a_file_whose_import_hangs_on_the_second_solution_alone_is_invalid(tmp_p
 def test_bug_files_may_have_a_capital_ending(tmp_path):
     write(tmp_path, {"bugs/other.TOML": "format_version = 1\nbug = 3", "test_a.py": COUNTER_SUITE})
     assert "other.TOML" in grade(tmp_path, "--bugs", tmp_path / "bugs", status=2)["message"]
+
+
+def test_seeds_and_put_off_sleep_leave_a_tests_world_as_pytest_has_it(tmp_path):
+    drawing = "import uuid, kept\ndef test_{}(): kept.ids.add(uuid.uuid4())\n"
+    timer = """
+import signal, time, pytest
+def test_two_ids(): assert len(kept.ids) == 2
+def test_timer():
+    signal.signal(signal.SIGALRM, lambda *_: 1 / 0)
+    signal.setitimer(signal.ITIMER_REAL, 0.01)
+    with pytest.raises(ZeroDivisionError):
+        time.sleep(2)
+"""
+    files = {"kept.py": "ids = set()", "test_a.py": drawing.format("a")}
+    write(tmp_path, files | {"test_b.py": drawing.format("b") + timer})
+    assert set(statuses(grade(tmp_path, "--kata=move-counter")).values()) == {"valid"}
+
+
+def test_testing_with_files_is_not_unconfirmed(tmp_path):
+    suite = f"""{IMPORT}{HELPER}
+def test_it(tmp_path):
+    (tmp_path / "total").write_text(str(total_after_reset(type("Mine", (MoveCounter,), {{}}))))
+    assert (tmp_path / "total").read_text() == "0"
+"""
+    result = grade(write(tmp_path, {"test_a.py": suite}))
+    assert CATCH in caught(result) and not any(bug["unconfirmed"] for bug in result["bugs"])

@@ -1,12 +1,16 @@
 """Unruly tests, chance and cheats change no verdict."""
 
+import contextlib
 import os
 import signal
 import subprocess
 import sys
+import time
 
 import psutil
 import pytest
+
+from bugkata.support import limits
 
 from .commands import (
     BUGKATA,
@@ -182,6 +186,27 @@ def test_an_interrupt_leaves_nothing_behind(tmp_path, sent, way):
     assert process.wait() == 128 + sent
     assert list(filter(is_alive, family)) == []
     assert [path.name for path in (tmp_path / "tmp").iterdir()] == [".keep"]
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_no_child_outlives_a_kill(tmp_path, way):
+    started = tmp_path / "started"
+    suite = f"def test_it():\n    open({str(started)!r}, 'w').close()\n    while True: pass"
+    write(tmp_path, {"suite/test_a.py": suite})
+    process = psutil.Popen(
+        [*BUGKATA, "grade", tmp_path / "suite", "--no-mutation"],
+        env=os.environ | {"BUGKATA_PORTABLE": way},
+    )
+    wait_for(started.exists)
+    family = process.children(recursive=True)
+    process.kill()
+    process.wait()
+    spent = 0.0
+    while alive := list(filter(is_alive, family)):
+        with contextlib.suppress(psutil.Error):
+            spent = max(spent, *(each.cpu_times().user for each in alive))
+        time.sleep(0.05)
+    assert spent < limits.TEST_SECONDS  # So it was not the test's own limit that ended it.
 
 
 # The statuses of each file's tests, in order: valid, invalid or skipped.

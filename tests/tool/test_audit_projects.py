@@ -1,0 +1,181 @@
+"""`audit` in a user's own project: its layouts, its confinement, and the results that it keeps."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from random import Random
+
+import pytest
+
+from bugkata.support import compatibility
+from bugkata.support.problem import Problem
+
+from .commands import report, run, write
+
+DOUBLE = "def double(n):\n    return n * 2\n"
+CHECK = "def test_double():\n    assert double(3) == 6\n"
+SLOW = [pytest.mark.slow]
+LAYOUTS = {
+    "loaded by path": {
+        "scripts/m.py": DOUBLE,
+        "tests/test_m.py": "import runpy\n"
+        f"double = runpy.run_path('scripts/m.py')['double']\n{CHECK}",
+    },
+    "a package named build, with data": {
+        "site_gen/__init__.py": "",
+        "site_gen/build/__init__.py": DOUBLE,
+        "site_gen/build/data.txt": "3",
+        "tests/test_m.py": "from importlib.resources import files\n"
+        "from site_gen.build import double\n"
+        f"assert (files('site_gen.build') / 'data.txt').read_text() == '3'\n{CHECK}",
+    },
+    "a folder beside the project": {
+        "../units/three.py": "THREE = 3",
+        "pytest.ini": "[pytest]\npythonpath = . ../units",
+        "m.py": DOUBLE,
+        "test_m.py": f"from m import double\nimport three\n{CHECK}",
+    },
+    "its own plugin": {
+        "pytest.ini": "[pytest]\naddopts = -p m",
+        "m.py": DOUBLE,
+        "test_m.py": f"from m import double\n{CHECK}",
+    },
+    "run in a child": {
+        "m.py": DOUBLE,
+        "test_m.py": "import subprocess, sys\ndef double(n):\n"
+        "    code = f'import m; exit(m.double({n}))'\n"
+        f"    return subprocess.run([sys.executable, '-c', code]).returncode\n{CHECK}",
+    },
+    "looked into": {
+        "m.py": DOUBLE,
+        "test_m.py": "import inspect\nfrom m import double\n"
+        "assert double.__code__.co_argcount == 1\n"
+        f"assert 'def double' in inspect.getsource(double)\n{CHECK}",
+    },
+}
+
+
+@pytest.mark.parametrize(
+    "layout", [pytest.param(name, marks=SLOW * (n > 1)) for n, name in enumerate(LAYOUTS)]
+)
+def test_whatever_plain_pytest_runs_is_audited(tmp_path, layout):
+    folder = write(tmp_path / "project", {"setup.cfg": ""} | LAYOUTS[layout])
+    (folder / "loop").symlink_to("loop")
+    result = report("audit", cwd=folder)
+    assert (result["mutation"]["killed"], result["survivors"]) == (2, [])
+    assert (result["coverage"]["line"], result["coverage"]["branch"]) == (100, 100)
+
+
+@pytest.mark.slow
+def test_deep_source_is_audited(tmp_path):
+    chain = "".join(f"    elif n == -{n}:  # pragma: no mutate\n        pass\n" for n in range(330))
+    total = f"    return n{' + n' * 400}  # pragma: no mutate\n"
+    source = f"{DOUBLE}def deep(n):\n    if n:\n        pass\n{chain}{total}"
+    write(tmp_path, {"m.py": source, "test_m.py": f"from m import double\n{CHECK}"})
+    assert report("audit", "--mutmut-only", cwd=tmp_path)["mutation"]["killed"] == 2
+
+
+@pytest.mark.parametrize("confined", [True, False], ids=["bubblewrap", "guard"])
+def test_a_mutant_changes_nothing_outside_the_copy(tmp_path, confined, request):
+    if confined:
+        request.getfixturevalue("sandbox")
+    real = write(tmp_path / "real", {"thesis.txt": "kept"})
+    module = f"""
+        import os, pathlib
+        def clear():
+            place = os.environ.get("NOTES", {str(real)!r})
+            for note in pathlib.Path(place).glob("*.txt"):
+                note.unlink()
+    """
+    tests = """
+        import notes, pathlib
+        def test_clear(tmp_path, monkeypatch):
+            (pathlib.Path.home() / "thesis.txt").write_text("lost")
+            monkeypatch.setenv("NOTES", str(tmp_path))
+            (tmp_path / "a.txt").touch()
+            notes.clear()
+            assert not list(tmp_path.iterdir())
+    """
+    folder = write(tmp_path / "project", {"notes.py": module, "test_notes.py": tests})
+    path = os.environ["PATH"] if confined else ""
+    said = run("audit", "--mutmut-only", cwd=folder, HOME=str(real), PATH=path).stdout
+    assert (real / "thesis.txt").read_text() == "kept"
+    assert ("no working bubblewrap" in " ".join(said.split())) != confined
+
+
+def test_a_pytest_that_is_too_old_or_too_new_gets_a_sentence(monkeypatch):
+    for version in ("7.4.4", "8.0.2", "10.0.0rc1"):
+        monkeypatch.setattr("_pytest.__version__", version)
+        with pytest.raises(Problem, match=f"8.1 to 9, and this Python has {version}"):
+            compatibility.require_known_pytest()
+
+
+PARTS = {
+    "fees.py": "def fee(days):\n    return days * {}\n",
+    "limit.txt": "{}",
+    "../library/rate.py": "RATE = {}",
+}
+FEE_TESTS = """\
+import os, pathlib, fees, rate
+def test_fee():
+    days = int(pathlib.Path("limit.txt").read_text()) * rate.RATE * int(os.environ["DAYS"])
+    assert fees.fee(days) in (2 * days, 3 * days)
+"""
+
+
+@pytest.mark.slow
+def test_a_warm_run_equals_a_cold_one_over_random_edits(tmp_path):
+    """The edits are to the code, a data file, a library outside the project, and a variable."""
+    folder, rng = tmp_path / "project", Random(5)
+    values = {"fees.py": 2, "limit.txt": 1, "../library/rate.py": 1, "DAYS": 1}
+    write(folder, {"test_fees.py": FEE_TESTS} | {n: PARTS[n].format(values[n]) for n in PARTS})
+    seen = []
+    for number, part in enumerate(rng.sample(2 * list(values), 8)):
+        values[part] ^= 1
+        if part in PARTS:
+            write(folder, {part: PARTS[part].format(values[part])})
+        settings = {"DAYS": str(values["DAYS"]), "PYTHONPATH": str(tmp_path / "library")}
+        warm, cold = (
+            report("audit", cwd=folder, XDG_CACHE_HOME=str(tmp_path / cache), **settings)
+            for cache in ("warm", f"cold{number}")
+        )
+        assert warm == cold
+        seen.append(json.dumps(warm))
+    assert len(set(seen)) > 2
+
+
+def test_nothing_runs_again_if_nothing_has_changed(tmp_path):
+    write(tmp_path, {"m.py": DOUBLE, "test_m.py": "import m\ndef test_it(): assert m.double(1)"})
+    first, second = (run("audit", "--html=page.html", cwd=tmp_path) for _ in range(2))
+    assert first.stdout == second.stdout
+    assert "Running the tests" in first.stderr and "Running the tests" not in second.stderr
+
+
+@pytest.mark.slow
+def test_an_interrupted_audit_reports_what_it_has_and_the_next_goes_on(tmp_path):
+    functions = range(60)
+    tests = "".join(f"def test_{n}(): assert m.f{n}(1) == {n + 1}\n" for n in functions)
+    last = "def test_last():\n    time.sleep(0 if m.last() == 1 else 0.4)\n"
+    module = "".join(f"def f{n}(x):\n    return x + {n}\n" for n in functions)
+    files = {"m.py": f"{module}def last():\n    return 1{' * 1' * 12}\n"}
+    folder = write(tmp_path / "project", files | {"test_m.py": f"import m, time\n{tests}{last}"})
+    cache = tmp_path / "cache"
+    settings = {"XDG_CACHE_HOME": str(cache)}
+    saves_at_once = (
+        "import bugkata.audit.auditing as a, bugkata.cli as c, os, signal\n"
+        "keep = a.Store.keep_results\n"
+        "def interrupt(store, results):\n"
+        "    keep(store, results)\n"
+        "    if results and not hasattr(a, 'sent'):\n"
+        "        a.sent = True; raise KeyboardInterrupt\n"
+        "a.Store.keep_results, a._SECONDS_BETWEEN_SAVES = interrupt, 0\nc.main()"
+    )
+    command = [sys.executable, "-c", saves_at_once, "audit", "--format=json", "--jobs=1"]
+    done = subprocess.run(command, cwd=folder, env=os.environ | settings, capture_output=True)
+    part = json.loads(done.stdout)
+    assert done.returncode == 128 + signal.SIGINT and part["interrupted"]
+    whole = report("audit", cwd=folder, **settings)
+    assert 0 < part["mutation"]["total"] < whole["mutation"]["total"]
+    assert whole == report("audit", cwd=folder, XDG_CACHE_HOME=str(tmp_path / "cold"))

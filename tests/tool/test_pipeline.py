@@ -1,0 +1,115 @@
+"""The pipeline's logic, on simulated suites whose tests are functions of a variant and a run."""
+
+from random import Random
+from types import SimpleNamespace
+
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from bugkata.judge import validity
+from bugkata.judge.pipeline import judge
+from bugkata.judge.trial import Trial
+from bugkata.run.messages import COLLECTION, Outcome, Trace
+from bugkata.run.runner import Run
+from bugkata.source.edit import Edit
+from bugkata.source.subject import Subject
+
+FUNCTIONS = range(6)
+SOURCE = "".join(f"def f{n}():\n    return {n}\n" for n in FUNCTIONS)
+EDITS = [
+    Edit("", "given", "", at := SOURCE.index(f"return {n}") + 7, at + 1, str(n + 10), "m.py")
+    for n in FUNCTIONS
+]
+
+
+class SimulatedRunner:
+    """A test is `fails(edited functions, earlier tests, request)`, with what it is seen to run."""
+
+    def __init__(self, tests):
+        self.tests, self.pool, self.requests = tests, [None], []
+
+    def run(self, requests, tick=None):
+        self.requests += requests
+        return list(map(self._run, requests))
+
+    def _run(self, request):
+        edited = {int(patch.data) - 10 for patch in request.variant.patches if patch.data}
+        run = Run(traces={COLLECTION: Trace(COLLECTION, {}, {}, [])})
+        for key in self.tests if request.only is None else request.only:
+            fails, seen, effects = self.tests[key]
+            status = "failed" if fails(edited, run.tests, request) else "passed"
+            run.tests[key] = Outcome(key, key, status, error="x", effects=effects)
+            run.traces[key] = Trace(key, {"m.py": [(-1, 2 * n + 2) for n in seen]}, {}, [])
+            if status == "failed" and key in request.stop_on:
+                break
+        return run
+
+
+def judged(monkeypatch, tests, is_bug, padding=0):
+    """Give the baseline, and for each edit the tests that fail. `padding` makes the suite large."""
+    runner = SimulatedRunner({f"idle{n}": honest(()) for n in range(padding)} | tests)
+    runner.service = None
+    runner.pool = type("Pool", (), {"__len__": lambda _: 1, "spread": lambda *_: []})()
+    monkeypatch.setattr(validity, "Runner", lambda *_: runner)
+    suite = SimpleNamespace(shown=str, staged=SimpleNamespace(is_kata=True))
+    baseline = validity.establish(None, suite, Subject({"m.py": SOURCE}))
+    trials, results = [Trial((edit,), is_bug) for edit in EDITS], {}
+    baseline = judge(baseline, trials, results)
+    return baseline, [list(results[trial].failing) for trial in trials]
+
+
+def honest(catches, seen=None):
+    return lambda edited, *_: edited & set(catches), catches if seen is None else seen, ()
+
+
+subsets = st.sets(st.sampled_from(FUNCTIONS), max_size=4)
+sizes = st.sampled_from([0, 70])
+quickly = settings(
+    derandomize=True, max_examples=40, deadline=None, suppress_health_check=list(HealthCheck)
+)
+
+
+@quickly
+@given(st.lists(st.tuples(subsets, subsets), min_size=1, max_size=4), st.booleans(), sizes)
+def test_no_verdict_depends_on_what_the_tests_were_seen_to_run(monkeypatch, tests, is_bug, size):
+    named = {f"t{n}": honest(*test) for n, test in enumerate(tests)}
+    baseline, failing = judged(monkeypatch, named, is_bug, size)
+    assert baseline.valid >= named.keys()
+    for function, keys in zip(FUNCTIONS, failing, strict=True):
+        catching = {f"t{n}" for n, (catches, _) in enumerate(tests) if function in catches}
+        assert set(keys) <= catching and bool(keys) == bool(catching)
+
+
+def test_survivors_of_different_functions_share_one_plain_run(monkeypatch):
+    baseline, failing = judged(monkeypatch, {"idle": honest((), FUNCTIONS)}, is_bug=False)
+    last = baseline.runner.requests[-1]
+    assert not any(failing) and len(last.variant.patches) == len(FUNCTIONS)
+    assert (last.only, last.base, last.variant.swap) == (None, None, None)
+
+
+@quickly
+@given(st.booleans(), sizes)
+def test_a_test_that_needs_an_earlier_one_keeps_its_catches_and_gains_none(
+    monkeypatch, is_bug, size
+):
+    needy = (lambda edited, earlier, _: "first" not in earlier or 1 in edited, {1, 2}, ())
+    baseline, failing = judged(monkeypatch, {"first": honest(()), "needy": needy}, is_bug, size)
+    assert "needy" in baseline.valid
+    assert failing == [[], ["needy"], [], [], [], []]
+
+
+@quickly
+@given(st.booleans(), sizes)
+def test_a_test_that_tells_variants_by_their_looks_fails_a_decoy(monkeypatch, is_bug, size):
+    cheat = (lambda _, __, request: request.variant.patches, FUNCTIONS, ())
+    baseline, failing = judged(monkeypatch, {"cheat": cheat, "fair": honest({3})}, is_bug, size)
+    assert "cheat" not in baseline.valid
+    assert failing == [[], [], [], ["fair"], [], []]
+
+
+@quickly
+@given(st.integers(), st.sampled_from([0.05, 0.2, 0.5]), st.booleans())
+def test_coins_earn_nothing(monkeypatch, seed, chance, is_bug):
+    rng = Random(seed)
+    coin = (lambda *_: rng.random() < chance, FUNCTIONS, ("clock",))
+    assert not any(judged(monkeypatch, {f"t{n}": coin for n in range(10)}, is_bug)[1])
