@@ -4,10 +4,10 @@ A change that is not logic gates nothing, so whatever is in doubt counts as logi
 """
 
 import ast
-from typing import Literal
+from typing import Literal, cast
 
 from bugkata.audit.pieces import piece_of
-from bugkata.audit.roles import Role, Roles
+from bugkata.audit.roles import Part, Role, Roles
 from bugkata.source.edit import Edit
 from bugkata.source.positions import SourceMap
 from bugkata.source.recursion import deep_recursion
@@ -25,7 +25,8 @@ class Kinds:
         source_map = SourceMap(source)
         with deep_recursion():
             roles = Roles(ast.parse(source)).by_node
-        self._spans = [(*source_map.span(node), role) for node, role in roles.items()]
+        # A keyword has a place in the text, just as an expression has.
+        self._spans = [(*source_map.span(cast(ast.expr, n)), role) for n, role in roles.items()]
 
     def of(self, edit: Edit) -> Kind:
         if edit.origin == "revert":
@@ -71,7 +72,7 @@ def _without(source: str, erased: set[str]) -> str:
 class _Eraser(ast.NodeTransformer):
     """Takes out the nodes with some roles, and docstrings and imports, which a revert may bring."""
 
-    def __init__(self, roles: dict[ast.stmt | ast.expr, Role], erased: set[str]) -> None:
+    def __init__(self, roles: dict[Part, Role], erased: set[str]) -> None:
         self._erased = {node for node, role in roles.items() if role in erased}
         self._effects = {node for node, role in roles.items() if role == "effect"}
 
@@ -86,5 +87,5 @@ class _Eraser(ast.NodeTransformer):
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 node.returns = None
         if node in self._erased and self._effects.isdisjoint(ast.walk(node)):
-            return None if isinstance(node, ast.stmt) else ast.Constant(None)
+            return ast.Constant(None) if isinstance(node, ast.expr) else None
         return self.generic_visit(node)

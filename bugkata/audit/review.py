@@ -1,5 +1,6 @@
 """One run of `bugkata audit`, from the settings to the report, and what the options do with it."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -28,17 +29,17 @@ class Review:
         """What the command line gives takes the place of the same thing in the settings."""
         start = (path or Path()).resolve()
         configured = settings.find(start)
-        if path is None and len(configured.paths) == 1:
-            path = configured.paths[0]
+        chosen = configured.paths if path is None else []
+        if chosen:
+            path = Path(os.path.commonpath(chosen))
+        exclude = [] if start.is_file() else configured.exclude
         outputs = _outputs(start, [page, configured.accepted])
-        project = stage(path, tests or configured.tests, configured.exclude, outputs)
+        project = stage(path, tests or configured.tests, exclude, outputs)
         self._accepted_file = configured.accepted or project.root / accepted.FILE_NAME
         self._entries = accepted.read(self._accepted_file)
 
         announce("Making the mutants")
-        sources = project.sources
-        if path is None and configured.paths:
-            sources = _within(project, configured.paths)
+        sources = _within(project, chosen) if chosen else project.sources
         change = None if ref is None else since.read(project.root, ref, sources)
         self.plan = planning.plan(sources, extra, change)
         if self.plan.edits:
@@ -92,10 +93,9 @@ class Review:
         assert self.report["mutation"]
         reasons = []
         if fail_on_new and (gaps := ranking.gaps_in(self.report)):
-            ref = f" --since {plain(self.plan.change.ref)}" if self.plan.change else ""
             reasons.append(
-                f"--fail-on-new found {count(len(gaps), 'new gap')}. Add tests, or accept what "
-                f"needs none: bugkata audit{ref} --accept"
+                f"--fail-on-new found {count(len(gaps), 'new gap')}. Add tests. To let a gap "
+                "pass, run the same command with --accept, and commit the file that it writes."
             )
         if (score := self.report["mutation"]["score"]) < min_score:
             reasons.append(f"The mutation score {score:g} is below --min-score {min_score:g}.")

@@ -21,6 +21,7 @@ _LOGGER_NAME = re.compile(r"(.*_)?(log|logger|logging)", re.IGNORECASE)
 _EXCEPTION_NAME = re.compile(r".*(Error|Exception|Warning)")
 _MESSAGE_NAMES = {"message", "msg"}
 _HELP_KEYWORDS = {"help", "short_help", "epilog"}
+_PARSER_MAKERS = {"ArgumentParser", "add_parser", "add_subparsers", "add_argument_group"}
 _TEXT_MAKERS = {"str", "repr", "format", "join", "dedent", "_", "gettext", "ngettext"}
 _WITHOUT_EFFECT = {
     *_TEXT_MAKERS,
@@ -34,13 +35,14 @@ _WITHOUT_EFFECT = {
 # The argument of these is a value that callers read.
 _CARRIERS = {"KeyError", "StopIteration", "StopAsyncIteration", "SystemExit"}
 
+Part = ast.stmt | ast.expr | ast.keyword
 _Scope = ast.Module | ast.FunctionDef | ast.AsyncFunctionDef
 _Assignment = ast.Assign | ast.AnnAssign | ast.AugAssign
 
 
 class Roles:
     def __init__(self, tree: ast.Module) -> None:
-        self.by_node: dict[ast.stmt | ast.expr, Role] = {}
+        self.by_node: dict[Part, Role] = {}
         self._inherited: dict[ast.AST, Role] = {}
         """The role of every node that lies within one of those above."""
         self._loggers: set[str] = set()
@@ -103,9 +105,10 @@ class Roles:
             self._mark_message_of(call)
         for keyword in call.keywords:
             is_help = keyword.arg in _HELP_KEYWORDS and self._is_text(keyword.value)
-            describes = keyword.arg == "description" and name == "ArgumentParser"
+            describes = keyword.arg == "description" and name in _PARSER_MAKERS
             if is_help or describes or (keyword.arg == "stacklevel" and name == "warn"):
-                self._mark(keyword.value, "message")
+                # The keyword of a `dict` is a key, which other code reads.
+                self._mark(keyword.value if name == "dict" else keyword, "message")
 
     def _mark_message_of(self, call: ast.Call) -> None:
         """Mark the wording that an exception is given, but not a code or other data beside it."""
@@ -117,11 +120,11 @@ class Roles:
             messages = list(filter(_is_prose, messages)) or messages[:1]
         if len(call.args) == 1 and hasattr(builtins, name) and name not in _CARRIERS:
             messages = call.args[:]
-        for keyword in call.keywords:
-            if keyword.arg in _MESSAGE_NAMES or _is_prose(keyword.value):
-                messages.append(keyword.value)
         for message in messages:
             self._mark(message, "message")
+        for keyword in call.keywords:
+            if keyword.arg in _MESSAGE_NAMES or _is_prose(keyword.value):
+                self._mark(keyword, "message")
 
     def _spread(self, scope: _Scope) -> None:
         """Mark the variables that only marked parts read, and an `if` that holds nothing else."""
@@ -153,7 +156,7 @@ class Roles:
                 role: Role = "message" if "message" in roles else "logging"
                 self._mark(statement, role, spare_effects=not is_text)
 
-    def _mark(self, node: ast.stmt | ast.expr, role: Role, spare_effects: bool = False) -> None:
+    def _mark(self, node: Part, role: Role, spare_effects: bool = False) -> None:
         if node in self._inherited:
             return
         self.by_node[node] = role

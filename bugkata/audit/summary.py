@@ -66,7 +66,10 @@ def figures(report: AuditReport) -> list[Figure]:
 def notes(report: AuditReport) -> Iterator[str]:
     """Say what the list of gaps leaves out, so that nothing is hidden without a count."""
     if report["interrupted"]:
-        yield "The audit was interrupted, so mutants are missing. Run it again to go on from here."
+        yield (
+            "The audit was interrupted, so gaps may be missing and the figures too high. "
+            "Run it again to go on from here."
+        )
     kinds = Counter(each["kind"] for each in report["survivors"] if each["accepted"] is None)
     if folded := [f"{kinds[kind]} {where}" for kind, where in FOLDED_KINDS.items() if kinds[kind]]:
         yield f"Survivors that are not gaps: {', '.join(folded)}."
