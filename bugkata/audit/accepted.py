@@ -12,10 +12,9 @@ from typing import NamedTuple
 
 from bugkata.audit.pieces import piece_of
 from bugkata.audit.planning import Plan
-from bugkata.audit.reverts import fingerprint
-from bugkata.audit.sourcefile import FunctionNode, SourceFile
+from bugkata.audit.reverts import undone_by
+from bugkata.audit.sourcefile import Definition, SourceFile
 from bugkata.source.edit import Edit
-from bugkata.source.recursion import deep_recursion
 from bugkata.support import files
 from bugkata.support.fields import FORMAT_VERSION, Fields
 
@@ -92,9 +91,8 @@ def updated(entries: list[Entry], plan: Plan, survivors: list[Edit], root: Path)
 
 def key_of(edit: Edit, source: SourceFile) -> Key:
     if edit.origin == "revert":
-        function = source.definition_at(source.line_at(edit.end - 1))
-        assert function
-        return Key(edit.file, function.name, _version_of(function.node), _UNDONE)
+        function = undone_by(edit, source)
+        return Key(edit.file, function.name, _version_of(function, source), _UNDONE)
     start, end, new = piece_of(edit, source.text)
     first, last = source.whole_lines(start, end)
     text = source.without_comments
@@ -108,17 +106,19 @@ def _may_still_hold(key: Key, plan: Plan, root: Path) -> bool:
     if key.file not in plan.files:
         return (root / key.file).exists()
     if key.mutant == _UNDONE:
-        functions = plan.files[key.file].source.definitions
-        return key.code in [
-            _version_of(each.node) for each in functions if each.name == key.function
-        ]
+        source = plan.files[key.file].source
+        functions = [each for each in source.definitions if each.name == key.function]
+        return key.code in [_version_of(each, source) for each in functions]
     return plan.change is not None or not plan.extra
 
 
-def _version_of(function: FunctionNode) -> str:
-    """Accepting that one change has no test must not accept the next change too."""
-    with deep_recursion():
-        return f"version {files.digest(fingerprint(function))[:12]}"
+def _version_of(function: Definition, source: SourceFile) -> str:
+    """Accepting that one change has no test must not accept the next change too.
+
+    This goes by the text, because the syntax tree differs between versions of Python.
+    """
+    start, end = source.line_start(function.lines[0]), source.span(function.node)[1]
+    return f"version {files.digest(*source.without_comments[start:end].split())[:12]}"
 
 
 def _one_line(before: str, piece: str, after: str) -> str:

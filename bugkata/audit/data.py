@@ -11,6 +11,7 @@ from bugkata.audit.auditing import Audit, Mutant
 from bugkata.audit.kinds import Kinds
 from bugkata.audit.pieces import piece_of
 from bugkata.audit.planning import FilePlan, Plan
+from bugkata.audit.reverts import undone_by
 from bugkata.audit.shapes import (
     ORIGINS,
     AuditReport,
@@ -177,9 +178,7 @@ def _mutation(mutants: list[Mutant]) -> MutationEntry:
 def _mutant(mutant: Mutant, audit: Audit, source: SourceFile) -> MutantEntry:
     edit, line = mutant.edit, mutant.line
     if edit.origin == "revert":
-        # The edit may begin above its function, to bring back an import. It always ends with it.
-        function = source.definition_at(source.line_at(edit.end - 1))
-        assert function
+        function = undone_by(edit, source)
         line = line if line in function.lines else function.node.lineno
     return {
         "id": edit.name,

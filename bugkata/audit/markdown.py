@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from bugkata.audit import ranking, summary
-from bugkata.audit.shapes import FUNCTION_STATES, AuditReport, SurvivorEntry
+from bugkata.audit.shapes import AuditReport, SurvivorEntry
 from bugkata.support.terminal import count, plain
 
 # GitHub refuses a comment of more than 65,536 characters, and drops a summary of more than 1 MiB.
@@ -66,7 +66,7 @@ def _gaps(report: AuditReport) -> Iterator[str]:
     for function, lines in ranking.groups(report):
         if function["state"] != state:
             state = function["state"]
-            yield f"### {FUNCTION_STATES[state]}"
+            yield f"### {summary.heading(state, report)}"
         heading = _heading(function["name"], function["file"], function["line"])
         yield f"{heading} ({summary.tally(function)})"
         if state != "not-run":

@@ -8,7 +8,7 @@ import msgspec
 
 from bugkata.audit import since
 from bugkata.audit.pieces import piece_of
-from bugkata.audit.reverts import reverts
+from bugkata.audit.reverts import reverts, undone_by
 from bugkata.audit.sourcefile import SourceFile
 from bugkata.judge.asserted import disablers
 from bugkata.source.edit import Edit
@@ -80,8 +80,7 @@ def _plan_file(file: str, source: SourceFile, extra: bool, before: str | None) -
     for edit in mutants.edits:
         (result.edits if is_on_a_changed_line(edit) else result.elsewhere).append(edit)
     for edit in reverts(file, before, source) if extra else []:
-        function = source.definition_at(source.line_at(edit.end - 1))
-        assert function
+        function = undone_by(edit, source)
         body = range(function.node.body[0].lineno, function.lines.stop)
         (result.exempt if mutants.exempt_lines.issuperset(body) else result.edits).append(edit)
     return result

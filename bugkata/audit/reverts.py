@@ -31,7 +31,14 @@ def reverts(file: str, before: str, now: SourceFile) -> list[Edit]:
     return edits
 
 
-def fingerprint(function: FunctionNode) -> str:
+def undone_by(revert: Edit, source: SourceFile) -> Definition:
+    """A revert may begin above its function, to bring back an import. It always ends with it."""
+    function = source.definition_at(source.line_at(revert.end - 1))
+    assert function
+    return function
+
+
+def _fingerprint(function: FunctionNode) -> str:
     """Write down what a function does, which leaves out its comments, docstrings and layout."""
     copy = ast.parse(ast.unparse(function))
     for node in ast.walk(copy):
@@ -44,8 +51,8 @@ def _changed_pairs(old: SourceFile, now: SourceFile) -> Iterator[tuple[Definitio
     """Pair each changed function with its earlier version."""
     earlier, current = _by_name(old), _by_name(now)
     for name in [name for name in current if name in earlier]:
-        before = {fingerprint(each.node): each for each in earlier[name]}
-        after = {fingerprint(each.node): each for each in current[name]}
+        before = {_fingerprint(each.node): each for each in earlier[name]}
+        after = {_fingerprint(each.node): each for each in current[name]}
         gone = [before[key] for key in before if key not in after]
         for definition in [after[key] for key in after if key not in before]:
             candidates = gone

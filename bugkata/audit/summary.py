@@ -6,7 +6,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bugkata.audit.ranking import gaps_in
-from bugkata.audit.shapes import FOLDED_KINDS, AuditReport, FunctionEntry, SurvivorEntry
+from bugkata.audit.shapes import (
+    FOLDED_KINDS,
+    FUNCTION_STATES,
+    AuditReport,
+    FunctionEntry,
+    FunctionState,
+    SurvivorEntry,
+)
 from bugkata.support.terminal import count, some
 
 
@@ -90,6 +97,11 @@ def _exemptions(report: AuditReport) -> Iterator[str]:
 
 def _places(lines: dict[str, list[int]]) -> list[str]:
     return [f"{file}:{line}" for file, numbers in lines.items() for line in numbers]
+
+
+def heading(state: FunctionState, report: AuditReport) -> str:
+    """With `--since`, a function's other lines were not tried, so nothing is said of them."""
+    return FUNCTION_STATES[state] + (" (on the changed lines)" if report["since"] else "")
 
 
 def tally(function: FunctionEntry) -> str:

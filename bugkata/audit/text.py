@@ -10,7 +10,6 @@ from bugkata.audit import ranking, summary
 from bugkata.audit.ranking import Group
 from bugkata.audit.shapes import (
     FOLDED_KINDS,
-    FUNCTION_STATES,
     ORIGINS,
     REASONS,
     AuditReport,
@@ -59,7 +58,7 @@ def _gaps(report: AuditReport, everything: bool) -> Iterator[str]:
     if total > _MOST_GAPS and not everything:
         groups = _shortened(groups)
     for number, (state, alike) in enumerate(groupby(groups, lambda each: each.function["state"])):
-        yield "\n" * bool(number) + title(FUNCTION_STATES[state])
+        yield "\n" * bool(number) + title(summary.heading(state, report))
         for function, lines in alike:
             yield f"\n{title(plain(function['name']))} ({summary.tally(function)})"
             for gaps in lines.values():

@@ -189,6 +189,13 @@ def test_accepting_again_keeps_reasons_and_drops_only_what_is_known_to_be_stale(
     assert accepted.updated(entries, part, [], tmp_path) == [killed, *alive, other]
 
 
+def test_the_entry_of_an_untested_change_is_dropped_once_its_function_changes(tmp_path):
+    before = SHOP.replace("    return total", "    total += 1\n    return total")
+    entries = accept_all(SHOP, tmp_path, before)
+    assert accepted.updated(entries, planned(SHOP), [], tmp_path) == entries != []
+    assert accepted.updated(entries, planned(SHOP.replace("5", "6")), [], tmp_path) == []
+
+
 def test_any_text_comes_back_from_the_file(tmp_path):
     rng, file = random.Random(1), tmp_path / "accepted.toml"
     letters = "a \"'\\\n\t\x00\x7f\x85é😀#[]="
