@@ -81,10 +81,10 @@ def fix_hypothesis(shrink: Callable[[], bool]) -> None:
     """Override the settings that would let a verdict vary, whatever a suite asks for."""
     from hypothesis import HealthCheck, Phase, settings
     from hypothesis.internal import reflection
-    from hypothesis.internal.conjecture import providers
 
-    # Hypothesis mixes in numbers that it finds in local source, such as the module under test.
-    providers._get_local_constants = lambda: providers._local_constants
+    # Newer versions mix in numbers that they find in local source, such as the code under test.
+    if providers := sys.modules.get("hypothesis.internal.conjecture.providers"):
+        vars(providers)["_get_local_constants"] = lambda: vars(providers)["_local_constants"]
 
     # For its seed, each run of a property reads and tokenizes source that cannot have changed.
     source_of = functools.cache(lambda code, _: inspect.getsource(code))
