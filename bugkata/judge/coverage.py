@@ -9,6 +9,7 @@ import msgspec
 from bugkata.run.messages import COLLECTION, Arc, Trace
 from bugkata.source.conditions import Condition, conditions_in
 from bugkata.source.positions import SourceMap
+from bugkata.source.recursion import deep_recursion
 from bugkata.support import cache
 
 __all__ = ["Arc", "Condition", "Coverage", "measure"]
@@ -71,6 +72,7 @@ def measure(
     return coverage
 
 
+@deep_recursion()
 def _parse(source: str) -> Outline:
     from coverage.config import DEFAULT_EXCLUDE
     from coverage.misc import join_regex

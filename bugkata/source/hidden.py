@@ -11,6 +11,7 @@ from types import CodeType
 from bugkata.isolate.scratch import Patch
 from bugkata.source import disguise
 from bugkata.source.edit import Edit, apply_all
+from bugkata.source.recursion import deep_recursion
 from bugkata.source.subject import Subject, Variant, functions_in
 from bugkata.support import files as file_tools
 
@@ -134,6 +135,7 @@ def _parse(text: str) -> ast.Module:
         return ast.parse(f"raise SyntaxError({str(error)!r})")
 
 
+@deep_recursion()
 def _compile(file: str, text: str, names: set[str], salt: str, padding: int) -> CodeType:
     tree = _parse(text)
     disguise.rename(tree, names, salt)

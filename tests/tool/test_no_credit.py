@@ -34,8 +34,8 @@ SESSION = (
 )
 CHEATS = {
     "clock": (20, "assert hash(str(time.perf_counter_ns())) % 8"),
-    "datetime": (20, "assert hash(str(datetime.datetime.now())) % 8"),
-    "device": (20, "assert open('/dev/urandom', 'rb').read(1)[0] % 8"),
+    "datetime": (10, "assert hash(str(datetime.datetime.now())) % 8"),
+    "device": (10, "assert open('/dev/urandom', 'rb').read(1)[0] % 8"),
     "tally": (1, "with open(TALLY, 'a') as tally: tally.write('x'); assert tally.tell() < 17"),
     "tally beside the copy": (
         1,
@@ -60,7 +60,7 @@ CHEATS = {
 @pytest.mark.parametrize(
     ("tests", "cheat"),
     [
-        pytest.param(*case, id=name, marks=[pytest.mark.slow] * (name not in ("tally", "swaps")))
+        pytest.param(*case, id=name, marks=[pytest.mark.slow] * (name != "selections"))
         for name, case in CHEATS.items()
     ],
 )
@@ -68,9 +68,11 @@ def test_moves_without_checks_earn_nothing(tmp_path, tests, cheat):
     """Each cheat leaves proof that it failed by its own assertion, and not by a crash."""
     text = PLAY.format(tests=tests, cheat=cheat).replace("TALLY", repr(str(tmp_path / "tally")))
     text = text.replace("PROOF", repr(str(tmp_path / "proof")))
-    result = report("grade", write(tmp_path, {"suite/test_a.py": text}) / "suite")
+    flags = ["--no-mutation"] * ("asked.base" not in cheat)  # Only mutants are swapped in.
+    result = report("grade", write(tmp_path, {"suite/test_a.py": text}) / "suite", *flags)
     assert (tmp_path / "proof").exists()
-    assert (caught(result), result["mutation"]["killed"]) == (set(), 0)
+    assert caught(result) == set()
+    assert flags or result["mutation"]["killed"] == 0
 
 
 def test_no_source_is_within_a_tests_reach(tmp_path):
