@@ -55,7 +55,7 @@ def _changes(text: str) -> Iterator[tuple[Edit, str, str]]:
     for edit, description in mistakes.generate(text):
         yield edit, edit.operator, description
     module = Text(text)
-    expressions = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.expr)]
+    expressions = [node for node in ast.walk(module.tree) if isinstance(node, ast.expr)]
     spans = [module.span(node) for node in expressions if not isinstance(node, ast.Constant)]
     for edit in mutants.generate(text, extra=True):
         old = text[edit.start : edit.end]

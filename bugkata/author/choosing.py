@@ -12,7 +12,7 @@ from bugkata.author.candidates import Candidate
 from bugkata.suite.cutting import Cut
 
 MOST_BUGS = 40
-ENOUGH_BUGS = 15
+ENOUGH_BUGS = 20
 _MOST_ON_A_LINE = 3
 _LESS_NATURAL = ("error", "variable", "number", "operator")
 
@@ -58,9 +58,12 @@ def _is_natural(tried: Tried) -> bool:
 
 
 def _is_obvious(bug: Tried, tried: Sequence[Tried]) -> bool:
-    """Tell whether most of the several cuts that check its rule fail on a bug."""
+    """Tell whether most of the several cuts that check its rule fail on a bug.
+
+    A test of a boundary is often all edge cases, so such a bug is never obvious.
+    """
     checking = {cut for each in tried if each.rule == bug.rule for cut in each.failing}
-    return len(bug.failing) > max(len(checking) / 2, 1)
+    return len(bug.failing) > max(len(checking) / 2, 2) and bug.candidate.kind != "boundary"
 
 
 def _subsuming(ranked: Iterable[Tried]) -> list[Tried]:
@@ -110,8 +113,8 @@ def _crashes(chosen: list[Tried], crashing: list[Tried]) -> list[Tried]:
 def witnesses(chosen: Sequence[Tried], tried: Sequence[Tried]) -> dict[Tried, list[Cut]]:
     """List the cuts that could be each bug's witness, the best first.
 
-    The best is short and fails on few other candidates. Where the witnesses together would then
-    miss a candidate that the reference suite catches, one gives way to a cut that catches it.
+    The best catches the most candidates that the other witnesses miss. Of several such, it is one
+    that no other bug has, that fails on few other candidates, and that is short.
     """
     catches: dict[Cut, set[Tried]] = {}
     for each in tried:
@@ -122,8 +125,8 @@ def witnesses(chosen: Sequence[Tried], tried: Sequence[Tried]) -> dict[Tried, li
         for bug in chosen
     }
     for bug in chosen:
-        others = [catches[cuts[0]] for other, cuts in options.items() if other is not bug]
-        caught = set[Tried]().union(*others)
-        best = max(options[bug], key=lambda cut: len(catches[cut] - caught))
+        taken = {cuts[0] for other, cuts in options.items() if other is not bug}
+        caught = set[Tried]().union(*(catches[cut] for cut in taken))
+        best = max(options[bug], key=lambda cut: (len(catches[cut] - caught), cut not in taken))
         options[bug].sort(key=lambda cut: cut != best)
     return options

@@ -22,7 +22,8 @@ class Message(NamedTuple):
 
 def messages(source: str) -> list[Message]:
     """List the messages that could be left open. One that a docstring quotes is a promise."""
-    module, tree = Text(source), ast.parse(source)
+    module = Text(source)
+    tree = module.tree
     documented = [node for node in ast.walk(tree) if isinstance(node, Definition | ast.Module)]
     promises = " ".join(" ".join(filter(None, map(ast.get_docstring, documented))).split())
     found = [

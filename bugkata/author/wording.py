@@ -24,6 +24,8 @@ _WHAT_TO_TRY = {
     "early-update": "Make {} refuse a call, and then check that nothing has changed.",
     "iteration": "Try {} on a case in which the first and the last item matter.",
     "early-exit": "Try {} on several items, where a later one matters.",
+    "not-found": "Try {} on a case in which none of the items is the one that it looks for.",
+    "empty": "Try {} on the smallest input that its rule allows, such as an empty one.",
     "shared-state": "Make two of them, change one, and check that the other stays as it was.",
     "variable": "Try {} with values that all differ, so that none can stand in for another.",
     "error": "Try a call of {} that must raise an error.",
@@ -34,6 +36,7 @@ _WHAT_TO_TRY = {
 _TOPICS = {
     "tie-break": ["tie ", "ties "],
     "order": ["order", "sort"],
+    "empty": ["empty"],
     "copy": ["copy", "copie", "not changed", "unchanged"],
     "shared-state": ["share", "independent"],
     "early-update": ["changes nothing", "unchanged"],

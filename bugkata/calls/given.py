@@ -1,8 +1,7 @@
 """Making the modules that come with a kata importable, from their text."""
 
-import importlib
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
 from types import ModuleType
@@ -30,10 +29,3 @@ def provide(files: Iterable[tuple[str, str]]) -> None:
     _FINDER.sources = dict(files)
     if _FINDER.sources and _FINDER not in sys.meta_path:
         sys.meta_path.insert(0, _FINDER)
-
-
-def load(module: str, files: Mapping[str, str]) -> ModuleType:
-    """Import one of a kata's modules afresh, with the files that it may import beside it."""
-    provide(files.items())
-    sys.modules.pop(module, None)
-    return importlib.import_module(module)

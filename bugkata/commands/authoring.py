@@ -152,7 +152,7 @@ def _verify(pool: "Pool", name: str, bugs: Path | None, fill: bool) -> bool:
 def mine(
     path: Path, out: Path, kata_name: str | None, most: int, no_sandbox: bool, jobs: int | None
 ) -> None:
-    """Turn a class's commonest wrong solutions into a folder of known bugs, for --bugs.
+    """Turn a class's commonest mistakes into a folder of known bugs, for --bugs.
 
     ZIP or DIR is whatever `class` reads.
     """

@@ -21,11 +21,6 @@ class Tried(msgspec.Struct):
     finding: Finding | None
     """None if it survives."""
 
-    @property
-    def exposure(self) -> Finding | None:
-        """The field's earlier name, until audit/gaps.py has moved."""
-        return self.finding
-
 
 def mutants_of(kata: Kata, pool: Pool) -> list[Mutant]:
     """Give mutmut's mutants of the correct code, each with a finding if it counts."""

@@ -41,9 +41,6 @@ class Replacement:
         return source.replace(self.old, self.new)
 
 
-Edit = Replacement  # The earlier name, until its importers have moved.
-
-
 @dataclass(frozen=True)
 class Bug:
     id: str

@@ -69,7 +69,8 @@ def _condition(site: Site) -> Iterator[Change]:
             word = " and " if isinstance(op, ast.And) else " or "
             for value in values:
                 rest = word.join(site.operand(each) for each in values if each is not value)
-                yield site.replaced(rest, f"leaves out the condition {site.quote(value)}")
+                role = "default" if isinstance(value, ast.Constant) else "condition"
+                yield site.replaced(rest, f"leaves out the {role} {site.quote(value)}")
         case ast.Compare(low, [_, _], [middle, high]):
             start, end = site.span(site.node)
             lower, upper = site.span(middle)
@@ -223,6 +224,25 @@ def _early_exit(site: Site) -> Iterator[Change]:
             yield site.replaced("break", "ends its loop where it should skip one item")
 
 
+def _not_found(site: Site) -> Iterator[Change]:
+    """Leave out the answer for when a loop has found nothing."""
+    match site.block[-2:]:
+        case [ast.For() | ast.While() as loop, ast.Return(ast.expr()) as last] if last is site.node:
+            if any(isinstance(part, ast.Return) for part in ast.walk(loop)):
+                yield site.removed("returns nothing when its loop runs to the end")
+
+
+def _empty(site: Site) -> Iterator[Change]:
+    """Give up on an empty argument, which the loop over it would have handled well."""
+    loop, parameters = site.node, {each.arg for each in site.function.args.args} - {"self"}
+    if isinstance(loop, ast.For) and site.parent is site.function:
+        used = [part.id for part in ast.walk(loop.iter) if isinstance(part, ast.Name)]
+        for name in [each for each in used if each in parameters][:1]:
+            start, indent = site.line_start(loop), site.indent(loop)
+            new = f"{indent}if not {name}:\n{site.indent(loop.body[0])}return None\n"
+            yield Change(start, start, new, f"returns `None` when `{name}` is zero or empty")
+
+
 def _shared_state(site: Site) -> Iterator[Change]:
     """Make one container where each object, or each row, needs its own."""
     match site.node:
@@ -304,6 +324,8 @@ OPERATORS: dict[str, Callable[[Site], Iterator[Change]]] = {
     "early-update": _early_update,
     "iteration": _iteration,
     "early-exit": _early_exit,
+    "not-found": _not_found,
+    "empty": _empty,
     "shared-state": _shared_state,
     "variable": _variable,
     "error": _error,

@@ -5,10 +5,9 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import accumulate
 from typing import Any, NamedTuple
 
-from bugkata.support.lines import lines_of
+from bugkata.source.positions import SourceMap
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -26,27 +25,19 @@ class Change(NamedTuple):
     description: str
 
 
-class Text:
-    """A module's source, and the places of its nodes. Any node that has a place will do."""
+class Text(SourceMap):
+    """A module's source, and the text of its nodes. Any node that has a place will do."""
 
     def __init__(self, source: str) -> None:
-        self.source, self.lines = source, lines_of(source)
-        self.starts = [0, *accumulate(len(line) + 1 for line in self.lines)]
-
-    def span(self, node: Any) -> tuple[int, int]:
-        start = self._offset(node.lineno, node.col_offset)
-        return start, self._offset(node.end_lineno, node.end_col_offset)
+        super().__init__(source)
+        self.source, self.starts = source, self._starts
 
     def of(self, node: Any) -> str:
         return self.source[slice(*self.span(node))]
 
     def indent(self, node: Any) -> str:
-        line = self.lines[node.lineno - 1]
-        return str(line[: len(line) - len(line.lstrip())])
-
-    def _offset(self, line: int, column: int) -> int:
-        """Python counts a column in bytes."""
-        return self.starts[line - 1] + len(self.lines[line - 1].encode()[:column].decode())
+        line: str = self.lines[node.lineno - 1]
+        return line[: len(line) - len(line.lstrip())]
 
 
 @dataclass
@@ -81,7 +72,7 @@ class Site:
         block = self.block
         return next((block[n + 1 :] for n, each in enumerate(block) if each is self.node), [])
 
-    def span(self, node: ast.AST) -> tuple[int, int]:
+    def span(self, node: Any) -> tuple[int, int]:
         return self.module.span(node)
 
     def text(self, node: ast.AST) -> str:
@@ -155,7 +146,7 @@ def quoted(code: str) -> str:
 def sites(source: str) -> Iterator[Site]:
     """Yield the nodes of a module's functions and methods, less the text of errors."""
     module = Text(source)
-    for title, function in functions(ast.parse(source)):
+    for title, function in _functions(module.tree):
         alike = _like_variables(function)
         pending: list[tuple[ast.AST, ast.AST]] = [(function, each) for each in function.body[::-1]]
         while pending:
@@ -166,7 +157,7 @@ def sites(source: str) -> Iterator[Site]:
                 pending += [(node, child) for child in [*ast.iter_child_nodes(node)][::-1]]
 
 
-def functions(tree: ast.Module) -> Iterator[tuple[str, Function]]:
+def _functions(tree: ast.Module) -> Iterator[tuple[str, Function]]:
     """Yield a module's functions and methods, each with a name such as `Ledger.renew`."""
     for node in tree.body:
         if isinstance(node, Function):

@@ -107,6 +107,26 @@ def test_boards_are_mined_by_the_scenarios(tmp_path):
     run("verify", "kata", "--bugs=mined", cwd=tmp_path)
 
 
+@pytest.mark.slow
+def test_programs_that_share_a_mistake_give_one_bug(tmp_path):
+    late, early = (">= 65", "> 65"), ("< 5", "< 4")
+    both = FIXED.replace(*late).replace(*early)
+    programs = {
+        "late": FIXED.replace(*late),
+        "later": FIXED.replace(">= 65", ">= 99"),
+        "early": FIXED.replace(*early),
+        "both1": both,
+        "both2": both + "\n\ndef spare():\n    pass\n",
+    }
+    write(tmp_path / "kata", KATA)
+    write(tmp_path / "class", {f"{name}/fares.py": text for name, text in programs.items()})
+    mine(tmp_path, "--no-sandbox")
+    bugs = mined(tmp_path)
+    assert {bug["witness"] for bug in bugs} == {"assert price(65) == 4\n", "assert price(4) == 0\n"}
+    assert sum(bug["count"] for bug in bugs) == 5
+    assert not any("> 65" in bug["source"] and "< 4" in bug["source"] for bug in bugs)
+
+
 def test_a_class_for_another_kata_is_refused(term):
     done = run(
         "mine", "class", "--out=m", "--kata=move-counter", "--no-sandbox", cwd=term, status=2

@@ -26,6 +26,8 @@ EXAMPLES = {
     "early-update": ("if b:\n    raise c\na.n -= 1", "a.n -= 1\nif b:\n    raise c"),
     "iteration": ("for n in range(1, a + 1):\n    yield n", "for n in range(1, a):\n    yield n"),
     "early-exit": ("for n in a:\n    b += n\nreturn b", "for n in a:\n    b += n\n    return b"),
+    "not-found": ("for n in a:\n    return n\nreturn 0", "for n in a:\n    return n"),
+    "empty": ("for n in a:\n    c(n)", "if not a:\n    return None\nfor n in a:\n    c(n)"),
     "shared-state": ("return [[0] * a for _ in range(b)]", "return [[0] * a] * b"),
     "variable": ("return a", "return b"),
     "error": ("raise ValueError(a)", "return None"),

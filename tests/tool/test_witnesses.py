@@ -5,7 +5,6 @@ import sys
 
 import pytest
 
-from bugkata.calls import given
 from bugkata.kata import manifest
 from bugkata.support.problem import Problem
 
@@ -55,13 +54,6 @@ def test_a_folder_of_modules_is_one_listing(kata):
     assert kata.split(kata.solutions[0])["greet.py"] == KATA["fixed/greet.py"]
     assert "str.upper" in kata.split(kata.solutions[0])["case.py"]
     assert kata.given == {"words/hello.txt": "hello\n"}
-
-
-def test_each_version_of_a_listing_loads_afresh(kata, capsys):
-    for source in (kata.fixed, kata.buggy):
-        given.load("greet", kata.split(source)).greet("hi")
-    given.provide([])
-    assert capsys.readouterr().out == "HI\nhi\n"
 
 
 FAULTS = {
