@@ -67,7 +67,7 @@ def in_process(
     return reply
 
 
-def _agrees(candidate: Candidate, steps: list[Step]) -> bool:
+def gets_right(candidate: Candidate, steps: list[Step]) -> bool:
     return not first_difference(steps, next(iter(candidate([steps], 1)), []))
 
 
@@ -96,8 +96,8 @@ class Comparer:
         unexplained = None
         for failure in failures:
             steps = self.scenarios.recordings[failure.number][: len(failure.lines)]
-            if all(_agrees(other, steps) for other in others):
-                if _agrees(start, steps):
+            if all(gets_right(other, steps) for other in others):
+                if gets_right(start, steps):
                     return {**self._finding_apart(failure, [*others, start]), "introduced": True}
                 unexplained = unexplained or failure
         return unexplained and self._finding_apart(unexplained, others)
@@ -107,7 +107,7 @@ class Comparer:
 
         def keeps(lines: list[str], difference: Difference) -> bool:
             steps = self.scenarios.record(lines[: difference.step + 1])
-            return all(_agrees(other, steps) for other in others)
+            return all(gets_right(other, steps) for other in others)
 
         return self.finding(failure, keeps)
 

@@ -8,18 +8,15 @@ from pathlib import Path
 from typing import Literal
 
 from bugkata.calls import witness
-from bugkata.calls.probes import Probes
-from bugkata.calls.scenarios import Scenarios
-from bugkata.calls.steps import Step, first_difference
-from bugkata.grade.check import Board, Unusable
+from bugkata.calls.steps import Step
+from bugkata.grade.check import Board
 from bugkata.judge.baseline import Verdict
 from bugkata.kata import listing
-from bugkata.kata.witnesses import needs_pytest
 from bugkata.learn import diagnosis, hints, memory, slips, suspects
 from bugkata.learn.assess import Assessor, find_hang
 from bugkata.learn.diagnosis import WrongCall
-from bugkata.learn.drawing import Artist, Picture
-from bugkata.learn.failures import Failures, scenarios_if_any
+from bugkata.learn.drawing import Picture
+from bugkata.learn.failures import Failures
 from bugkata.learn.git import Git, GitFailed
 from bugkata.learn.hints import Ladder
 from bugkata.learn.standing import EXPOSED, EndlessCall, Standing
@@ -79,56 +76,15 @@ class Adviser:
     def failures(self) -> Failures:
         return Failures(self.standing, self.board)
 
-    @cached_property
-    def scenarios(self) -> Scenarios | None:
-        return scenarios_if_any(self._kata)
-
     def first_step(self) -> Advice | None:
         """Give the most urgent step, or None if every test runs, is valid and is green."""
         finders = (self._unusable, self._hangs, self._red, self._invalid, self._slips)
         return next((advice for find in finders for advice in find()), None)
 
-    def try_out(self, body: str) -> tuple[bool, list[Step]]:
-        """Tell whether a witness passes on the learner's code, and give its calls."""
-        if not self.scenarios or needs_pytest(body):
-            return False, []
-        try:
-            return Probes(self.scenarios.fixed, self.board).run([body])[0]
-        except Unusable:
-            return False, []
-
-    def wrong_call_in(self, lines: list[str]) -> WrongCall | None:
-        """Find where the learner's code goes wrong in some calls, if it does."""
-        scenarios = self.scenarios
-        steps = [Step(each.code, each.answer) for each in diagnosis.with_states(scenarios, lines)]
-        try:
-            replies = next(self.board([steps], 1), []) if steps else []
-            return diagnosis.wrong_call(scenarios, self.board, steps, replies)
-        except Unusable:
-            return None
-
-    def goes_wrong_in(self, key: str) -> bool:
-        """Tell whether the learner's code gets a test's calls wrong, even if the test passes."""
-        lines = [step.code for step in self.standing.calls(key)]
-        steps = diagnosis.with_states(self.scenarios, lines)
-        try:
-            return bool(steps and first_difference(steps, next(self.board([steps], 1), [])))
-        except Unusable:
-            return False
-
     def hang_in(self, body: str, steps: list[Step]) -> Advice | None:
         """Tell of a hang in a test that is not the learner's own."""
         hang = find_hang(self.board, steps)
         return hang and self._hang(hang, "One of these calls never returns.", body)
-
-    def draw(self, lines: list[str]) -> list[Picture]:
-        """Draw what the rules and the learner's code make of the last of some calls."""
-        if not (self.scenarios and self.detailed):
-            return []
-        try:
-            return Artist(self._kata, self.scenarios.fixed).wrong_code(lines, self.board)
-        except Unusable:
-            return []
 
     def _unusable(self) -> Iterator[Advice]:
         if self.standing.check.message and not self.standing.hang:
@@ -150,7 +106,7 @@ class Adviser:
                 )
                 yield self._failure("hang", key, text)
         for body in (each["witness"] for each in standing.check.findings if each["symptom"]):
-            if advice := self.hang_in(body, self.try_out(body)[1]):
+            if advice := self.hang_in(body, self.failures.try_out(body)[1]):
                 yield advice
 
     def _hang(self, hang: EndlessCall, what: str, example: str, test: str | None = None) -> Advice:
@@ -176,7 +132,7 @@ class Adviser:
         """A test that was green comes first, for the change that broke it is fresh in the mind."""
         standing, start = self.standing, self._kata.buggy
         names = {key: short_name(standing.name(key)) for key in standing.red}
-        earlier = memory.last_green(standing, self.path)
+        earlier = memory.last_green(standing, self.source, self.path)
         for key in names:
             if reason := standing.run.load_error(key):
                 file = file_of(standing.name(key))
@@ -230,9 +186,12 @@ class Adviser:
 
     def _show(self, advice: Advice, call: WrongCall) -> None:
         """Tell the wrong call. It says more than pytest does, so keep only pytest's first line."""
+        lines = list(call.lines)
+        if self.failures.has_several_right_answers(lines):
+            return
         advice.evidence = [text.partition("\n")[0] for text in advice.evidence]
         advice.evidence.append(call.sentence)
-        advice.pictures = self.draw(list(call.lines))
+        advice.pictures = self.failures.draw(lines)
 
     def _invalid(self) -> Iterator[Advice]:
         unreadable = {each.file: each for each in slips.unreadable_strings(self.source)}

@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from bugkata.learn.standing import Standing
+from bugkata.learn.suite_source import SuiteSource
 from bugkata.support import cache, files
 from bugkata.support.problem import Problem
 
@@ -13,10 +14,10 @@ _Stored = list[tuple[str, list[str]]]
 """Versions of the code, each with the tests that were last green on it."""
 
 
-def last_green(standing: Standing, board: Path) -> dict[str, str]:
+def last_green(standing: Standing, tests: SuiteSource, board: Path) -> dict[str, str]:
     """Note the tests that are green now, and give the earlier code of each that is not.
 
-    A test that makes other calls than it did counts as a new one.
+    A test that has been edited, or that makes other calls than it did, counts as a new one.
     """
     path = cache.folder() / files.digest(f"green tests of {board.resolve()}")[:32]
     try:
@@ -24,9 +25,10 @@ def last_green(standing: Standing, board: Path) -> dict[str, str]:
     except (OSError, msgspec.MsgspecError):
         stored = []
     sources = {mark: source for source, marks in stored for mark in marks}
-    baseline = standing.baseline
-    calls = {key: files.digest(*(s.code for s in baseline.calls(key))) for key in baseline.tests}
-    marks = {key: f"{test.id} {calls[key][:16]}" for key, test in baseline.tests.items()}
+    marks = {}
+    for key in standing.baseline.tests:
+        name, calls = standing.name(key), [step.code for step in standing.baseline.calls(key)]
+        marks[key] = files.digest(name, tests.quote(name), *calls)[:16]
     sources |= {marks[key]: standing.source for key in standing.green}
     kept: dict[str, list[str]] = {}
     for mark in filter(sources.__contains__, marks.values()):

@@ -1,6 +1,5 @@
 """The next step when every test is valid and green: what is left to fix, and what to test."""
 
-import re
 from collections.abc import Iterator
 from itertools import chain
 
@@ -38,8 +37,8 @@ class Planner:
                 f"test of {self._about(rule)} that fails, then fix your code."
             )
             advice = Advice("hunt", text, ladder, None, shown, body if self._detailed else "")
-            if call := self._wrong_call(body):
-                advice.pictures = self._adviser.draw(list(call.lines))
+            if self._detailed and (call := self._wrong_call(body)):
+                advice.pictures = self._adviser.failures.draw(list(call.lines))
             return advice
         text = f"still breaks {self._about(rule)}, in a case that your tests miss."
         remaining = self._standing.check.remaining
@@ -73,39 +72,40 @@ class Planner:
     def _partly_fixed(self, each: BugResult) -> Advice:
         """Advise on a bug that is still there, although the tests that catch it are green."""
         standing, adviser, bug = self._standing, self._adviser, each.bug
-        passed, steps = adviser.try_out(bug.probe)
+        passed, steps = adviser.failures.try_out(bug.probe)
         if hang := adviser.hang_in(bug.probe, steps):
             return hang
         if passed:  # The check distrusts that, since a method that the probe needs does nothing.
             for finding in adviser.assessor.check(adviser.path, thorough=True).findings:
                 return self._finding(finding)
         call = self._wrong_call(bug.probe)
-        line = re.sub(r"^\w+ = ", "", call.lines[-1]) if call else ""
         ladder = hints.for_rest_of_bug(self._kata, bug, call.sentence if call else "")
-        test, rule = each.caught_by[0], self._about(bug.rule)
-        tried = [step.code for key in standing.green for step in standing.calls(key)]
-        task = "Write a test of another case, one that fails."
-        if self._detailed and (kind := inputs.untried(line, tried)):
-            task = f"No test gives {diagnosis.called(line)}() {kind}. Write one that does."
         keys = [key for key in standing.green if standing.name(key) in each.caught_by]
-        at_the_start = adviser.assessor.green_at_the_start(standing)
-        if lax := next(filter(adviser.goes_wrong_in, keys), None):
+        turned_green = [k for k in keys if k not in adviser.assessor.green_at_the_start(standing)]
+        if lax := next(filter(adviser.failures.goes_wrong_in, turned_green), None):
             test = standing.name(lax)
             text = (
                 f"Your fix is incomplete: {short_name(test)} passes, but your code still gets its "
                 "calls wrong. Make it check more of what they lead to."
             )
-            if lax not in at_the_start:
-                return Advice("incomplete", text, ladder, test)
-        if at_the_start.issuperset(keys):
+            return Advice("incomplete", text, ladder, test)
+        test, rule, task = each.caught_by[0], self._about(bug.rule), self._other_case(call)
+        if not turned_green:
             text = f"Your code breaks {rule}, in a case that {short_name(test)} does not try."
             return Advice("hunt", f"{text} {task}", ladder, test)
         text = f"Your fix is incomplete: {short_name(test)} passes, but your code still breaks"
         return Advice("incomplete", f"{text} {rule}. {task}", ladder, test)
 
+    def _other_case(self, call: WrongCall | None) -> str:
+        """Ask for a test of the kind of input that goes wrong, if no test has tried that kind."""
+        tried = [step.code for key in self._standing.green for step in self._standing.calls(key)]
+        if call and self._detailed and (kind := inputs.untried(call.lines[-1], tried)):
+            return f"No test gives {call.names[0]}() {kind}. Write one that does."
+        return "Write a test of another case, one that fails."
+
     def _wrong_call(self, witness: str) -> WrongCall | None:
-        steps = self._adviser.try_out(witness)[1]
-        return self._adviser.wrong_call_in(diagnosis.as_people_write(steps))
+        steps = self._adviser.failures.try_out(witness)[1]
+        return self._adviser.failures.wrong_call_in(diagnosis.as_people_write(steps))
 
     def _medal(self) -> Iterator[Advice]:
         grade, kata = self._grade, self._kata

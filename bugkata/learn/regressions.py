@@ -1,15 +1,12 @@
 """Finding what a fix has broken or left undone, while other bugs are still in the code."""
 
-from functools import partial
-
-from bugkata.calls.comparer import Candidate, Comparer, Finding, in_process
-from bugkata.calls.player import load
-from bugkata.calls.scenarios import compiled
+from bugkata.calls.comparer import Comparer, Finding
 from bugkata.grade.check import Unusable
 from bugkata.kata.bugs import Bug, mended
 from bugkata.kata.manifest import Kata
 from bugkata.learn import deal
 from bugkata.learn.advice import Adviser
+from bugkata.learn.failures import in_this_process
 from bugkata.support.problem import Problem
 
 
@@ -25,7 +22,8 @@ def _search(adviser: Adviser) -> Finding | None:
     standing, kata = adviser.standing, adviser.standing.grade.kata
     if standing.source == kata.buggy or not standing.check.remaining:
         return None  # With no known bug left, the check itself has searched everything.
-    if not adviser.scenarios:
+    scenarios = adviser.failures.scenarios
+    if not scenarios:
         findings = adviser.assessor.check(adviser.path, thorough=True).findings
         known = {bug.rule for bug in standing.check.remaining}
         new = (each for each in findings if each.get("introduced") and each["rule"] not in known)
@@ -34,11 +32,11 @@ def _search(adviser: Adviser) -> Finding | None:
     # therefore counts only if the bugs that are left are not behind it, together or alone.
     left = standing.check.remaining
     others = [_with_only(kata, left), *(bug.source for bug in left)]
-    comparer = Comparer(adviser.scenarios, adviser.board)
+    comparer = Comparer(scenarios, adviser.board)
     try:
         return comparer.first_unexplained(
-            [_candidate(kata.module, source) for source in others],
-            start=_candidate(kata.module, kata.buggy),
+            [in_this_process(kata, source) for source in others],
+            start=in_this_process(kata, kata.buggy),
         )
     except Unusable:
         return None
@@ -50,7 +48,3 @@ def _with_only(kata: Kata, left: list[Bug]) -> str:
         return mended(kata.buggy, [bug for bug in kata.inherited if bug not in left])
     except Problem:  # Dealt bugs cannot be taken out one by one, but they can be put in.
         return deal.board(kata.fixed, left) or kata.buggy
-
-
-def _candidate(module: str, source: str) -> Candidate:
-    return in_process(partial(load, module, compiled(module, source)))

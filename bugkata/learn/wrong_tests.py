@@ -1,8 +1,6 @@
 """Why a test fails on correct code: a slip in its Python, or a misreading of the rules."""
 
 import ast
-import contextlib
-import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -15,7 +13,7 @@ from bugkata.grade.grading import Grade
 from bugkata.judge.baseline import Verdict
 from bugkata.kata.manifest import Kata
 from bugkata.kata.outline import top_names
-from bugkata.learn import diagnosis
+from bugkata.learn import comparisons, diagnosis
 from bugkata.learn.drawing import Artist, Picture
 from bugkata.learn.failures import scenarios_if_any
 from bugkata.learn.suite_source import SuiteSource, file_of
@@ -24,8 +22,6 @@ from bugkata.suite import backslashes, lint
 _MOST_EXPLAINED = 10
 _MOST_SCENARIOS = 200
 _MOST_QUOTED = 2
-_COMPARISON = re.compile(r"^(?:assert|AssertionError:) (.+) (?:==|is|!=) (.+)$", re.MULTILINE)
-_ARITHMETIC = re.compile(r"[-+*/(). \d]{1,200}")
 _UNKNOWN_NAME = re.compile(r"^NameError: name '(\w+)'", re.MULTILINE)
 _LACKS_SELF = "takes 0 positional arguments but 1 was given"
 _NO_FIXTURE = re.compile(r"parameter '(\w+)' is no fixture")
@@ -65,12 +61,8 @@ def _slips(
     if private := _PRIVATE_NAME.search(reason):
         text = f"{private[1]} starts with an underscore, so other correct code need not have it."
         yield _slip(f"{text} Use only the names in SPEC.md.")
-    for left, right in _compared(reason):
-        if (
-            isinstance(left, int | float)
-            and isinstance(right, int | float)
-            and _is_near(left, right)
-        ):
+    for left, right in comparisons.pairs(reason):
+        if comparisons.differ_by_rounding(left, right):
             text = "Arithmetic on floats rounds, so two right answers can differ in the last digit."
             yield _slip(f"{text} Allow for that:", f"assert ... == pytest.approx({right:.10g})")
     if not function:
@@ -84,9 +76,9 @@ def _slips(
         yield _slip(f"{raises} Expect it like this:", example)
     if lost := backslashes.lost(text, function, [str(value_of(step.answer)) for step in steps]):
         yield _slip(f"On line {lost.line}, {lost.text}")
-    for slip in lint.slips(tree, False, lint.methods_of(kata.fixed)):
-        if slip.test == function.name and f"line {slip.line}:" in reason:
-            yield _slip(slip.text, slip.example)
+    uncalled = lint.uncalled_methods(function, lint.methods_of(kata.fixed))
+    for node in (each for each in uncalled if f"line {each.lineno}:" in reason):
+        yield _slip(f"This compares the method {node.attr} itself. Add () after it to call it.")
 
 
 def _in_parameters(test: ast.FunctionDef, tree: ast.Module, reason: str) -> Iterator[Explanation]:
@@ -118,11 +110,6 @@ def _import_of(name: str, kata: Kata) -> str | None:
     return next((f"from {module} import {name}" for module in homes), None)
 
 
-def _is_near(one: float, other: float) -> bool:
-    is_float = isinstance(one, float) or isinstance(other, float)
-    return is_float and one != other and math.isclose(one, other, abs_tol=1e-12)
-
-
 def _expects_an_error(function: ast.FunctionDef, error: Raised, reason: str) -> bool:
     """Tell whether an error escaped from a test that names it, or names errors in general."""
     code = ast.unparse(function)
@@ -143,29 +130,6 @@ def _expecting(error: Raised, call: str) -> str:
 def _as_typed(line: str, steps: list[Step]) -> str:
     call = witness.natural(re.sub(r"^\w+ = ", "", line))
     return diagnosis.readable(call, [step.code for step in steps])
-
-
-def _compared(reason: str) -> list[tuple[object, object]]:
-    """Pair up the single values on the two sides of the comparison that pytest reports."""
-    found = _COMPARISON.search(reason)
-    left, right = (_flat(_value(side)) for side in found.groups()) if found else ([], [])
-    return list(zip(left, right, strict=True)) if len(left) == len(right) else []
-
-
-def _value(shown: str) -> object:
-    """Read one side of a comparison. pytest shows arithmetic as it was written, so work it out."""
-    if _ARITHMETIC.fullmatch(shown) and "**" not in shown:
-        with contextlib.suppress(SyntaxError, ArithmeticError, TypeError):
-            return eval(shown)
-    return value_of(shown)
-
-
-def _flat(value: object) -> list[object]:
-    if isinstance(value, dict):
-        return _flat([value[key] for key in sorted(value, key=repr)])
-    if isinstance(value, list | tuple):
-        return [part for item in value for part in _flat(item)]
-    return [value]
 
 
 def _misreading(
@@ -212,7 +176,7 @@ def _misreading(
 
 def _disputed(right: list[Step], reason: str) -> dict[int, object]:
     """Match the failed comparison to the last calls. Give what it expected of each, by number."""
-    pairs = _compared(reason)
+    pairs = comparisons.pairs(reason)
     first = len(right) - len(pairs)
     answers = [value_of(step.answer) for step in right[max(first, 0) :]]
     for sides in (pairs, [(other, one) for one, other in pairs]):

@@ -29,7 +29,9 @@ def summary(data: GradeReport) -> str:
         status.append(tests_line([test["status"] for test in data["tests"]], progress))
     if not (ending := progress["ending"]):
         return paragraphs(status, _step_lines(progress), _warning(data, progress))
-    medal = [] if ending["medal"] else [medal_line(data), *_step_lines(progress)]
+    medal = [] if ending["medal"] else [medal_line(data)]
+    if not ending["medal"] or progress["step"] != "done":
+        medal += _step_lines(progress)
     return paragraphs(status, ending_lines(ending), medal)
 
 

@@ -73,6 +73,13 @@ def forgotten_fixture(test: ast.FunctionDef, tree: ast.Module) -> str | None:
     return min(({name.id for name in names} - own) & _fixtures(tree), default=None)
 
 
+def uncalled_methods(test: ast.FunctionDef, methods: Container[str]) -> list[ast.Attribute]:
+    """List the places where a test compares one of the `methods`, and not what it returns."""
+    comparisons = [node for node in ast.walk(test) if isinstance(node, ast.Compare)]
+    sides = [side for each in comparisons for side in [each.left, *each.comparators]]
+    return [side for side in sides if isinstance(side, ast.Attribute) and side.attr in methods]
+
+
 def compares_nothing(test: ast.FunctionDef) -> bool:
     """Tell whether each assertion of a test only asks whether a call's answer counts as true."""
     asserted = [node.test for node in ast.walk(test) if isinstance(node, ast.Assert)]
@@ -166,8 +173,8 @@ def _in_test(test: ast.FunctionDef, tree: ast.Module, methods: Container[str]) -
         elif not isinstance(node, ast.Lambda | ast.ClassDef):
             found += _in_node(node, methods)
             pending += ast.iter_child_nodes(node)
-    if not found:
-        found += _only_prints(test, tree)
+    if not found and checks_nothing(test, tree):
+        found = list(_instead_of_asserting(test))[-1:]
     for slip in found:
         yield slip._replace(text=f"{test.name} {slip.text}", test=test.name)
 
@@ -186,10 +193,6 @@ def _in_node(node: ast.AST, methods: Container[str]) -> Iterator[Slip]:
             if ast.unparse(call.func) == "pytest.raises":
                 text = "has pytest.raises without `with`, which checks nothing."
                 yield Slip(node.lineno, text, _RAISES_EXAMPLE.format(ast.unparse(kind)))
-        case ast.Try(body, [ast.ExceptHandler(kind, _, [ast.Pass()])], [], []) if kind:
-            if not any(map(asserts, body)) and not isinstance(body[-1], ast.Return):
-                text = "passes whether or not the call raises."
-                yield Slip(node.lineno, text, _RAISES_EXAMPLE.format(ast.unparse(kind)))
         case ast.With([ast.withitem(manager)], [*_, ast.Expr(first), ast.Expr(second)]):
             if _callee(manager) == "raises" and _callee(first) == _callee(second) != "":
                 text = (
@@ -201,16 +204,14 @@ def _in_node(node: ast.AST, methods: Container[str]) -> Iterator[Slip]:
             if not isinstance(value, str):
                 text = f"gives assertTrue {value!r}, which it takes for a message. Use assertEqual."
                 yield Slip(node.lineno, text)
-    for checked in _taken_as_values(node):
+    for checked in _truth_only(node):
         if isinstance(checked, ast.Attribute) and checked.attr in methods:
             yield Slip(checked.lineno, f"never calls {checked.attr}. Add () after it.")
 
 
-def _taken_as_values(node: ast.AST) -> list[ast.expr]:
-    """List the expressions that a node tests for truth, compares with a literal or throws away."""
+def _truth_only(node: ast.AST) -> list[ast.expr]:
+    """List the expressions that a node only tests for truth, or throws away."""
     match node:
-        case ast.Compare(value, _, [ast.Constant()]):
-            return [value]
         case ast.Assert(value) | ast.Expr(value) | ast.UnaryOp(ast.Not(), value):
             return [value]
         case ast.Call(ast.Attribute(attr="assertTrue" | "assertFalse"), [value, *_]):
@@ -218,13 +219,17 @@ def _taken_as_values(node: ast.AST) -> list[ast.expr]:
     return []
 
 
-def _only_prints(test: ast.FunctionDef, tree: ast.Module) -> Iterator[Slip]:
-    prints = [n for n in ast.walk(test) if isinstance(n, ast.Call) and _callee(n) == "print"]
-    if prints and checks_nothing(test, tree):
-        shown = prints[-1].args[-1] if prints[-1].args else ast.Constant(...)
-        comparison = "" if isinstance(shown, ast.Compare) else " == ..."
-        text = "prints, but has no `assert`. pytest does not read what is printed, so it passes."
-        yield Slip(prints[-1].lineno, text, f"assert {ast.unparse(shown)}{comparison}")
+def _instead_of_asserting(test: ast.FunctionDef) -> Iterator[Slip]:
+    """Find what a test without any assertion does in its place."""
+    for node in ast.walk(test):
+        match node:
+            case ast.Call(ast.Name("print"), [*_, shown]):
+                comparison = "" if isinstance(shown, ast.Compare) else " == ..."
+                text = "prints, but has no `assert`. pytest does not check what a test prints."
+                yield Slip(node.lineno, text, f"assert {ast.unparse(shown)}{comparison}")
+            case ast.Try(_, [ast.ExceptHandler(kind)]) if kind:
+                text = "passes whether or not the call raises."
+                yield Slip(node.lineno, text, _RAISES_EXAMPLE.format(ast.unparse(kind)))
 
 
 def _repeats_the_answer(test: ast.FunctionDef) -> Iterator[Slip]:

@@ -208,6 +208,7 @@ def test_mancala_begins_with_moves_and_goes_on_stage_by_stage(step, board_kata):
         ("assert MancalaBoard(2, [], []) is None", "with pytest.raises(ValueError):"),
         ("b.move(0, 0)\nimport pytest\n@pytest.fixture\ndef b(): pass", "def test_a(b):"),
         ("assert MancalaBoard()._turn == 0", "starts with an underscore"),
+        ("assert MancalaBoard().player_turn == 0", "Add () after it"),
         ("pass\ndef tset_b(): assert True", "pytest does not run `tset_b`"),
     ],
     ids=[
@@ -220,6 +221,7 @@ def test_mancala_begins_with_moves_and_goes_on_stage_by_stage(step, board_kata):
         "unexpected",
         "fixture",
         "private",
+        "uncalled",
         "misnamed",
     ],
 )
@@ -269,6 +271,13 @@ def test_a_failing_drop_is_drawn_in_the_terminal(tmp_path):
     write(tmp_path, {"test_a.py": f"from five_in_a_row import Board\n{test}"})
     rows = "|. . . . . . .|   |. . . . . . .|       |. . . . O . .|\n"
     assert f"{rows}{'':29}^{'':21}^\n" in run("hint", cwd=tmp_path).stdout
+
+
+def test_one_of_several_right_answers_is_not_called_the_rules_answer(tmp_path):
+    run("start", "split-bill", tmp_path)
+    test = "from split_bill import split\ndef test_a(): assert max(split(486757, 95)) == 5124"
+    said = run("hint", cwd=write(tmp_path, {"test_split_bill.py": test})).stdout
+    assert "assert 5195 == 5124" in said and "the rules give" not in said
 
 
 def test_the_screen_fits_and_the_page_shows_the_learners_own_board(

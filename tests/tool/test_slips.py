@@ -67,7 +67,6 @@ def test_other_tests_that_never_run(source, reason):
         ("pytest.raises(KeyError)\nf(1)", "without `with`", "with pytest.raises(KeyError):"),
         ("try:\n f(1)\nexcept KeyError:\n pass", "whether or not", "with pytest.raises(KeyError):"),
         ("with pytest.raises(E):\n f(1)\n f(2)", "several calls", ""),
-        ("assert board.game_over != 1", "never calls", ""),
         ("assert board.game_over", "never calls", ""),
     ],
 )
