@@ -1,5 +1,6 @@
 """Marks for the learner's own code, and marks that must survive an appeal."""
 
+import dataclasses
 import os
 import re
 import shutil
@@ -12,7 +13,7 @@ from bugkata.classroom.course.rules import Course, Deal, Weights
 from bugkata.classroom.flags.evidence import own_flags
 from bugkata.classroom.flags.material import Material
 from bugkata.classroom.flags.slips import repeated_slip
-from bugkata.classroom.marking import deals, marker, versions
+from bugkata.classroom.marking import deals, marker, own_code, versions
 from bugkata.classroom.marking.result import BugOutcome, CheckedCode, Result
 from bugkata.classroom.marking.store import ResultStore, StoreKey
 from bugkata.classroom.reports.feedback import as_text, feedback
@@ -142,11 +143,12 @@ def test_a_lab_is_marked_by_its_own_settings_and_each_learner_s_deal(tmp_path):
 @pytest.mark.parametrize("name", ["move-counter", "mancala"])
 def test_a_deal_is_told_from_the_code_alone_but_the_kata_s_own_code_is_not(tmp_path, name):
     kata, main = manifest.load(name), tmp_path / "main.py"
-    hand = deal.choose(kata, 3, "seed")
-    main.write_bytes(deal.board(kata.fixed, hand).replace("\n", "\r\n").encode())
-    start = deals.starting_code(kata, (), main)
-    assert {bug.id for bug in start.kata.inherited} == {bug.id for bug in hand}
-    assert start.is_guessed and not start.is_stated
+    for seed in "abcde":
+        hand = deal.choose(kata, 3, seed)
+        main.write_bytes(deal.board(kata.fixed, hand).replace("\n", "\r\n").encode())
+        start = deals.starting_code(kata, (), main)
+        assert {bug.id for bug in start.kata.inherited} == {bug.id for bug in hand}
+        assert start.is_guessed and not start.is_stated
     for code in (kata.buggy, kata.fixed):
         write(tmp_path, {"main.py": code, ".bugkata.toml": "deal = 7"})
         assert not deals.starting_code(kata, (), main).is_dealt
@@ -198,6 +200,16 @@ def test_a_slip_is_listed_if_it_repeats_and_bugs_are_missed(tests, is_listed):
     assert bool(repeated_slip(Result(tests=tests), RUBRIC)) == is_listed
     all_caught = {bug.id: BugOutcome(["t"]) for bug in KATA.bugs}
     assert repeated_slip(Result(tests=tests, bugs=all_caught), RUBRIC) is None
+
+
+def test_a_mistake_is_new_if_no_remaining_bug_has_its_rule_though_the_test_always_failed(tmp_path):
+    by_suite, left = dataclasses.replace(KATA, scenarios="", bugs=[]), KATA.inherited[0]
+    findings = [
+        {"rule": rule, "witness": "", "message": "", "symptom": None, "introduced": False}
+        for rule in (left.rule, "to-end")
+    ]
+    code = own_code.summarise(Check("", [left], findings, None), by_suite, tmp_path, None)
+    assert [each.is_new for each in code.broken] == [False, True]
 
 
 def test_the_page_names_what_nothing_examined():

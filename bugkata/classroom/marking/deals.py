@@ -8,6 +8,7 @@ import contextlib
 import tomllib
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -88,17 +89,25 @@ def _in_marker(kata: Kata, main: Path) -> Tickets:
 
 def _in_code(kata: Kata, code: str) -> Tickets:
     """Give the known bugs in code that is, line for line, the correct code with just those bugs."""
-    correct, lines = Counter(_lines(kata.fixed)), Counter(_lines(code))
+    dealable = [bug for bug in kata.bugs if bug.edit and not bug.private]
     hand: list[Bug] = []
-    # Where one bug replaces a line and another removes it, the replacement is the better fit.
-    for bug in sorted(kata.bugs, key=lambda bug: -len(bug.source)):
-        theirs = Counter(_lines(bug.source))
-        is_there = theirs - correct <= lines - correct and correct - theirs <= correct - lines
-        could_be_dealt = bug.edit and not bug.private and theirs != correct
-        if is_there and could_be_dealt and deal.board(kata.fixed, [*hand, bug]):
-            hand.append(bug)
-    is_exact = _lines(deal.board(kata.fixed, hand) or "") == _lines(code)
-    return _tickets(hand) if is_exact and not _is_partly_fixed(kata, hand) else ()
+    distance = _distance(kata.fixed, code)
+    # Add the bug that brings the correct code closest to this code, for as long as one does.
+    while distance:
+        tried = [(bug, deal.board(kata.fixed, [*hand, bug])) for bug in dealable]
+        distances = [(_distance(source, code), bug) for bug, source in tried if source]
+        closer = [pair for pair in distances if pair[0] < distance]
+        if not closer:
+            return ()
+        distance, best = min(closer, key=lambda pair: pair[0])
+        hand.append(best)
+    return () if _is_partly_fixed(kata, hand) else _tickets(hand)
+
+
+def _distance(one: str, other: str) -> int:
+    """Count the pairs of neighbouring lines that only one of two sources has."""
+    ours, theirs = (Counter(pairwise(["", *_lines(source), ""])) for source in (one, other))
+    return (ours - theirs).total() + (theirs - ours).total()
 
 
 def _lines(source: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from bugkata.calls.comparer import Finding
 from bugkata.classroom.marking.result import BrokenRule, CheckedCode
 from bugkata.grade.check import Check, Unusable, stage_board
 from bugkata.grade.examiner import examiner_for
@@ -38,10 +39,17 @@ def _broken(check: Check, kata: Kata) -> list[BrokenRule]:
             message=finding["message"],
             symptom=finding["symptom"],
             witness=finding["witness"] and kata.test_file(finding["rule"], finding["witness"]),
-            is_new=finding.get("introduced", False) or not check.remaining,
+            is_new=_is_new(finding, check, kata),
         )
         for finding in check.findings
     ]
+
+
+def _is_new(finding: Finding, check: Check, kata: Kata) -> bool:
+    if finding.get("introduced") or not check.remaining:
+        return True
+    # A reference test that failed on the handout too may now fail for another reason.
+    return not kata.scenarios and all(bug.rule != finding["rule"] for bug in check.remaining)
 
 
 def _unchecked(check: Check, kata: Kata) -> list[str]:
