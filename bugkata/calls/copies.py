@@ -82,6 +82,8 @@ class Trace(NamedTuple):
     """The module's lines that ran."""
     cost: int
     """Roughly the number of lines run, which is the same on every machine."""
+    library_calls: int
+    """The calls of functions in other modules."""
     classes: dict[str, str]
     """The class of each variable."""
 
@@ -90,7 +92,7 @@ class Copy:
     def __init__(self, imported: ModuleType, code: Sequence[CodeType]) -> None:
         """`imported` is the real module, which gives the copy its name and its package."""
         self._imported, self._code = imported, code
-        self._output = io.StringIO()
+        self._output, self._library_calls = io.StringIO(), 0
         self.errors: dict[str, type] = {}
         """The classes from other modules that recorded calls have raised."""
         self.reload()
@@ -119,7 +121,8 @@ class Copy:
         readings = len(steps[-1].state) if steps else 0
         cost = len(ran) + _COST_OF_A_STATEMENT * len(lines) + _COST_OF_A_READING * readings
         classes = {name: type(value).__name__ for name, value in self._variables()}
-        return Trace(steps or [], frozenset(ran), _MOST_LINES if steps is None else cost, classes)
+        cost = _MOST_LINES if steps is None else cost
+        return Trace(steps or [], frozenset(ran), cost, self._library_calls, classes)
 
     def lines_run_on_import(self) -> frozenset[int]:
         ran: list[int] = []
@@ -156,10 +159,15 @@ class Copy:
         return self.module
 
     def _traced(self, work: Callable[[], T], ran: list[int]) -> T:
-        """Add to `ran` each line of the module that the work runs."""
+        """Add to `ran` each line of the module that the work runs, and count other calls."""
+        self._library_calls = 0
 
         def on_call(frame: FrameType, *_: object) -> Any:
-            return on_line if frame.f_globals is vars(self.module) else None
+            if frame.f_globals is vars(self.module):
+                return on_line
+            if frame.f_globals.get("__package__") != __package__:
+                self._library_calls += 1
+            return None
 
         def on_line(frame: FrameType, *_: object) -> Any:
             ran.append(frame.f_lineno)

@@ -35,6 +35,7 @@ _MOST_VARIATIONS = 1500
 _LINES_A_FUNCTION = 100_000
 _LINES_A_SURVIVOR = 40_000
 _COST_OF_A_FALSE_LEAD = _LINES_A_SURVIVOR // 3
+_COST_OF_A_LIBRARY_CALL = 3
 _OWN_CALLS_A_PATH = 10
 _TRIES_A_PATH = 120
 _TRIES_TO_SHRINK = 60
@@ -102,6 +103,8 @@ class _Target:
     finding: Finding
     copy: Copy | None = None
     spent: int = 0
+    has_varied: bool = False
+    """Some calls that reach it give other answers each time, even on the module as it is."""
 
     @property
     def is_open(self) -> bool:
@@ -119,6 +122,7 @@ class Search:
         self._function = subject.outline.function_around(survivors[0].edit)
         self._targets = [_Target(each, subject.reach(each.edit), Finding()) for each in survivors]
         self._tried: set[Lines] = set()
+        self._traced: set[frozenset[int]] = set()
         self._paths = Counter[frozenset[int]]()
         """How often each set of the function's lines has run."""
         self._seeds: list[tuple[Lines, Trace]] = []
@@ -163,7 +167,8 @@ class Search:
                 if triggers or paths[self._path(trace)] <= _OWN_CALLS_A_PATH:
                     useful.append(lines)
         for target in self._targets:
-            if target.finding.differs is False and not unsure.isdisjoint(target.survivor.tests):
+            is_sure = unsure.isdisjoint(target.survivor.tests) and not target.has_varied
+            if target.finding.differs is False and not is_sure:
                 target.finding.differs = None
         return useful
 
@@ -173,11 +178,13 @@ class Search:
         for target in (each for each in targets if each.is_reached(trace)):
             if (mutant := self._mutant(target)).is_loaded:
                 target.finding.differs = False
-                if mutant.difference(trace.steps):  # Earlier calls may have left it in a state.
+                if mutant.difference(trace.steps):  # Earlier calls may be the cause, so reload.
                     self._reference.reload()
                     mutant.reload()
-                    is_steady = not self._reference.difference(trace.steps)
-                    target.finding.differs = is_steady and bool(mutant.difference(trace.steps))
+                    if self._reference.difference(trace.steps):
+                        target.has_varied = True
+                    else:
+                        target.finding.differs = bool(mutant.difference(trace.steps))
         return any(each.finding.differs for each in targets)
 
     def _call_from_nothing(self) -> None:
@@ -290,6 +297,10 @@ class Search:
     def _trace(self, lines: Lines, private: bool = False) -> Trace:
         self._journal.begin(_SECONDS_A_TRY)
         trace = self._reference.trace(lines, private)
+        # On a path's first run a library may be filling its caches, which differs between children.
+        if trace.lines in self._traced:
+            trace = trace._replace(cost=trace.cost + _COST_OF_A_LIBRARY_CALL * trace.library_calls)
+        self._traced.add(trace.lines)
         self._spent += trace.cost
         return trace
 

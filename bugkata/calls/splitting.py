@@ -33,7 +33,7 @@ def _split_test(steps: Sequence[Step], earlier: list[dict[str, list[Step]]]) -> 
     usable = [
         step
         for step in steps[:_MOST_STEPS_A_TEST]
-        if step.code != ANY and len(step.code) <= _MOST_CHARACTERS
+        if not step.code.endswith(ANY) and len(step.code) <= _MOST_CHARACTERS
     ]
     runs: list[list[Step]] = []
     run_of: dict[str, list[Step]] = {}

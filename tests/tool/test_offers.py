@@ -113,6 +113,9 @@ CASES = {
         "import time\ndef f(a):\n    return int(time.time()) // 10**6 + a\n", "+ a", "- a", "f(1)",
         differs=True,
     ),
+    "chance": case(
+        "import random\ndef f(a):\n    return random.random() + a\n", "+ a", "- a", "f(1)"
+    ),
     "set_order": case(
         "def f(a):\n    return list(set(a.split())) * 1\n", "* 1", "* 2", "f('a b c')", differs=True
     ),
