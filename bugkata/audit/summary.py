@@ -65,7 +65,11 @@ def figures(report: AuditReport) -> list[Figure]:
             f"{count(unchecked, 'line')} run but not checked",
         ),
         Figure("Branch coverage", coverage["branch"], ""),
-        Figure("Condition coverage", coverage["condition"], f"{undecided} never decided a result"),
+        Figure(
+            "Condition coverage",
+            coverage["condition"],
+            f"{count(undecided, 'condition')} never decided",
+        ),
         Figure("Mutation score", mutation["score"], killed),
     ]
 
