@@ -12,6 +12,7 @@ from bugkata.kata.manifest import Kata
 from bugkata.learn.hints import Ladder
 from bugkata.learn.suite_source import SuiteSource, file_of, short_name, without_case
 from bugkata.report.shapes import DrawingEntry, EndingEntry
+from bugkata.run.messages import Outcome
 from bugkata.support import files
 from bugkata.support.terminal import count, some
 
@@ -108,6 +109,10 @@ def failure_place(reason: str, texts: Mapping[str, str]) -> Place | None:
             if name.rpartition("/")[2] == file_name and 0 < int(number) <= text.count("\n") + 1:
                 return Place(name, int(number))
     return None
+
+
+def reason_for(outcome: Outcome) -> str:
+    return f"It {outcome.reason}." if outcome.status == "stopped" else outcome.reason
 
 
 def with_definitions(tests: list[ShownTest], source: SuiteSource) -> list[ShownTest]:

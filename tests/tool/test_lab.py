@@ -222,9 +222,13 @@ def test_two_learners_through_a_restart_to_marks(sandbox, browser, tmp_path):
         one.type("tests", BADGE_IMPORT + INITIALS_TEST + USERNAME_TEST, instead=True)
         assert "Either it has found a bug" in one.run()
         assert "proves a bug" in one.run("Control+Shift+Enter")
-        two.type("tests", BADGE_IMPORT + WRONG_TEST, instead=True)
+        two.type(
+            "tests", f"{BADGE_IMPORT}{WRONG_TEST}\ndef test_typo():\n    intials\n", instead=True
+        )
         assert "Correct test_no_last_dot" in two.run("Control+Shift+Enter")
         assert '"A.L"' in two.text("#tests .cm-line.wrong.here")
+        two.page.click("#why-2-summary")
+        assert "NameError" in two.text(".tests")
         two.page.click("#hint")
         two.sees("Hint 1 of")
 

@@ -154,10 +154,17 @@ def test_a_kata_from_red_to_the_finish_line(browser, tmp_path):
         tab.run()
         assert "def test_broken" in tab.text("#tests .cm-line.here")
 
+        tab.type("tests", BADGE_IMPORT + INITIALS_TEST, instead=True)
+        tab.type("code", "def broken(:\n")
+        tab.run()
+        assert "def broken" in tab.text("#code .cm-line.here")
+        page.keyboard.press("Control+z")
+
         markup = "\ndef test_markup():\n    assert 0, '<img src=x onerror=alert(1)>'\n"
         tab.type("tests", BADGE_IMPORT + INITIALS_TEST + WRONG_TEST + markup, instead=True)
         assert "test_initials" in tab.run()
         assert page.locator(".tests .state").all_inner_texts() == ["red", "wrong", "wrong"]
+        page.click("#why-3-summary")
         assert "<img src=x" in tab.text(".tests")
         assert page.locator("#results img").count() == 0
         assert '"A.L."' in tab.text("#tests .cm-line.red.here")

@@ -74,8 +74,8 @@ class LabDesk:
             rules.hints = max(course.hints - sum(work.hints.values()), 0)
         if deadline := self._lab.deadline(self._learner):
             assert course.deadline
-            moment = datetime.fromtimestamp(deadline, course.deadline.astimezone().tzinfo)
-            rules.deadline = moment.strftime("%a %d %b, %H:%M %Z")
+            moment = datetime.fromtimestamp(deadline, course.deadline.tzinfo)
+            rules.deadline = moment.strftime("%a %d %b, %H:%M %Z").strip()
             if time.time() >= deadline:
                 rules.is_over, rules.graded_runs, rules.hints = True, 0, 0
         return rules

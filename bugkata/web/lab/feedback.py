@@ -24,8 +24,8 @@ from bugkata.web.view import BugState, NextStep, Place, ShownBug, ShownTest, Vie
 _Advice = tuple[NextStep, Ladder | None]
 
 _NOT_FOR_ALL = (
-    "It does not pass on every correct solution, every time. It may rely on something that the "
-    "specification leaves open, on chance or on a clock."
+    "It does not pass on every correct solution, every time. It may hang, or rely on chance, on a "
+    "clock or on something that the specification leaves open."
 )
 _NOT_GRADED = (
     "Your tests load on your code, but not on correct code. Import only what the specification "
@@ -50,9 +50,9 @@ class LabFeedback:
 
     @property
     def suite_version(self) -> str:
-        """A verdict also lapses when the instructor changes the kata or its bugs."""
+        """Verdicts also lapse with the kata and its bugs, and with the ids that they go by."""
         tests = [text for name, text in self.texts.items() if name not in self.kata.file_names]
-        return files.digest(self.kata.digest(), *tests)
+        return files.digest(self.kata.digest(), *tests, *self.own.outcomes)
 
     @property
     def code_version(self) -> str:
@@ -77,11 +77,10 @@ class LabFeedback:
         covered = self.own.coverage([test for test in counted if test in self.own.outcomes])
         own_bugs = self.kata.inherited
         others = [bug for bug in self.kata.bugs if bug not in own_bugs]
-        fixed = sum(self._state(bug) == "tested" for bug in own_bugs)
         shown = View(
             step=step,
             versions=view.versions(self.texts),
-            headline=f"{fixed} of {count(len(own_bugs), 'bug')} fixed, with tests",
+            headline=self._headline(),
             tests=tests,
             own_bugs=view.in_order(map(self._bug, own_bugs)),
             other_bugs=view.in_order(map(self._bug, others)),
@@ -91,6 +90,13 @@ class LabFeedback:
             finished=step.kind in ("strengthen", "done"),
         )
         return shown, ladder
+
+    def _headline(self) -> str:
+        states = [self._state(bug) for bug in self.kata.inherited]
+        text = f"{states.count('tested')} of {count(len(states), 'bug')} fixed, with tests"
+        if self.code and self.code.has_other_bugs and set(states) <= {"tested"}:
+            return f"{text}, but your code is not right yet"
+        return text
 
     def _slips(self) -> list[str]:
         """Find the slips in the use of pytest that show in the text of the learner's files."""
@@ -111,9 +117,10 @@ class LabFeedback:
             elif outcome.status == "skipped":
                 tests.append(ShownTest(name, "skipped", outcome.reason))
             else:
-                reason = f"It {outcome.reason}." if outcome.status == "stopped" else outcome.reason
+                reason = view.reason_for(outcome)
                 place = view.failure_place(reason, self.texts)
-                tests.append(ShownTest(name, "red" if verdict else "failing", reason, place))
+                is_valid = verdict is not None and verdict.status == "valid"
+                tests.append(ShownTest(name, "red" if is_valid else "failing", reason, place))
         return view.with_definitions(tests, SuiteSource(self.own.suite))
 
     def _wrong(self, name: str, verdict: TestVerdict) -> ShownTest:
@@ -121,7 +128,10 @@ class LabFeedback:
         reason = f"It fails on correct code{where}." if verdict.wrong else _NOT_FOR_ALL
         if (rule := verdict.misreads) and self.level != "score":
             reason += f"\nIt misreads the rule '{rule}': {self.kata.rules[rule]}"
-        if verdict.wrong and self.own.outcomes[name].status == "passed":
+        outcome = self.own.outcomes[name]
+        if outcome.status in ("failed", "stopped"):
+            reason += f"\nOn your code it fails like this:\n{view.reason_for(outcome)}"
+        elif verdict.wrong and outcome.status == "passed":
             reason += "\nIt passes on your code only because that is wrong too."
         return ShownTest(name, "wrong", reason, verdict.failed_at)
 
@@ -180,7 +190,9 @@ class LabFeedback:
             yield NextStep("repair", text), None
         for test in tests:
             if test.id in self.own.hung and test.state != "wrong":
-                text = f"{short_name(test.id)} does not end. Look at the loops that it runs."
+                text = f"{short_name(test.id)} had to be stopped."
+                if self.own.outcomes[test.id].cut:
+                    text += " Look at the loops that it runs: one of them may never end."
                 yield NextStep("hang", text, [test.reason], test.defined_at, test=test.id), None
         if self.suite and self.suite_is_current and not self.suite.tests:
             yield NextStep("repair", _NOT_GRADED), None

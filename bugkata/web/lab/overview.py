@@ -104,7 +104,7 @@ def _kata(kata: Kata, works: list[Work], for_projector: bool) -> KataOverview:
     bugs = {bug.id: bug for bug in kata.bugs}
     if for_projector:
         rules = Counter(r for ids in graded for r in {bugs[n].rule for n in ids if n in bugs})
-        missed = _rule_tallies(kata, rules)
+        missed = [tally._replace(detail="") for tally in _rule_tallies(kata, rules)]
     else:
         counts = Counter(name for names in graded for name in names if name in bugs)
         missed = [

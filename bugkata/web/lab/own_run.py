@@ -11,7 +11,7 @@ from bugkata.isolate.pool import Pool
 from bugkata.judge.coverage import Arc, Coverage
 from bugkata.kata.manifest import Kata
 from bugkata.learn import suspects
-from bugkata.run.messages import COLLECTION, Outcome, Request
+from bugkata.run.messages import COLLECTION, NotRun, Outcome, Request
 from bugkata.run.runner import Run, Runner
 from bugkata.source.subject import Variant
 from bugkata.suite.staging import Suite
@@ -55,9 +55,14 @@ def run_own(pool: Pool, kata: Kata, suite: Suite, source: str) -> OwnRun:
             return OwnRun(kata, suite, source, trouble=trouble)
     until_a_hang = Request(Variant(), allowances={}, most_stops=1)
     run = run_on_source(Runner(pool, suite.staged), kata, source, until_a_hang)
-    broken = [each.reason for each in run.unrun.values() if each.status == "broken"]
+    broken = [_with_file(suite, each) for each in run.unrun.values() if each.status == "broken"]
     outcomes = {suite.shown(outcome.id): outcome for outcome in run.tests.values()}
     return OwnRun(kata, suite, source, outcomes, run.refusal or "\n".join(broken), run)
+
+
+def _with_file(suite: Suite, unrun: NotRun) -> str:
+    file = suite.shown(unrun.id)
+    return unrun.reason if unrun.reason.startswith(file) else f"{file}: {unrun.reason}"
 
 
 def _syntax_error(name: str, text: str) -> str:

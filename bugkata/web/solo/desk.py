@@ -66,10 +66,11 @@ class SoloDesk:
         return [*filter(None, own), *given]
 
     def write(self, name: str, file: str, text: str) -> None:
-        """A file keeps its kind of line ends, so that git sees only what was edited."""
+        """A file keeps its line ends and its mode, so that git sees only what was edited."""
         target = (self._workspace(name)[0].folder / file).resolve()
-        has_crlf = b"\r\n" in files.read_bytes(target)
+        has_crlf, mode = b"\r\n" in files.read_bytes(target), target.stat().st_mode
         files.write(target, text.replace("\n", "\r\n") if has_crlf else text)
+        target.chmod(mode)
 
     def rules(self, name: str) -> Rules:
         self._workspace(name)

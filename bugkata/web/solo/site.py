@@ -15,6 +15,7 @@ from bugkata.web.solo.desk import SoloDesk
 from bugkata.web.workers import RunWorker
 
 _LOOPBACK = "127.0.0.1"
+_WRONG_SECRET = "The address is new at each start. Open the one that `bugkata serve` printed last."
 
 
 def serve(port: int | None, jobs: int, opened: Callable[[str], None]) -> None:
@@ -23,7 +24,7 @@ def serve(port: int | None, jobs: int, opened: Callable[[str], None]) -> None:
 
     def desk_of(request: Request) -> SoloDesk:
         if not server.has_secret(request, secret):
-            raise server.unknown_link()
+            raise limits.Denied(404, _WRONG_SECRET)
         return desk
 
     queue = RunQueue(

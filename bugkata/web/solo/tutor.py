@@ -85,11 +85,13 @@ def _view(job: SoloJob, graded: Grade, progress: Progress) -> View:
     tests = _tests(standing, report, job.texts)
     about = next((test for test in tests if test.id == entry["test"]), None)
     place = (about.failed_at or about.defined_at) if about else None
+    load_errors = [each.reason for each in standing.run.unrun.values()]
+    said = "\n".join([entry["next"], *entry["evidence"], *load_errors])
     step = NextStep(
         kind=entry["step"],
         text=entry["next"],
         evidence=entry["evidence"],
-        place=place or view.failure_place(entry["next"], job.texts),
+        place=place or view.failure_place(said, job.texts),
         suspects=list(map(Place, entry["suspect_files"], entry["suspects"]))[: view.SUSPECTS],
         test=entry["test"],
         example=entry["example"] or "",
@@ -133,6 +135,6 @@ def _tests(standing: Standing, report: GradeReport, texts: dict[str, str]) -> li
         elif outcome.status == "passed":
             tests.append(ShownTest(name, "passing"))
         else:
-            reason = f"It {outcome.reason}." if outcome.status == "stopped" else outcome.reason
+            reason = view.reason_for(outcome)
             tests.append(ShownTest(name, "red", reason, view.failure_place(reason, texts)))
     return view.with_definitions(tests, SuiteSource(standing.baseline.suite))

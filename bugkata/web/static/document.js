@@ -119,12 +119,11 @@ export class Document {
       };
       return button;
     };
-    this.#banner.replaceChildren(
+    const question = document.createElement("span");
+    question.textContent =
       `${this.name} was changed somewhere else while you typed. Which text do you want? ` +
-        "Ctrl+Z then brings back the other.",
-      choice("Keep this one", false),
-      choice("Load the other", true),
-    );
+      "Ctrl+Z then brings back the other.";
+    this.#banner.replaceChildren(question, choice("Keep this one", false), choice("Load the other", true));
   }
 
   get #draft() {

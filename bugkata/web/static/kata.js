@@ -146,6 +146,7 @@ async function request(action, body) {
 async function run(wantsGrade) {
   if (!state || isReadOnly || askedAt === Infinity) return;
   askedAt = Infinity;
+  for (const doc of allDocuments()) doc.refusal = ""; // Its cause may have passed.
   showStatus();
   await Promise.allSettled(allDocuments().map((doc) => doc.save()));
   if (!allDocuments().some((doc) => doc.conflict || doc.refusal)) {
