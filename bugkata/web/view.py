@@ -111,6 +111,18 @@ def failure_place(reason: str, texts: Mapping[str, str]) -> Place | None:
     return None
 
 
+def syntax_error(texts: Mapping[str, str]) -> str:
+    """Describe the first syntax error in some files, if there is one."""
+    for name, text in texts.items():
+        try:
+            compile(text, name, "exec", dont_inherit=True)
+        except SyntaxError as error:
+            return f"{name}, line {error.lineno or 1} has a syntax error: {error.msg}"
+        except (ValueError, RecursionError, MemoryError):
+            return f"Python cannot read {name}. It is nested too deeply, or it is not plain text."
+    return ""
+
+
 def reason_for(outcome: Outcome) -> str:
     return f"It {outcome.reason}." if outcome.status == "stopped" else outcome.reason
 

@@ -15,6 +15,7 @@ from bugkata.run.messages import COLLECTION, NotRun, Outcome, Request
 from bugkata.run.runner import Run, Runner
 from bugkata.source.subject import Variant
 from bugkata.suite.staging import Suite
+from bugkata.web.view import syntax_error
 
 
 @dataclass
@@ -50,9 +51,8 @@ class OwnRun:
 
 def run_own(pool: Pool, kata: Kata, suite: Suite, source: str) -> OwnRun:
     """The pool must be new: one that has run the correct code may still hold its text."""
-    for name, text in kata.split(source).items():
-        if trouble := _syntax_error(name, text):
-            return OwnRun(kata, suite, source, trouble=trouble)
+    if trouble := syntax_error(kata.split(source)):
+        return OwnRun(kata, suite, source, trouble=trouble)
     until_a_hang = Request(Variant(), allowances={}, most_stops=1)
     run = run_on_source(Runner(pool, suite.staged), kata, source, until_a_hang)
     broken = [_with_file(suite, each) for each in run.unrun.values() if each.status == "broken"]
@@ -63,13 +63,3 @@ def run_own(pool: Pool, kata: Kata, suite: Suite, source: str) -> OwnRun:
 def _with_file(suite: Suite, unrun: NotRun) -> str:
     file = suite.shown(unrun.id)
     return unrun.reason if unrun.reason.startswith(file) else f"{file}: {unrun.reason}"
-
-
-def _syntax_error(name: str, text: str) -> str:
-    try:
-        compile(text, name, "exec", dont_inherit=True)
-    except SyntaxError as error:
-        return f"{name}, line {error.lineno or 1} has a syntax error: {error.msg}"
-    except (ValueError, RecursionError, MemoryError):
-        return f"Python cannot read {name}. It is nested too deeply, or it is not plain text."
-    return ""

@@ -85,8 +85,8 @@ def _view(job: SoloJob, graded: Grade, progress: Progress) -> View:
     tests = _tests(standing, report, job.texts)
     about = next((test for test in tests if test.id == entry["test"]), None)
     place = (about.failed_at or about.defined_at) if about else None
-    load_errors = [each.reason for each in standing.run.unrun.values()]
-    said = "\n".join([entry["next"], *entry["evidence"], *load_errors])
+    syntax_error = view.syntax_error(job.kata.split(standing.source))
+    said = "\n".join([syntax_error, entry["next"], *entry["evidence"]])
     step = NextStep(
         kind=entry["step"],
         text=entry["next"],
