@@ -35,6 +35,7 @@ _MOST_VARIATIONS = 1500
 _LINES_A_FUNCTION = 100_000
 _LINES_A_SURVIVOR = 40_000
 _COST_OF_A_FALSE_LEAD = _LINES_A_SURVIVOR // 3
+_FREE_LIBRARY_CALLS = 300
 _COST_OF_A_LIBRARY_CALL = 3
 _OWN_CALLS_A_PATH = 10
 _TRIES_A_PATH = 120
@@ -299,7 +300,8 @@ class Search:
         trace = self._reference.trace(lines, private)
         # On a path's first run a library may be filling its caches, which differs between children.
         if trace.lines in self._traced:
-            trace = trace._replace(cost=trace.cost + _COST_OF_A_LIBRARY_CALL * trace.library_calls)
+            calls = max(trace.library_calls - _FREE_LIBRARY_CALLS, 0)
+            trace = trace._replace(cost=trace.cost + _COST_OF_A_LIBRARY_CALL * calls)
         self._traced.add(trace.lines)
         self._spent += trace.cost
         return trace
