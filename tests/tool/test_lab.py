@@ -6,6 +6,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import textwrap
 
 import psutil
 import pytest
@@ -23,6 +24,7 @@ from .serving import (
     Tab,
     fetch,
 )
+from .test_several_modules import KATA as TWO_MODULES
 
 pytest.importorskip("starlette")
 
@@ -262,6 +264,22 @@ def test_two_learners_through_a_restart_to_marks(sandbox, browser, tmp_path):
     run("class", "lab", "--out=marks", "--no-mutation", "--jobs=1", cwd=tmp_path)
     with (tmp_path / "marks" / "grades.csv").open(encoding="utf-8-sig") as file:
         assert {row["id"]: row["score"] for row in csv.DictReader(file)} == {"1": "100", "2": "0"}
+
+
+@pytest.mark.slow
+def test_a_dealt_kata_of_two_modules(sandbox, tmp_path):
+    write(tmp_path / "till", TWO_MODULES)
+    course = 'format_version = 1\nroster = "roster.csv"\n[lab]\ndeal = 1\n'
+    write(tmp_path, {"roster.csv": "Name,ID\nLearner,1\n", "course.toml": course})
+    with Server("--lab", "lab", "--kata=./till", "--course=course.toml", "--port=0", cwd=tmp_path):
+        learner = Client(links(tmp_path / "lab")["1"], "till").start()
+        learner.save("test_till.py", textwrap.dedent(TWO_MODULES["tests/test_till.py"]))
+        view = learner.run()
+        assert view["step"]["kind"] == "red"
+        assert view["marks"].keys() == {"test_till.py", "till.py", "taxes.py"}
+        for name in ("till.py", "taxes.py"):
+            learner.save(name, textwrap.dedent(TWO_MODULES[f"fixed/{name}"]))
+        assert learner.run()["finished"]
 
 
 def _is_alive(process):

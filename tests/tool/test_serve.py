@@ -227,8 +227,16 @@ def test_no_typing_is_lost(browser, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_failing_move_is_drawn_also_without_fork(browser, tmp_path, monkeypatch):
+def test_it_works_without_fork(tmp_path, monkeypatch):
     monkeypatch.setenv("BUGKATA_PORTABLE", "1")
+    with Server("--port=0", cwd=tmp_path) as server:
+        learner = Client(server.links[0], "name-badge").start()
+        learner.save(TESTS, BADGE_IMPORT + INITIALS_TEST)
+        assert learner.run()["step"]["kind"] == "red"
+
+
+@pytest.mark.slow
+def test_a_failing_move_is_drawn(browser, tmp_path):
     run("start", "five-in-a-row", tmp_path / "game")
     kata = manifest.load("five-in-a-row")
     bug = next(bug for bug in kata.inherited if bug.id == "missed-diagonal")
