@@ -14,6 +14,7 @@ from bugkata.support import files
 _ENDING_IN_A_TEST = ("bug ", "rest of ", "fault ", "mutant ")
 _WHOLE_TEST = 3
 _CHECK_EVERYTHING = "A test notices only what it asserts. Check all that a rule promises."
+_CHECK_NEIGHBOURS = "After a fix, test the cases around the one that you made it for."
 
 
 class Hint(NamedTuple):
@@ -53,7 +54,8 @@ def for_rest_of_bug(kata: Kata, bug: Bug, wrong_call: str) -> Ladder:
 
 def for_witness(kata: Kata, key: str, rule: str, witness: str) -> Ladder:
     """Lead to a test that bugkata has worked out, for a mutant or a bug of the learner's making."""
-    hints = [Hint(f"{_CHECK_EVERYTHING}\n{_rule(kata, rule)}" if rule else _CHECK_EVERYTHING)]
+    idea = _CHECK_EVERYTHING if key.startswith("mutant ") else _CHECK_NEIGHBOURS
+    hints = [Hint(f"{idea}\n{_rule(kata, rule)}" if rule else idea)]
     if witness and is_whole_file(witness):
         hints.append(
             Hint("Try each kind of input that the rule names, and the edges between them.")

@@ -66,6 +66,8 @@ class Planner:
             if state == HIDDEN:
                 text = f"Your code has a bug that breaks {self._about(each.bug.rule)}."
                 task = "No test of yours shows it yet. Write one that fails."
+                if each.miss == "not-triggered":
+                    task = "Your tests pass on the cases that they try, so test another case."
                 text = f"{text} {self._overlooked(each) or task}"
                 yield Advice("hunt", text, hints.for_bug(self._kata, each))
 

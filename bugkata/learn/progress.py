@@ -17,6 +17,14 @@ from bugkata.learn.standing import Standing
 from bugkata.learn.suite_source import SuiteSource
 from bugkata.suite.staging import Suite
 
+_PARAMETRIZE_ERRORS = ("uses no argument", '"parametrize"', "expected a sequence of values")
+_PARAMETRIZE_HELP = (
+    "With parametrize, the test takes each name as a parameter, and each row is a tuple with one "
+    "value for each name:\n"
+    '@pytest.mark.parametrize(("given", "expected"), [(1, 2), (3, 4)])\n'
+    "def test_something(given, expected):"
+)
+
 
 @dataclass
 class Progress:
@@ -78,5 +86,8 @@ def _explaining(source: SuiteSource, assessor: Assessor, board: Path | None) -> 
             *slips.unreadable_strings(source),
             *slips.in_other_files(source, assessor.kata, code),
         ]
-        problem.args = ("\n".join(map(str, [problem, *found])),)
+        lines = [str(problem), *map(str, found)]
+        if any(words in str(problem) for words in _PARAMETRIZE_ERRORS):
+            lines.append(_PARAMETRIZE_HELP)
+        problem.args = ("\n".join(lines),)
         raise

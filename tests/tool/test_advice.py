@@ -240,6 +240,12 @@ def test_tests_in_the_wrong_file_are_pointed_out(step, board_kata, tmp_path):
         step("", board_kata.buggy)
 
 
+def test_a_mistake_in_parametrize_gets_an_example(step, board_kata):
+    test = "import pytest\n@pytest.mark.parametrize('n', [1])\ndef test_a(): pass"
+    with pytest.raises(Ungradable, match="the test takes each name as a parameter"):
+        step(test, board_kata.buggy)
+
+
 def marks(progress):
     return {
         drawing["label"]: [
