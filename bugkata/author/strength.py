@@ -16,14 +16,15 @@ HIGHEST_UNCHECKED_SCORE = 10
 
 class Strength(NamedTuple):
     bugs: int
-    unchecked: int
-    """How many of them the reference suite catches with its assertions taken out."""
+    unchecked: int | None
+    """How many of them the reference suite catches without its assertions, if it runs so."""
     best_test: str
     best_catch: int
 
     def figures(self) -> str:
+        score = "cannot be run" if self.unchecked is None else f"scores {self._unchecked_score:.0f}"
         return (
-            f"Without its assertions the suite scores {self._unchecked_score:.0f}. Its best test "
+            f"Without its assertions the suite {score}. Its best test "
             f"catches {self.best_catch} of {count(self.bugs, 'bug')}."
         )
 
@@ -37,7 +38,7 @@ class Strength(NamedTuple):
 
     @property
     def _unchecked_score(self) -> float:
-        return 100 * self.unchecked / self.bugs
+        return 100 * (self.unchecked or 0) / self.bugs
 
 
 def measure(pool: Pool, kata: Kata, graded: Grade) -> Strength:
@@ -46,4 +47,5 @@ def measure(pool: Pool, kata: Kata, graded: Grade) -> Strength:
     results = without_checks(pool, kata, suite, [bug.source for bug in kata.bugs])
     caught = Counter(test for each in graded.bugs for test in each.caught_by)
     [(best, most)] = caught.most_common(1) or [("", 0)]
-    return Strength(len(kata.bugs), sum(bool(each.failing) for each in results), best, most)
+    unchecked = None if results is None else sum(bool(each.failing) for each in results)
+    return Strength(len(kata.bugs), unchecked, best, most)

@@ -55,10 +55,10 @@ def failing_cuts(
 
 def without_checks(
     pool: Pool, kata: Kata, suite: Mapping[str, bytes], sources: Sequence[str]
-) -> list[Result]:
-    """Take the assertions out of a suite, and run what is left on each source."""
+) -> list[Result] | None:
+    """Run a suite without its assertions on each source. Give None if no test of it can run."""
     baseline = _baseline(pool, kata, without_assertions(suite))
-    return results_on(baseline, kata, sources) if baseline else [Result() for _ in sources]
+    return results_on(baseline, kata, sources) if baseline and baseline.valid else None
 
 
 def _baseline(pool: Pool, kata: Kata, files: Mapping[str, bytes]) -> Baseline | None:

@@ -51,6 +51,7 @@ def test_the_kata_passes_verify(made):
     assert "FAULT" not in run("verify", made[0]).stdout
 
 
+@pytest.mark.slow
 def test_its_rules_and_specification_come_from_the_module(made):
     kata = manifest.load(str(made[0]))
     wanted = {"Money-add", "is_low", "take", "size_of", "share", "batches", "cheapest", "drop_sold"}
@@ -78,6 +79,7 @@ PASSES_THE_SUITE = [
 ]
 
 
+@pytest.mark.slow
 def test_a_program_that_passes_the_suite_has_no_fault(failures):
     assert failures(*PASSES_THE_SUITE) == set()
 
@@ -100,6 +102,7 @@ def test_each_fault_that_the_suite_sees_is_found(failures):
     assert failures(*PASSES_THE_SUITE[:1], *FAILS_THE_SUITE.values()) == FAILS_THE_SUITE.keys()
 
 
+@pytest.mark.slow
 def test_a_wrong_constant_is_found(failures):
     assert failures(("POSTAGE = 50", "POSTAGE = 5"))
 
