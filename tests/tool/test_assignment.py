@@ -115,7 +115,8 @@ def test_a_class_gets_marks_that_can_be_defended(kata, handout, tmp_path):
     }
     for name, files in work.items():
         write(shutil.copytree(handout, tmp_path / "class" / name), files)
-    run("class", "class", "--kata", kata.folder, "--out=out", "--no-sandbox", cwd=tmp_path)
+    options = ["--out=out", "--no-sandbox", "--no-mutation"]
+    run("class", "class", "--kata", kata.folder, *options, cwd=tmp_path)
     with (tmp_path / "out" / "grades.csv").open(encoding="utf-8-sig") as file:
         rows = {row["student"]: row for row in csv.DictReader(file)}
     assert float(rows["idle"]["score"]) == 0
