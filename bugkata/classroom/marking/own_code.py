@@ -8,6 +8,7 @@ from bugkata.grade.check import Check, Unusable, stage_board
 from bugkata.grade.examiner import examiner_for
 from bugkata.isolate.pool import Pool, Wrapper
 from bugkata.kata.manifest import Kata
+from bugkata.kata.naming import rule_of
 from bugkata.kata.outline import members
 
 
@@ -54,9 +55,9 @@ def _is_new(finding: Finding, check: Check, kata: Kata) -> bool:
 
 def _unchecked(check: Check, kata: Kata) -> list[str]:
     """List the rules that are only about functions which nothing examined."""
-    parts = members(kata.fixed)
-    examined = {part.rule for part in parts if part.title not in check.unexamined}
-    unexamined = {part.rule for part in parts} - examined
+    rules = {part.title: rule_of(part, kata.rules) for part in members(kata.fixed)}
+    examined = {rule for title, rule in rules.items() if title not in check.unexamined}
+    unexamined = set(rules.values()) - examined
     return [rule for rule in kata.rules if rule in unexamined]
 
 
