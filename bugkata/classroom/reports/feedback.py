@@ -14,7 +14,7 @@ from bugkata.classroom.course.rubric import Mark, Rubric, caught
 from bugkata.classroom.marking.result import BrokenRule, CheckedCode, Result
 from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
-from bugkata.report.shapes import TestEntry
+from bugkata.report.shapes import SurvivorEntry, TestEntry
 from bugkata.support.lines import diff, lines_of
 from bugkata.support.terminal import count, plain
 
@@ -105,16 +105,13 @@ def misses(result: Result, kata: Kata, bugs: list[Bug]) -> list[Detail]:
         if not result.caught(bug.id)
     ]
     return missed + [
-        Detail(f"A mutant survives{_at(kata, each['line'])}", "", each["edit"], each["witness"])
+        Detail(f"A mutant survives at {_place(each)}", "", each["edit"], each["witness"])
         for each in result.survivors
     ]
 
 
-def _at(kata: Kata, line: int | None) -> str:
-    if line is None:
-        return ""
-    file, number = kata.place(kata.fixed, line)
-    return f" at line {number} of {file}"
+def _place(survivor: SurvivorEntry) -> str:
+    return f"line {survivor['line']} of {survivor.get('file')}"
 
 
 def _source(result: Result, kata: Kata) -> dict[str, list[tuple[str, bool]]]:
