@@ -72,8 +72,10 @@ class BySuite:
             [self._baseline.calls(key) for key in keys],
             [calls_in(self._baseline, run, k) for k in keys],
         )
+        # Where no wrong call was recorded, the test's failure tells what the code did.
+        errors = {key: outcome.error for key, outcome in run.tests.items()}
         marks = [
-            digest([excerpts.mark(right, given)]) if key in failing else 0
+            digest([excerpts.mark(right, given) or errors.get(key)]) if key in failing else 0
             for key, right, given in zip(keys, ours, theirs, strict=True)
         ]
         calls = excerpts.successes(ours, theirs, lambda line: called(line)[1])

@@ -97,7 +97,8 @@ def test_a_program_of_several_modules_can_be_mined(kata, tmp_path):
     wrong = kata.fixed.replace('strip(".,")', 'strip(".")').replace(
         "splitlines(), 1)", "splitlines())"
     )
-    write(tmp_path / "class" / "one", kata.split(wrong))
+    for name, source in {"wrong": wrong, "right": kata.fixed}.items():
+        write(tmp_path / "class" / name, kata.split(source))
     run("mine", "class", "--kata", kata.folder, "--out=mined", "--no-sandbox", cwd=tmp_path)
     bug = manifest.load(str(kata.folder), tmp_path / "mined").bugs[-1]
     assert (bug.origin, bug.rule) == ("mined", "misspelled")
