@@ -145,10 +145,11 @@ def _parts_of_pytest() -> dict[tuple[int, str], object]:
     """Collect the functions and classes of the test frameworks and of this plugin."""
     packages = ("pytest", "_pytest", "pluggy", "unittest", "bugkata")
     holders = [each for name, each in sys.modules.items() if name.partition(".")[0] in packages]
+    replaced_by_pytest = ("_reprcompare", "_assertion_pass", "_getini_unknown_type")
     classes = [part for each in holders for part in vars(each).values() if isinstance(part, type)]
     return {
         (id(holder), name): part
         for holder in [*holders, *classes]
         for name, part in vars(holder).items()
-        if callable(part) and not name.endswith(("_reprcompare", "_assertion_pass"))
+        if callable(part) and not name.endswith(replaced_by_pytest)
     }
