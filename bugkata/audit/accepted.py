@@ -37,12 +37,12 @@ class Key(NamedTuple):
     mutant: str
 
 
-class Entry(NamedTuple):
+class AcceptedGap(NamedTuple):
     key: Key
     reason: str
 
 
-def read(path: Path) -> list[Entry]:
+def read(path: Path) -> list[AcceptedGap]:
     if not path.exists():
         return []
     document = Fields.read(path)
@@ -52,11 +52,11 @@ def read(path: Path) -> list[Entry]:
         fields = Fields(table, f"{path}, survivor {number}")
         fields.allow([*Key._fields, "reason"])
         key = Key(*(fields.get(name, str) for name in Key._fields))
-        entries.append(Entry(key, fields.get("reason", str, "")))
+        entries.append(AcceptedGap(key, fields.get("reason", str, "")))
     return entries
 
 
-def write(path: Path, entries: Iterable[Entry]) -> None:
+def write(path: Path, entries: Iterable[AcceptedGap]) -> None:
     """Entries are grouped by function, so that two branches seldom add theirs in one place."""
     tables = []
     for key, reason in sorted(entries, key=lambda entry: (entry.key.file, entry.key.function)):
@@ -66,9 +66,11 @@ def write(path: Path, entries: Iterable[Entry]) -> None:
     files.write(path, "\n".join([_HEADER, *tables]))
 
 
-def match(entries: list[Entry], plan: Plan, survivors: Iterable[Edit]) -> dict[Edit, Entry]:
+def match(
+    entries: list[AcceptedGap], plan: Plan, survivors: Iterable[Edit]
+) -> dict[Edit, AcceptedGap]:
     """Find each survivor's entry. Two equal lines in a function need an entry each."""
-    unused: dict[Key, list[Entry]] = {}
+    unused: dict[Key, list[AcceptedGap]] = {}
     for entry in entries:
         unused.setdefault(entry.key, []).append(entry)
     # An entry may belong to a line that `--since` passed over. A new copy must not take it.
@@ -80,13 +82,15 @@ def match(entries: list[Entry], plan: Plan, survivors: Iterable[Edit]) -> dict[E
     return matched
 
 
-def updated(entries: list[Entry], plan: Plan, survivors: list[Edit], root: Path) -> list[Entry]:
+def updated(
+    entries: list[AcceptedGap], plan: Plan, survivors: list[Edit], root: Path
+) -> list[AcceptedGap]:
     """Add the new survivors, and drop the entries that the audit has shown to be out of date."""
     matched = match(entries, plan, survivors)
     in_use = {id(entry) for entry in matched.values()}  # Two entries may be equal.
     kept = [each for each in entries if id(each) in in_use or _may_still_hold(each.key, plan, root)]
     new = [edit for edit in survivors if edit not in matched]
-    return kept + [Entry(key_of(edit, plan.files[edit.file].source), "") for edit in new]
+    return kept + [AcceptedGap(key_of(edit, plan.files[edit.file].source), "") for edit in new]
 
 
 def key_of(edit: Edit, source: SourceFile) -> Key:

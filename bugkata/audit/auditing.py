@@ -7,7 +7,7 @@ from time import monotonic
 from typing import NamedTuple
 
 from bugkata.audit import witnesses
-from bugkata.audit.keeping import Store
+from bugkata.audit.keeping import KeptResults
 from bugkata.audit.starting import take_baseline
 from bugkata.grade.grading import Announcer, quietly
 from bugkata.isolate.pool import Pool, Ticker
@@ -65,7 +65,7 @@ def audit(
     pool: Pool, project: Project, edits: Sequence[Edit], announce: Announcer = quietly
 ) -> Audit:
     """Judge some edits. What an earlier audit found is reused, if nothing has changed since."""
-    store, interrupted = Store(project, is_sandboxed=bool(pool.sandbox)), False
+    store, interrupted = KeptResults(project, is_sandboxed=bool(pool.sandbox)), False
     findings = store.findings(edits, _Findings)
     if findings is None:
         findings, interrupted = _find(pool, project, edits, store, announce)
@@ -82,7 +82,7 @@ def audit(
 
 
 def _find(
-    pool: Pool, project: Project, edits: Sequence[Edit], store: Store, announce: Announcer
+    pool: Pool, project: Project, edits: Sequence[Edit], store: KeptResults, announce: Announcer
 ) -> tuple[_Findings, bool]:
     """Also tell whether the user has interrupted the work."""
     announce("Running the tests")

@@ -65,7 +65,7 @@ def error_data(module: str, message: str) -> AuditReport:
     }
 
 
-def audit_data(audit: Audit, plan: Plan, entries: list[accepted.Entry]) -> AuditReport:
+def audit_data(audit: Audit, plan: Plan, entries: list[accepted.AcceptedGap]) -> AuditReport:
     """`entries` are those in the file of accepted survivors."""
     shown, mutants = audit.project.shown, audit.mutants
     by_file: dict[str, list[Mutant]] = {file: [] for file in plan.files}
@@ -201,7 +201,9 @@ def _killed(audit: Audit, plan: Plan) -> list[KilledEntry]:
     ]
 
 
-def _survivors(audit: Audit, plan: Plan, entries: list[accepted.Entry]) -> list[SurvivorEntry]:
+def _survivors(
+    audit: Audit, plan: Plan, entries: list[accepted.AcceptedGap]
+) -> list[SurvivorEntry]:
     survivors = [mutant for mutant in audit.mutants if not mutant.killed_by]
     matched = accepted.match(entries, plan, [mutant.edit for mutant in survivors])
     kinds_in = cache(lambda file: Kinds(plan.files[file].source.text))

@@ -38,7 +38,7 @@ def find(draft: Draft) -> list[Gap]:
     sources, changes = kata.split(kata.fixed), list(_changes(draft))
     recordings = [baseline.calls(key) for key in (COLLECTION, *baseline.tests)]
     modules = [
-        search.Module(file.removesuffix(".py"), file, source, recordings)
+        search.SearchedModule(file.removesuffix(".py"), file, source, recordings)
         for file, source in sources.items()
     ]
     files = {name: text.encode() for name, text in {**kata.given, **sources}.items()}
@@ -49,7 +49,9 @@ def find(draft: Draft) -> list[Gap]:
         )
         for edit, _ in changes
     ]
-    findings = search.find(baseline.runner.pool, search.Project(files, ["."], modules), survivors)
+    findings = search.find(
+        baseline.runner.pool, search.SearchedProject(files, ["."], modules), survivors
+    )
     reasons: dict[str, str] = {}
     for finding, (_, why) in zip(findings, changes, strict=True):
         if finding.test:

@@ -30,7 +30,7 @@ class _Kept(msgspec.Struct):
     results: list[tuple[Trial, Result]]
 
 
-class Store:
+class KeptResults:
     def __init__(self, project: Project, is_sandboxed: bool) -> None:
         self._name = f"audit of {project.root} {project.path} {project.suite.staged.targets}"
         self._inputs = files.digest(_digest_of(project), _digest_of_python(), str(is_sandboxed))

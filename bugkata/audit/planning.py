@@ -36,7 +36,7 @@ class Plan:
     """By their paths from the project's root."""
     extra: bool
     """Whether it has the mutants that mutmut does not make."""
-    change: since.Change | None
+    change: since.BranchChange | None
 
     @property
     def edits(self) -> list[Edit]:
@@ -49,7 +49,7 @@ class _Mutants(msgspec.Struct):
     exempt_lines: set[int]
 
 
-def plan(sources: Mapping[str, str], extra: bool, change: since.Change | None = None) -> Plan:
+def plan(sources: Mapping[str, str], extra: bool, change: since.BranchChange | None = None) -> Plan:
     """With `extra`, also mutate what mutmut leaves out. With a `change`, only what it touched."""
     files = {}
     for file in sorted(sources):

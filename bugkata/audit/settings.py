@@ -10,14 +10,14 @@ from bugkata.support.problem import Problem
 
 
 @dataclass(frozen=True)
-class Settings:
+class AuditSettings:
     paths: list[Path] = field(default_factory=list)
     tests: list[str] = field(default_factory=list)
     exclude: list[str] = field(default_factory=list)
     accepted: Path | None = None
 
 
-def find(start: Path) -> Settings:
+def find(start: Path) -> AuditSettings:
     """Read the nearest pyproject.toml in or above a folder, within its repository."""
     start = start.resolve()
     for folder in [start, *start.parents]:
@@ -25,10 +25,10 @@ def find(start: Path) -> Settings:
             return _read(folder / "pyproject.toml")
         if (folder / ".git").exists():
             break
-    return Settings()
+    return AuditSettings()
 
 
-def _read(file: Path) -> Settings:
+def _read(file: Path) -> AuditSettings:
     try:
         document = Fields(tomllib.loads(read_text(file)), str(file))
     except tomllib.TOMLDecodeError as error:
@@ -44,7 +44,7 @@ def _read(file: Path) -> Settings:
                 raise table.fault(name, f"names {value}, which is not in {file.parent}")
     accepted = table.get("accepted", str, "")
     ids = [test.partition("::") for test in tests]
-    return Settings(
+    return AuditSettings(
         paths=[(file.parent / path).resolve() for path in paths],
         tests=[str(file.parent / path) + mark + name for path, mark, name in ids],
         exclude=_texts(table, "exclude"),

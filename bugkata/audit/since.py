@@ -13,7 +13,7 @@ _FETCH_ALL = "In CI, fetch the whole history, as with `fetch-depth: 0`."
 
 
 @dataclass(frozen=True)
-class Change:
+class BranchChange:
     ref: str
     commit: str
     """Where the branch left `ref`. What has happened on `ref` since is not part of the change."""
@@ -21,7 +21,7 @@ class Change:
     """The earlier text of each changed file. That of a new file is empty."""
 
 
-def read(root: Path, ref: str, sources: Mapping[str, str]) -> Change:
+def read(root: Path, ref: str, sources: Mapping[str, str]) -> BranchChange:
     """Compare the files as they are now, committed or not."""
     git = Git(root)
     commit = _fork_point(git, ref)
@@ -31,7 +31,7 @@ def read(root: Path, ref: str, sources: Mapping[str, str]) -> Change:
             old = decode(git("cat-file", "blob", f"{commit}:./{old_name}")) if old_name else ""
             if old != sources[file]:
                 before[file] = old
-    return Change(ref, commit, before)
+    return BranchChange(ref, commit, before)
 
 
 def changed_lines(before: str, after: str) -> set[int]:

@@ -56,14 +56,14 @@ def explain(
     return []
 
 
-def _search(baseline: Baseline, recorded: Run, edits: Sequence[Edit]) -> list[search.Finding]:
+def _search(baseline: Baseline, recorded: Run, edits: Sequence[Edit]) -> list[search.SearchResult]:
     staged, keys = baseline.suite.staged, [COLLECTION, *baseline.tests]
     files = list(dict.fromkeys(edit.file for edit in edits))
     scripts = proving.not_importable(baseline, files)
     incomplete = frozenset(n for n, key in enumerate(keys) if not _is_complete(recorded, key))
     recordings = [recorded.recordings.get(key) for key in keys]
     modules = [
-        search.Module(
+        search.SearchedModule(
             name=staged.modules[file].name,
             file=file,
             source=baseline.subject.files[file],
@@ -79,7 +79,7 @@ def _search(baseline: Baseline, recorded: Run, edits: Sequence[Edit]) -> list[se
         for edit in edits
     ]
     import_path = [*baseline.reference.collected.path, *staged.path, "."]
-    project = search.Project(staged.files, import_path, modules, staged.links)
+    project = search.SearchedProject(staged.files, import_path, modules, staged.links)
     return search.find(baseline.runner.pool, project, survivors)
 
 
@@ -124,7 +124,7 @@ def _compare_answers(baseline: Baseline, recorded: Run, survivors: "Sequence[Mut
 def _offer(
     baseline: Baseline,
     survivors: "Sequence[Mutant]",
-    findings: Sequence[search.Finding],
+    findings: Sequence[search.SearchResult],
     tick: Ticker,
 ) -> None:
     """Give each test a name that no other has, and offer it once pytest has proved it."""

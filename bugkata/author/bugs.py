@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from bugkata.author import choosing, wording
 from bugkata.author.candidates import Candidate, candidates
-from bugkata.author.choosing import Tried
+from bugkata.author.choosing import CaughtCandidate
 from bugkata.author.twins import twins
 from bugkata.grade.grading import Announcer
 from bugkata.grade.other_suites import failing_cuts, results_on, without_checks
@@ -28,7 +28,7 @@ _WITNESSES_TRIED = 6
 _TRIED_FOR_INHERITING = 15
 
 
-class Search(NamedTuple):
+class FoundBugs(NamedTuple):
     bugs: list[Bug]
     harmless_cuts: list[Cut]
     """Those that pass on all correct code, and fail on none of the bugs that crash."""
@@ -37,7 +37,7 @@ class Search(NamedTuple):
     """The number of candidates on which some cut fails."""
 
 
-def search(pool: Pool, kata: Kata, baseline: Baseline, announce: Announcer) -> Search:
+def search(pool: Pool, kata: Kata, baseline: Baseline, announce: Announcer) -> FoundBugs:
     announce("Making mistakes")
     made = [each for each in candidates(kata) if naming.members_served(kata.fixed, each.line)]
     made = _sample(made)
@@ -48,7 +48,9 @@ def search(pool: Pool, kata: Kata, baseline: Baseline, announce: Announcer) -> S
     sources = [each.source for each in crashes]
     cuts, failing = failing_cuts(pool, kata, sources, True, announce("Trying the mistakes"))
     tried = [
-        Tried(each, naming.new_rule(_member(kata, each, found)), frozenset(found), crashes[each])
+        CaughtCandidate(
+            each, naming.new_rule(_member(kata, each, found)), frozenset(found), crashes[each]
+        )
         for each, found in zip(crashes, failing, strict=True)
         if found
     ]
@@ -56,7 +58,7 @@ def search(pool: Pool, kata: Kata, baseline: Baseline, announce: Announcer) -> S
     bugs = _Prover(pool, kata, baseline).proven(tried)
     harmful = {cut for each in bugs if each.crashes for cut in each.failing}
     harmless = [cut for cut in cuts if cut not in harmful]
-    return Search(_with_ids(kata, bugs), harmless, len(made), len(tried))
+    return FoundBugs(_with_ids(kata, bugs), harmless, len(made), len(tried))
 
 
 def _sample(made: list[Candidate]) -> list[Candidate]:
@@ -80,9 +82,9 @@ class _Prover:
     def __init__(self, pool: Pool, kata: Kata, baseline: Baseline) -> None:
         self._pool, self._kata, self._baseline = pool, kata, baseline
         self._passes: dict[tuple[str, str], bool] = {}
-        self._caught_by: dict[Tried, tuple[str, ...]] = {}
+        self._caught_by: dict[CaughtCandidate, tuple[str, ...]] = {}
 
-    def proven(self, tried: list[Tried]) -> dict[Tried, Bug]:
+    def proven(self, tried: list[CaughtCandidate]) -> dict[CaughtCandidate, Bug]:
         """Choose again until each bug has a witness, fails the reference suite and has no twin."""
         usable = [*tried]
         while True:
@@ -97,15 +99,15 @@ class _Prover:
                 return bugs
             usable = [each for each in usable if each not in refused]
 
-    def _run_reference(self, chosen: list[Tried]) -> None:
+    def _run_reference(self, chosen: list[CaughtCandidate]) -> None:
         new = [each for each in chosen if each not in self._caught_by]
         sources = [each.candidate.source for each in new]
         results = results_on(self._baseline, self._kata, sources, every_test=True)
         for each, result in zip(new, results, strict=True):
             self._caught_by[each] = () if result.timed_out else result.failing
 
-    def _witnesses(self, options: dict[Tried, list[Cut]]) -> dict[Tried, Cut]:
-        found: dict[Tried, Cut] = {}
+    def _witnesses(self, options: dict[CaughtCandidate, list[Cut]]) -> dict[CaughtCandidate, Cut]:
+        found: dict[CaughtCandidate, Cut] = {}
         correct = [self._kata.fixed, *self._kata.solutions]
         for turn in range(_WITNESSES_TRIED):
             asked = {t: cuts[turn] for t, cuts in options.items() if t not in found and cuts[turn:]}
@@ -119,7 +121,7 @@ class _Prover:
                     found[each] = cut
         return {each: found[each] for each in options if each in found}
 
-    def _bug(self, tried: Tried, witness: Cut) -> Bug:
+    def _bug(self, tried: CaughtCandidate, witness: Cut) -> Bug:
         kata, candidate = self._kata, tried.candidate
         member = _member(kata, candidate, [*tried.failing])
         return Bug(
@@ -138,7 +140,7 @@ class _Prover:
         )
 
 
-def _with_ids(kata: Kata, bugs: dict[Tried, Bug]) -> list[Bug]:
+def _with_ids(kata: Kata, bugs: dict[CaughtCandidate, Bug]) -> list[Bug]:
     """Put the bugs in the order of their rules, and number them."""
     numbers, named = Counter[str](), []
     for bug in sorted(bugs.values(), key=lambda bug: [*kata.rules].index(bug.rule)):

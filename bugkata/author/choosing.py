@@ -18,7 +18,7 @@ _LESS_NATURAL = ("error", "variable", "number", "operator")
 
 
 @dataclass(frozen=True, eq=False)
-class Tried:
+class CaughtCandidate:
     """A candidate that the reference suite catches."""
 
     candidate: Candidate
@@ -32,7 +32,7 @@ class Tried:
         return {cut.test for cut in self.failing}
 
 
-def choose(tried: Sequence[Tried]) -> list[Tried]:
+def choose(tried: Sequence[CaughtCandidate]) -> list[CaughtCandidate]:
     """Give the bugs, the most needed first."""
     ranked = sorted(tried, key=lambda each: (len(each.failing), not each.candidate.is_mistake))
     quiet = [each for each in ranked if not each.crashes]
@@ -52,12 +52,12 @@ def choose(tried: Sequence[Tried]) -> list[Tried]:
     return chosen + _crashes(chosen, [e for e in ranked if e.crashes and _is_natural(e)])
 
 
-def _is_natural(tried: Tried) -> bool:
+def _is_natural(tried: CaughtCandidate) -> bool:
     """People often leave something out or miss a boundary. They seldom write `-` for `+`."""
     return tried.candidate.kind not in _LESS_NATURAL
 
 
-def _is_obvious(bug: Tried, tried: Sequence[Tried]) -> bool:
+def _is_obvious(bug: CaughtCandidate, tried: Sequence[CaughtCandidate]) -> bool:
     """Tell whether most of the several cuts that check its rule fail on a bug.
 
     A test of a boundary is often all edge cases, so such a bug is never obvious.
@@ -66,15 +66,15 @@ def _is_obvious(bug: Tried, tried: Sequence[Tried]) -> bool:
     return len(bug.failing) > max(len(checking) / 2, 2) and bug.candidate.kind != "boundary"
 
 
-def _subsuming(ranked: Iterable[Tried]) -> list[Tried]:
-    kept: list[Tried] = []
+def _subsuming(ranked: Iterable[CaughtCandidate]) -> list[CaughtCandidate]:
+    kept: list[CaughtCandidate] = []
     for each in ranked:
         if not any(other.failing <= each.failing for other in kept):
             kept.append(each)
     return kept
 
 
-def _in_turn(bugs: list[Tried]) -> list[Tried]:
+def _in_turn(bugs: list[CaughtCandidate]) -> list[CaughtCandidate]:
     """Take the first bug of each rule, then the second of each, and so on."""
     turns, seen = {}, Counter[str]()
     for bug in bugs:
@@ -83,7 +83,7 @@ def _in_turn(bugs: list[Tried]) -> list[Tried]:
     return sorted(bugs, key=turns.__getitem__)
 
 
-def _is_distinct(new: Tried, chosen: list[Tried]) -> bool:
+def _is_distinct(new: CaughtCandidate, chosen: list[CaughtCandidate]) -> bool:
     """Two bugs may fail on the same tests only if the second is natural, and of another kind."""
     alike = [old.candidate.kind for old in chosen if old.failing == new.failing]
     if alike and (new.candidate.kind in alike or not _is_natural(new)):
@@ -91,15 +91,17 @@ def _is_distinct(new: Tried, chosen: list[Tried]) -> bool:
     return sum(old.candidate.line == new.candidate.line for old in chosen) < _MOST_ON_A_LINE
 
 
-def _keeps_balance(new: Tried, chosen: list[Tried]) -> bool:
+def _keeps_balance(new: CaughtCandidate, chosen: list[CaughtCandidate]) -> bool:
     """With a further bug, no test that catches it may catch more than a third of them all."""
     caught = Counter(test for bug in [*chosen, new] for test in bug.tests)
     return all(caught[test] <= max((len(chosen) + 1) / 3, 2) for test in new.tests)
 
 
-def _crashes(chosen: list[Tried], crashing: list[Tried]) -> list[Tried]:
+def _crashes(
+    chosen: list[CaughtCandidate], crashing: list[CaughtCandidate]
+) -> list[CaughtCandidate]:
     """Take fewer than a tenth of all: for tests that have no bug, and then a rare omission."""
-    room, taken = (len(chosen) - 1) // 9, list[Tried]()
+    room, taken = (len(chosen) - 1) // 9, list[CaughtCandidate]()
     for each in crashing:
         if each.tests - {test for bug in chosen + taken for test in bug.tests}:
             taken.append(each)
@@ -110,13 +112,15 @@ def _crashes(chosen: list[Tried], crashing: list[Tried]) -> list[Tried]:
     return taken[: max(room, 0)]
 
 
-def witnesses(chosen: Sequence[Tried], tried: Sequence[Tried]) -> dict[Tried, list[Cut]]:
+def witnesses(
+    chosen: Sequence[CaughtCandidate], tried: Sequence[CaughtCandidate]
+) -> dict[CaughtCandidate, list[Cut]]:
     """List the cuts that could be each bug's witness, the best first.
 
     The best catches the most candidates that the other witnesses miss. Of several such, it is one
     that no other bug has, that fails on few other candidates, and that is short.
     """
-    catches: dict[Cut, set[Tried]] = {}
+    catches: dict[Cut, set[CaughtCandidate]] = {}
     for each in tried:
         for cut in each.failing:
             catches.setdefault(cut, set()).add(each)
@@ -126,7 +130,7 @@ def witnesses(chosen: Sequence[Tried], tried: Sequence[Tried]) -> dict[Tried, li
     }
     for bug in chosen:
         taken = {cuts[0] for other, cuts in options.items() if other is not bug}
-        caught = set[Tried]().union(*(catches[cut] for cut in taken))
+        caught = set[CaughtCandidate]().union(*(catches[cut] for cut in taken))
         best = max(options[bug], key=lambda cut: (len(catches[cut] - caught), cut not in taken))
         options[bug].sort(key=lambda cut: cut != best)
     return options

@@ -11,12 +11,12 @@ from pathlib import Path
 import libcst as cst
 from libcst.helpers import get_full_name_for_node
 
-from bugkata.author.project import Project, dotted, holds, parse
+from bugkata.author.project import Assignment, dotted, holds, parse
 from bugkata.kata.outline import members, top_names
 from bugkata.support import files
 
 
-def flattened(project: Project, path: Path, like: Path | None = None) -> tuple[str, list[Path]]:
+def flattened(project: Assignment, path: Path, like: Path | None = None) -> tuple[str, list[Path]]:
     """Give a file's new text, and the project's files that it imports.
 
     It imports as if it lay at `like`.
@@ -27,7 +27,7 @@ def flattened(project: Project, path: Path, like: Path | None = None) -> tuple[s
 
 
 class _Flattener(cst.CSTTransformer):
-    def __init__(self, project: Project, path: Path) -> None:
+    def __init__(self, project: Assignment, path: Path) -> None:
         self._project, self._path = project, path
         self._is_test = path in project.tests or project.is_helper(path)
         self.imported: list[Path] = []

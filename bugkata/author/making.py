@@ -231,7 +231,7 @@ def _with_open_wordings(kata: Kata, baseline: Baseline) -> tuple[Kata, list[rewo
     return replace(kata, solutions=[*kata.solutions, source]), checked
 
 
-def _why_there_is_no_bug(found: bugs.Search, solution: Path) -> str:
+def _why_there_is_no_bug(found: bugs.FoundBugs, solution: Path) -> str:
     if not found.candidates:
         return (
             f"bugkata found no mistake to make in {solution.name}, so there would be no known bug. "

@@ -17,7 +17,7 @@ _LIBRARIES = {*sys.stdlib_module_names, *keyword.kwlist, "pytest", "hypothesis",
 _TAKEN = _LIBRARIES | {"conftest", "fixed", "buggy", "scenarios", "game"}
 
 
-class Project:
+class Assignment:
     def __init__(self, solution: Path, suite: Path) -> None:
         """The solution is one module, or a folder of them."""
         self.home = solution if solution.is_dir() else solution.parent

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bugkata.author.flattening import flattened
-from bugkata.author.project import Project, free
+from bugkata.author.project import Assignment, free
 from bugkata.kata import listing
 from bugkata.suite.gather import entries, walk
 from bugkata.suite.staging import is_test_file
@@ -31,7 +31,7 @@ class Sources:
 
 def relocate(solution: Path, suite: Path, accepted: list[Path]) -> Sources:
     """The solution and each accepted one is a module, or else a folder of modules."""
-    project = Project(solution, suite)
+    project = Assignment(solution, suite)
     mover = _Mover(project)
     correct = {f"{project.name(path)}.py": mover.moved(path) for path in project.modules}
     solutions: dict[str, str] = {}
@@ -56,7 +56,7 @@ def relocate(solution: Path, suite: Path, accepted: list[Path]) -> Sources:
 class _Mover:
     """Moves files, and remembers what they import."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Assignment) -> None:
         self._project = project
         self._known = {*project.modules, *project.tests}
         self._pending: list[Path] = []
@@ -87,7 +87,7 @@ class _Mover:
         return brought
 
 
-def _moved_tests(mover: _Mover, project: Project, suite: Path) -> dict[str, str]:
+def _moved_tests(mover: _Mover, project: Assignment, suite: Path) -> dict[str, str]:
     base = project.test_folder
     texts = {path.relative_to(base).as_posix(): mover.moved(path) for path in project.tests}
     above = base.parent / "conftest.py"
@@ -120,7 +120,7 @@ def _is_data(path: Path) -> bool:
     return path.is_file() and path.suffix not in (".py", ".pyc") and path.name not in _SETTINGS
 
 
-def _data_of_the_code(project: Project, code: list[str], tests: Iterable[str]) -> dict[str, str]:
+def _data_of_the_code(project: Assignment, code: list[str], tests: Iterable[str]) -> dict[str, str]:
     """Read the files that the solution names, or that a test names from the top folder."""
     folders = dict.fromkeys([project.home, *(path.parent for path in project.modules)])
     found = {
@@ -146,7 +146,7 @@ def _data_of_the_code(project: Project, code: list[str], tests: Iterable[str]) -
     return texts
 
 
-def _data_of_the_tests(project: Project, suite: Path, tests: Iterable[str]) -> dict[str, bytes]:
+def _data_of_the_tests(project: Assignment, suite: Path, tests: Iterable[str]) -> dict[str, bytes]:
     """Take all of a folder that holds tests alone, and from any other what the tests name."""
     base = project.test_folder
     if suite.is_dir() and project.is_helper(suite):

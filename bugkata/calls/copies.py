@@ -75,7 +75,7 @@ class Compiler:
         return code
 
 
-class Trace(NamedTuple):
+class Replayed(NamedTuple):
     steps: list[Step]
     """Empty if the calls hang, act on the world, or raise an error that the code did not mean."""
     lines: frozenset[int]
@@ -114,7 +114,7 @@ class Copy:
         """
         return self._safely(lambda: self._record(lines, private)) or []
 
-    def trace(self, lines: Sequence[str], private: bool = False) -> Trace:
+    def trace(self, lines: Sequence[str], private: bool = False) -> Replayed:
         """Record some calls, and note which lines they run."""
         ran: list[int] = []
         steps = self._safely(lambda: self._traced(lambda: self._record(lines, private), ran))
@@ -122,7 +122,7 @@ class Copy:
         cost = len(ran) + _COST_OF_A_STATEMENT * len(lines) + _COST_OF_A_READING * readings
         classes = {name: type(value).__name__ for name, value in self._variables()}
         cost = _MOST_LINES if steps is None else cost
-        return Trace(steps or [], frozenset(ran), cost, self._library_calls, classes)
+        return Replayed(steps or [], frozenset(ran), cost, self._library_calls, classes)
 
     def lines_run_on_import(self) -> frozenset[int]:
         ran: list[int] = []

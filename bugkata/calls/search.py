@@ -12,7 +12,7 @@ from bugkata.isolate.pool import Pool, caller
 from bugkata.source.edit import Edit
 
 
-class Module(NamedTuple):
+class SearchedModule(NamedTuple):
     name: str
     file: str
     """Its path from the project's root."""
@@ -25,11 +25,11 @@ class Module(NamedTuple):
     """If not, a test must load it by its path."""
 
 
-class Project(NamedTuple):
+class SearchedProject(NamedTuple):
     files: dict[str, bytes]
     import_path: list[str]
     """Folders of the project, from its root."""
-    modules: list[Module]
+    modules: list[SearchedModule]
     links: Mapping[str, str] | None = None
 
 
@@ -40,29 +40,31 @@ class Survivor(NamedTuple):
     """The recordings of the tests that run the edited code."""
 
 
-class Finding(msgspec.Struct):
+class SearchResult(msgspec.Struct):
     differs: bool | None = None
     """Whether the suite's own calls give another result or state. None if that is not known."""
     test: str | None = None
     """A whole test file."""
 
 
-def find(pool: Pool, project: Project, survivors: Sequence[Survivor]) -> list[Finding]:
+def find(pool: Pool, project: SearchedProject, survivors: Sequence[Survivor]) -> list[SearchResult]:
     """Give a finding for each survivor. It is empty if the search in its function crashes."""
-    outlines = [Outline(module.source) for module in project.modules]
+    outlines = [FunctionIndex(module.source) for module in project.modules]
     numbers: dict[object, list[int]] = {}
     for number, each in enumerate(survivors):
         function = outlines[each.module].function_around(each.edit)
         numbers.setdefault((each.module, function), []).append(number)
     groups = [[survivors[number] for number in group] for group in numbers.values()]
-    answers = pool.spread(caller("bugkata.calls.searcher:search"), project, groups, list[Finding])
-    found: dict[int, Finding] = {}
+    answers = pool.spread(
+        caller("bugkata.calls.searcher:search"), project, groups, list[SearchResult]
+    )
+    found: dict[int, SearchResult] = {}
     for group, findings in zip(numbers.values(), answers, strict=False):
         found.update(zip(group, findings or [], strict=False))
-    return [found.get(number, Finding()) for number in range(len(survivors))]
+    return [found.get(number, SearchResult()) for number in range(len(survivors))]
 
 
-class Function(NamedTuple):
+class SearchedFunction(NamedTuple):
     """A function or method. An edit that is not within one gets `_ELSEWHERE`."""
 
     owner: str
@@ -70,16 +72,16 @@ class Function(NamedTuple):
     lines: range
 
 
-_ELSEWHERE = Function("", "", range(sys.maxsize))
+_ELSEWHERE = SearchedFunction("", "", range(sys.maxsize))
 
 
-class Outline:
+class FunctionIndex:
     """Where the functions of a module lie."""
 
     def __init__(self, source: str) -> None:
         self.source, self.tree = source, ast.parse(source)
         self._functions = [
-            Function(
+            SearchedFunction(
                 top.name if isinstance(top, ast.ClassDef) else "",
                 node.name,
                 range(node.lineno, (node.end_lineno or 0) + 1),
@@ -89,7 +91,7 @@ class Outline:
             if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
         ]
 
-    def function_around(self, edit: Edit) -> Function:
+    def function_around(self, edit: Edit) -> SearchedFunction:
         first = edit.line(self.source)
         last = self.source.count("\n", 0, max(edit.end - 1, edit.start)) + 1
         around = (each for each in self._functions if first in each.lines and last in each.lines)

@@ -16,8 +16,14 @@ from pathlib import Path
 from types import ModuleType
 
 from bugkata.calls import splitting, testfile, witness
-from bugkata.calls.copies import Compiler, Copy, Trace
-from bugkata.calls.search import Finding, Module, Outline, Project, Survivor
+from bugkata.calls.copies import Compiler, Copy, Replayed
+from bugkata.calls.search import (
+    FunctionIndex,
+    SearchedModule,
+    SearchedProject,
+    SearchResult,
+    Survivor,
+)
 from bugkata.calls.signatures import Interface
 from bugkata.calls.steadiness import Watch
 from bugkata.calls.steps import ANY, Difference, Raised, Step, agrees, hangs, value_of
@@ -44,7 +50,7 @@ _MOST_CALLS_STUDIED = 2000
 _SECONDS_A_TRY = 3.0
 
 
-def search(journal: Journal, task: tuple[Project, list[list[Survivor]]]) -> None:
+def search(journal: Journal, task: tuple[SearchedProject, list[list[Survivor]]]) -> None:
     """In a child: give the findings for each group of survivors in turn."""
     project, groups = task
     root = Scratch(Path(tempfile.mkdtemp()), project.files, links=project.links).root
@@ -52,19 +58,19 @@ def search(journal: Journal, task: tuple[Project, list[list[Survivor]]]) -> None
     sys.path[:0] = [str(root / folder) for folder in project.import_path]
     sys.dont_write_bytecode = True
     warnings.simplefilter("ignore")
-    subjects: dict[int, Subject] = {}
+    subjects: dict[int, ModuleSearch] = {}
     for group in groups:
         if (number := group[0].module) not in subjects:
             journal.begin(limits.IMPORT_SECONDS)
-            subjects[number] = Subject(project.modules[number], root)
+            subjects[number] = ModuleSearch(project.modules[number], root)
         journal.add(Search(subjects[number], group, journal).run())
 
 
-class Subject:
+class ModuleSearch:
     """What the searches in one module share."""
 
-    def __init__(self, module: Module, root: Path) -> None:
-        self.module, self.outline = module, Outline(module.source)
+    def __init__(self, module: SearchedModule, root: Path) -> None:
+        self.module, self.outline = module, FunctionIndex(module.source)
         self.source_map = SourceMap(module.source)
         self.imported = _import(module, root)
         self.compiler = Compiler(module.source, self.outline.tree, str(root / module.file))
@@ -83,7 +89,7 @@ class Subject:
         return lines if is_in_function and lines and lines.isdisjoint(self.on_import) else None
 
 
-def _import(module: Module, root: Path) -> ModuleType:
+def _import(module: SearchedModule, root: Path) -> ModuleType:
     """Import a module, and so its package. If that cannot be done, make an empty one."""
     try:
         if module.is_importable:
@@ -101,7 +107,7 @@ class _Target:
 
     survivor: Survivor
     reach: set[int] | None
-    finding: Finding
+    finding: SearchResult
     copy: Copy | None = None
     spent: int = 0
     has_varied: bool = False
@@ -111,26 +117,30 @@ class _Target:
     def is_open(self) -> bool:
         return self.finding.test is None and self.spent < _LINES_A_SURVIVOR
 
-    def is_reached(self, trace: Trace) -> bool:
+    def is_reached(self, trace: Replayed) -> bool:
         return self.reach is None or not self.reach.isdisjoint(trace.lines)
 
 
 class Search:
     """The search for the survivors in one function."""
 
-    def __init__(self, subject: Subject, survivors: Sequence[Survivor], journal: Journal) -> None:
+    def __init__(
+        self, subject: ModuleSearch, survivors: Sequence[Survivor], journal: Journal
+    ) -> None:
         self._subject, self._reference, self._journal = subject, subject.reference, journal
         self._function = subject.outline.function_around(survivors[0].edit)
-        self._targets = [_Target(each, subject.reach(each.edit), Finding()) for each in survivors]
+        self._targets = [
+            _Target(each, subject.reach(each.edit), SearchResult()) for each in survivors
+        ]
         self._tried: set[Lines] = set()
         self._traced: set[frozenset[int]] = set()
         self._paths = Counter[frozenset[int]]()
         """How often each set of the function's lines has run."""
-        self._seeds: list[tuple[Lines, Trace]] = []
+        self._seeds: list[tuple[Lines, Replayed]] = []
         """The calls that are worth varying, because each ran other lines."""
         self._spent = 0
 
-    def run(self) -> list[Finding]:
+    def run(self) -> list[SearchResult]:
         self._reference.reload()
         self._subject.varier.random.seed(0)
         if self._reference.is_loaded:
@@ -173,7 +183,7 @@ class Search:
                 target.finding.differs = None
         return useful
 
-    def _note_differences(self, trace: Trace) -> bool:
+    def _note_differences(self, trace: Replayed) -> bool:
         """Tell whether some calls are the first to trigger a survivor."""
         targets = [each for each in self._targets if not each.finding.differs]
         for target in (each for each in targets if each.is_reached(trace)):
@@ -217,7 +227,7 @@ class Search:
             if len(self._seeds) > seeds or len(self._open()) < len(left):
                 last_turn = min(turn + _VARIATIONS, _MOST_VARIATIONS)
 
-    def _try(self, lines: Lines, seeds: int = 1, must_be_refused: bool = False) -> Trace | None:
+    def _try(self, lines: Lines, seeds: int = 1, must_be_refused: bool = False) -> Replayed | None:
         """Make some calls on the module, and on each survivor that they reach.
 
         The first few `seeds` that run the same lines are kept to be varied. Give the trace, if
@@ -243,7 +253,7 @@ class Search:
                 self._compare(target, trace)
         return trace
 
-    def _compare(self, target: _Target, trace: Trace) -> None:
+    def _compare(self, target: _Target, trace: Replayed) -> None:
         target.spent += trace.cost
         mutant = self._mutant(target)
         if difference := mutant.difference(trace.steps):
@@ -295,7 +305,7 @@ class Search:
             return False
         return mutant.passes(body, errors, watch) is False
 
-    def _trace(self, lines: Lines, private: bool = False) -> Trace:
+    def _trace(self, lines: Lines, private: bool = False) -> Replayed:
         self._journal.begin(_SECONDS_A_TRY)
         trace = self._reference.trace(lines, private)
         # On a path's first run a library may be filling its caches, which differs between children.
@@ -313,7 +323,7 @@ class Search:
             target.copy = Copy(self._subject.imported, code)
         return target.copy
 
-    def _path(self, trace: Trace) -> frozenset[int]:
+    def _path(self, trace: Replayed) -> frozenset[int]:
         if any(target.reach is None for target in self._targets):
             return trace.lines
         return frozenset(line for line in trace.lines if line in self._function.lines)
@@ -325,11 +335,11 @@ class Search:
         return self._spent < _LINES_A_FUNCTION
 
 
-def _raises(trace: Trace) -> bool:
+def _raises(trace: Replayed) -> bool:
     return isinstance(trace.steps[-1].answer, Raised)
 
 
-def _repeats(recorded: Sequence[Step], trace: Trace) -> bool:
+def _repeats(recorded: Sequence[Step], trace: Replayed) -> bool:
     """Tell whether calls go as they went in their test, which may have set up mocks or files."""
 
     def is_same(then: Step, now: Step) -> bool:

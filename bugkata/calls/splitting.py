@@ -15,7 +15,7 @@ _MOST_STEPS_A_TEST = 500
 
 
 @dataclass
-class Scenarios:
+class SplitRecording:
     """Those of one test."""
 
     runs: list[list[Step]] = field(default_factory=list)
@@ -23,13 +23,13 @@ class Scenarios:
     """No call was left out for its length, or because it could not be written down."""
 
 
-def split(recordings: Sequence[Sequence[Step]]) -> list[Scenarios]:
+def split(recordings: Sequence[Sequence[Step]]) -> list[SplitRecording]:
     """Give each test's scenarios. Calls that share an object stay together."""
     runs_by_variable: list[dict[str, list[Step]]] = []
     return [_split_test(steps, runs_by_variable) for steps in recordings]
 
 
-def _split_test(steps: Sequence[Step], earlier: list[dict[str, list[Step]]]) -> Scenarios:
+def _split_test(steps: Sequence[Step], earlier: list[dict[str, list[Step]]]) -> SplitRecording:
     usable = [
         step
         for step in steps[:_MOST_STEPS_A_TEST]
@@ -52,7 +52,7 @@ def _split_test(steps: Sequence[Step], earlier: list[dict[str, list[Step]]]) -> 
         run_of |= dict.fromkeys(assigned([code]), run)
     earlier.append(run_of)
     is_whole = len(usable) == len(steps) and all(len(run) <= _MOST_STEPS for run in runs)
-    return Scenarios([run[:_MOST_STEPS] for run in runs if run], is_whole)
+    return SplitRecording([run[:_MOST_STEPS] for run in runs if run], is_whole)
 
 
 def _is_worth_replaying(step: Step) -> bool:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
-from bugkata.calls.operators import natural as natural
+from bugkata.calls.operators import natural
 from bugkata.calls.steps import ANY, Answer, Difference, Raised, Step, hangs, value_of
 
 _TRIES = 1500

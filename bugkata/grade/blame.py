@@ -20,7 +20,7 @@ from bugkata.kata.witnesses import bound_names, single_imports
 _MOST_REPAIRS = 24
 
 
-class Part(NamedTuple):
+class Definition(NamedTuple):
     """A function, a method or a constant of the correct code."""
 
     file: str
@@ -49,7 +49,7 @@ def blame(
     ran: Set[str],
     tests_at: Mapping[int, Set[str]],
     run: Callable[[str], Set[str]],
-) -> list[tuple[Part, set[str]]]:
+) -> list[tuple[Definition, set[str]]]:
     """Give each wrong part of a source, with the failing tests that run it.
 
     `ran` has the tests that could be loaded, and `tests_at` those that run each line of the
@@ -81,14 +81,14 @@ def blame(
     return [(part, set(part.tests & failing)) for part in wrong if part.tests & failing]
 
 
-def _likeliest_first(parts: list[Part], failing: Set[str]) -> list[Part]:
+def _likeliest_first(parts: list[Definition], failing: Set[str]) -> list[Definition]:
     """Rank parts by Ochiai's measure: many failing tests run them, and few that pass."""
     scores = {p.title: len(p.tests & failing) / sqrt(len(p.tests)) for p in parts if p.tests}
     ranked = [part for part in parts if scores.get(part.title)]
     return sorted(ranked, key=lambda part: -scores[part.title])
 
 
-def _parts(kata: Kata, tests_at: Mapping[int, Set[str]]) -> Iterator[Part]:
+def _parts(kata: Kata, tests_at: Mapping[int, Set[str]]) -> Iterator[Definition]:
     def running(node: ast.stmt, above: int = 0) -> frozenset[str]:
         first = node.body[0].lineno if isinstance(node, Function) else node.lineno
         lines = range(first + above, (node.end_lineno or first) + above + 1)
@@ -104,7 +104,7 @@ def _parts(kata: Kata, tests_at: Mapping[int, Set[str]]) -> Iterator[Part]:
                 tests = frozenset().union(*(running(u) for u in users if isinstance(u, Function)))
             lines = range(node.lineno + offsets[file], (node.end_lineno or 0) + offsets[file] + 1)
             if served:
-                yield Part(file, title, node, served, tests, lines)
+                yield Definition(file, title, node, served, tests, lines)
 
 
 def _definitions(tree: ast.Module) -> Iterator[tuple[str, ast.stmt, list[ast.stmt]]]:
@@ -122,18 +122,20 @@ def _role(node: ast.stmt) -> str:
     return " setter" if any(each.endswith(".setter") for each in decorators) else ""
 
 
-def _find(part: Part, trees: Mapping[str, ast.Module]) -> tuple[ast.stmt, list[ast.stmt]] | None:
+def _find(
+    part: Definition, trees: Mapping[str, ast.Module]
+) -> tuple[ast.stmt, list[ast.stmt]] | None:
     definitions = _definitions(trees[part.file]) if part.file in trees else ()
     found = [(node, block) for title, node, block in definitions if title == part.title]
     return found[-1] if found else None
 
 
-def _differs(part: Part, trees: Mapping[str, ast.Module]) -> bool:
+def _differs(part: Definition, trees: Mapping[str, ast.Module]) -> bool:
     found = _find(part, trees)
     return not found or ast.dump(found[0]) != ast.dump(part.node)
 
 
-def _repaired(part: Part, trees: dict[str, ast.Module], kata: Kata) -> dict[str, ast.Module]:
+def _repaired(part: Definition, trees: dict[str, ast.Module], kata: Kata) -> dict[str, ast.Module]:
     """Put a correct part into some code, with the imports and helpers that the code lacks."""
     tree = copy.deepcopy(trees[part.file])
     trees = trees | {part.file: tree}

@@ -14,7 +14,7 @@ from bugkata.calls import excerpts, witness
 from bugkata.calls.comparer import Finding
 from bugkata.calls.scenarios import rule_of
 from bugkata.calls.steps import Difference, Raised, Step, agrees
-from bugkata.grade.blame import Part
+from bugkata.grade.blame import Definition
 from bugkata.judge.baseline import Baseline
 from bugkata.kata import naming
 from bugkata.kata.bugs import Bug
@@ -51,7 +51,7 @@ class Explainer:
         self._kata, self._baseline, self._run = kata, baseline, run
         self._on_code, self._on_correct = on_code, on_correct
 
-    def about_part(self, part: Part, keys: Sequence[str]) -> dict[str, Finding]:
+    def about_part(self, part: Definition, keys: Sequence[str]) -> dict[str, Finding]:
         """Explain each of the failing tests that run a wrong part of the code."""
         shown = self._bugs_shown(part)
         rule = self._rule(part, shown)
@@ -111,7 +111,7 @@ class Explainer:
         name = self._baseline.tests[key].id.partition("[")[0]
         return [cut for cut in self._cuts if cut.test == name]
 
-    def _bugs_shown(self, part: Part) -> list[Bug]:
+    def _bugs_shown(self, part: Definition) -> list[Bug]:
         """List the known bugs in a part whose witnesses fail on the code."""
         source_map = SourceMap(self._kata.fixed)
         edited = [bug for bug in self._kata.bugs if bug.edit and bug.witness]
@@ -119,7 +119,7 @@ class Explainer:
         passed = self._on_code([bug.witness for bug in near]) if near else []
         return [bug for bug, passes in zip(near, passed, strict=True) if not passes]
 
-    def _rule(self, part: Part, shown: list[Bug]) -> str:
+    def _rule(self, part: Definition, shown: list[Bug]) -> str:
         """A function may have a rule of its own. If it has several, its known bugs tell which."""
         own = [naming.rule_of(member, self._kata.rules) for member in part.served]
         of_bugs = [rule for rule, _ in Counter(bug.rule for bug in shown).most_common()]

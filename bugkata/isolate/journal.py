@@ -44,7 +44,7 @@ class Attempt(msgspec.Struct):
             return []
 
 
-class Progress(NamedTuple):
+class JournalState(NamedTuple):
     length: int
     events: int
     steps: int
@@ -93,8 +93,8 @@ class Journal:
         self._publish(_STOP_AT, msgspec.json.encode(Stop(stop.kind, text)))
         os._exit(1)
 
-    def progress(self) -> Progress:
-        return Progress(*_PROGRESS.unpack_from(self._memory))
+    def progress(self) -> JournalState:
+        return JournalState(*_PROGRESS.unpack_from(self._memory))
 
     @property
     def spent(self) -> float:

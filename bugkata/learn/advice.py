@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from bugkata.calls import witness
+from bugkata.calls.operators import natural
 from bugkata.calls.steps import Step
 from bugkata.grade.check import Board
 from bugkata.judge.baseline import Verdict
@@ -94,7 +94,7 @@ class Adviser:
         standing = self.standing
         if hang := standing.hang:
             test, calls = standing.name(standing.run.stopped[0]), hang.calls
-            call = diagnosis.readable(witness.natural(calls[-1]), calls)
+            call = diagnosis.readable(natural(calls[-1]), calls)
             shown = "\n".join(calls) if len(calls) <= _SHOWN_CALLS else ""
             what = f"{call} never returns, so {short_name(test)} hangs."
             yield self._hang(hang, what, diagnosis.readable(shown, calls), test)

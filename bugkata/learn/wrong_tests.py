@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice, pairwise
 
-from bugkata.calls import witness
+from bugkata.calls.operators import natural
 from bugkata.calls.scenarios import Scenarios
 from bugkata.calls.steps import ANY, Difference, Raised, Step, value_of
 from bugkata.grade.grading import Grade
@@ -128,7 +128,7 @@ def _expecting(error: Raised, call: str) -> str:
 
 
 def _as_typed(line: str, steps: list[Step]) -> str:
-    call = witness.natural(re.sub(r"^\w+ = ", "", line))
+    call = natural(re.sub(r"^\w+ = ", "", line))
     return diagnosis.readable(call, [step.code for step in steps])
 
 
@@ -152,7 +152,7 @@ def _misreading(
         sentences.append(f"By the rules, {lines[number]} is refused{named}.")
     expected = _disputed(right, reason)
     for step, value in [(right[n], value) for n, value in expected.items()][:_MOST_QUOTED]:
-        call = witness.natural(step.code)
+        call = natural(step.code)
         sentences.append(f"By the rules, {call} gives {step.answer}, not {value!r}.")
     example, error = "", right[-1].answer
     if isinstance(error, Raised) and _has_escaped(error, reason) and error.kinds[0] != "TypeError":

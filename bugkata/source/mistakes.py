@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from bugkata.source.edit import Edit
-from bugkata.source.rewriting import Change, Function, Site, sites
+from bugkata.source.rewriting import Function, Site, TextEdit, sites
 
 _CONVERSIONS = {"lower", "upper", "casefold", "title", "capitalize", "strip", "lstrip", "rstrip"}
 _COPIES = {"list", "dict", "set", "tuple", "copy", "deepcopy", "copy.copy", "copy.deepcopy"}
@@ -39,13 +39,13 @@ def generate(source: str) -> list[Mistake]:
     return list(found.values())
 
 
-def _guard(site: Site) -> Iterator[Change]:
+def _guard(site: Site) -> Iterator[TextEdit]:
     """Leave out an `if` that refuses or skips a case."""
     if _is_guard(site.node) and site.block and isinstance(site.node, ast.If):
         yield site.removed(f"leaves out the check {site.quote(site.node.test)}")
 
 
-def _case(site: Site) -> Iterator[Change]:
+def _case(site: Site) -> Iterator[TextEdit]:
     """Leave out one of several cases, or treat every case like one of them."""
     match node := site.node:
         case ast.If(test, orelse=orelse) if site.is_elif:
@@ -62,7 +62,7 @@ def _case(site: Site) -> Iterator[Change]:
             yield site.reduced_to(body, f"does not ask whether {site.quote(test)}")
 
 
-def _condition(site: Site) -> Iterator[Change]:
+def _condition(site: Site) -> Iterator[TextEdit]:
     """Leave out a part of a condition."""
     match site.node:
         case ast.BoolOp(op, values):
@@ -74,19 +74,19 @@ def _condition(site: Site) -> Iterator[Change]:
         case ast.Compare(low, [_, _], [middle, high]):
             start, end = site.span(site.node)
             lower, upper = site.span(middle)
-            yield Change(start, lower, "", f"leaves out the limit {site.quote(low)}")
-            yield Change(upper, end, "", f"leaves out the limit {site.quote(high)}")
+            yield TextEdit(start, lower, "", f"leaves out the limit {site.quote(low)}")
+            yield TextEdit(upper, end, "", f"leaves out the limit {site.quote(high)}")
 
 
-def _filter(site: Site) -> Iterator[Change]:
+def _filter(site: Site) -> Iterator[TextEdit]:
     """Leave out the `if` of a comprehension."""
     match site.node:
         case ast.comprehension(iter=items, ifs=[test]):
             start, end = site.span(items)[1], site.span(test)[1]
-            yield Change(start, end, "", f"leaves out the condition {site.quote(test)}")
+            yield TextEdit(start, end, "", f"leaves out the condition {site.quote(test)}")
 
 
-def _none(site: Site) -> Iterator[Change]:
+def _none(site: Site) -> Iterator[TextEdit]:
     """Take 0 or an empty value for None."""
     match site.node:
         case ast.Compare(value, [ast.Is() | ast.IsNot() as op], [ast.Constant(None)]):
@@ -94,14 +94,14 @@ def _none(site: Site) -> Iterator[Change]:
             yield site.replaced(new, f"treats a zero or empty {site.quote(value)} like `None`")
 
 
-def _conversion(site: Site) -> Iterator[Change]:
+def _conversion(site: Site) -> Iterator[TextEdit]:
     """Leave out a change of case, or the stripping of spaces."""
     match site.node:
         case ast.Call(ast.Attribute(text, name)) if name in _CONVERSIONS:
             yield site.reduced_to(text, f"leaves out `.{name}()` after {site.quote(text)}")
 
 
-def _rounding(site: Site) -> Iterator[Change]:
+def _rounding(site: Site) -> Iterator[TextEdit]:
     match site.node:
         case ast.Call(ast.Name("round"), [value, *digits]):
             yield site.reduced_to(value, f"does not round {site.quote(value)}")
@@ -110,10 +110,10 @@ def _rounding(site: Site) -> Iterator[Change]:
         case ast.BinOp(left, ast.Div(), right):
             start, end = site.span(left)[1], site.span(right)[0]
             new = site.source[start:end].replace("/", "//", 1)
-            yield Change(start, end, new, f"drops the remainder of {site.quote(site.node)}")
+            yield TextEdit(start, end, new, f"drops the remainder of {site.quote(site.node)}")
 
 
-def _limit(site: Site) -> Iterator[Change]:
+def _limit(site: Site) -> Iterator[TextEdit]:
     """Leave out what keeps a value within bounds."""
     match site.node:
         case ast.Call(ast.Name("min" | "max"), [one, other], []):
@@ -128,7 +128,7 @@ def _limit(site: Site) -> Iterator[Change]:
             yield site.reduced_to(items, f"takes all of {site.quote(items)}, and not a part")
 
 
-def _order(site: Site) -> Iterator[Change]:
+def _order(site: Site) -> Iterator[TextEdit]:
     """Leave out a sort, its key or its direction."""
     match site.node:
         case ast.Call(ast.Name("sorted" | "reversed" as name), [items]):
@@ -139,12 +139,12 @@ def _order(site: Site) -> Iterator[Change]:
                 each for each in site.parent.args + site.parent.keywords if each is not site.node
             ]
             new = f"{site.text(site.parent.func)}({', '.join(map(site.text, rest))})"
-            yield Change(*site.span(site.parent), new, f"leaves out {site.quote(site.node)}")
+            yield TextEdit(*site.span(site.parent), new, f"leaves out {site.quote(site.node)}")
         case ast.Tuple([first, second]) if isinstance(site.parent, ast.Lambda):
             yield site.replaced(site.text(second), f"does not order by {site.quote(first)}")
 
 
-def _tie_break(site: Site) -> Iterator[Change]:
+def _tie_break(site: Site) -> Iterator[TextEdit]:
     match site.node:
         case ast.Tuple([*others, last]) if others and isinstance(site.parent, ast.Lambda):
             new = ", ".join(map(site.text, others))
@@ -152,7 +152,7 @@ def _tie_break(site: Site) -> Iterator[Change]:
             yield site.replaced(new, f"does not break ties by {site.quote(last)}")
 
 
-def _copy(site: Site) -> Iterator[Change]:
+def _copy(site: Site) -> Iterator[TextEdit]:
     """Use a container itself in place of a copy."""
     match node := site.node:
         case ast.Call(ast.Attribute(original, "copy"), []) | ast.Subscript(
@@ -168,13 +168,13 @@ def _copy(site: Site) -> Iterator[Change]:
             yield site.replaced(new, f"sorts `{name}` itself, and not a copy")
 
 
-def _update(site: Site) -> Iterator[Change]:
+def _update(site: Site) -> Iterator[TextEdit]:
     """Leave out a statement that changes something."""
     if site.function.name != "__init__" and site.block and _is_update(site.node, site.function):
         yield site.removed(f"leaves out {site.quote(site.node)}")
 
 
-def _total(site: Site) -> Iterator[Change]:
+def _total(site: Site) -> Iterator[TextEdit]:
     """Overwrite what should be added to."""
     match site.node:
         case ast.AugAssign(target, ast.Add(), value):
@@ -184,7 +184,7 @@ def _total(site: Site) -> Iterator[Change]:
             yield site.reduced_to(value, f"forgets to add {site.quote(earlier)}")
 
 
-def _early_update(site: Site) -> Iterator[Change]:
+def _early_update(site: Site) -> Iterator[TextEdit]:
     """Change the state before the check that may refuse the call."""
     guard, later = site.node, site.following
     if not (_is_guard(guard) and isinstance(guard, ast.If)):
@@ -199,7 +199,7 @@ def _early_update(site: Site) -> Iterator[Change]:
         yield site.lines_replaced(guard, update, new, description)
 
 
-def _iteration(site: Site) -> Iterator[Change]:
+def _iteration(site: Site) -> Iterator[TextEdit]:
     """Leave out the last or the first round of a loop."""
     if not (isinstance(site.parent, ast.For | ast.comprehension) and site.parent.iter is site.node):
         return
@@ -207,14 +207,14 @@ def _iteration(site: Site) -> Iterator[Change]:
         case ast.Call(ast.Name("range"), [end] | [_, end]):
             text = site.text(end)
             new = text.removesuffix(" + 1") if text.endswith(" + 1") else f"{text} - 1"
-            yield Change(*site.span(end), new, "ends its loop one round early")
+            yield TextEdit(*site.span(end), new, "ends its loop one round early")
         case ast.Name() | ast.Attribute() | ast.Call(ast.Attribute(attr="split" | "splitlines")):
             items = site.text(site.node)
             yield site.replaced(f"{items}[:-1]", f"skips the last of {site.quote(site.node)}")
             yield site.replaced(f"{items}[1:]", f"skips the first of {site.quote(site.node)}")
 
 
-def _early_exit(site: Site) -> Iterator[Change]:
+def _early_exit(site: Site) -> Iterator[TextEdit]:
     """Leave a loop after its first round, or at the first item that should be skipped."""
     match site.node, site.following:
         case ast.For(body=body, orelse=[]) | ast.While(body=body, orelse=[]), [ast.Return() as end]:
@@ -224,7 +224,7 @@ def _early_exit(site: Site) -> Iterator[Change]:
             yield site.replaced("break", "ends its loop where it should skip one item")
 
 
-def _not_found(site: Site) -> Iterator[Change]:
+def _not_found(site: Site) -> Iterator[TextEdit]:
     """Leave out the answer for when a loop has found nothing."""
     match site.block[-2:]:
         case [ast.For() | ast.While() as loop, ast.Return(ast.expr()) as last] if last is site.node:
@@ -232,7 +232,7 @@ def _not_found(site: Site) -> Iterator[Change]:
                 yield site.removed("returns nothing when its loop runs to the end")
 
 
-def _empty(site: Site) -> Iterator[Change]:
+def _empty(site: Site) -> Iterator[TextEdit]:
     """Give up on an empty argument, which the loop over it would have handled well."""
     loop, parameters = site.node, {each.arg for each in site.function.args.args} - {"self"}
     if isinstance(loop, ast.For) and site.parent is site.function:
@@ -240,10 +240,10 @@ def _empty(site: Site) -> Iterator[Change]:
         for name in [each for each in used if each in parameters][:1]:
             start, indent = site.line_start(loop), site.indent(loop)
             new = f"{indent}if not {name}:\n{site.indent(loop.body[0])}return None\n"
-            yield Change(start, start, new, f"returns `None` when `{name}` is zero or empty")
+            yield TextEdit(start, start, new, f"returns `None` when `{name}` is zero or empty")
 
 
-def _shared_state(site: Site) -> Iterator[Change]:
+def _shared_state(site: Site) -> Iterator[TextEdit]:
     """Make one container where each object, or each row, needs its own."""
     match site.node:
         case ast.Assign([ast.Attribute(ast.Name("self"), name)], value) | ast.AnnAssign(
@@ -254,7 +254,7 @@ def _shared_state(site: Site) -> Iterator[Change]:
                 start, removal = site.line_start(site.function), site.removed("")
                 shared = f"{site.indent(site.function)}{name} = {site.text(value)}\n\n"
                 new = shared + site.source[start : removal.start] + removal.new
-                yield Change(start, removal.end, new, f"shares `{name}` among all its objects")
+                yield TextEdit(start, removal.end, new, f"shares `{name}` among all its objects")
         case ast.ListComp(
             ast.List() | ast.BinOp(ast.List()) as row,
             [ast.comprehension(ast.Name("_"), ast.Call(ast.Name("range"), [size]), [])],
@@ -263,7 +263,7 @@ def _shared_state(site: Site) -> Iterator[Change]:
             yield site.replaced(new, "uses one and the same list for every row")
 
 
-def _variable(site: Site) -> Iterator[Change]:
+def _variable(site: Site) -> Iterator[TextEdit]:
     """Use the wrong one of two variables that are alike."""
     node = site.node
     if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
@@ -272,7 +272,7 @@ def _variable(site: Site) -> Iterator[Change]:
                 yield site.replaced(other, f"uses `{other}` where it should use `{node.id}`")
 
 
-def _error(site: Site) -> Iterator[Change]:
+def _error(site: Site) -> Iterator[TextEdit]:
     """Return quietly where an error is due."""
     match site.node:
         case ast.Raise(ast.Call(kind) | (ast.Name() as kind)):
@@ -307,7 +307,7 @@ def _names_before(line: int, function: Function) -> set[str]:
     return names | {each.arg for each in nodes if isinstance(each, ast.arg)}
 
 
-OPERATORS: dict[str, Callable[[Site], Iterator[Change]]] = {
+OPERATORS: dict[str, Callable[[Site], Iterator[TextEdit]]] = {
     "guard": _guard,
     "case": _case,
     "condition": _condition,

@@ -16,7 +16,7 @@ _LOOSE = (ast.BoolOp, ast.IfExp, ast.Lambda, ast.NamedExpr)
 _OPERATIONS = (ast.BinOp, ast.UnaryOp, ast.Compare, ast.Await, *_LOOSE)
 
 
-class Change(NamedTuple):
+class TextEdit(NamedTuple):
     """The characters from `start` up to `end` give way to `new`."""
 
     start: int
@@ -100,20 +100,22 @@ class Site:
         lines = self.source[self.line_start(first) : self._line_end(last)]
         return textwrap.indent(textwrap.dedent(lines), self.indent(like)).rstrip("\n") + "\n"
 
-    def replaced(self, new: str, description: str) -> Change:
-        return Change(*self.span(self.node), new, description)
+    def replaced(self, new: str, description: str) -> TextEdit:
+        return TextEdit(*self.span(self.node), new, description)
 
-    def reduced_to(self, part: ast.expr, description: str) -> Change:
+    def reduced_to(self, part: ast.expr, description: str) -> TextEdit:
         """Put a part of the node in its place."""
         binds_tightly = isinstance(self.parent, (*_OPERATIONS, ast.Attribute))
         needs_brackets = binds_tightly and isinstance(part, _OPERATIONS)
         text = self.text(part)
         return self.replaced(f"({text})" if needs_brackets else text, description)
 
-    def lines_replaced(self, first: ast.stmt, last: ast.stmt, new: str, description: str) -> Change:
-        return Change(self.line_start(first), self._line_end(last), new, description)
+    def lines_replaced(
+        self, first: ast.stmt, last: ast.stmt, new: str, description: str
+    ) -> TextEdit:
+        return TextEdit(self.line_start(first), self._line_end(last), new, description)
 
-    def removed(self, description: str) -> Change:
+    def removed(self, description: str) -> TextEdit:
         """Take a statement out. If it stands alone or shares its line, `pass` takes its place."""
         node = self.node
         assert isinstance(node, ast.stmt)

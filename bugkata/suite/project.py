@@ -214,7 +214,8 @@ def _folders(home: Path, tests: list[Path]) -> tuple[list[Path], Path | None]:
 def _links(root: Path, folders: list[Path], copied: set[Path]) -> Iterator[tuple[str, str]]:
     """Link to what is not copied: large files, `.git`, and the folders beside the project."""
     parents = {up for file in copied for up in file.parents if up.is_relative_to(root)}
-    inside = [up for up in sorted(parents) if any(map(up.is_relative_to, folders))]
+    existing = filter(Path.is_dir, sorted(parents))  # A report's folder may be yet to come.
+    inside = [up for up in existing if any(map(up.is_relative_to, folders))]
     beside = [root.parent] if root.parent != root and os.access(root.parent, os.R_OK) else []
     for folder in [*inside, *beside]:
         for entry in sorted(folder.iterdir())[:_MOST_LINKS]:

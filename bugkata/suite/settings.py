@@ -19,12 +19,12 @@ _SECTIONS = {
 }
 
 
-class Settings(NamedTuple):
+class PytestConfig(NamedTuple):
     path: Path
     keys: set[str]
 
 
-def find(folder: Path) -> Settings | None:
+def find(folder: Path) -> PytestConfig | None:
     """Find the configuration in a folder. Give None if pytest would look further up."""
     for name, section in _SECTIONS.items():
         path = folder / name
@@ -33,7 +33,7 @@ def find(folder: Path) -> Settings | None:
         try:
             values = _toml(path, section) if name.endswith(".toml") else _ini(path, section)
             if values is not None or "pytest" in name:
-                return Settings(path, set(values or ()))
+                return PytestConfig(path, set(values or ()))
         except (ValueError, AttributeError, TypeError, configparser.Error) as error:
             raise Problem(f"pytest cannot read {name}: {error}. Correct or remove it.") from error
     return None

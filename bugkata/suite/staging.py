@@ -13,7 +13,7 @@ from bugkata.run.messages import Module, StagedSuite
 from bugkata.source.hidden import stand_in
 from bugkata.suite import lint, settings
 from bugkata.suite.gather import parse, read_folder, walk
-from bugkata.suite.settings import Settings
+from bugkata.suite.settings import PytestConfig
 from bugkata.support import cache, limits
 from bugkata.support.files import decode
 from bugkata.support.notices import Notice
@@ -147,7 +147,7 @@ def _within_checkout(path: Path, module: str) -> Path:
     return path
 
 
-def suite_root(base: Path, module: str, ceiling: Path | None) -> tuple[Path, Settings | None]:
+def suite_root(base: Path, module: str, ceiling: Path | None) -> tuple[Path, PytestConfig | None]:
     """Find the highest folder that pytest would take a configuration or a conftest.py from."""
     root = base
     for folder in [base, *base.parents][: _MOST_LEVELS_UP + 1]:
@@ -176,7 +176,7 @@ def _one_file(path: Path, kata: Kata) -> Path:
     return path
 
 
-def _find_tests(folder: Path, config: Settings | None) -> list[Path]:
+def _find_tests(folder: Path, config: PytestConfig | None) -> list[Path]:
     """List the files that are named like tests. A configuration may make pytest take more."""
     tests = []
     for count, file in enumerate(walk(folder)):

@@ -106,7 +106,7 @@ def test_timeouts_conditions_and_exemptions_are_counted_apart(shop):
 def test_an_accepted_survivor_has_its_reason_and_is_no_gap(shop):
     source = shop[2].files["shop.py"].source
     [edge] = [each.edit for each in shop[1].mutants if each.edit.new == " > 100"]
-    entry = accepted.Entry(accepted.key_of(edge, source), "Nobody spends exactly 100.")
+    entry = accepted.AcceptedGap(accepted.key_of(edge, source), "Nobody spends exactly 100.")
     report, audit, _ = audited({"shop.py": SHOP}, shop_verdict, [entry])
     assert [each["accepted"] for each in report["survivors"] if each["line"] == 6] == [entry.reason]
     assert [each["name"] for each in report["functions"]] == ["unused"]

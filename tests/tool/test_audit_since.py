@@ -38,7 +38,11 @@ def commit(folder, files):
 
 
 def planned(now, before=None):
-    change = None if before is None else since.Change("main", "", {"m.py": textwrap.dedent(before)})
+    change = (
+        None
+        if before is None
+        else since.BranchChange("main", "", {"m.py": textwrap.dedent(before)})
+    )
     return plan({"m.py": textwrap.dedent(now)}, True, change)
 
 
@@ -200,7 +204,7 @@ def test_any_text_comes_back_from_the_file(tmp_path):
     rng, file = random.Random(1), tmp_path / "accepted.toml"
     letters = "a \"'\\\n\t\x00\x7f\x85é😀#[]="
     texts = ["".join(rng.choices(letters, k=rng.randrange(6))) for _ in range(300)]
-    entries = [accepted.Entry(accepted.Key("m.py", "f", text, text), text) for text in texts]
+    entries = [accepted.AcceptedGap(accepted.Key("m.py", "f", text, text), text) for text in texts]
     accepted.write(file, entries)
     assert accepted.read(file) == entries
 
@@ -221,7 +225,7 @@ def test_a_damaged_file_of_accepted_survivors_is_refused(tmp_path, text, advice)
 def test_settings_count_from_their_own_folder(tmp_path):
     table = '[tool.bugkata]\npaths = "src"\ntests = ["t/a.py::test_a[x//y]"]\naccepted = "ok.toml"'
     write(tmp_path, {"pyproject.toml": table, "src/m.py": "", "t/a.py": ""})
-    assert settings.find(tmp_path / "src/m.py") == settings.Settings(
+    assert settings.find(tmp_path / "src/m.py") == settings.AuditSettings(
         paths=[tmp_path / "src"],
         tests=[f"{tmp_path / 't/a.py'}::test_a[x//y]"],
         accepted=tmp_path / "ok.toml",

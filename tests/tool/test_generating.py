@@ -85,7 +85,7 @@ def test_a_suite_without_assertions_makes_the_same_calls_and_cannot_fail_by_a_re
 
 def tried(tests, kind="guard", crashes=False):
     candidate = Candidate("", hash(tests), kind, "", is_mistake=kind == "guard")
-    return choosing.Tried(candidate, "rule", frozenset(Cut(t, t) for t in tests), crashes)
+    return choosing.CaughtCandidate(candidate, "rule", frozenset(Cut(t, t) for t in tests), crashes)
 
 
 def test_the_subtlest_bugs_are_chosen_and_few_that_crash():

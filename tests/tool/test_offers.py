@@ -139,10 +139,12 @@ def findings():
     for name, (source, edit, steps, _, _, importable) in CASES.items():
         survivors.append(search.Survivor(len(modules), edit, frozenset([1] if steps else [])))
         file = f"{name}.py" if importable else f"scripts/{name}.py"
-        modules.append(search.Module(name, file, source, [[], steps], is_importable=importable))
+        modules.append(
+            search.SearchedModule(name, file, source, [[], steps], is_importable=importable)
+        )
     files = {module.file: module.source.encode() for module in modules}
     with Pool(1) as pool:
-        found = search.find(pool, search.Project(files, ["."], modules), survivors)
+        found = search.find(pool, search.SearchedProject(files, ["."], modules), survivors)
     return dict(zip(CASES, found, strict=True)), modules
 
 

@@ -27,7 +27,7 @@ _SUITE = '"""Each test catches one mined bug. No learner\'s test may read this f
 
 
 @dataclass
-class Group:
+class AlikePrograms:
     """Programs that go wrong in the same way."""
 
     source: str
@@ -37,7 +37,7 @@ class Group:
 
 
 @dataclass
-class Mistake:
+class MinedBug:
     bug: Bug
     programs: int
     """How many programs make it, among others perhaps."""
@@ -74,7 +74,7 @@ class Miner:
         groups = self._group(programs, announce("Programs"))
         announce("Writing a witness for each bug")
         groups = self._without_known(_single_mistakes_first(groups))
-        chosen: list[Mistake] = []
+        chosen: list[MinedBug] = []
         for group in groups:
             try:
                 self._place(group, chosen, most)
@@ -108,9 +108,9 @@ class Miner:
                 self.result.unloaded.append(submission.student)
         return {source: programs[source] for source in sorted(programs, key=lambda s: (len(s), s))}
 
-    def _group(self, programs: dict[str, list[str]], tick: Ticker) -> list[Group]:
+    def _group(self, programs: dict[str, list[str]], tick: Ticker) -> list[AlikePrograms]:
         """The shortest programs come first, so each group keeps its shortest."""
-        groups: dict[tuple[int, ...], Group] = {}
+        groups: dict[tuple[int, ...], AlikePrograms] = {}
         for done, (source, behaviour) in enumerate(self._behaviours(programs), 1):
             learners = programs[source]
             if not behaviour:
@@ -120,7 +120,9 @@ class Miner:
             elif behaviour.blatant:
                 self.result.blatant += learners
             else:
-                groups.setdefault(behaviour.marks, Group(source, behaviour)).learners += learners
+                groups.setdefault(
+                    behaviour.marks, AlikePrograms(source, behaviour)
+                ).learners += learners
             tick(done, len(programs))
         return list(groups.values())
 
@@ -138,7 +140,7 @@ class Miner:
         finally:
             threads.shutdown(cancel_futures=True)
 
-    def _without_known(self, groups: list[Group]) -> list[Group]:
+    def _without_known(self, groups: list[AlikePrograms]) -> list[AlikePrograms]:
         """Set aside the groups that behave just like a bug that the kata has."""
         bugs, new = self._kata.bugs, []
         marks: dict[str, tuple[int, ...]] = {}
@@ -158,7 +160,7 @@ class Miner:
                 new.append(group)
         return new
 
-    def _place(self, group: Group, chosen: list[Mistake], most: int) -> None:
+    def _place(self, group: AlikePrograms, chosen: list[MinedBug], most: int) -> None:
         """Count a group with a chosen mistake that it makes too, or else choose it as a new one."""
         same = self._caught_by_one_of(chosen, group.source)
         if not same and len(chosen) == most:
@@ -174,11 +176,11 @@ class Miner:
             same.programs += len(group.learners)
         elif findings:
             bug = _as_bug(findings[0], group.source, self._kata)
-            chosen.append(Mistake(bug, len(group.learners)))
+            chosen.append(MinedBug(bug, len(group.learners)))
         else:
             self.result.unproven += group.learners
 
-    def _caught_by_one_of(self, chosen: list[Mistake], source: str) -> Mistake | None:
+    def _caught_by_one_of(self, chosen: list[MinedBug], source: str) -> MinedBug | None:
         passed = self._passes(source, [each.bug.witness for each in chosen]) if chosen else []
         return next((each for each, ok in zip(chosen, passed, strict=True) if not ok), None)
 
@@ -206,7 +208,7 @@ class Miner:
         return Pool(1, warm=False, sandbox=self._sandbox)
 
 
-def _single_mistakes_first(groups: list[Group]) -> list[Group]:
+def _single_mistakes_first(groups: list[AlikePrograms]) -> list[AlikePrograms]:
     """Put the commonest first, but after them all any whose failures are just those of others."""
     failures = [{pair for pair in enumerate(g.behaviour.marks) if pair[1]} for g in groups]
 
