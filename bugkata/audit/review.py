@@ -109,7 +109,7 @@ def _outputs(start: Path, named: list[Path | None]) -> list[Path]:
     """List the files that an audit may write, which must not look like a change to the project."""
     redirected = [Path("/dev/stdout"), Path("/dev/stderr")]
     by_default = [folder / accepted.FILE_NAME for folder in (start, *start.parents)]
-    return [file for file in [*named, *redirected, *by_default] if file and file.parent.is_dir()]
+    return [file for file in [*named, *redirected, *by_default] if file]
 
 
 def _within(project: Project, paths: list[Path]) -> dict[str, str]:

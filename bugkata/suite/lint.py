@@ -123,7 +123,9 @@ def _at_top_level(tree: ast.Module) -> Iterator[Slip]:
                     if isinstance(each, ast.FunctionDef) and each.name.startswith("test"):
                         yield unrun(each, "it is under `if __name__`. Move it above that line.")
             case ast.Assert():
-                text = "This assert is outside any test, so it earns nothing. Put it in a test."
+                text = (
+                    "This assert is outside any test. If it fails, no test runs. Put it in a test."
+                )
                 yield Slip(
                     node.lineno, text, "def test_something():\n    assert ...", unrun="assert"
                 )
