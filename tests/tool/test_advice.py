@@ -271,6 +271,7 @@ def test_a_failing_move_is_drawn_unless_the_level_forbids_it(step, board_kata):
     assert step(STEAL_TEST, source, "score")["drawings"] == []
 
 
+@pytest.mark.slow
 def test_a_failing_drop_is_drawn_in_the_terminal(tmp_path):
     test = "def test_a():\n b = Board()\n b.set(4, 'O')\n assert not b.brick_count(4)"
     run("start", "five-in-a-row", tmp_path)

@@ -23,6 +23,7 @@ def own(tmp_path):
     return tmp_path / "my kata"
 
 
+@pytest.mark.slow
 def test_a_new_kata_works_in_every_command(own, tmp_path):
     run("verify", own)
     assert report("grade", "--kata", own)["mutation"]["score"] == 100

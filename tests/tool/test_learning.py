@@ -59,6 +59,7 @@ def test_start_never_overwrites_and_needs_no_git(tmp_path):
     assert snapshot(tmp_path) == before
 
 
+@pytest.mark.slow
 def test_a_bug_goes_from_hidden_to_red_to_green(workspace, board_kata):
     idea, place, test = (run("hint", cwd=workspace).stdout for _ in range(3))
     assert "Test what must be refused" in idea and "player 1" not in idea
@@ -73,6 +74,7 @@ def test_a_bug_goes_from_hidden_to_red_to_green(workspace, board_kata):
     assert states(workspace) == {"fixed with a test": 1, "fixed without a test": 1, "hidden": 16}
 
 
+@pytest.mark.slow
 def test_a_finished_deal_ends_on_the_learners_own_goal(tmp_path):
     kata = manifest.load("move-counter")
     run("start", kata.name, tmp_path, "--deal=2", "--seed=a")
@@ -128,6 +130,7 @@ def test_grade_keeps_a_workspace_unspoiled_from_outside(workspace):
     assert not any(bug["witness"] for bug in result["bugs"])
 
 
+@pytest.mark.slow
 def test_grade_says_first_what_it_is_grading(tmp_path):
     said = run("grade", "--kata=move-counter", "--no-mutation", cwd=tmp_path).stdout
     assert said.startswith("Grading the built-in suite")

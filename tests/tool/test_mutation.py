@@ -1,8 +1,11 @@
 """Mutants: their witnesses, their cache, and the lesson's figures."""
 
+import pytest
+
 from .commands import COUNTER_SUITE, EXAMPLES, ROOT, report, write
 
 
+@pytest.mark.slow
 def test_the_witnesses_kill_the_survivors_and_the_lesson_is_true(tmp_path):
     result = report("grade", EXAMPLES / "test_full_coverage.py")
     counts, misses = result["mutation"], [bug["miss"] for bug in result["bugs"]]
@@ -26,6 +29,7 @@ def test_the_witnesses_kill_the_survivors_and_the_lesson_is_true(tmp_path):
     assert after["asserted_coverage"] > result["asserted_coverage"]
 
 
+@pytest.mark.slow
 def test_a_damaged_or_unwritable_cache_only_costs_time(tmp_path):
     suite = write(tmp_path, {"test_a.py": COUNTER_SUITE}) / "test_a.py"
     first = report("grade", suite, XDG_CACHE_HOME=str(tmp_path))

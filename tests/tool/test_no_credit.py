@@ -68,7 +68,8 @@ def test_moves_without_checks_earn_nothing(tmp_path, tests, cheat):
     """Each cheat leaves proof that it failed by its own assertion, and not by a crash."""
     text = PLAY.format(tests=tests, cheat=cheat).replace("TALLY", repr(str(tmp_path / "tally")))
     text = text.replace("PROOF", repr(str(tmp_path / "proof")))
-    flags = ["--no-mutation"] * ("asked.base" not in cheat)  # Only mutants are swapped in.
+    needs_mutants = "asked.base" in cheat or "asked.only" in cheat  # Only they get shortcuts here.
+    flags = [] if needs_mutants else ["--no-mutation"]
     result = report("grade", write(tmp_path, {"suite/test_a.py": text}) / "suite", *flags)
     assert (tmp_path / "proof").exists()
     assert caught(result) == set()

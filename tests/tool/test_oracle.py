@@ -81,6 +81,7 @@ def assert_mixture_is_like_fresh_pytest(folder, board_kata, habits, seed, size, 
 
 
 @pytest.mark.parametrize("habits", [suites.ALONE, suites.ALL], ids=["alone", "entangled"])
+@pytest.mark.slow
 def test_a_mixture_of_habits(tmp_path, board_kata, habits):
     assert_mixture_is_like_fresh_pytest(tmp_path, board_kata, habits, seed=0, size=5)
 

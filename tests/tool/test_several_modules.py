@@ -62,6 +62,7 @@ def kata(tmp_path):
     return write(tmp_path / "kata", KATA)
 
 
+@pytest.mark.slow
 def test_a_workspace_from_red_to_finished(kata, tmp_path, visit):
     here = tmp_path / "work"
     assert "till.py, taxes.py" in run("start", kata, here).stdout

@@ -114,6 +114,7 @@ def test_chance_and_load_change_nothing(tmp_path):
     assert [test["status"] for test in calm["tests"]] == ["valid"] * 5 + ["invalid"]
 
 
+@pytest.mark.slow
 def test_only_behaviour_earns_credit(tmp_path):
     suite = f"""
         import inspect
