@@ -13,19 +13,24 @@ from bugkata.report.shapes import GradeSummary, SourceLine
 from bugkata.support.terminal import count, plain
 
 
-@cache
-def _environment() -> jinja2.Environment:
+def templates_in(package: str) -> jinja2.Environment:
+    """Load a package's templates, so that every value in them is escaped."""
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("bugkata.report"),
+        loader=jinja2.PackageLoader(package),
         autoescape=True,
         finalize=lambda value: plain(value) if type(value) is str else value,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(
-        version=__version__, misses=MISSES, count=count, ending_sentences=ending_sentences
-    )
+    environment.globals.update(count=count, ending_sentences=ending_sentences)
+    return environment
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = templates_in("bugkata.report")
+    environment.globals.update(version=__version__, misses=MISSES)
     environment.filters["percent"] = "{:g}%".format
     return environment
 

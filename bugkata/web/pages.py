@@ -9,24 +9,14 @@ from starlette.responses import HTMLResponse
 
 from bugkata.kata.manifest import Kata
 from bugkata.learn.suite_source import short_name
-from bugkata.report.progress import ending_sentences
+from bugkata.report.html import templates_in
 from bugkata.support import files
-from bugkata.support.terminal import count, plain
 
 
 @cache
 def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("bugkata.web"),
-        autoescape=True,
-        finalize=lambda value: plain(value) if type(value) is str else value,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.globals.update(
-        count=count, short_name=short_name, ending_sentences=ending_sentences
-    )
+    environment = templates_in("bugkata.web")
+    environment.globals.update(short_name=short_name)
     return environment
 
 
