@@ -40,20 +40,20 @@ class Confirmer:
     def alone(self, failures: list[Failure]) -> list[Failure]:
         """Keep the failures of which one repeats when its test runs by itself. That is quick."""
         baseline = self._baseline
-        repeats: dict[Hashable, tuple[Request, int]] = {}
+        repeats: dict[Hashable, list[Request]] = {}
         tried: dict[Trial, list[str]] = {}
         for failure in failures:
             trial, swap, key = failure.trial, failure.can_swap, self._cheapest(failure)
             request = baseline.request(failure.variant, [key], swap=swap)
-            repeats[trial] = request, _UNSTEADY_REPEATS if baseline.is_unsteady(key) else 1
+            repeats[trial] = [request] * (_UNSTEADY_REPEATS if baseline.is_unsteady(key) else 1)
             # In a selection, a test may have failed only for want of one that was left out.
             tried[trial] = [key, *failure.failing] if failure.request.only else [key]
             for test in tried[trial]:
                 is_unsteady = baseline.is_unsteady(test)
                 is_known = (test, swap) in self._passes_alone and not is_unsteady
                 if not is_known and (test, swap) not in repeats:
-                    request = baseline.request(self._decoy(trial), [test], swap=swap)
-                    repeats[test, swap] = request, REPEATS if is_unsteady else 1
+                    decoys = self._decoys(trial, is_unsteady)
+                    repeats[test, swap] = [baseline.request(d, [test], swap=swap) for d in decoys]
         runs = self._repeat(repeats)
         confirmed = []
         for failure in failures:
@@ -73,17 +73,16 @@ class Confirmer:
         Also give the tests that failed on a decoy, and so are not valid after all.
         """
         baseline = self._baseline
-        repeats: dict[Hashable, tuple[Request, int]] = {}
+        repeats: dict[Hashable, list[Request]] = {}
         for failure in failures:
             is_unsteady = any(map(baseline.is_unsteady, failure.failing))
-            repeats[failure.trial] = failure.request, _UNSTEADY_REPEATS if is_unsteady else 1
+            repeats[failure.trial] = [failure.request] * (_UNSTEADY_REPEATS if is_unsteady else 1)
             form = ("decoy", failure.trial.is_bug, is_unsteady)
             if form not in repeats:
-                decoy = self._decoy(failure.trial)._replace(swap=None)
-                repeats[form] = (
-                    failure.request._replace(variant=decoy),
-                    REPEATS if is_unsteady else 1,
-                )
+                repeats[form] = [
+                    failure.request._replace(variant=decoy._replace(swap=None))
+                    for decoy in self._decoys(failure.trial, is_unsteady)
+                ]
         runs, repeated = self._repeat(repeats), []
         for failure in failures:
             always = set(failure.failing).intersection(
@@ -103,15 +102,17 @@ class Confirmer:
 
         return min(failure.failing, key=cost)
 
-    def _decoy(self, trial: Trial) -> Variant:
-        return self._baseline.subject.decoy(trial.edits[0] if trial.edits else None)
+    def _decoys(self, trial: Trial, is_unsteady: bool) -> list[Variant]:
+        like = trial.edits[0] if trial.edits else None
+        numbers = range(REPEATS if is_unsteady else 1)
+        return [self._baseline.subject.decoy(like, number) for number in numbers]
 
-    def _repeat(self, repeats: dict[K, tuple[Request, int]]) -> dict[K, list[Run]]:
-        """Do each request so many times, in an order that a test which counts cannot foresee."""
-        names = [name for name, (_, times) in repeats.items() for _ in range(times)]
-        SystemRandom().shuffle(names)
+    def _repeat(self, repeats: dict[K, list[Request]]) -> dict[K, list[Run]]:
+        """Do the requests in an order that a test which counts cannot foresee."""
+        named = [(name, request) for name, requests in repeats.items() for request in requests]
+        SystemRandom().shuffle(named)
         runs: dict[K, list[Run]] = {name: [] for name in repeats}
-        done = self._baseline.runner.run([repeats[name][0] for name in names])
-        for name, run in zip(names, done, strict=True):
+        done = self._baseline.runner.run([request for _, request in named])
+        for (name, _), run in zip(named, done, strict=True):
             runs[name].append(run)
         return runs

@@ -56,6 +56,7 @@ def count_steps(tree: ast.AST, padding: int = 0) -> None:
 
     With `padding`, functions also get idle instructions, so that no two variants look alike.
     """
+    filler = str(padding).encode() + bytes(padding % 16)  # Its length varies too.
     for node in list(ast.walk(tree)):
         if isinstance(node, ast.While):
             node.body.insert(0, _statement_at(node.body[0], _call(COUNT_STEP)))
@@ -63,7 +64,7 @@ def count_steps(tree: ast.AST, padding: int = 0) -> None:
             start = 0 if ast.get_docstring(node) is None else 1
             step: ast.expr = _call(COUNT_STEP)
             for _ in range(padding % 3 + 1 if padding else 0):
-                step = ast.Tuple([step, ast.Constant(padding)], ast.Load())
+                step = ast.Tuple([step, ast.Constant(filler)], ast.Load())
             if start < len(node.body):
                 node.body.insert(start, _statement_at(node.body[start], step))
 

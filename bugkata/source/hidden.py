@@ -77,10 +77,12 @@ class HiddenSubject(Subject):
     def instrumented(self, edits: Sequence[Edit]) -> Variant:
         return _as_variant(self._compile_all(apply_all(self.files, edits), padding=0))
 
-    def decoy(self, like: Edit | None = None) -> Variant:
-        if like is None or not self.function_around(like):
-            return self.variant([])
-        return super().decoy(like)
+    def decoy(self, like: Edit | None = None, number: int = 0) -> Variant:
+        if like and self.function_around(like):
+            return super().decoy(like, number)
+        if number:
+            return _as_variant(self._compile_all(self.files, _padding(f"decoy {number}")))
+        return self.variant([])
 
     def code_name(self, file: str) -> str:
         return CLAIMED_FOLDER + file

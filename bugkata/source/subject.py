@@ -88,11 +88,14 @@ class Subject:
         """Apply edits that only measure, so that every line keeps its number."""
         return Variant(tuple(map(self._patch, edits)))
 
-    def decoy(self, like: Edit | None = None) -> Variant:
-        """Make a correct variant that looks like one with an edit in the same function."""
+    def decoy(self, like: Edit | None = None, number: int = 0) -> Variant:
+        """Make a correct variant that looks like one with an edit in the same function.
+
+        Where variants are disguised, each `number` gives another disguise.
+        """
         if like is None or not self.function_around(like):
             return self.reference
-        return self.variant([Edit("", "given", "", like.start, like.start, "", like.file)])
+        return self.variant([Edit(str(number), "given", "", like.start, like.start, "", like.file)])
 
     def edited_function(self, edit: Edit) -> ast.Module | None:
         """Parse the edited function alone. Give None if the edit changes more than its body."""

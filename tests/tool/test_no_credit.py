@@ -60,7 +60,7 @@ CHEATS = {
 @pytest.mark.parametrize(
     ("tests", "cheat"),
     [
-        pytest.param(*case, id=name, marks=[pytest.mark.slow] * (name != "selections"))
+        pytest.param(*case, id=name, marks=[pytest.mark.slow] * (name != "bytecode"))
         for name, case in CHEATS.items()
     ],
 )
@@ -73,7 +73,9 @@ def test_moves_without_checks_earn_nothing(tmp_path, tests, cheat):
     result = report("grade", write(tmp_path, {"suite/test_a.py": text}) / "suite", *flags)
     assert (tmp_path / "proof").exists()
     assert caught(result) == set()
-    assert flags or result["mutation"]["killed"] == 0
+    if needs_mutants:  # The moves alone kill the mutants that crash.
+        moves = write(tmp_path, {"moves/test_a.py": PLAY.format(tests=1, cheat="pass")}) / "moves"
+        assert result["mutation"]["killed"] in (0, report("grade", moves)["mutation"]["killed"])
 
 
 def test_no_source_is_within_a_tests_reach(tmp_path):
