@@ -155,7 +155,7 @@ def _uses_files(baseline: Baseline, key: str) -> bool:
 
 def _warnings(baseline: Baseline, kata: Kata, on_bugs: list[Result]) -> Iterator[Notice]:
     suite = baseline.suite
-    if not baseline.runs_the_subject:
+    if not (baseline.runs_the_subject or baseline.left_out):  # What is left out was not traced.
         usual = f"from {kata.module} import {kata.class_name}"
         text = (
             f"The suite never imports {kata.module}. Start it with "

@@ -1,6 +1,7 @@
 """The built-in katas are what they claim to be."""
 
 import json
+import re
 import subprocess
 import sys
 import tomllib
@@ -43,7 +44,8 @@ def test_the_buggy_board_answers_as_the_original_did():
 @pytest.mark.parametrize(("name", "fewest"), KATAS.items())
 def test_every_bug_is_real_distinct_and_caught(name, fewest):
     assert len(manifest.load(name).bugs) >= fewest
-    assert run("verify", name).stdout.count("  ok ") == 5
+    *proofs, _thickness = re.findall(r"^  (\S+) ", run("verify", name).stdout, re.MULTILINE)
+    assert proofs == ["ok"] * 5
 
 
 @pytest.mark.slow

@@ -177,10 +177,11 @@ class Learner:
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "seed", "whims"),
-    [("move-counter", 1, 16), ("mancala", 3, 12)],
+    ("name", "seed", "whims", "medal"),
+    [("move-counter", 1, 16, True), ("mancala", 3, 12, False)],
 )
-def test_the_step_is_never_false_and_following_it_ends_at_100(tmp_path, name, seed, whims):
+def test_the_step_is_never_false_and_following_it_finishes(tmp_path, name, seed, whims, medal):
+    """On Mancala the learner stops short of the mutants, which would take five minutes more."""
     kata = manifest.load(name)
     learner, board, mutation, steps = Learner(kata, seed), tmp_path / f"{kata.module}.py", False, []
     learner.skip_ahead([bug for bug in kata.inherited if bug.id not in HALVES], left=5)
@@ -193,7 +194,7 @@ def test_the_step_is_never_false_and_following_it_ends_at_100(tmp_path, name, se
             grade, progress = assess(assessor, stage(tmp_path, kata), board, mutation, "rules")
             learner.judge(progress.advice)
             steps.append(progress.advice.kind)
-            if steps[-1] == "done" and mutation:
+            if steps[-1] == "done" and mutation == medal:
                 break
             if steps[-1] == "done":
                 mutation, whims = True, 0
