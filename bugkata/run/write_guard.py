@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+_DEVICES = ("/dev/", "\\\\.\\pipe\\", "\\\\.\\nul")
 # For each audit event, the places of the paths that it changes among its arguments.
 _CHANGES = {
     **dict.fromkeys(["os.remove", "os.rmdir", "os.mkdir", "os.truncate", "shutil.rmtree"], (0,)),
@@ -30,5 +31,5 @@ def install(folder: Path) -> None:
 
 
 def _may_change(path: str, folder: Path) -> bool:
-    is_device = path == os.devnull or path.startswith(("/dev/", "\\\\.\\pipe\\"))
+    is_device = path == os.devnull or path.startswith(_DEVICES)
     return is_device or Path(os.path.realpath(path)).is_relative_to(folder)
