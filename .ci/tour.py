@@ -121,12 +121,12 @@ def teach(folder: Path) -> object:
 
 
 def grade(folder: Path) -> dict[str, object]:
+    """Without `fork` each run starts a new Python, so only a short kata gets its mutants."""
+    shutil.copy(EXAMPLES / "test_typical.py", folder / "examples")
     verdicts = {}
-    for name in ("test_weak.py", "test_typical.py", "test_full_coverage.py"):
-        shutil.copy(EXAMPLES / name, folder / "examples")
-        flags = [] if name == "test_weak.py" else ["--no-mutation"]
-        output = bugkata("grade", name, "--format=json", *flags, cwd=folder / "examples")
-        verdicts[name] = json.loads(output)
+    for words in (["test_typical.py", "--no-mutation"], ["--kata=name-badge"]):
+        output = bugkata("grade", *words, "--format=json", cwd=folder / "examples")
+        verdicts[words[0]] = json.loads(output)
     write(folder / "awkward" / "deep" / "test_awkward.py", AWKWARD, "cp1252")
     output = bugkata("grade", "--no-mutation", "--format=json", ".", cwd=folder / "awkward")
     verdicts["awkward"] = json.loads(output)

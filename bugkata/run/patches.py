@@ -99,7 +99,8 @@ def fix_hypothesis(shrink: Callable[[], bool]) -> None:
     def allows(phase: Phase) -> bool:
         return shrink() if phase is Phase.shrink else phase not in (Phase.reuse, Phase.explain)
 
-    phases, suppressed = (vars(settings)[key].fget for key in ("phases", "suppress_health_check"))
+    plain = dict(vars(settings))
+    phases, suppressed = (plain[key].__get__ for key in ("phases", "suppress_health_check"))
     overrides: dict[str, Any] = {
         "derandomize": lambda _: True,
         "database": lambda _: None,
@@ -109,4 +110,4 @@ def fix_hypothesis(shrink: Callable[[], bool]) -> None:
         "suppress_health_check": lambda self: (*suppressed(self), HealthCheck.too_slow),
     }
     for key, read in overrides.items():
-        type.__setattr__(settings, key, property(read))
+        type.__setattr__(settings, key, property(read, plain[key].__set__))
