@@ -16,7 +16,7 @@ from bugkata.run.files import SubjectFiles
 from bugkata.run.messages import Arc
 from bugkata.source.conditions import NOTE_CONDITION
 
-_LINE_BITS = 28
+_SAMPLE = "<one line>"
 
 
 class Tracer:
@@ -32,6 +32,7 @@ class Tracer:
         vars(builtins)[NOTE_CONDITION] = self._note_condition
         threading.settrace(lambda *event: self._start()(*event))
         self._start()
+        self._line_bits = self._measure_line_bits()
 
     def has_run(self) -> bool:
         """Tell whether any of the subject has run since this was last asked."""
@@ -47,7 +48,7 @@ class Tracer:
         """Give the arcs since last time, by file."""
         self.has_run()
         seen, self._seen = self._seen, {}
-        found = {file: set(map(_as_arc, arcs)) for file, arcs in seen.items()}
+        found = {file: set(map(self._as_arc, arcs)) for file, arcs in seen.items()}
         if self._from_children.exists():
             for line in self._from_children.read_text(encoding="utf-8").splitlines():
                 file, *numbers = json.loads(line)
@@ -92,10 +93,26 @@ class Tracer:
         return tracer.start()
 
     def _decide(self, code_name: str, _: object) -> object:
-        decision, file = self._disposition(), self._files.named(code_name)
+        decision = self._disposition()
+        file = _SAMPLE if code_name == _SAMPLE else self._files.named(code_name)
         decision.trace, decision.source_filename = file is not None, file
         decision.file_tracer, decision.has_dynamic_filename = None, False
         return decision
+
+    def _as_arc(self, packed: int | Arc) -> Arc:
+        """The tracer in C packs two line numbers, and then their signs, into one number."""
+        if isinstance(packed, tuple):
+            return packed
+        bits = self._line_bits
+        mask, signs = (1 << bits) - 1, packed >> 2 * bits
+        start, end = packed & mask, packed >> bits & mask
+        return -start if signs & 1 else start, -end if signs & 2 else end
+
+    def _measure_line_bits(self) -> int:
+        """See how many bits a packed line number has, since coverage.py's versions differ."""
+        exec(compile("pass", _SAMPLE, "exec"))
+        entry = min(self._live.pop(_SAMPLE))  # From line -1 to line 1. Its top bit is the sign.
+        return (entry.bit_length() - 1) // 2 if isinstance(entry, int) else 0
 
 
 def _coverage_tracer() -> tuple[Any, Any]:
@@ -113,12 +130,3 @@ def _coverage_tracer() -> tuple[Any, Any]:
     from coverage.pytracer import PyTracer
 
     return PyTracer, SimpleNamespace
-
-
-def _as_arc(packed: int | Arc) -> Arc:
-    """The tracer in C packs both lines and their signs into one number."""
-    if isinstance(packed, tuple):
-        return packed
-    mask, signs = (1 << _LINE_BITS) - 1, packed >> 2 * _LINE_BITS
-    start, end = packed & mask, packed >> _LINE_BITS & mask
-    return -start if signs & 1 else start, -end if signs & 2 else end
