@@ -45,8 +45,8 @@ class SimulatedRunner:
         return run
 
 
-def judged(monkeypatch, tests, is_bug, padding=0):
-    """Give the baseline, and for each edit the tests that fail. `padding` makes the suite large."""
+def results_of(monkeypatch, tests, is_bug, padding=0):
+    """Give the baseline, and each edit's result. `padding` makes the suite large."""
     runner = SimulatedRunner({f"idle{n}": honest(()) for n in range(padding)} | tests)
     runner.service = None
     runner.pool = type("Pool", (), {"__len__": lambda _: 1, "spread": lambda *_: []})()
@@ -55,7 +55,13 @@ def judged(monkeypatch, tests, is_bug, padding=0):
     baseline = validity.establish(None, suite, Subject({"m.py": SOURCE}))
     trials, results = [Trial((edit,), is_bug) for edit in EDITS], {}
     baseline = judge(baseline, trials, results)
-    return baseline, [list(results[trial].failing) for trial in trials]
+    return baseline, [results[trial] for trial in trials]
+
+
+def judged(*arguments, **keywords):
+    """Give the baseline, and for each edit the tests that fail."""
+    baseline, results = results_of(*arguments, **keywords)
+    return baseline, [list(result.failing) for result in results]
 
 
 def honest(catches, seen=None):
@@ -113,3 +119,20 @@ def test_coins_earn_nothing(monkeypatch, seed, chance, is_bug):
     rng = Random(seed)
     coin = (lambda *_: rng.random() < chance, FUNCTIONS, ("clock",))
     assert not any(judged(monkeypatch, {f"t{n}": coin for n in range(10)}, is_bug)[1])
+
+
+def test_a_test_that_fails_a_decoy_late_loses_the_kills_that_it_had(monkeypatch):
+    def fails(edited, _, request):
+        return 0 in edited or (request.only is None and request.variant.patches)
+
+    tests = {"late": (fails, {0}, ()), "fair": honest({3})}
+    baseline, failing = judged(monkeypatch, tests, is_bug=False, padding=70)
+    assert "late" not in baseline.valid
+    assert failing == [[], [], [], ["fair"], [], []]
+
+
+def test_a_wrong_test_catches_nothing_but_shows_the_bug_that_it_agrees_with(monkeypatch):
+    wrong = (lambda edited, *_: 2 not in edited, {2}, ())
+    _, results = results_of(monkeypatch, {"wrong": wrong}, is_bug=True)
+    assert not any(result.failing for result in results)
+    assert [list(result.agreeing) for result in results] == [[], [], ["wrong"], [], [], []]
