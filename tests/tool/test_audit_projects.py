@@ -165,12 +165,12 @@ def test_an_interrupted_audit_reports_what_it_has_and_the_next_goes_on(tmp_path)
     settings = {"XDG_CACHE_HOME": str(cache)}
     saves_at_once = (
         "import bugkata.audit.auditing as a, bugkata.cli as c, os, signal\n"
-        "keep = a.Store.keep_results\n"
+        "keep = a.KeptResults.keep_results\n"
         "def interrupt(store, results):\n"
         "    keep(store, results)\n"
         "    if results and not hasattr(a, 'sent'):\n"
         "        a.sent = True; raise KeyboardInterrupt\n"
-        "a.Store.keep_results, a._SECONDS_BETWEEN_SAVES = interrupt, 0\nc.main()"
+        "a.KeptResults.keep_results, a._SECONDS_BETWEEN_SAVES = interrupt, 0\nc.main()"
     )
     command = [sys.executable, "-c", saves_at_once, "audit", "--format=json", "--jobs=1"]
     done = subprocess.run(command, cwd=folder, env=os.environ | settings, capture_output=True)
