@@ -7,7 +7,16 @@ from typing import Literal
 
 from bugkata.calls.steps import Step
 from bugkata.isolate.pool import Pool
-from bugkata.run.messages import COLLECTION, Allowance, NotRun, Outcome, Recording, Request, Trace
+from bugkata.run.messages import (
+    COLLECTION,
+    Allowance,
+    NotRun,
+    Outcome,
+    Recording,
+    Request,
+    Trace,
+    function_of,
+)
 from bugkata.run.replaying import Recordings, Replay
 from bugkata.run.runner import Run, Runner
 from bugkata.source.subject import Subject, Variant
@@ -235,8 +244,7 @@ class Baseline:
 
     def _matching_cases(self, outcome: Outcome) -> list[str]:
         """Find the known test for a case of a function whose cases depend on the code."""
-        function = outcome.key.rpartition("#")[0]
-        cases = [key for key in self.verdicts if key.rpartition("#")[0] == function]
+        cases = [key for key in self.verdicts if function_of(key) == function_of(outcome.key)]
         same = [key for key in cases if self.tests[key].id == outcome.id]
         return same or (cases[:1] if self.valid.issuperset(cases) else [])
 

@@ -45,7 +45,7 @@ class Confirmer:
         for failure in failures:
             trial, swap, key = failure.trial, failure.can_swap, self._cheapest(failure)
             request = baseline.request(failure.variant, [key], swap=swap)
-            repeats[trial] = [request] * (_UNSTEADY_REPEATS if baseline.is_unsteady(key) else 1)
+            repeats[trial] = [request] * self._repeats_needed(failure.run, key)
             # In a selection, a test may have failed only for want of one that was left out.
             tried[trial] = [key, *failure.failing] if failure.request.only else [key]
             for test in tried[trial]:
@@ -91,6 +91,13 @@ class Confirmer:
             repeated.append(failure._replace(failing=[k for k in failure.failing if k in always]))
         on_decoys = [run for decoy_runs in runs.values() for run in decoy_runs]
         return repeated, sorted({key for run in on_decoys for key in baseline.failing(run)})
+
+    def _repeats_needed(self, run: Run, key: str) -> int:
+        """A run's own repeat will do, unless the tests before it were a selection."""
+        if self._baseline.is_unsteady(key):
+            return _UNSTEADY_REPEATS
+        is_in_order = list(run.tests) == list(self._baseline.tests)[: len(run.tests)]
+        return 0 if run.ended.repeated and (is_in_order or len(run.tests) == 1) else 1
 
     def _cheapest(self, failure: Failure) -> str:
         baseline, outcomes = self._baseline, failure.run.tests

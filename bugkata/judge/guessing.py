@@ -6,10 +6,11 @@ that finds none is followed by a plain run.
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 from bugkata.judge.baseline import Baseline
 from bugkata.judge.trial import Trial
-from bugkata.run.messages import COLLECTION, Request
+from bugkata.run.messages import COLLECTION, Request, function_of
 from bugkata.source.edit import Edit
 from bugkata.source.subject import Variant
 
@@ -36,6 +37,11 @@ class Guesser:
             for file, arcs in trace.shared_arcs.items():
                 self._in_fixtures.update((file, line) for arc in arcs for line in arc)
         self._is_small = _is_small(baseline)
+        self._case_numbers = {
+            key: number
+            for _, cases in groupby(baseline.tests, key=function_of)
+            for number, key in enumerate(cases)
+        }
 
     def requests(self, variants: dict[Trial, Variant]) -> dict[Trial, Request]:
         """Plan a run for each trial, but for those that no test seems to reach."""
@@ -92,8 +98,9 @@ class Guesser:
             return list(baseline.tests)
         return sorted(reaching & baseline.valid, key=self._cost)
 
-    def _cost(self, key: str) -> tuple[bool, int]:
-        return self._is_long(key), self._baseline.positions[key]
+    def _cost(self, key: str) -> tuple[bool, int, int]:
+        """Cases of one function tend to pass together, so the first case of each goes first."""
+        return self._is_long(key), self._case_numbers[key], self._baseline.positions[key]
 
     def _is_long(self, key: str) -> bool:
         return self._baseline.tests[key].steps > _MANY_STEPS

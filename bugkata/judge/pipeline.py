@@ -71,7 +71,8 @@ class _Pipeline:
         baseline = self._baseline
         variants = {trial: baseline.subject.variant(trial.edits) for trial in trials}
         requests = self._guesser.requests(variants)
-        runs = dict(zip(requests, self._run(list(requests.values())), strict=True))
+        done = self._run(list(requests.values()), is_guess=True)
+        runs = dict(zip(requests, done, strict=True))
         failures = []
         for trial in trials:
             request, run, variant = requests.get(trial), runs.get(trial), variants[trial]
@@ -148,13 +149,14 @@ class _Pipeline:
         agreeing = sorted(key for key in self._baseline.wrong if run.objection(key) is None)
         self._results[trial] = Result(tuple(failing), timed_out, tuple(agreeing))
 
-    def _run(self, requests: list[Request]) -> list[Run]:
-        """Show progress meanwhile. A trial that is under way counts as half done."""
+    def _run(self, requests: list[Request], is_guess: bool = False) -> list[Run]:
+        """Show progress meanwhile. A trial that has had its guess counts as half done."""
         waiting = [*self._passed_guess, *self._need_plain_run]
-        begun = sum(trial not in self._results for trial in waiting)
+        guessed_earlier = sum(trial not in self._results for trial in waiting)
 
         def tick(done: int, _: int) -> None:
+            guessed = guessed_earlier + done if is_guess else guessed_earlier
             if self._tick:
-                self._tick(min(len(self._results) + (begun + done) // 2, self._total), self._total)
+                self._tick(min(len(self._results) + guessed // 2, self._total), self._total)
 
         return self._baseline.runner.run(requests, tick)

@@ -60,7 +60,7 @@ def serve_collected(suite: StagedSuite, scratch: Scratch, first: Request, serve:
             if request.variant.swap:
                 functions.swap(request.variant.swap)
             session.after_fork(request, journal)
-            session.run_tests()
+            session.run_tests(functions.toggle)
 
         if not scratch.changed():
             serve(run)

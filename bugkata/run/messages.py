@@ -28,6 +28,11 @@ COLLECTION = ""
 """The key for all that happens before the first test. A test's key is made by `session.keys`."""
 
 
+def function_of(key: str) -> str:
+    """Give the part of a test's key that all cases of a parametrized function share."""
+    return key.rpartition("#")[0]
+
+
 class Module(NamedTuple):
     name: str
     """The full name by which it is imported."""
@@ -180,6 +185,8 @@ class Ended(Event):
     libraries: list[str] = []
     """In a traced run of a user's project, the files of the modules imported from elsewhere."""
     changed_pytest: bool = False
+    repeated: bool = False
+    """The test that ended the run then passed without the swap, and failed again with it."""
 
 
 AnyEvent = Began | Outcome | Trace | Recording | NotRun | Refusal | Collected | Ended

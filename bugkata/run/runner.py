@@ -126,10 +126,12 @@ def _without(key: str, request: Request, run: Run, stops: int) -> Request | None
 
 
 def _add_stops(run: Run, stops: dict[str, Outcome]) -> None:
+    """A test that has failed keeps that outcome, even if it hangs when it is run again."""
+    failed = {key for key, outcome in run.tests.items() if outcome.status == "failed"}
     for key, outcome in stops.items():
-        if "::" in key:
-            run.tests[key] = outcome
-        else:
+        if "::" not in key:
             run.unrun[key] = NotRun(key, "broken", f"importing it {outcome.reason}")
+        elif key not in failed:
+            run.tests[key] = outcome
     stopped_tests = [key for key, outcome in run.tests.items() if outcome.status == "stopped"]
     run.stopped = list(dict.fromkeys([*stops, *stopped_tests]))

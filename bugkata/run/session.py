@@ -43,6 +43,9 @@ _OVERRIDDEN = {
     **{"numprocesses": 0, "dist": "no", "tx": [], "looponfail": False},
 }
 
+# A slower test is repeated in a new process, which costs less than running it twice more.
+_SECONDS_TO_REPEAT = 0.25
+
 Continuation = Callable[[], NoReturn]
 
 
@@ -114,14 +117,17 @@ class Session:
         hooks.pytest_runtestloop(session=self._pytest)
         self.journal.finish()
 
-    def run_tests(self) -> NoReturn:
+    def run_tests(self, toggle_swap: Callable[[], None] | None = None) -> NoReturn:
         request, started = self.request, process_time()
         wanted = self._items if request.only is None else request.only
         chosen = [key for key in wanted if key in self._items and key not in request.left_out]
-        outcomes = {}
+        outcomes, repeated = {}, False
         for key, following in zip(chosen, [*chosen[1:], ""], strict=False):
             outcomes[key] = self._run_test(key, self._items.get(following))
+            self.journal.add(outcomes[key])
             if outcomes[key].status == "failed" and key in request.stop_on:
+                if toggle_swap:
+                    repeated = self._repeats(outcomes[key], toggle_swap)
                 break
             spent = max(process_time() - started, self.journal.spent) + self._policy.skipped_sleep
             if request.allowances is None and spent > limits.SUITE_SECONDS * request.slack:
@@ -130,8 +136,19 @@ class Session:
             outcomes[key].status, outcomes[key].reason = "stopped", complaint
             self.journal.add(outcomes[key])
         libraries = self._observer.libraries() if self._observer else []
-        self.journal.add(Ended(libraries, self._policy.has_pytest_changed()))
+        self.journal.add(Ended(libraries, self._policy.has_pytest_changed(), repeated))
         self.journal.finish()
+
+    def _repeats(self, failure: Outcome, toggle_swap: Callable[[], None]) -> bool:
+        """Tell whether a test passes on the correct code, and then fails on the variant again."""
+        if failure.cut or failure.seconds > _SECONDS_TO_REPEAT:
+            return False
+        for expected in ("passed", "failed"):
+            toggle_swap()
+            outcome = self._run_test(failure.key, None)
+            if outcome.status != expected or outcome.cut:
+                return False
+        return True
 
     def _run_test(self, key: str, following: pytest.Item | None) -> Outcome:
         item, allowance = self._items[key], self._allowance(key)
@@ -149,7 +166,6 @@ class Session:
             self.journal.give_up(Stop("exit", f"stops the whole run with {type(error).__name__}"))
         outcome.seconds = perf_counter() - started
         self._complete_outcome()
-        self.journal.add(outcome)
         return outcome
 
     def _complete_outcome(self) -> None:

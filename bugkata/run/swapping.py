@@ -15,6 +15,7 @@ class LiveFunctions:
 
     def __init__(self, files: SubjectFiles) -> None:
         self._functions: dict[tuple[str, int], list[FunctionType]] = {}
+        self._other_code: dict[FunctionType, CodeType] = {}
         for each in gc.get_objects():
             if type(each) is FunctionType and (place := _place(each.__code__, files)):
                 self._functions.setdefault(place, []).append(each)
@@ -24,7 +25,13 @@ class LiveFunctions:
         for function in self._functions.get((swap.file, swap.line), []):
             old = function.__code__
             if (old.co_name, old.co_freevars) == (new.co_name, new.co_freevars):
-                function.__code__ = new.replace(co_filename=old.co_filename)
+                self._other_code[function] = new.replace(co_filename=old.co_filename)
+        self.toggle()
+
+    def toggle(self) -> None:
+        """Change from the variant's code to the correct code, or back."""
+        for function, code in self._other_code.items():
+            self._other_code[function], function.__code__ = function.__code__, code
 
 
 def suspended(files: SubjectFiles) -> list[tuple[str, int]]:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from bugkata.judge import validity
 from bugkata.judge.pipeline import judge
 from bugkata.judge.trial import Trial
-from bugkata.run.messages import COLLECTION, Outcome, Trace
+from bugkata.run.messages import COLLECTION, Ended, Outcome, Trace
 from bugkata.run.runner import Run
 from bugkata.source.edit import Edit
 from bugkata.source.subject import Subject
@@ -41,6 +41,8 @@ class SimulatedRunner:
             run.tests[key] = Outcome(key, key, status, error="x", effects=effects)
             run.traces[key] = Trace(key, {"m.py": [(-1, 2 * n + 2) for n in seen]}, {}, [])
             if status == "failed" and key in request.stop_on:
+                is_swapped = request.base and not fails(set(), run.tests, request)
+                run.ended = Ended(repeated=bool(is_swapped and fails(edited, run.tests, request)))
                 break
         return run
 
@@ -136,3 +138,19 @@ def test_a_wrong_test_catches_nothing_but_shows_the_bug_that_it_agrees_with(monk
     _, results = results_of(monkeypatch, {"wrong": wrong}, is_bug=True)
     assert not any(result.failing for result in results)
     assert [list(result.agreeing) for result in results] == [[], [], ["wrong"], [], [], []]
+
+
+def test_a_failure_that_needs_a_test_to_be_left_out_kills_nothing(monkeypatch):
+    def fails(edited, earlier, _):
+        return 1 in edited and "spoil" in earlier and "tidy" not in earlier
+
+    tests = {"spoil": honest((), {1}), "tidy": honest(()), "victim": (fails, {1}, ())}
+    assert not any(judged(monkeypatch, tests, is_bug=False, padding=70)[1])
+
+
+def test_a_mutant_whose_failure_repeats_in_its_own_run_needs_no_other(monkeypatch):
+    baseline, failing = judged(monkeypatch, {"fair": honest({3})}, is_bug=False)
+    on_mutant = [
+        r for r in baseline.runner.requests if b"13" in [p.data for p in r.variant.patches]
+    ]
+    assert failing[3] == ["fair"] and len(on_mutant) == 1
