@@ -17,7 +17,7 @@ from bugkata.support.problem import Problem
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/ld.so.cache")
 _NOBODY = 65534
-_WAY_OUT = "To run the code with all your own rights instead, give --no-sandbox."
+_NO_SANDBOX = "To run the code with all your own rights instead, give --no-sandbox."
 _APPARMOR = """\
 It needs user namespaces, which some containers forbid. On Ubuntu 24.04 and later, allow them so:
   echo 'abi <abi/4.0>, profile bwrap {program} flags=(unconfined) {{ userns, }}' \\
@@ -46,15 +46,18 @@ class _Bubblewrap:
         ]
 
 
-def bubblewrap(secrets: Iterable[Path]) -> Wrapper:
-    """Show the system's programs and Python's libraries, read-only, and nothing else."""
+def bubblewrap(secrets: Iterable[Path], way_out: str = _NO_SANDBOX) -> Wrapper:
+    """Show the system's programs and Python's libraries, read-only, and nothing else.
+
+    If there can be no sandbox, the message that says why ends with `way_out`.
+    """
     if sys.platform != "linux":
-        raise Problem(f"The sandbox for learners' code needs Linux, or WSL on Windows. {_WAY_OUT}")
+        raise Problem(f"The sandbox for learners' code needs Linux, or WSL on Windows. {way_out}")
     program = shutil.which("bwrap")
     if not program:
         raise Problem(
             "Learners' code runs under bubblewrap, and here it is not installed. On Debian or "
-            f"Ubuntu, `sudo apt install bubblewrap` gets it. {_WAY_OUT}"
+            f"Ubuntu, `sudo apt install bubblewrap` gets it. {way_out}"
         )
     mounts, sealed = _mounts(secrets)
     for sized in (True, False):
@@ -62,7 +65,7 @@ def bubblewrap(secrets: Iterable[Path]) -> Wrapper:
         if not (fault := _fault(wrap)):
             return wrap
     remedy = _APPARMOR.format(program=Path(program).resolve())
-    raise Problem(f"Learners' code runs under bubblewrap, and here {fault}.\n{remedy}\n{_WAY_OUT}")
+    raise Problem(f"Learners' code runs under bubblewrap, and here {fault}.\n{remedy}\n{way_out}")
 
 
 def read_only(needed: Iterable[Path]) -> Wrapper | None:

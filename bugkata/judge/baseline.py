@@ -59,7 +59,7 @@ class Baseline:
     """The tests and files that hang or crash."""
     traces: Mapping[str, Trace]
     untraced: frozenset[str] = frozenset()
-    """The valid tests that fail when they are traced, and so may run any line."""
+    """The valid tests that cannot be traced to their end, and so may run any line."""
     suspended: Sequence[tuple[str, int]] = ()
     """The generator and coroutine functions that collection has called, by file and line."""
     recorded: Run | None = None

@@ -16,6 +16,8 @@ from bugkata.source.subject import Variant
 
 # A test with more steps than this is run last, and on a known bug only if its replay differs.
 _MANY_STEPS = 500
+# The steps of a user's own tests are not counted, so those are run last if they take this long.
+_MANY_SECONDS = 0.1
 # A suite within these limits is simply run whole, so no test misses one that it depends on.
 _FEW_TESTS = 60
 _FEW_STEPS = 20_000
@@ -103,7 +105,10 @@ class Guesser:
         return self._is_long(key), self._case_numbers[key], self._baseline.positions[key]
 
     def _is_long(self, key: str) -> bool:
-        return self._baseline.tests[key].steps > _MANY_STEPS
+        test = self._baseline.tests[key]
+        if self._baseline.suite.staged.is_kata:
+            return test.steps > _MANY_STEPS
+        return test.seconds > _MANY_SECONDS
 
     def _drop_long_tests(
         self, selections: dict[Trial, list[str] | None], variants: dict[Trial, Variant]

@@ -139,6 +139,7 @@ def _with_traces(baseline: Baseline, observed: Run, further_ways: list[Request])
         [run] = baseline.runner.run([request])
         traces = run.traces | traces | {k: run.traces[k] for k in untraced & run.traces.keys()}
         untraced = {key for key in untraced if run.objection(key) is not None}
+    untraced |= {key for key in baseline.valid & traces.keys() if traces[key].is_partial}
     return replace(
         baseline,
         traces=traces,

@@ -177,6 +177,8 @@ class Adviser:
             advice.evidence = [outcome.reason if outcome else run.load_error(key) or ""]
         if call and self.detailed:
             self._show(advice, call)
+        if call and call.should_raise:
+            advice.evidence += map(str, slips.errors_not_raised(self._kata, self.standing.source))
         found = [each for each, state in self.standing.defects() if state == EXPOSED]
         bugs = [each.bug for each in found if test in each.caught_by and not earlier]
         rule = bugs[0].rule if bugs else None

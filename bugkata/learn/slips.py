@@ -56,6 +56,17 @@ def in_other_files(
             yield from [_unrun(file, node, reason) for node in _tests_in(tree)][:1]
 
 
+def errors_not_raised(kata: Kata, code: str) -> Iterator[Located]:
+    """Find the statements in the learner's code that make an error, and drop it or return it."""
+    for file, text in kata.split(code).items():
+        for node in ast.walk(parse(text.encode(errors="replace"))):
+            match node:
+                case ast.Expr(ast.Call(ast.Name(name))) | ast.Return(ast.Call(ast.Name(name))):
+                    if name.endswith(("Error", "Exception")):
+                        advice = f"this makes the {name}, but only `raise {name}(...)` raises it."
+                        yield Located(file, lint.Slip(node.lineno, advice))
+
+
 def unreadable_strings(source: SuiteSource) -> Iterator[Located]:
     """Explain those syntax errors in test files of which Python's own message says too little."""
     for file in sorted(_test_files(source)):

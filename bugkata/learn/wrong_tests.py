@@ -93,6 +93,11 @@ def _in_parameters(test: ast.FunctionDef, tree: ast.Module, reason: str) -> Iter
                 f"pytest has no value for its parameter {unknown[1]}. Supply one with a fixture "
                 "of that name, or with @pytest.mark.parametrize above the test."
             )
+    if "None" in reason and (fixture := lint.fixture_without_value(test, tree)):
+        yield _slip(
+            f"The fixture {fixture} returns nothing, so the test gets None for it. "
+            "End the fixture with `return` and the object that it has made."
+        )
     if fixture := lint.forgotten_fixture(test, tree):
         heading = f"def {test.name}({', '.join([*parameters, fixture])}):"
         yield _slip(f"{fixture} is a fixture. A test gets it by naming it as a parameter:", heading)

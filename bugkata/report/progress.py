@@ -157,6 +157,6 @@ def _drawing(picture: Picture) -> DrawingEntry:
 def _shares(covered: Coverage) -> OwnCoverage:
     return {
         "line": percent(len(covered.run_by), len(covered.statements)),
-        "branch": percent(len(covered.taken), len(covered.branches)),
+        "branch": percent(len(covered.taken), len(covered.branches)) if covered.branches else None,
         "condition": condition_share(covered),
     }

@@ -71,7 +71,7 @@ class DefectEntry(TypedDict):
 
 class OwnCoverage(TypedDict):
     line: float
-    branch: float
+    branch: float | None
     condition: float | None
 
 

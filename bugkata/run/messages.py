@@ -145,6 +145,8 @@ class Trace(Event):
     """Those that ran in the set-up of a fixture which serves several tests."""
     conditions: list[tuple[str, int]]
     """The conditions that decided a result, each by its file and its number there."""
+    is_partial: bool = False
+    """Tracing stopped before the test ended."""
 
 
 class Recording(Event):

@@ -47,7 +47,8 @@ class Observer:
                 {file: sorted(arcs) for file, arcs in each.items()}
                 for each in (self._own_arcs, self._shared_arcs)
             )
-            yield Trace(key, own, shared, self._tracer.take_conditions())
+            conditions = self._tracer.take_conditions()
+            yield Trace(key, own, shared, conditions, self._tracer.restart_if_stopped())
             self._own_arcs, self._shared_arcs = {}, {}
         if self._recorders:
             calls = {file: each.steps for file, each in self._recorders.items() if each.steps}

@@ -3,6 +3,7 @@
 import builtins
 import json
 import os
+import sys
 import threading
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, module_from_spec
@@ -28,11 +29,20 @@ class Tracer:
         self._conditions: set[tuple[str, int]] = set()
         self._kind, self._disposition = _coverage_tracer()
         self._decisions: dict[str, object] = {}
+        self._tracers: list[object] = []
+        """One for each thread. Freeing one would end the tracing of whichever thread frees it."""
         self._from_children = self._trace_children(host_folder(root) / "tracing")
         vars(builtins)[NOTE_CONDITION] = self._note_condition
         threading.settrace(lambda *event: self._start()(*event))
-        self._start()
+        self._main_tracer = self._start()
         self._line_bits = self._measure_line_bits()
+
+    def restart_if_stopped(self) -> bool:
+        """Tell whether tracing had stopped. A test can stop it, and so can a RecursionError."""
+        if sys.gettrace() == self._main_tracer:
+            return False
+        self._main_tracer = self._start()
+        return True
 
     def has_run(self) -> bool:
         """Tell whether any of the subject has run since this was last asked."""
@@ -85,6 +95,7 @@ class Tracer:
 
     def _start(self) -> Any:
         tracer = self._kind()
+        self._tracers.append(tracer)
         tracer.data, tracer.trace_arcs = self._live, True
         tracer.should_trace, tracer.should_trace_cache = self._decide, self._decisions
         tracer.lock_data = tracer.unlock_data = int

@@ -73,6 +73,18 @@ def forgotten_fixture(test: ast.FunctionDef, tree: ast.Module) -> str | None:
     return min(({name.id for name in names} - own) & _fixtures(tree), default=None)
 
 
+def fixture_without_value(test: ast.FunctionDef, tree: ast.Module) -> str | None:
+    """Name a fixture of the file whose value a test uses, although the fixture gives none."""
+    used = {node.id for node in ast.walk(test) if isinstance(node, ast.Name)}
+    used &= {each.arg for each in test.args.args} & _fixtures(tree)
+    for fixture in ast.walk(tree):
+        if isinstance(fixture, ast.FunctionDef) and fixture.name in used:
+            exits = [n for n in ast.walk(fixture) if isinstance(n, ast.Return | ast.Yield)]
+            if not any(each.value for each in exits):
+                return fixture.name
+    return None
+
+
 def uncalled_methods(test: ast.FunctionDef, methods: Container[str]) -> list[ast.Attribute]:
     """List the places where a test compares one of the `methods`, and not what it returns."""
     comparisons = [node for node in ast.walk(test) if isinstance(node, ast.Compare)]

@@ -106,6 +106,19 @@ def test_a_constructor_that_should_raise_is_named(step, board_kata):
     assert "MancalaBoard(2) should raise" in step(test, board_kata.buggy)["evidence"][-1]
 
 
+@pytest.mark.parametrize("statement", ['ValueError("turn")', 'return ValueError("turn")'])
+def test_an_error_that_is_made_but_not_raised_is_pointed_out(step, board_kata, statement):
+    test = "import pytest\ndef test_turn():\n    pytest.raises(ValueError, MancalaBoard, 2)\n"
+    found = step(test, f"{board_kata.buggy}\ndef _refuse():\n    {statement}\n")
+    assert "only `raise ValueError(...)` raises it" in found["evidence"][-1]
+
+
+def test_a_fixture_that_returns_nothing_is_pointed_out(step, board_kata):
+    fixture = "import pytest\n@pytest.fixture\ndef board():\n    board = MancalaBoard()\n"
+    found = step(f"{fixture}def test_a(board):\n    assert board.move(0, 0)", board_kata.buggy)
+    assert "The fixture board returns nothing" in found["evidence"][-1]
+
+
 @pytest.mark.parametrize("seen_green", [False, True])
 def test_a_test_that_was_green_comes_before_other_red_ones(step, board_kata, seen_green):
     if seen_green:

@@ -68,6 +68,27 @@ def test_whatever_plain_pytest_runs_is_audited(tmp_path, layout):
     assert (result["coverage"]["line"], result["coverage"]["branch"]) == (100, 100)
 
 
+@pytest.mark.parametrize(
+    ("earlier", "warnings"),
+    [
+        ("t = threading.Thread(target=work); t.start(); t.join(); frames.clear(); gc.collect()", 0),
+        ("sys.settrace(None)", 1),
+    ],
+    ids=["a thread's tracer is freed", "tracing is switched off"],
+)
+def test_no_test_takes_away_the_coverage_of_later_ones(tmp_path, earlier, warnings):
+    tests = f"""
+        import gc, sys, threading
+        from m import double
+        frames = []
+        def work(): frames.append(sys._getframe())
+        def test_earlier(): {earlier}
+        def test_double(): assert double(3) == 6
+    """
+    result = report("audit", cwd=write(tmp_path, {"m.py": DOUBLE, "test_m.py": tests}))
+    assert (result["coverage"]["line"], len(result["warnings"])) == (100, warnings)
+
+
 @pytest.mark.slow
 def test_deep_source_is_audited(tmp_path):
     chain = "".join(f"    elif n == -{n}:  # pragma: no mutate\n        pass\n" for n in range(330))

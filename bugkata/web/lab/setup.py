@@ -171,12 +171,7 @@ def _secrets(settings: Settings, course: Course, katas: list[Kata]) -> list[Path
 
 
 def _sandbox(hidden: list[Path]) -> Wrapper:
-    try:
-        return bubblewrap(hidden)
-    except Problem as problem:
-        # The last sentence offers `class`'s --no-sandbox.
-        cause = str(problem).partition("To run the code with all your own rights")[0]
-        raise Problem(f"{cause}A lab does not start without the sandbox.") from problem
+    return bubblewrap(hidden, way_out="A lab does not start without the sandbox.")
 
 
 def _claim(folder: Path) -> None:
