@@ -13,8 +13,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
-
 RED = """\
 from move_counter import MoveCounter
 
@@ -121,12 +119,9 @@ def teach(folder: Path) -> object:
 
 
 def grade(folder: Path) -> dict[str, object]:
-    """Without `fork` each run starts a new Python, so only a short kata gets its mutants."""
-    shutil.copy(EXAMPLES / "test_typical.py", folder / "examples")
-    verdicts = {}
-    for words in (["test_typical.py", "--no-mutation"], ["--kata=name-badge"]):
-        output = bugkata("grade", *words, "--format=json", cwd=folder / "examples")
-        verdicts[words[0]] = json.loads(output)
+    """Without `fork` each run starts a new Python, so these are katas with few variants."""
+    output = bugkata("grade", "--kata=name-badge", "--format=json", cwd=folder / "empty")
+    verdicts = {"name-badge": json.loads(output)}
     write(folder / "awkward" / "deep" / "test_awkward.py", AWKWARD, "cp1252")
     output = bugkata("grade", "--no-mutation", "--format=json", ".", cwd=folder / "awkward")
     verdicts["awkward"] = json.loads(output)
@@ -138,7 +133,7 @@ def grade(folder: Path) -> dict[str, object]:
 def main(out: str) -> None:
     with tempfile.TemporaryDirectory(suffix=" tour") as name:
         folder = Path(name).resolve()
-        for part in ("examples", "tmp"):
+        for part in ("empty", "tmp"):
             (folder / part).mkdir()
         os.environ.update(dict.fromkeys(["TMPDIR", "TEMP", "TMP"], str(folder / "tmp")))
         os.environ["XDG_CACHE_HOME"] = str(folder / "cache")

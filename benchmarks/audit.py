@@ -47,11 +47,11 @@ PACKAGES = {
         "test_schedule.py",
         ("__init__.py", "if not self.jobs:", "if len(self.jobs) == 0:"),
     ),
-    "humanize": Package(
-        "4.13.0",
-        "src/humanize",
-        "tests",
-        ("lists.py", "len(items) == 1", "len(items) - 1 == 0"),
+    "inflection": Package(
+        "0.6.1",
+        "inflection",
+        "test_inflection.py",
+        ("__init__.py", "number % 100 in (11, 12, 13)", "11 <= number % 100 <= 13"),
     ),
 }
 

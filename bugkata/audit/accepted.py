@@ -13,7 +13,7 @@ from typing import NamedTuple
 from bugkata.audit.pieces import piece_of
 from bugkata.audit.planning import Plan
 from bugkata.audit.reverts import undone_by
-from bugkata.audit.sourcefile import Definition, SourceFile
+from bugkata.audit.sourcefile import NamedFunction, SourceFile
 from bugkata.source.edit import Edit
 from bugkata.support import files
 from bugkata.support.fields import FORMAT_VERSION, Fields
@@ -116,7 +116,7 @@ def _may_still_hold(key: Key, plan: Plan, root: Path) -> bool:
     return plan.change is not None or not plan.extra
 
 
-def _version_of(function: Definition, source: SourceFile) -> str:
+def _version_of(function: NamedFunction, source: SourceFile) -> str:
     """Accepting that one change has no test must not accept the next change too.
 
     This goes by the text, because the syntax tree differs between versions of Python.

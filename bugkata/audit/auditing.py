@@ -16,7 +16,7 @@ from bugkata.judge.baseline import Baseline, Verdict
 from bugkata.judge.coverage import Coverage, measure
 from bugkata.judge.explaining import Miss
 from bugkata.judge.pipeline import judge
-from bugkata.judge.trial import Result, Trial
+from bugkata.judge.trial import Trial, TrialResult
 from bugkata.source.edit import Edit
 from bugkata.source.subject import Subject
 from bugkata.suite.project import Project
@@ -31,7 +31,7 @@ _SECONDS_BETWEEN_SAVES = 10
 
 
 @dataclass
-class Mutant:
+class JudgedMutant:
     edit: Edit
     line: int
     killed_by: str | None = None
@@ -46,7 +46,7 @@ class Audit:
     project: Project
     tests: list[Verdict]
     coverage: dict[str, Coverage]
-    mutants: list[Mutant]
+    mutants: list[JudgedMutant]
     states: dict[str, dict[int, asserted.State]]
     warnings: list[str] = field(default_factory=list)
     interrupted: bool = False
@@ -57,7 +57,7 @@ class Audit:
 class _Findings(NamedTuple):
     tests: list[Verdict]
     coverage: dict[str, Coverage]
-    mutants: list[Mutant]
+    mutants: list[JudgedMutant]
     warnings: list[str]
 
 
@@ -133,17 +133,17 @@ def _saving(tick: Ticker, save: Callable[[], None]) -> Ticker:
 
 
 def _mutant(
-    baseline: Baseline, edit: Edit, result: Result, coverage: dict[str, Coverage]
-) -> Mutant:
+    baseline: Baseline, edit: Edit, result: TrialResult, coverage: dict[str, Coverage]
+) -> JudgedMutant:
     """Until its calls are compared, it is not known why a survivor that is reached survives."""
     source_map, covered = baseline.subject.map(edit.file), coverage[edit.file]
     line = edit.line(baseline.subject.files[edit.file])
     if result.failing:
-        return Mutant(edit, line, baseline.verdicts[result.failing[0]].id, result.timed_out)
+        return JudgedMutant(edit, line, baseline.verdicts[result.failing[0]].id, result.timed_out)
     statements = set(map(covered.statement_at, source_map.reach_of(edit) or {line}))
     counted = statements & covered.statements  # The others are exempt from coverage.
     is_reached = not counted or not counted.isdisjoint(covered.run_by)
-    return Mutant(edit, line, miss="unknown" if is_reached else "not-reached")
+    return JudgedMutant(edit, line, miss="unknown" if is_reached else "not-reached")
 
 
 def _warnings(baseline: Baseline) -> list[str]:

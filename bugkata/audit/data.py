@@ -7,22 +7,22 @@ from functools import cache
 from typing import get_args
 
 from bugkata.audit import accepted, ranking
-from bugkata.audit.auditing import Audit, Mutant
+from bugkata.audit.auditing import Audit, JudgedMutant
 from bugkata.audit.kinds import Kinds
 from bugkata.audit.pieces import piece_of
 from bugkata.audit.planning import FilePlan, Plan
 from bugkata.audit.reverts import undone_by
 from bugkata.audit.shapes import (
     ORIGINS,
+    AuditCoverageEntry,
+    AuditMutationEntry,
     AuditReport,
-    CoverageEntry,
+    AuditSurvivorEntry,
     ExemptionsEntry,
     FileEntry,
     KilledEntry,
     MutantEntry,
-    MutationEntry,
     SinceEntry,
-    SurvivorEntry,
 )
 from bugkata.audit.sourcefile import SourceFile
 from bugkata.judge.asserted import State
@@ -68,7 +68,7 @@ def error_data(module: str, message: str) -> AuditReport:
 def audit_data(audit: Audit, plan: Plan, entries: list[accepted.AcceptedGap]) -> AuditReport:
     """`entries` are those in the file of accepted survivors."""
     shown, mutants = audit.project.shown, audit.mutants
-    by_file: dict[str, list[Mutant]] = {file: [] for file in plan.files}
+    by_file: dict[str, list[JudgedMutant]] = {file: [] for file in plan.files}
     for mutant in mutants:
         by_file[mutant.edit.file].append(mutant)
     measured = [file for file in plan.files if file in audit.coverage]
@@ -128,7 +128,7 @@ def _states(states: Mapping[int, State], coverage: Coverage) -> dict[int, State]
 
 
 def _file(
-    source: SourceFile, coverage: Coverage, states: dict[int, State], mutants: list[Mutant]
+    source: SourceFile, coverage: Coverage, states: dict[int, State], mutants: list[JudgedMutant]
 ) -> FileEntry:
     return {
         "coverage": _coverage([coverage]),
@@ -150,7 +150,7 @@ def _file(
     }
 
 
-def _coverage(files: Iterable[Coverage]) -> CoverageEntry:
+def _coverage(files: Iterable[Coverage]) -> AuditCoverageEntry:
     lines, branches, conditions = [], [], []
     for file in files:
         lines += [line in file.run_by for line in file.statements]
@@ -163,7 +163,7 @@ def _coverage(files: Iterable[Coverage]) -> CoverageEntry:
     }
 
 
-def _mutation(mutants: list[Mutant]) -> MutationEntry:
+def _mutation(mutants: list[JudgedMutant]) -> AuditMutationEntry:
     killed = sum(bool(mutant.killed_by) for mutant in mutants)
     return {
         "total": len(mutants),
@@ -175,7 +175,7 @@ def _mutation(mutants: list[Mutant]) -> MutationEntry:
     }
 
 
-def _mutant(mutant: Mutant, audit: Audit, source: SourceFile) -> MutantEntry:
+def _mutant(mutant: JudgedMutant, audit: Audit, source: SourceFile) -> MutantEntry:
     edit, line = mutant.edit, mutant.line
     if edit.origin == "revert":
         function = undone_by(edit, source)
@@ -203,11 +203,11 @@ def _killed(audit: Audit, plan: Plan) -> list[KilledEntry]:
 
 def _survivors(
     audit: Audit, plan: Plan, entries: list[accepted.AcceptedGap]
-) -> list[SurvivorEntry]:
+) -> list[AuditSurvivorEntry]:
     survivors = [mutant for mutant in audit.mutants if not mutant.killed_by]
     matched = accepted.match(entries, plan, [mutant.edit for mutant in survivors])
     kinds_in = cache(lambda file: Kinds(plan.files[file].source.text))
-    listed: list[SurvivorEntry] = []
+    listed: list[AuditSurvivorEntry] = []
     for mutant in survivors:
         edit, source = mutant.edit, plan.files[mutant.edit.file].source
         piece, entry = piece_of(edit, source.text), matched.get(edit)
@@ -237,7 +237,7 @@ def _since(audit: Audit, plan: Plan) -> SinceEntry | None:
     return {"ref": plan.change.ref, "commit": plan.change.commit, "lines": lines}
 
 
-def _exemptions(audit: Audit, plan: Plan, survivors: list[SurvivorEntry]) -> ExemptionsEntry:
+def _exemptions(audit: Audit, plan: Plan, survivors: list[AuditSurvivorEntry]) -> ExemptionsEntry:
     shown = audit.project.shown
     no_mutate, no_cover = {}, {}
     for file, its in plan.files.items():

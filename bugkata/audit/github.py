@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bugkata.audit import ranking, summary
-from bugkata.audit.shapes import REASONS, AuditReport, SurvivorEntry
+from bugkata.audit.shapes import REASONS, AuditReport, AuditSurvivorEntry
 from bugkata.support.terminal import plain
 
 _MOST_CHANGES = 5
@@ -24,7 +24,7 @@ def annotations(report: AuditReport, repository: Path) -> Iterator[str]:
     yield _command("notice", {"title": "bugkata audit"}, "\n".join(notes))
 
 
-def _changes(gaps: list[SurvivorEntry]) -> Iterator[str]:
+def _changes(gaps: list[AuditSurvivorEntry]) -> Iterator[str]:
     yield "Every test still passes with:"
     for gap in gaps[:_MOST_CHANGES]:
         _, new = summary.old_and_new(gap)
@@ -34,7 +34,7 @@ def _changes(gaps: list[SurvivorEntry]) -> Iterator[str]:
     yield f"Why: {REASONS[gaps[0]['miss']]}."
 
 
-def _warning(gaps: list[SurvivorEntry], repository: Path, title: str, text: str) -> str:
+def _warning(gaps: list[AuditSurvivorEntry], repository: Path, title: str, text: str) -> str:
     file, line = gaps[0]["file"], gaps[0]["line"]
     path = Path(os.path.relpath(Path(file).resolve(), repository)).as_posix()
     properties: dict[str, object] = {"file": path, "line": line, "endLine": line}

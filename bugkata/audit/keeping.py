@@ -13,7 +13,7 @@ from typing import TypeVar
 import msgspec
 
 from bugkata.judge.baseline import Baseline
-from bugkata.judge.trial import Result, Trial
+from bugkata.judge.trial import Trial, TrialResult
 from bugkata.source.edit import Edit
 from bugkata.suite.project import Project
 from bugkata.support import cache, files
@@ -27,7 +27,7 @@ class _Kept(msgspec.Struct):
     libraries: dict[str, tuple[int, int]]
     """The time and the size of each file that was imported from outside the project."""
     valid: set[str]
-    results: list[tuple[Trial, Result]]
+    results: list[tuple[Trial, TrialResult]]
 
 
 class KeptResults:
@@ -45,13 +45,13 @@ class KeptResults:
     def keep_findings(self, edits: Sequence[Edit], findings: object) -> None:
         cache.store(f"findings of the {self._name}", self._inputs_with(edits), findings)
 
-    def results(self, baseline: Baseline) -> dict[Trial, Result]:
+    def results(self, baseline: Baseline) -> dict[Trial, TrialResult]:
         """Give the results so far, if the same tests are valid. Later ones rest on `baseline`."""
         results = dict(self._kept.results) if self._kept.valid == baseline.valid else {}
         self._kept = _Kept(_stamps(baseline.libraries), baseline.valid, [])
         return results
 
-    def keep_results(self, results: dict[Trial, Result]) -> None:
+    def keep_results(self, results: dict[Trial, TrialResult]) -> None:
         self._kept.results = list(results.items())
         cache.store(self._name, self._inputs, self._kept)
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from bugkata.audit import ranking, summary
-from bugkata.audit.shapes import AuditReport, SurvivorEntry
+from bugkata.audit.shapes import AuditReport, AuditSurvivorEntry
 from bugkata.support.terminal import count, plain
 
 # GitHub refuses a comment of more than 65,536 characters, and drops a summary of more than 1 MiB.
@@ -78,7 +78,7 @@ def _heading(function: str, file: str, line: int) -> str:
     return f"#### {_code(function)} at {_code(f'{file}:{line}')}"
 
 
-def _changes(lines: dict[int, list[SurvivorEntry]]) -> Iterator[str]:
+def _changes(lines: dict[int, list[AuditSurvivorEntry]]) -> Iterator[str]:
     for line, gaps in lines.items():
         yield f"@@ line {line} @@"
         last_shown = None
@@ -89,7 +89,7 @@ def _changes(lines: dict[int, list[SurvivorEntry]]) -> Iterator[str]:
             yield from (f"+ {row}" for row in new or ["(nothing)"])
 
 
-def _offers(gaps: list[SurvivorEntry]) -> Iterator[str]:
+def _offers(gaps: list[AuditSurvivorEntry]) -> Iterator[str]:
     for witness in dict.fromkeys(gap["witness"] for gap in gaps):
         if witness:
             label = "<summary>A test for this. Check that it is what you meant.</summary>"

@@ -10,9 +10,9 @@ from bugkata.audit.shapes import (
     ORIGINS,
     REASONS,
     AuditReport,
+    AuditSurvivorEntry,
     ConditionEntry,
     FileEntry,
-    SurvivorEntry,
 )
 from bugkata.judge.coverage import Coverage
 from bugkata.report.html import render
@@ -31,8 +31,8 @@ class _Line:
     state: str = ""
     shade: str = ""
     untaken: list[int] = field(default_factory=list)
-    gaps: list[SurvivorEntry] = field(default_factory=list)
-    folded: list[SurvivorEntry] = field(default_factory=list)
+    gaps: list[AuditSurvivorEntry] = field(default_factory=list)
+    folded: list[AuditSurvivorEntry] = field(default_factory=list)
     undecided: list[ConditionEntry] = field(default_factory=list)
     is_exempt: bool = False
     next_gap: str = ""
@@ -42,7 +42,7 @@ class _Line:
     def stretches(self) -> list[tuple[str, str]]:
         """Split the text into stretches, each with the reason why it is marked, if it is."""
         marks = [""] * len(self.text)
-        pieces: list[tuple[str, ConditionEntry | SurvivorEntry]] = []
+        pieces: list[tuple[str, ConditionEntry | AuditSurvivorEntry]] = []
         pieces += [("condition", each) for each in self.undecided]
         pieces += [("gap", each) for each in self.gaps if each["miss"] != "not-reached"]
         spans = [(mark, self._columns(piece)) for mark, piece in pieces]
@@ -55,7 +55,7 @@ class _Line:
             for mark, group in groupby(zip(marks, self.text, strict=True), lambda pair: pair[0])
         ]
 
-    def _columns(self, piece: ConditionEntry | SurvivorEntry) -> range:
+    def _columns(self, piece: ConditionEntry | AuditSurvivorEntry) -> range:
         start, end = piece["start"], piece["end"]
         indentation = len(self.text) - len(self.text.lstrip())
         first = start["column"] - 1 if start["line"] == self.number else indentation

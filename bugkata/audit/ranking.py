@@ -10,34 +10,34 @@ from typing import NamedTuple
 from bugkata.audit.shapes import (
     FUNCTION_STATES,
     AuditReport,
+    AuditSurvivorEntry,
     FunctionEntry,
     FunctionState,
     KilledEntry,
-    SurvivorEntry,
 )
 from bugkata.audit.sourcefile import TOP_LEVEL
 
 
 class Group(NamedTuple):
     function: FunctionEntry
-    lines: dict[int, list[SurvivorEntry]]
+    lines: dict[int, list[AuditSurvivorEntry]]
     """Its gaps, by line."""
 
 
-def is_gap(survivor: SurvivorEntry) -> bool:
+def is_gap(survivor: AuditSurvivorEntry) -> bool:
     return survivor["kind"] == "logic" and survivor["accepted"] is None
 
 
-def gaps_in(report: AuditReport) -> list[SurvivorEntry]:
+def gaps_in(report: AuditReport) -> list[AuditSurvivorEntry]:
     return list(filter(is_gap, report["survivors"]))
 
 
-def untested_changes(report: AuditReport) -> list[SurvivorEntry]:
+def untested_changes(report: AuditReport) -> list[AuditSurvivorEntry]:
     """List the changed functions that can be undone while every test passes."""
     return [gap for gap in gaps_in(report) if gap["origin"] == "revert"]
 
 
-def rank(survivors: list[SurvivorEntry], killed: list[KilledEntry]) -> list[FunctionEntry]:
+def rank(survivors: list[AuditSurvivorEntry], killed: list[KilledEntry]) -> list[FunctionEntry]:
     """List the functions that have gaps. Those whose tests check nothing come first.
 
     Line coverage already shows code that never runs, so that comes last.
@@ -67,23 +67,25 @@ def groups(report: AuditReport) -> list[Group]:
     return [Group(each, by_line(gaps[each["file"], each["name"]])) for each in report["functions"]]
 
 
-def by_line(survivors: Iterable[SurvivorEntry]) -> dict[int, list[SurvivorEntry]]:
-    lines: dict[int, list[SurvivorEntry]] = {}
+def by_line(survivors: Iterable[AuditSurvivorEntry]) -> dict[int, list[AuditSurvivorEntry]]:
+    lines: dict[int, list[AuditSurvivorEntry]] = {}
     for survivor in survivors:
         lines.setdefault(survivor["line"], []).append(survivor)
     return lines
 
 
-def _by_function(survivors: Iterable[SurvivorEntry]) -> dict[tuple[str, str], list[SurvivorEntry]]:
+def _by_function(
+    survivors: Iterable[AuditSurvivorEntry],
+) -> dict[tuple[str, str], list[AuditSurvivorEntry]]:
     """Reverts are left out, because every report shows them first and apart."""
-    functions: dict[tuple[str, str], list[SurvivorEntry]] = {}
+    functions: dict[tuple[str, str], list[AuditSurvivorEntry]] = {}
     for survivor in survivors:
         if survivor["origin"] != "revert":
             functions.setdefault((survivor["file"], survivor["function"]), []).append(survivor)
     return functions
 
 
-def _state(name: str, survivors: list[SurvivorEntry], kills: int) -> FunctionState:
+def _state(name: str, survivors: list[AuditSurvivorEntry], kills: int) -> FunctionState:
     if kills:
         return "partly-checked"
     # A decorator runs on import, whether or not the function is ever called.

@@ -6,7 +6,7 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterator
 
-from bugkata.audit.sourcefile import Definition, FunctionNode, SourceFile, first_line
+from bugkata.audit.sourcefile import FunctionNode, NamedFunction, SourceFile, first_line
 from bugkata.source.edit import Edit
 
 
@@ -31,7 +31,7 @@ def reverts(file: str, before: str, now: SourceFile) -> list[Edit]:
     return edits
 
 
-def undone_by(revert: Edit, source: SourceFile) -> Definition:
+def undone_by(revert: Edit, source: SourceFile) -> NamedFunction:
     """A revert may begin above its function, to bring back an import. It always ends with it."""
     function = source.definition_at(source.line_at(revert.end - 1))
     assert function
@@ -47,7 +47,9 @@ def _fingerprint(function: FunctionNode) -> str:
     return ast.dump(copy)
 
 
-def _changed_pairs(old: SourceFile, now: SourceFile) -> Iterator[tuple[Definition, Definition]]:
+def _changed_pairs(
+    old: SourceFile, now: SourceFile
+) -> Iterator[tuple[NamedFunction, NamedFunction]]:
     """Pair each changed function with its earlier version."""
     earlier, current = _by_name(old), _by_name(now)
     for name in [name for name in current if name in earlier]:
@@ -64,14 +66,14 @@ def _changed_pairs(old: SourceFile, now: SourceFile) -> Iterator[tuple[Definitio
                 gone.remove(candidates[0])
 
 
-def _by_name(source: SourceFile) -> dict[str, list[Definition]]:
-    named: dict[str, list[Definition]] = {}
+def _by_name(source: SourceFile) -> dict[str, list[NamedFunction]]:
+    named: dict[str, list[NamedFunction]] = {}
     for definition in source.definitions:
         named.setdefault(definition.name, []).append(definition)
     return named
 
 
-def _decorators(definition: Definition) -> list[str]:
+def _decorators(definition: NamedFunction) -> list[str]:
     return [ast.dump(decorator) for decorator in definition.node.decorator_list]
 
 
@@ -86,7 +88,7 @@ def _text_of(source: SourceFile, statement: ast.stmt, indentation: str) -> str:
     return source.text[source.line_start(first_line(statement)) : source.span(statement)[1]]
 
 
-def _lost_helpers(old: SourceFile, function: Definition, now: SourceFile) -> str:
+def _lost_helpers(old: SourceFile, function: NamedFunction, now: SourceFile) -> str:
     """Give the imports, constants and functions that the old function needs and the change removed.
 
     Without them any test would fail on a NameError, and seem to be a test of the change.

@@ -41,13 +41,13 @@ class Position(TypedDict):
     column: int
 
 
-class CoverageEntry(TypedDict):
+class AuditCoverageEntry(TypedDict):
     line: float
     branch: float
     condition: float
 
 
-class MutationEntry(TypedDict):
+class AuditMutationEntry(TypedDict):
     total: int
     killed: int
     timed_out: int
@@ -69,7 +69,7 @@ class KilledEntry(MutantEntry):
     timed_out: bool
 
 
-class SurvivorEntry(MutantEntry):
+class AuditSurvivorEntry(MutantEntry):
     kind: Kind
     accepted: str | None
     edit: str
@@ -86,9 +86,9 @@ class ConditionEntry(TypedDict):
 
 
 class FileEntry(TypedDict):
-    coverage: CoverageEntry
+    coverage: AuditCoverageEntry
     asserted_coverage: float
-    mutation: MutationEntry
+    mutation: AuditMutationEntry
     lines: dict[str, list[int]]
     undecided: list[ConditionEntry]
 
@@ -126,13 +126,13 @@ class AuditReport(TypedDict):
     confinement: str | None
     since: SinceEntry | None
     tests: list[TestEntry]
-    coverage: CoverageEntry
+    coverage: AuditCoverageEntry
     asserted_coverage: float | None
     lines: dict[str, list[int]]
-    mutation: MutationEntry | None
-    origins: dict[str, MutationEntry]
+    mutation: AuditMutationEntry | None
+    origins: dict[str, AuditMutationEntry]
     files: dict[str, FileEntry]
     functions: list[FunctionEntry]
     exemptions: ExemptionsEntry
-    survivors: list[SurvivorEntry]
+    survivors: list[AuditSurvivorEntry]
     killed: list[KilledEntry]

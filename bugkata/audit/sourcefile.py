@@ -15,7 +15,7 @@ TOP_LEVEL = "(top level)"
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 
 
-class Definition(NamedTuple):
+class NamedFunction(NamedTuple):
     """A function or a method. One that is defined inside another is part of that other."""
 
     name: str
@@ -32,7 +32,7 @@ class SourceFile(SourceMap):
         self.definitions = list(_definitions(self.tree))
         self._by_line = {line: each for each in self.definitions for line in each.lines}
 
-    def definition_at(self, line: int) -> Definition | None:
+    def definition_at(self, line: int) -> NamedFunction | None:
         return self._by_line.get(line)
 
     def name_at(self, line: int) -> str:
@@ -73,13 +73,13 @@ def first_line(statement: ast.stmt) -> int:
     return min(node.lineno for node in [statement, *getattr(statement, "decorator_list", [])])
 
 
-def _definitions(tree: ast.Module) -> Iterator[Definition]:
+def _definitions(tree: ast.Module) -> Iterator[NamedFunction]:
     pending: list[tuple[ast.AST, str]] = [(tree, "")]
     while pending:
         node, prefix = pending.pop()
         if isinstance(node, FunctionNode):
             lines = range(first_line(node), (node.end_lineno or node.lineno) + 1)
-            yield Definition(prefix + node.name, node, lines)
+            yield NamedFunction(prefix + node.name, node, lines)
         elif not isinstance(node, ast.expr):
             if isinstance(node, ast.ClassDef):
                 prefix += f"{node.name}."

@@ -3,7 +3,7 @@
 from typing import Literal, NotRequired, TypedDict
 
 from bugkata import __version__
-from bugkata.audit.auditing import Audit, Mutant
+from bugkata.audit.auditing import Audit, JudgedMutant
 from bugkata.audit.planning import Plan
 from bugkata.audit.shapes import ORIGINS, REASONS, Position
 from bugkata.audit.sourcefile import SourceFile
@@ -62,7 +62,7 @@ def stryker_data(audit: Audit, plan: Plan) -> StrykerReport:
     }
 
 
-def _judged(mutant: Mutant, source: SourceFile) -> _Mutant:
+def _judged(mutant: JudgedMutant, source: SourceFile) -> _Mutant:
     entry = _mutant(mutant.edit, source)
     if mutant.timed_out:
         entry["status"] = "Timeout"

@@ -10,9 +10,9 @@ from bugkata.audit.shapes import (
     FOLDED_KINDS,
     FUNCTION_STATES,
     AuditReport,
+    AuditSurvivorEntry,
     FunctionEntry,
     FunctionState,
-    SurvivorEntry,
 )
 from bugkata.support.terminal import count, some
 
@@ -121,7 +121,7 @@ def untested_change(report: AuditReport) -> str:
     )
 
 
-def old_and_new(survivor: SurvivorEntry) -> tuple[list[str], list[str]]:
+def old_and_new(survivor: AuditSurvivorEntry) -> tuple[list[str], list[str]]:
     """Give the lines that a mutant takes out and those that it puts in, without indentation."""
     rows = [row for row in survivor["edit"].split("\n") if row[1:].strip()]
     old = [row[1:].strip() for row in rows if row.startswith("-")]

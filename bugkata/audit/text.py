@@ -13,7 +13,7 @@ from bugkata.audit.shapes import (
     ORIGINS,
     REASONS,
     AuditReport,
-    SurvivorEntry,
+    AuditSurvivorEntry,
 )
 from bugkata.report.text import gauge, tally_of_tests, warning_lines
 from bugkata.support.terminal import clip, code, count, plain, title, wrap
@@ -82,9 +82,9 @@ def _shortened(groups: list[Group]) -> list[Group]:
     return kept
 
 
-def _on_one_line(survivors: list[SurvivorEntry], everything: bool) -> Iterator[str]:
+def _on_one_line(survivors: list[AuditSurvivorEntry], everything: bool) -> Iterator[str]:
     """Show the original once, then each change, and each test after all that it kills."""
-    by_witness: dict[str | None, list[SurvivorEntry]] = {}
+    by_witness: dict[str | None, list[AuditSurvivorEntry]] = {}
     for each in sorted(survivors, key=lambda each: each["witness"] is None):
         by_witness.setdefault(each["witness"], []).append(each)
     last_shown: list[str] = []
@@ -105,7 +105,7 @@ def _rows(sign: str, lines: list[str], everything: bool) -> list[str]:
     return [f"  {sign} {plain(line)}" for line in lines]
 
 
-def _note(survivor: SurvivorEntry) -> str:
+def _note(survivor: AuditSurvivorEntry) -> str:
     if survivor["accepted"] is not None:
         return f"accepted: {plain(' '.join(survivor['accepted'].split()))}"
     if survivor["origin"] == "mutmut":
@@ -120,7 +120,7 @@ def _offer(witness: str | None, killed: int) -> Iterator[str]:
         yield code(code(witness.replace("\n\n\n", "\n")))
 
 
-def _place(survivor: SurvivorEntry) -> str:
+def _place(survivor: AuditSurvivorEntry) -> str:
     return style(f"{plain(survivor['file'])}:{survivor['line']}", "cyan")
 
 

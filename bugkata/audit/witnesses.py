@@ -18,7 +18,7 @@ from bugkata.source.edit import Edit
 from bugkata.suite.project import Project
 
 if TYPE_CHECKING:
-    from bugkata.audit.auditing import Mutant
+    from bugkata.audit.auditing import JudgedMutant
 
 _MOST_COMPARED = 4
 _HANDOUT = (
@@ -28,7 +28,7 @@ _HANDOUT = (
 
 
 def explain(
-    baseline: Baseline, project: Project, survivors: "Sequence[Mutant]", tick: Ticker
+    baseline: Baseline, project: Project, survivors: "Sequence[JudgedMutant]", tick: Ticker
 ) -> list[str]:
     """Set each survivor's `miss` and `witness`. Give any warnings."""
     kinds = {file: Kinds(project.sources[file]) for file in {each.edit.file for each in survivors}}
@@ -103,7 +103,9 @@ def _reaching(baseline: Baseline, guesser: Guesser, edit: Edit) -> set[str]:
     return guesser.reaching(edit.file, lines) & baseline.valid
 
 
-def _compare_answers(baseline: Baseline, recorded: Run, survivors: "Sequence[Mutant]") -> None:
+def _compare_answers(
+    baseline: Baseline, recorded: Run, survivors: "Sequence[JudgedMutant]"
+) -> None:
     """Where calls cannot be replayed, run their tests again, and look for an answer that differs.
 
     Equal answers prove nothing: the change may show only in a mock, or in a file.
@@ -123,7 +125,7 @@ def _compare_answers(baseline: Baseline, recorded: Run, survivors: "Sequence[Mut
 
 def _offer(
     baseline: Baseline,
-    survivors: "Sequence[Mutant]",
+    survivors: "Sequence[JudgedMutant]",
     findings: Sequence[search.SearchResult],
     tick: Ticker,
 ) -> None:

@@ -14,7 +14,7 @@ from bugkata.grade.other_suites import failing_cuts, results_on, without_checks
 from bugkata.grade.witnesses import objections
 from bugkata.isolate.pool import Pool
 from bugkata.judge.baseline import Baseline
-from bugkata.judge.trial import Result
+from bugkata.judge.trial import TrialResult
 from bugkata.kata import naming
 from bugkata.kata.bugs import Bug, line_edit, mended, with_defects, with_mends
 from bugkata.kata.manifest import Kata
@@ -42,7 +42,7 @@ def search(pool: Pool, kata: Kata, baseline: Baseline, announce: Announcer) -> F
     made = [each for each in candidates(kata) if naming.members_served(kata.fixed, each.line)]
     made = _sample(made)
     unchecked = without_checks(pool, kata, kata.tests, [each.source for each in made])
-    unchecked = unchecked or [Result() for _ in made]
+    unchecked = unchecked or [TrialResult() for _ in made]
     # One that hangs would slow down every grade.
     crashes = {c: bool(r.failing) for c, r in zip(made, unchecked, strict=True) if not r.timed_out}
     sources = [each.source for each in crashes]

@@ -19,7 +19,7 @@ from bugkata.grade.suite_findings import Explainer, calls_in
 from bugkata.isolate.pool import Pool, Wrapper
 from bugkata.judge.baseline import Baseline, Ungradable
 from bugkata.judge.pipeline import judge
-from bugkata.judge.trial import Result, Trial
+from bugkata.judge.trial import Trial, TrialResult
 from bugkata.kata import listing
 from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
@@ -166,7 +166,7 @@ class BySuite:
     def _failing_on(self, pool: Pool, sources: list[str]) -> list[tuple[str, ...]]:
         """List the tests that fail on each of the kata's own sources."""
         trials = [trial_of(self._kata, source, is_bug=True) for source in sources]
-        results: dict[Trial, Result] = {}
+        results: dict[Trial, TrialResult] = {}
         judge(self._baseline.on(pool), trials, results)
         return [results[trial].failing for trial in trials]
 

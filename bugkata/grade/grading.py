@@ -12,7 +12,7 @@ from bugkata.judge import asserted, coverage
 from bugkata.judge.baseline import Baseline, Verdict
 from bugkata.judge.explaining import MISSES, Miss, other_answers
 from bugkata.judge.pipeline import judge
-from bugkata.judge.trial import Result, Trial
+from bugkata.judge.trial import Trial, TrialResult
 from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
 from bugkata.kata.mutants import Mutant
@@ -82,7 +82,7 @@ def grade(
     disablers = _disablers(kata, mutants)
     sources = [each["source"] for each in mutants or []] + [e.apply(kata.fixed) for e in disablers]
     others = {source: trial_of(kata, source) for source in sources}
-    results: dict[Trial, Result] = {}
+    results: dict[Trial, TrialResult] = {}
     tick = announce("Known bugs and mutants" if mutants else "Known bugs")
     baseline = judge(baseline, [*bugs, *others.values()], results, tick)
 
@@ -141,7 +141,7 @@ def _add_mutants(
     graded.states = asserted.states(graded.coverage, changed, unchecked)
 
 
-def _is_unseen(baseline: Baseline, result: Result) -> bool:
+def _is_unseen(baseline: Baseline, result: TrialResult) -> bool:
     """Tell whether no test that fails had its calls recorded. Files are an ordinary cause."""
     return bool(result.failing) and all(
         baseline.unrecorded(key) and not _uses_files(baseline, key) for key in result.failing
@@ -153,7 +153,7 @@ def _uses_files(baseline: Baseline, key: str) -> bool:
     return "file" in effects and "child" not in effects
 
 
-def _warnings(baseline: Baseline, kata: Kata, on_bugs: list[Result]) -> Iterator[Notice]:
+def _warnings(baseline: Baseline, kata: Kata, on_bugs: list[TrialResult]) -> Iterator[Notice]:
     suite = baseline.suite
     if not (baseline.runs_the_subject or baseline.left_out):  # What is left out was not traced.
         usual = f"from {kata.module} import {kata.class_name}"
@@ -182,7 +182,7 @@ def _warnings(baseline: Baseline, kata: Kata, on_bugs: list[Result]) -> Iterator
         )
 
 
-def _misreads(baseline: Baseline, kata: Kata, on_bugs: list[Result]) -> dict[str, str]:
+def _misreads(baseline: Baseline, kata: Kata, on_bugs: list[TrialResult]) -> dict[str, str]:
     """A test that fails on correct code and passes on a known bug believes in that bug."""
     misreads = {}
     for key in filter(baseline.wrong.__contains__, baseline.tests):

@@ -7,7 +7,7 @@ from bugkata.grade.subjects import baseline_of, stage_files, trial_of
 from bugkata.isolate.pool import Pool, Ticker
 from bugkata.judge.baseline import Baseline, Ungradable
 from bugkata.judge.pipeline import judge
-from bugkata.judge.trial import Result, Trial
+from bugkata.judge.trial import Trial, TrialResult
 from bugkata.kata.manifest import Kata
 from bugkata.suite.assertions import without_assertions
 from bugkata.suite.cutting import Cut, cuts
@@ -19,10 +19,10 @@ def results_on(
     sources: Sequence[str],
     every_test: bool = False,
     tick: Ticker | None = None,
-) -> list[Result]:
+) -> list[TrialResult]:
     """Run a suite on some versions of a kata's code, to its first failure or with `every_test`."""
     trials = [trial_of(kata, source, is_bug=every_test) for source in sources]
-    results: dict[Trial, Result] = {}
+    results: dict[Trial, TrialResult] = {}
     judge(baseline, trials, results, tick)
     return [results[trial] for trial in trials]
 
@@ -55,7 +55,7 @@ def failing_cuts(
 
 def without_checks(
     pool: Pool, kata: Kata, suite: Mapping[str, bytes], sources: Sequence[str]
-) -> list[Result] | None:
+) -> list[TrialResult] | None:
     """Run a suite without its assertions on each source. Give None if no test of it can run."""
     baseline = _baseline(pool, kata, without_assertions(suite))
     return results_on(baseline, kata, sources) if baseline and baseline.valid else None

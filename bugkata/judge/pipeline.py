@@ -12,7 +12,7 @@ from bugkata.isolate.pool import Ticker
 from bugkata.judge.baseline import Baseline
 from bugkata.judge.confirming import Confirmer, Failure
 from bugkata.judge.guessing import Guesser
-from bugkata.judge.trial import Result, Trial
+from bugkata.judge.trial import Trial, TrialResult
 from bugkata.judge.validity import after_decoy
 from bugkata.run.messages import Request
 from bugkata.run.runner import Run
@@ -25,7 +25,7 @@ _TRIALS_AT_ONCE = 100
 def judge(
     baseline: Baseline,
     trials: Sequence[Trial],
-    results: dict[Trial, Result],
+    results: dict[Trial, TrialResult],
     tick: Ticker | None = None,
 ) -> Baseline:
     """Put a result for each trial into `results`, which keeps what is there if it is interrupted.
@@ -46,7 +46,7 @@ def judge(
 
 class _Pipeline:
     def __init__(
-        self, baseline: Baseline, results: dict[Trial, Result], total: int, tick: Ticker | None
+        self, baseline: Baseline, results: dict[Trial, TrialResult], total: int, tick: Ticker | None
     ) -> None:
         self._baseline, self._results, self._total, self._tick = baseline, results, total, tick
         self._guesser, self._confirmer = Guesser(baseline), Confirmer(baseline)
@@ -58,7 +58,7 @@ class _Pipeline:
         baseline = self._baseline
         for trial in trials:  # Wrong tests catch nothing, but a bug shows what they believe.
             if not (baseline.valid or (baseline.wrong and trial.is_bug)):
-                self._results[trial] = Result()
+                self._results[trial] = TrialResult()
         trials = [trial for trial in trials if trial not in self._results]
         size = _TRIALS_AT_ONCE * len(baseline.runner.pool)
         for start in range(0, len(trials), size):
@@ -107,7 +107,7 @@ class _Pipeline:
             runs = self._run([self._plain_request(each, is_bug=False) for each in variants])
             for batch, run in zip(now, runs, strict=True):
                 if not self._baseline.failing(run):
-                    self._results.update(dict.fromkeys(batch, Result()))
+                    self._results.update(dict.fromkeys(batch, TrialResult()))
                 elif len(batch) == 1:
                     self._need_plain_run += batch
                 else:
@@ -147,7 +147,7 @@ class _Pipeline:
     def _settle(self, trial: Trial, run: Run, failing: list[str]) -> None:
         timed_out = bool(failing) and failing[0] in run.tests and run.tests[failing[0]].cut
         agreeing = sorted(key for key in self._baseline.wrong if run.objection(key) is None)
-        self._results[trial] = Result(tuple(failing), timed_out, tuple(agreeing))
+        self._results[trial] = TrialResult(tuple(failing), timed_out, tuple(agreeing))
 
     def _run(self, requests: list[Request], is_guess: bool = False) -> list[Run]:
         """Show progress meanwhile. A trial that has had its guess counts as half done."""

@@ -15,7 +15,7 @@ class Trial(NamedTuple):
     """For a known bug every failing test is wanted, and for a mutant only the first."""
 
 
-class Result(msgspec.Struct, frozen=True, array_like=True):
+class TrialResult(msgspec.Struct, frozen=True, array_like=True):
     failing: tuple[str, ...] = ()
     """The keys of the valid tests that fail."""
     timed_out: bool = False

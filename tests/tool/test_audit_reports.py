@@ -7,7 +7,7 @@ import click
 import pytest
 
 from bugkata.audit import accepted, data, github, lcov, markdown, page, stryker, text
-from bugkata.audit.auditing import Audit, Mutant
+from bugkata.audit.auditing import Audit, JudgedMutant
 from bugkata.audit.planning import plan
 from bugkata.judge import asserted
 from bugkata.judge.coverage import Coverage
@@ -46,7 +46,7 @@ def audited(sources, verdict, entries=()):
     mutants, coverage, states = [], {}, {}
     for file, its in planned.files.items():
         lines = {edit: edit.line(its.source.text) for edit in its.edits}
-        own = [Mutant(edit=e, line=line, **verdict(e, line)) for e, line in lines.items()]
+        own = [JudgedMutant(edit=e, line=line, **verdict(e, line)) for e, line in lines.items()]
         statements = {each.lineno for each in statements_in(its.source.tree)}
         run = statements - {each.line for each in own if each.miss == "not-reached"}
         first_lines = {3: 2, 4: 2, 5: 2} if file == ODD_NAME else {}
