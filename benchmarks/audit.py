@@ -1,4 +1,4 @@
-"""Usage: python -m benchmarks.audit [PACKAGE | scale]...
+"""Usage: python -m benchmarks.audit [PACKAGE | fermut | scale]...
 
 `bugkata audit` beside `mutmut run` on whole packages from PyPI, which are fetched into build/.
 Each tool gets a fresh copy and an empty cache.
@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+from collections import Counter
 from contextlib import chdir
 from functools import partial
 from pathlib import Path
@@ -23,6 +24,7 @@ from bugkata.support import files
 
 _DOWNLOADS = Path(__file__).resolve().parents[1] / "build" / "packages"
 _LIBRARIES = ("freezegun==1.5.5", "pytz==2025.2")
+_FERMUT = "fermut==0.6.1"
 _PIP = [sys.executable, "-m", "pip", "--quiet"]
 
 
@@ -134,8 +136,36 @@ def compare(name: str, folder: Path) -> None:
     )
     print(f"  nothing changed: {again.seconds / run:.1f} pytest runs (target at most 3)")
     print(f"  --since, one function: {since.seconds / run:.1f} pytest runs (target at most 15)")
-    for mutant in sorted({mutant for mutant, _ in ours.items() ^ their_kills.items()}):
-        print(f"  differs: {mutant}, mutmut {their_kills.get(mutant)}, audit {ours.get(mutant)}")
+    differences = Counter(
+        (mutant.partition("__mutmut_")[0], their_kills.get(mutant), ours.get(mutant))
+        for mutant in ours.keys() | their_kills.keys()
+        if ours.get(mutant) != their_kills.get(mutant)
+    )
+    for (function, by_mutmut, by_audit), number in differences.items():
+        print(f"  {number} differ in {function}: killed by mutmut {by_mutmut}, by audit {by_audit}")
+
+
+def fermut(folder: Path) -> None:
+    """Time fermut on itsdangerous. It makes other mutants, so verdicts cannot be compared."""
+    package, tool = PACKAGES["itsdangerous"], _DOWNLOADS / "fermut"
+    if not tool.exists():
+        subprocess.run([*_PIP, "install", f"--target={tool}", _FERMUT], check=True)
+    common = [f"--tests={package.tests}", f"--python={sys.executable}"]
+
+    def measure_and_mutate() -> None:
+        for words in (
+            ["coverage", f"--source={package.code}"],
+            ["run", package.code, "--no-ty-filter", "--no-fail", "--json=report.json"],
+        ):
+            subprocess.run([tool / "bin/fermut", *words, *common], check=True, capture_output=True)
+
+    with chdir(_unpack("itsdangerous", folder)):
+        os.environ["PYTHONPATH"] = f"{_DOWNLOADS / 'libraries'}{os.pathsep}src"
+        ours = _audit(package, folder / "cache")
+        seconds, _ = timed(measure_and_mutate)
+        summary = json.loads(Path("report.json").read_bytes())["summary"]
+    print(f"\nfermut on itsdangerous: {seconds:.0f} s, {summary['scored']} mutants")
+    print(f"  audit: {ours.seconds:.0f} s; {seconds / ours.seconds:.2f} times as fast")
 
 
 _FUNCTION = '''\
@@ -173,17 +203,15 @@ def scale(folder: Path) -> None:
 
 
 def main(parts: list[str]) -> None:
-    if not set(parts) <= {*PACKAGES, "scale"}:
+    known = {name: partial(compare, name) for name in PACKAGES} | {"fermut": fermut, "scale": scale}
+    if not set(parts) <= known.keys():
         sys.exit(__doc__)
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Both sides may keep their bytecode.
     # Only this project's developers have these plugins, and loading them would slow mutmut down.
     os.environ["PYTEST_ADDOPTS"] = "-p no:xdist -p no:xdist.looponfail -p no:anyio"
-    for part in parts or [*PACKAGES, "scale"]:
+    for part in parts or known:
         with tempfile.TemporaryDirectory() as name:
-            if part == "scale":
-                scale(Path(name))
-            else:
-                compare(part, Path(name))
+            known[part](Path(name))
 
 
 if __name__ == "__main__":
