@@ -3,6 +3,7 @@
 from random import Random
 from types import SimpleNamespace
 
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -14,6 +15,7 @@ from bugkata.run.runner import Run
 from bugkata.source.edit import Edit
 from bugkata.source.subject import Subject
 
+HANGS = "hangs"
 FUNCTIONS = range(6)
 SOURCE = "".join(f"def f{n}():\n    return {n}\n" for n in FUNCTIONS)
 EDITS = [
@@ -25,20 +27,24 @@ EDITS = [
 class SimulatedRunner:
     """A test is `fails(edited functions, earlier tests, request)`, with what it is seen to run."""
 
-    def __init__(self, tests):
+    def __init__(self, tests, run_on_import):
         self.tests, self.pool, self.requests = tests, [None], []
+        self.on_import = {"m.py": [(-2 * n - 1, 2 * n + 2) for n in run_on_import]}
 
     def run(self, requests, tick=None):
         self.requests += requests
+        for done in range(len(requests) + 1) if tick else ():
+            tick(done, len(requests))
         return list(map(self._run, requests))
 
     def _run(self, request):
         edited = {int(patch.data) - 10 for patch in request.variant.patches if patch.data}
-        run = Run(traces={COLLECTION: Trace(COLLECTION, {}, {}, [])})
+        run = Run(traces={COLLECTION: Trace(COLLECTION, self.on_import, {}, [])})
         for key in self.tests if request.only is None else request.only:
             fails, seen, effects = self.tests[key]
-            status = "failed" if fails(edited, run.tests, request) else "passed"
-            run.tests[key] = Outcome(key, key, status, error="x", effects=effects)
+            failure = fails(edited, run.tests, request)
+            status, cut = "failed" if failure else "passed", failure == HANGS
+            run.tests[key] = Outcome(key, key, status, error="x", effects=effects, cut=cut)
             run.traces[key] = Trace(key, {"m.py": [(-1, 2 * n + 2) for n in seen]}, {}, [])
             if status == "failed" and key in request.stop_on:
                 is_swapped = request.base and not fails(set(), run.tests, request)
@@ -47,16 +53,18 @@ class SimulatedRunner:
         return run
 
 
-def results_of(monkeypatch, tests, is_bug, padding=0):
+def results_of(monkeypatch, tests, is_bug, padding=0, run_on_import=(), edits=EDITS, tick=None):
     """Give the baseline, and each edit's result. `padding` makes the suite large."""
-    runner = SimulatedRunner({f"idle{n}": honest(()) for n in range(padding)} | tests)
+    runner = SimulatedRunner(
+        {f"idle{n}": honest(()) for n in range(padding)} | tests, run_on_import
+    )
     runner.service = None
     runner.pool = type("Pool", (), {"__len__": lambda _: 1, "spread": lambda *_: []})()
     monkeypatch.setattr(validity, "Runner", lambda *_: runner)
     suite = SimpleNamespace(shown=str, staged=SimpleNamespace(is_kata=True))
     baseline = validity.establish(None, suite, Subject({"m.py": SOURCE}))
-    trials, results = [Trial((edit,), is_bug) for edit in EDITS], {}
-    baseline = judge(baseline, trials, results)
+    trials, results = [Trial((edit,), is_bug) for edit in edits], {}
+    baseline = judge(baseline, trials, results, tick)
     return baseline, [results[trial] for trial in trials]
 
 
@@ -154,3 +162,54 @@ def test_a_mutant_whose_failure_repeats_in_its_own_run_needs_no_other(monkeypatc
         r for r in baseline.runner.requests if b"13" in [p.data for p in r.variant.patches]
     ]
     assert failing[3] == ["fair"] and len(on_mutant) == 1
+
+
+def test_a_bug_is_not_missed_on_a_run_of_the_valid_tests_alone(monkeypatch):
+    tests = {
+        "varies": (lambda _, __, request: request.seed == 5, (), ("clock",)),
+        "after": (lambda edited, earlier, _: 1 in edited and "varies" in earlier, {1}, ()),
+        "also": (lambda edited, earlier, _: 1 in edited and "varies" in earlier, {1}, ()),
+    }
+    baseline, failing = judged(monkeypatch, tests, True, padding=70, run_on_import={1})
+    assert "varies" not in baseline.valid
+    assert failing[1] == ["after", "also"]
+
+
+def test_a_failure_that_does_not_repeat_hides_no_later_one(monkeypatch):
+    chances = iter([True, True])  # Once in the batch, and once in the plain run that follows.
+    tests = {
+        "fluke": (lambda edited, *_: edited and next(chances, False), (), ()),
+        "unseen": honest({0}, seen=()),
+    }
+    assert judged(monkeypatch, tests, is_bug=False, edits=EDITS[:1])[1] == [["unseen"]]
+
+
+@pytest.mark.parametrize(("effects", "repeats"), [((), 4), (("chance",), 0)])
+def test_once_a_test_varies_for_no_reason_earlier_kills_need_more_repeats(
+    monkeypatch, effects, repeats
+):
+    late = (lambda _, __, request: request.only is None and request.variant.patches, (), effects)
+    baseline, failing = judged(monkeypatch, {"late": late, "fair": honest({3})}, False, padding=70)
+    on_mutant = [r for r in baseline.runner.requests if r.variant.patches and not r.stop_on]
+    alone = [r for r in on_mutant if r.only == ["fair"] and r.variant.patches[0].data == b"13"]
+    assert (failing[3], len(alone)) == (["fair"], repeats)
+
+
+def test_a_hang_is_told_apart_from_a_failure(monkeypatch):
+    slow = (lambda edited, *_: HANGS if 0 in edited else 1 in edited, {0, 1}, ())
+    _, results = results_of(monkeypatch, {"slow": slow}, is_bug=False, edits=EDITS[:3])
+    assert [result.timed_out for result in results] == [True, False, False]
+
+
+def test_a_wrong_test_is_heard_in_the_plain_run_of_a_large_suite_too(monkeypatch):
+    wrong = (lambda edited, *_: 2 not in edited, {2}, ())
+    _, results = results_of(monkeypatch, {"wrong": wrong}, is_bug=True, padding=70)
+    assert [list(result.agreeing) for result in results] == [[], [], ["wrong"], [], [], []]
+
+
+def test_progress_counts_a_guess_as_half_a_trial(monkeypatch):
+    shown = []
+    judged(
+        monkeypatch, {"fair": honest({3}, FUNCTIONS)}, False, tick=lambda *now: shown.append(now)
+    )
+    assert shown == [(done, 6) for done in (0, 0, 1, 1, 2, 2, 3, 3, 3)]
