@@ -58,6 +58,9 @@ def _slips(
     reason, function = test.reason or "", source.function(test.id)
     if (unknown := _UNKNOWN_NAME.search(reason)) and (line := _import_of(unknown[1], kata)):
         yield _slip(f"The file does not import {unknown[1]}. Add this at its top:", line)
+    elif unknown:
+        text = f"Python knows no name {unknown[1]} here. Check its spelling and its import."
+        yield _slip(f'{text} If it is meant as text, write "{unknown[1]}".')
     if private := _PRIVATE_NAME.search(reason):
         text = f"{private[1]} starts with an underscore, so other correct code need not have it."
         yield _slip(f"{text} Use only the names in SPEC.md.")
@@ -79,6 +82,12 @@ def _slips(
     uncalled = lint.uncalled_methods(function, lint.methods_of(kata.fixed))
     for node in (each for each in uncalled if f"line {each.lineno}:" in reason):
         yield _slip(f"This compares the method {node.attr} itself. Add () after it to call it.")
+    if any(f"line {node.lineno}:" in reason for node in lint.identity_with_values(function)):
+        yield _slip("`is` asks whether two things are one object. To compare values, use ==.")
+    if "TypeError" in reason and (name := lint.uncalled_class(function, kata.fixed)):
+        yield _slip(
+            f"Without (), {name} is the class itself. To make an object, write {name}(...)."
+        )
 
 
 def _in_parameters(test: ast.FunctionDef, tree: ast.Module, reason: str) -> Iterator[Explanation]:

@@ -92,6 +92,25 @@ def uncalled_methods(test: ast.FunctionDef, methods: Container[str]) -> list[ast
     return [side for side in sides if isinstance(side, ast.Attribute) and side.attr in methods]
 
 
+def identity_with_values(test: ast.FunctionDef) -> Iterator[ast.Compare]:
+    """Find where a test has `is` before a number, a text or a collection that it writes out."""
+    for node in ast.walk(test):
+        match node:
+            case ast.Compare(_, [ast.Is()], [ast.Constant(None | True | False)]):
+                continue
+            case ast.Compare(
+                _, [ast.Is()], [ast.Constant() | ast.List() | ast.Tuple() | ast.Dict()]
+            ):
+                yield node
+
+
+def uncalled_class(test: ast.FunctionDef, source: str) -> str | None:
+    """Name a class of a module that a test assigns to a variable without calling it."""
+    classes = {node.name for node in ast.parse(source).body if isinstance(node, ast.ClassDef)}
+    values = [node.value for node in ast.walk(test) if isinstance(node, ast.Assign)]
+    return min({each.id for each in values if isinstance(each, ast.Name)} & classes, default=None)
+
+
 def compares_nothing(test: ast.FunctionDef) -> bool:
     """Tell whether each assertion of a test only asks whether a call's answer counts as true."""
     asserted = [node.test for node in ast.walk(test) if isinstance(node, ast.Assert)]

@@ -223,6 +223,9 @@ def test_mancala_begins_with_moves_and_goes_on_stage_by_stage(step, board_kata):
         ("assert MancalaBoard()._turn == 0", "starts with an underscore"),
         ("assert MancalaBoard().player_turn == 0", "Add () after it"),
         ("pass\ndef tset_b(): assert True", "pytest does not run `tset_b`"),
+        ("assert str(MancalaBoard()) == board", 'If it is meant as text, write "board"'),
+        ("assert [MancalaBoard().player_turn()] is [0]", "To compare values, use =="),
+        ("b = MancalaBoard; b.move(0, 0)", "To make an object, write MancalaBoard(...)"),
     ],
     ids=[
         "exception",
@@ -236,6 +239,9 @@ def test_mancala_begins_with_moves_and_goes_on_stage_by_stage(step, board_kata):
         "private",
         "uncalled",
         "misnamed",
+        "unknown name",
+        "is",
+        "class",
     ],
 )
 def test_a_slip_in_a_test_is_the_next_step(step, board_kata, body, told):
