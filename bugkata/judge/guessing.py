@@ -39,6 +39,7 @@ class Guesser:
             for file, arcs in trace.shared_arcs.items():
                 self._in_fixtures.update((file, line) for arc in arcs for line in arc)
         self._is_small = _is_small(baseline)
+        self._has_long_tests = any(map(self._is_long, baseline.tests))
         self._case_numbers = {
             key: number
             for _, cases in groupby(baseline.tests, key=function_of)
@@ -84,17 +85,16 @@ class Guesser:
 
     def _selection(self, trial: Trial, variant: Variant) -> list[str] | None:
         """List the tests to try, or give None for the whole suite."""
-        baseline, can_swap = self._baseline, self.can_swap(trial, variant)
-        if trial.is_bug:
-            if self._is_small:
-                return None
-            wanted = baseline.valid | baseline.wrong
-            if can_swap:
-                wanted &= self.reaching(trial.edits[0].file, self._function_lines(trial.edits[0]))
-            return sorted(wanted, key=baseline.positions.__getitem__)
-        if not can_swap:
+        if not self.can_swap(trial, variant):
             return None
-        [edit] = trial.edits
+        baseline, edit = self._baseline, trial.edits[0]
+        if trial.is_bug:
+            # Every test that catches a bug is wanted, so only long tests are worth leaving out.
+            if self._is_small or not self._has_long_tests:
+                return None
+            reaching = self.reaching(edit.file, self._function_lines(edit))
+            wanted = reaching & (baseline.valid | baseline.wrong)
+            return sorted(wanted, key=baseline.positions.__getitem__)
         reaching = self.reaching(edit.file, self._subject.map(edit.file).reach_of(edit))
         if reaching and self._is_small:
             return list(baseline.tests)

@@ -1,6 +1,7 @@
 """Beginners' slips that make a test check less than its author believes."""
 
 import ast
+import functools
 import re
 from collections.abc import Container, Iterator
 from typing import NamedTuple
@@ -61,8 +62,7 @@ def asserts(function: ast.AST) -> bool:
 def checks_nothing(test: ast.FunctionDef, tree: ast.Module) -> bool:
     """Tell whether a test has no assertion, and uses no helper or fixture of its file with one."""
     used = {_callee(node) for node in ast.walk(test)} | {each.arg for each in test.args.args}
-    helpers = [n for n in ast.walk(tree) if isinstance(n, ast.FunctionDef) and n.name in used]
-    return not any(map(asserts, [test, *helpers]))
+    return not asserts(test) and used.isdisjoint(_functions_that_assert(tree))
 
 
 def forgotten_fixture(test: ast.FunctionDef, tree: ast.Module) -> str | None:
@@ -125,6 +125,12 @@ def methods_of(source: str) -> set[str]:
     data = {n.attr for n in nodes if isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store)}
     data |= {function.name for function in functions if function.decorator_list}
     return {function.name for function in functions} - data
+
+
+@functools.lru_cache(maxsize=1)  # Each test of a file asks, and a file may have thousands.
+def _functions_that_assert(tree: ast.Module) -> set[str]:
+    functions = (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef))
+    return {node.name for node in functions if asserts(node)}
 
 
 def _fixtures(tree: ast.Module) -> set[str]:

@@ -16,6 +16,7 @@ from bugkata.source.edit import Edit
 from bugkata.source.subject import Subject
 
 HANGS = "hangs"
+LONG = "idle0"
 FUNCTIONS = range(6)
 SOURCE = "".join(f"def f{n}():\n    return {n}\n" for n in FUNCTIONS)
 EDITS = [
@@ -45,6 +46,7 @@ class SimulatedRunner:
             failure = fails(edited, run.tests, request)
             status, cut = "failed" if failure else "passed", failure == HANGS
             run.tests[key] = Outcome(key, key, status, error="x", effects=effects, cut=cut)
+            run.tests[key].steps = 1000 if key == LONG else 0
             run.traces[key] = Trace(key, {"m.py": [(-1, 2 * n + 2) for n in seen]}, {}, [])
             if status == "failed" and key in request.stop_on:
                 is_swapped = request.base and not fails(set(), run.tests, request)
@@ -54,7 +56,7 @@ class SimulatedRunner:
 
 
 def results_of(monkeypatch, tests, is_bug, padding=0, run_on_import=(), edits=EDITS, tick=None):
-    """Give the baseline, and each edit's result. `padding` makes the suite large."""
+    """Give the baseline, and each edit's result. `padding` adds idle tests, one of them long."""
     runner = SimulatedRunner(
         {f"idle{n}": honest(()) for n in range(padding)} | tests, run_on_import
     )
@@ -173,6 +175,19 @@ def test_a_bug_is_not_missed_on_a_run_of_the_valid_tests_alone(monkeypatch):
     baseline, failing = judged(monkeypatch, tests, True, padding=70, run_on_import={1})
     assert "varies" not in baseline.valid
     assert failing[1] == ["after", "also"]
+
+
+@pytest.mark.parametrize(("padding", "run_on_import"), [(0, ()), (1, FUNCTIONS)])
+def test_the_runs_for_a_bug_do_not_grow_with_the_tests_that_catch_it(
+    monkeypatch, padding, run_on_import
+):
+    def runs(count):
+        tests = {f"t{n}": honest(FUNCTIONS) for n in range(count)}
+        baseline, failing = judged(monkeypatch, tests, True, padding, run_on_import)
+        assert failing == [list(tests)] * len(FUNCTIONS)
+        return len(baseline.runner.requests)
+
+    assert runs(200) == runs(100)
 
 
 def test_a_failure_that_does_not_repeat_hides_no_later_one(monkeypatch):
