@@ -81,13 +81,18 @@ class _Pipeline:
                 failures.append(Failure(trial, variant, request, run, failing, can_swap))
             elif request and run and request.only is None and request.base is None:
                 self._settle(trial, run, [])  # The guess was a plain run.
-            elif trial.is_bug:
-                self._need_plain_run.append(trial)
-            else:
+            elif self._may_share_a_run(trial):
                 self._passed_guess.append(trial)
+            else:
+                self._need_plain_run.append(trial)
         for failure in self._confirmer.alone(failures):
             self._settle(failure.trial, failure.run, failure.failing)
         self._need_plain_run += [each.trial for each in failures if each.trial not in self._results]
+
+    def _may_share_a_run(self, trial: Trial) -> bool:
+        """Only mutants in functions may. A top-level value is too easily hidden by its users."""
+        subject = self._baseline.subject
+        return not trial.is_bug and subject.function_around(trial.edits[0]) is not None
 
     def _batches(self, mutants: list[Trial]) -> list[list[Trial]]:
         """Put mutants together, at most one of each function, so that few can hide each other."""

@@ -39,10 +39,8 @@ SEEDS = [
 class Case:
     """A project, its mutants, and the tests that plain pytest fails on each."""
 
-    def __init__(self, folder, seed):
-        habits = Random(seed // ROUND).sample(list(projects.HABITS), len(projects.HABITS))
-        self.folder = folder
-        self.code, self.tests = projects.generate(Random(seed), habits[seed % ROUND :: ROUND])
+    def __init__(self, folder, code, tests):
+        self.folder, self.code, self.tests = folder, code, tests
         self.edits = [
             msgspec.structs.replace(edit, file=file)
             for file, source in self.code.items()
@@ -113,7 +111,10 @@ class Case:
 
 @pytest.fixture(scope="module", params=SEEDS)
 def case(request, tmp_path_factory):
-    return Case(tmp_path_factory.mktemp("project"), request.param)
+    seed = request.param
+    habits = Random(seed // ROUND).sample(list(projects.HABITS), len(projects.HABITS))
+    code, tests = projects.generate(Random(seed), habits[seed % ROUND :: ROUND])
+    return Case(tmp_path_factory.mktemp("project"), code, tests)
 
 
 def test_every_verdict_is_that_of_plain_pytest(case, tmp_path):
@@ -134,3 +135,12 @@ def test_no_verdict_changes_if_the_guess_is_wrong_or_is_switched_off(case, tmp_p
 
     monkeypatch.setattr(guessing.Guesser, "requests", lambda *_: {})
     case.check_audit(tmp_path / "none")
+
+
+def test_a_survivor_cannot_hide_a_changed_constant(tmp_path, monkeypatch):
+    """`sold = 2` in place of `sold += 2` survives, and it overwrites whatever `sold` starts as."""
+    code = "sold = 0\ndef sell():\n    global sold\n    sold += 2\n"
+    test = "import shop\ndef test_sell():\n    shop.sell()\n    assert shop.sold == 2\n"
+    case = Case(tmp_path / "project", {"shop.py": code}, {"test_shop.py": test})
+    monkeypatch.setattr(guessing.Guesser, "requests", lambda *_: {})
+    case.check_audit(tmp_path / "cache")
