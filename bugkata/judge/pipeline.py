@@ -90,7 +90,10 @@ class _Pipeline:
         self._need_plain_run += [each.trial for each in failures if each.trial not in self._results]
 
     def _may_share_a_run(self, trial: Trial) -> bool:
-        """Only mutants in functions may. A top-level value is too easily hidden by its users."""
+        """Tell whether a trial may go in a batch. Only a mutant inside a function may.
+
+        A mutant of a top-level value may not: another mutant could overwrite it, and so hide it.
+        """
         subject = self._baseline.subject
         return not trial.is_bug and subject.function_around(trial.edits[0]) is not None
 
