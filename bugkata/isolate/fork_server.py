@@ -2,15 +2,18 @@
 
 import contextlib
 import gc
+import math
 import os
+import select
 import socket
 import sys
 import threading
 from collections.abc import Callable
 from pathlib import Path
+from time import monotonic
 from typing import IO, cast
 
-from bugkata.isolate import channel
+from bugkata.isolate import channel, ending
 from bugkata.isolate.child import Work, confine
 from bugkata.isolate.journal import Attempt
 from bugkata.isolate.supervisor import supervise
@@ -19,6 +22,8 @@ from bugkata.support import limits
 
 if sys.platform == "linux":
     from bugkata.isolate import linux
+
+_CHECK_SECONDS = 0.02
 
 Serve = Callable[[Work], None]
 """Takes the work for each fork. It returns only if forks would share a thread, child or file."""
@@ -40,9 +45,8 @@ class ForkServer:
                 os._exit(1)
         far.close()
         self._socket, self._stream = near, cast("IO[bytes]", near.makefile("rwb"))
-        near.settimeout(limits.SUITE_SECONDS)
-        self._ready = channel.receive_reply(self._stream) is not None
-        near.settimeout(None)
+        near.settimeout(limits.SUITE_SECONDS)  # For a reply that breaks off.
+        self._ready = self._receive(limits.SUITE_SECONDS) is not None
 
     def supervise(self, argument: object) -> Attempt | None:
         """Give what a fork did, or None if the child is not serving."""
@@ -52,8 +56,17 @@ class ForkServer:
             channel.send_task(self._stream, argument)
         except OSError:
             return None
-        reply = channel.receive_reply(self._stream)
+        reply = self._receive()
         return reply if isinstance(reply, Attempt) else None
+
+    def _receive(self, seconds: float = math.inf) -> Attempt | str | None:
+        """Give the child's next reply, or None if it sends none within so many seconds."""
+        deadline = monotonic() + seconds
+        while not select.select([self._socket], [], [], _CHECK_SECONDS)[0]:
+            ending.exit_if_requested()
+            if monotonic() > deadline:
+                return None
+        return channel.receive_reply(self._stream)
 
     def close(self) -> None:
         """End the child. Every other child of this process is ended too."""

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from typing import IO, Any, Protocol
 
-from bugkata.isolate import channel, launch, supervisor
+from bugkata.isolate import channel, ending, launch, supervisor
 from bugkata.isolate.journal import Attempt
 from bugkata.isolate.scratch import remove
 from bugkata.isolate.spawning import Spawner
@@ -47,6 +47,7 @@ class Caller:
 def _serve(tasks: IO[bytes], replies: IO[bytes], folder: Path) -> None:
     server: Server | None = None
     while task := channel.receive_task(tasks):
+        ending.exit_if_requested()
         service, argument = task
         try:
             if service:
@@ -66,25 +67,24 @@ def _serve(tasks: IO[bytes], replies: IO[bytes], folder: Path) -> None:
 def main(preload: str, place: str, *others: str) -> None:
     """Each of the other hosts to fork is given as its two pipes and its folder."""
     folder, (tasks, replies) = Path(place), launch.take_pipes()
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     try:
+        if FORKS:
+            _preload(preload)  # SIGTERM may end this at once: there is no child to clear up yet.
+        signal.signal(signal.SIGTERM, ending.request)
         if sys.platform == "linux" and FORKS:
-            _preload(preload)
             if others:
                 folder, tasks, replies = _split([(folder, tasks, replies), *map(_seat, others)])
             linux.private_descriptors += [tasks.fileno(), replies.fileno()]
             linux.adopt_orphans()
         else:
             supervisor.spawner = Spawner(folder, preload)
-        native.exit_when_closed(replies.fileno())
+        native.call_when_closed(replies.fileno(), ending.request)
         _serve(tasks, replies, folder)
     except OSError:
         pass  # The command is gone.
     except Exception:
         sys.excepthook(*sys.exc_info())
     finally:
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        native.exit_when_closed(None)
         if supervisor.spawner:
             supervisor.spawner.close()
         elif sys.platform == "linux":
@@ -121,7 +121,7 @@ def _split(seats: list[_Seat]) -> _Seat:
     if len(hosts) == len(seats):
         for pid in hosts:  # None is reaped, so no id can pass to another process meanwhile.
             os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
         for pid in hosts:
             os.waitpid(pid, 0)
         os._exit(0)

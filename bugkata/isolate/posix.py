@@ -7,6 +7,7 @@ import select
 import signal
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -70,20 +71,17 @@ def limit_self() -> None:
             resource.setrlimit(kind, (most, most))
 
 
-def exit_when_closed(pipe: int | None) -> None:
-    """Exit soon after the reader of a pipe is gone, even if it was killed. None stops watching."""
+def call_when_closed(pipe: int, function: Callable[[], None]) -> None:
+    """Call a function soon after the reader of a pipe is gone, even if it was killed."""
     poll = select.poll()
+    poll.register(pipe, select.POLLERR)
 
     def look(*_: object) -> None:
         if poll.poll(0):
-            sys.exit()
+            function()
 
-    seconds = 0.0
-    if pipe is not None:
-        poll.register(pipe, select.POLLERR)
-        seconds = 0.5
     signal.signal(signal.SIGALRM, look)
-    signal.setitimer(signal.ITIMER_REAL, seconds, seconds)
+    signal.setitimer(signal.ITIMER_REAL, 0.5, 0.5)
 
 
 def crash(code: int) -> str | None:

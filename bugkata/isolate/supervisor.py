@@ -6,6 +6,7 @@ from pathlib import Path
 from time import monotonic
 from typing import Protocol
 
+from bugkata.isolate import ending
 from bugkata.isolate.child import MEMORY, Work, perform
 from bugkata.isolate.journal import Attempt, Journal, Stop
 from bugkata.isolate.spawning import Spawner
@@ -66,6 +67,7 @@ def supervise(work: Work, argument: object, output: Path, reuse: bool = False) -
 def _watch(child: Child, output: Path) -> Stop | None:
     clock = _Clock(child)
     while (code := child.wait(_TICK)) is None:
+        ending.exit_if_requested()
         with contextlib.suppress(OSError):
             if child.journal.progress().steps and output.stat().st_size > limits.OUTPUT_BYTES:
                 return _FLOOD

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import uuid
+from collections.abc import Callable
 from ctypes import wintypes
 from pathlib import Path
 from typing import Any
@@ -84,7 +85,7 @@ def limit_self() -> None:
     """The job object and the supervisor hold a child to its limits."""
 
 
-def exit_when_closed(pipe: int | None) -> None:
+def call_when_closed(pipe: int, function: Callable[[], None]) -> None:
     """Windows has no timer signal, so a host notices a closed pipe only between two tasks."""
 
 

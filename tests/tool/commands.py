@@ -43,7 +43,7 @@ def run(*arguments, status=0, cwd=None, typed="", **environment):
         capture_output=True,
         text=True,
     )
-    assert "Traceback" not in done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stdout + done.stderr
     return done
 
