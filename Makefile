@@ -25,9 +25,10 @@ test: $(VENV)/dev.stamp $(SOURCES) $(TESTS) ## Run the kata suites and the tool'
 	$(PYTEST) -q --numprocesses auto --dist worksteal -m "not slow"
 
 test-slow: $(VENV)/dev.stamp $(SOURCES) $(TESTS) ## Run the long tests that `make test` leaves out
-	$(PYTEST) -q --numprocesses auto --dist worksteal -m slow
+	$(PYTEST) -q --numprocesses auto --dist worksteal -m "slow and not more_seeds"
 
-oracle: $(VENV)/dev.stamp ## Compare every verdict on 300 generated projects with plain pytest's
+oracle: $(VENV)/dev.stamp ## Compare verdicts with plain pytest's on more generated suites and 300 projects
+	$(PYTEST) -q --numprocesses auto -m more_seeds
 	PROJECTS=300 $(PYTEST) -q --numprocesses auto tests/tool/test_generated_projects.py
 
 test-buggy: $(VENV)/run.stamp $(SOURCES) $(TESTS) ## Show the red run on the buggy modules

@@ -199,6 +199,7 @@ def test_a_line_that_fails_outside_the_tests_is_not_blamed_on_one(step, board_ka
     assert "outside the tests" in found["next"] and "test_steal" not in found["next"]
 
 
+@pytest.mark.slow
 def test_mancala_begins_with_moves_and_goes_on_stage_by_stage(step, board_kata):
     found = step("def test_new():\n    assert MancalaBoard()", board_kata.buggy)
     assert found["stage"]["number"] == 1 and "'out-of-turn'" in found["next"]

@@ -187,6 +187,7 @@ def test_an_anonymous_id_never_reaches_canvas_s_gradebook(tmp_path):
     assert "left out: 1 anonymous" in done.stdout
 
 
+@pytest.mark.slow
 def test_a_second_run_regrades_only_what_changed_or_was_damaged(tmp_path):
     write(tmp_path / "class", {f"{n}/test_a.py": f"{COUNTER_SUITE}# {n}" for n in range(4)})
     first, _ = mark(tmp_path, "class")

@@ -164,6 +164,7 @@ def test_advice_names_idle_tests_twins_and_single_catches(tmp_path):
 
 
 @pytest.mark.parametrize("level", ["score", "rules"])
+@pytest.mark.slow
 def test_feedback_below_full_gives_nothing_away(tmp_path, level, board_kata):
     wrong = "def test_wrong():\n    MancalaBoard(0, [4] * 9, [0, 0])"
     write(tmp_path, {"test_a.py": RESET_SUITE + wrong})

@@ -141,6 +141,7 @@ assert sides.SIDES == SIDES and Path(__file__).with_name("data.txt").read_text()
     ],
     ids=["move", "score"],
 )
+@pytest.mark.slow
 def test_a_gutted_method_fixes_nothing(tmp_path, board_kata, gutting, still_there):
     write(tmp_path, {"mancala.py": f"{board_kata.buggy}\nMancalaBoard.{gutting}\n"})
     assert still_there <= set(report("check", tmp_path / "mancala.py", status=1)["remaining"])

@@ -64,7 +64,7 @@ def assert_like_fresh_pytest(suite, chosen, bugs, ways=("",)):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.more_seeds)])
 @pytest.mark.parametrize("ways", [SHARED_LATE, AT_IMPORT], ids=["shared state", "at import"])
 def test_suites_that_share_counters(tmp_path, ways, seed):
     counter = manifest.load("move-counter")
@@ -80,13 +80,18 @@ def assert_mixture_is_like_fresh_pytest(folder, board_kata, habits, seed, size, 
     assert_like_fresh_pytest(folder, board_kata, sharing + others, ways)
 
 
-@pytest.mark.parametrize("habits", [suites.ALONE, suites.ALL], ids=["alone", "entangled"])
 @pytest.mark.slow
-def test_a_mixture_of_habits(tmp_path, board_kata, habits):
-    assert_mixture_is_like_fresh_pytest(tmp_path, board_kata, habits, seed=0, size=5)
+@pytest.mark.parametrize(
+    ("habits", "ways"),
+    [(suites.ALONE, ("",)), (suites.ALL, ("", "1"))],
+    ids=["alone", "entangled, with and without fork"],
+)
+def test_a_mixture_of_habits(tmp_path, board_kata, habits, ways):
+    assert_mixture_is_like_fresh_pytest(tmp_path, board_kata, habits, seed=0, size=5, ways=ways)
 
 
 @pytest.mark.slow
+@pytest.mark.more_seeds
 @pytest.mark.parametrize("seed", range(1, 9))
 def test_many_mixtures_with_and_without_fork(tmp_path, board_kata, seed):
     habits = [*suites.ALONE, *Random(seed).sample(suites.ENTANGLED, seed % 3)]
