@@ -2,7 +2,8 @@
 
 Usage: python .ci/tour.py VERDICTS.json
 
-It writes the verdicts that it got, which must be the same everywhere.
+It writes the verdicts that it got, which must be the same everywhere. Without `fork` each run
+starts a new Python, so the tour keeps to katas with few variants.
 """
 
 import json
@@ -14,13 +15,10 @@ import tempfile
 from pathlib import Path
 
 RED = """\
-from move_counter import MoveCounter
+from name_badge import username
 
-def test_reset():
-    counter = MoveCounter()
-    counter.record(0)
-    counter.reset()
-    assert counter.total(0) == 0
+def test_username():
+    assert username("Ada", "Lovelace") == "alovelace"
 """
 AWKWARD = """\
 # Saved in Windows-1252, with the line ends of Windows: déjà vu.
@@ -89,18 +87,15 @@ def learn(folder: Path) -> None:
         result = json.loads(bugkata("grade", "--no-mutation", "--format=json", cwd=here))
         return sum(defect["state"] == state for defect in result["progress"]["defects"])
 
-    require("move-counter", bugkata("list", cwd=folder))
-    bugkata("start", "move-counter", here := folder / "my kata", cwd=folder)
+    require("name-badge", bugkata("list", cwd=folder))
+    bugkata("start", "name-badge", here := folder / "my kata", cwd=folder)
     require("Hint 1", bugkata("hint", cwd=here))
-    write(here / "more" / "test_reset.py", RED)
+    write(here / "more" / "test_username.py", RED)
     require(1, count("exposed"))
-    board = here / "move_counter.py"
-    opening = "def reset(self) -> None:\n"
-    write(
-        board, board.read_text().replace(opening, f"{opening}        self._side_totals = [0, 0]\n")
-    )
+    module = here / "name_badge.py"
+    write(module, module.read_text().replace("first[0] + last", "first[0].lower() + last"))
     require(1, count("fixed with a test"))
-    require("4 of 5", bugkata("check", cwd=here, status=1))
+    require("1 of 2", bugkata("check", cwd=here, status=1))
     require("P2, pit", bugkata("play", "mancala", cwd=folder, typed="1\n"))
     bugkata("history", cwd=here, status=0 if shutil.which("git") else 2)
 
@@ -112,14 +107,14 @@ def teach(folder: Path) -> object:
     bugkata("new", "signs", "--from=own/signs.py", "--tests=own/test_signs.py", cwd=folder)
     bugkata("verify", "signs", cwd=folder)
     write(folder / "class" / "one" / "test_a.py", RED)
-    flags = ["--kata=move-counter", "--no-mutation", "--no-sandbox", "--format=json"]
+    flags = ["--kata=name-badge", "--no-mutation", "--no-sandbox", "--format=json"]
+    flags.append("--budget=3600")  # It is time by the clock, and Wine on a busy machine is slow.
     [row] = json.loads(bugkata("class", "class", "--out=marks", *flags, cwd=folder))["rows"]
     marks = [row[column] for column in ("score", "kata_hash", "submission_hash")]
     return [audit["mutation"], audit["coverage"], marks]
 
 
 def grade(folder: Path) -> dict[str, object]:
-    """Without `fork` each run starts a new Python, so these are katas with few variants."""
     output = bugkata("grade", "--kata=name-badge", "--format=json", cwd=folder / "empty")
     verdicts = {"name-badge": json.loads(output)}
     write(folder / "awkward" / "deep" / "test_awkward.py", AWKWARD, "cp1252")
