@@ -108,7 +108,7 @@ def teach(folder: Path) -> object:
     bugkata("verify", "signs", cwd=folder)
     write(folder / "class" / "one" / "test_a.py", RED)
     flags = ["--kata=name-badge", "--no-mutation", "--no-sandbox", "--format=json"]
-    flags.append("--budget=3600")  # It is time by the clock, and Wine on a busy machine is slow.
+    flags.append("--budget=3600")  # Under Wine on a busy machine, the default is too short.
     [row] = json.loads(bugkata("class", "class", "--out=marks", *flags, cwd=folder))["rows"]
     marks = [row[column] for column in ("score", "kata_hash", "submission_hash")]
     return [audit["mutation"], audit["coverage"], marks]

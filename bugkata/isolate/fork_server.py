@@ -45,7 +45,7 @@ class ForkServer:
                 os._exit(1)
         far.close()
         self._socket, self._stream = near, cast("IO[bytes]", near.makefile("rwb"))
-        near.settimeout(limits.SUITE_SECONDS)  # For a reply that breaks off.
+        near.settimeout(limits.SUITE_SECONDS)  # The child may stop halfway through a reply.
         self._ready = self._receive(limits.SUITE_SECONDS) is not None
 
     def supervise(self, argument: object) -> Attempt | None:

@@ -69,7 +69,8 @@ def main(preload: str, place: str, *others: str) -> None:
     folder, (tasks, replies) = Path(place), launch.take_pipes()
     try:
         if FORKS:
-            _preload(preload)  # SIGTERM may end this at once: there is no child to clear up yet.
+            _preload(preload)
+        # Until here SIGTERM may kill the host outright, since it has no children to end.
         signal.signal(signal.SIGTERM, ending.request)
         if sys.platform == "linux" and FORKS:
             if others:

@@ -6,7 +6,8 @@ import pytest
 
 from bugkata.isolate import pool
 from bugkata.isolate.system import FORKS, SWITCH
-from tests.tool.commands import write
+
+from .commands import write
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM to handle.")
 
