@@ -12,7 +12,7 @@ from benchmarks.measure import Measured, bugkata, timed
 from benchmarks.plain import mutmut_run, pytest_loop, pytest_seconds
 from bugkata.isolate.system import SWITCH, cores
 from bugkata.kata import manifest
-from bugkata.report.data import percent
+from bugkata.results.data import percent
 from bugkata.support import files
 from examples import make_class
 

@@ -14,10 +14,10 @@ from pathlib import Path
 
 from bugkata.isolate.pool import Pool
 from bugkata.kata import manifest
-from bugkata.learn.assess import Assessor
-from bugkata.learn.progress import glance
 from bugkata.suite.staging import stage
 from bugkata.support import files
+from bugkata.tutor.assess import Assessor
+from bugkata.tutor.progress import glance
 
 TOP, TARGET = 5, 50
 

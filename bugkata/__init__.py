@@ -4,4 +4,4 @@ The `bugkata` command, its JSON and its file formats are the public interface.
 Every module in this package is internal and may change in any release.
 """
 
-__version__ = "2.1.0"
+__version__ = "3.0.0"

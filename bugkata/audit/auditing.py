@@ -9,14 +9,14 @@ from typing import NamedTuple
 from bugkata.audit import witnesses
 from bugkata.audit.keeping import KeptResults
 from bugkata.audit.starting import take_baseline
+from bugkata.engine import asserted
+from bugkata.engine.baseline import Baseline, Verdict
+from bugkata.engine.coverage import Coverage, measure
+from bugkata.engine.explaining import Miss
+from bugkata.engine.pipeline import judge
+from bugkata.engine.trial import Trial, TrialResult
 from bugkata.grade.grading import Announcer, quietly
 from bugkata.isolate.pool import Pool, Ticker
-from bugkata.judge import asserted
-from bugkata.judge.baseline import Baseline, Verdict
-from bugkata.judge.coverage import Coverage, measure
-from bugkata.judge.explaining import Miss
-from bugkata.judge.pipeline import judge
-from bugkata.judge.trial import Trial, TrialResult
 from bugkata.source.edit import Edit
 from bugkata.source.subject import Subject
 from bugkata.suite.project import Project

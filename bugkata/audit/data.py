@@ -25,10 +25,10 @@ from bugkata.audit.shapes import (
     SinceEntry,
 )
 from bugkata.audit.sourcefile import SourceFile
-from bugkata.judge.asserted import State
-from bugkata.judge.coverage import Coverage
-from bugkata.report.data import asserted_data
-from bugkata.report.shapes import FORMAT_VERSION
+from bugkata.engine.asserted import State
+from bugkata.engine.coverage import Coverage
+from bugkata.results.data import asserted_data
+from bugkata.results.shapes import FORMAT_VERSION
 from bugkata.support.lines import diff
 from bugkata.support.percent import percent
 

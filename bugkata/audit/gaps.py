@@ -9,9 +9,9 @@ from typing import NamedTuple
 from bugkata.audit.witnesses import recordings_that_run
 from bugkata.author import rewording
 from bugkata.author.making import Draft
-from bugkata.calls import search, testfile
+from bugkata.engine.guessing import Guesser
 from bugkata.grade.subjects import trial_of
-from bugkata.judge.guessing import Guesser
+from bugkata.offers import search, testfile
 from bugkata.run.messages import COLLECTION
 from bugkata.source.edit import Edit
 from bugkata.support.lines import diff

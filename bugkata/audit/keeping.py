@@ -12,8 +12,8 @@ from typing import TypeVar
 
 import msgspec
 
-from bugkata.judge.baseline import Baseline
-from bugkata.judge.trial import Trial, TrialResult
+from bugkata.engine.baseline import Baseline
+from bugkata.engine.trial import Trial, TrialResult
 from bugkata.source.edit import Edit
 from bugkata.suite.project import Project
 from bugkata.support import cache, files

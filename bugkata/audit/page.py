@@ -14,8 +14,8 @@ from bugkata.audit.shapes import (
     ConditionEntry,
     FileEntry,
 )
-from bugkata.judge.coverage import Coverage
-from bugkata.report.html import render
+from bugkata.engine.coverage import Coverage
+from bugkata.results.html import render
 from bugkata.support.lines import lines_of
 
 # A line that is not checked is shaded only if it has a gap.

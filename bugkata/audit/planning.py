@@ -10,7 +10,7 @@ from bugkata.audit import since
 from bugkata.audit.pieces import piece_of
 from bugkata.audit.reverts import reverts, undone_by
 from bugkata.audit.sourcefile import SourceFile
-from bugkata.judge.asserted import disablers
+from bugkata.engine.asserted import disablers
 from bugkata.source.edit import Edit
 from bugkata.source.recursion import deep_recursion
 from bugkata.support import cache

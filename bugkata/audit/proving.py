@@ -3,11 +3,11 @@
 import posixpath
 from collections.abc import Collection, Sequence
 
-from bugkata.calls import testfile
+from bugkata.engine.baseline import Baseline
+from bugkata.engine.guessing import Guesser
+from bugkata.engine.trial import Trial
 from bugkata.isolate.pool import Ticker
-from bugkata.judge.baseline import Baseline
-from bugkata.judge.guessing import Guesser
-from bugkata.judge.trial import Trial
+from bugkata.offers import testfile
 from bugkata.run.messages import Request
 from bugkata.run.runner import Run, Runner
 from bugkata.source.edit import Edit

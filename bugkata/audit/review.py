@@ -6,9 +6,9 @@ from pathlib import Path
 
 from bugkata.audit import accepted, auditing, data, planning, ranking, settings, since
 from bugkata.audit.auditing import Audit
-from bugkata.calls import testfile
 from bugkata.grade.grading import Announcer
 from bugkata.isolate.pool import Pool
+from bugkata.offers import testfile
 from bugkata.suite.project import Project, stage
 from bugkata.support import files
 from bugkata.support.problem import Problem

@@ -7,7 +7,7 @@ from typing import Literal, TypedDict
 
 from bugkata.audit.kinds import Kind
 from bugkata.grade.grading import MISSES
-from bugkata.report.shapes import TestEntry
+from bugkata.results.shapes import TestEntry
 from bugkata.source.edit import Origin
 
 ORIGINS: dict[Origin, str] = {

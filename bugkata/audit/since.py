@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from bugkata.learn.git import Git, GitFailed
 from bugkata.support.files import decode
 from bugkata.support.lines import changes
 from bugkata.support.problem import Problem
+from bugkata.tutor.git import Git, GitFailed
 
 _FETCH_ALL = "In CI, fetch the whole history, as with `fetch-depth: 0`."
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from bugkata.engine.baseline import Baseline
+from bugkata.engine.validity import establish
 from bugkata.isolate.pool import Pool
 from bugkata.isolate.sandbox import read_only
-from bugkata.judge.baseline import Baseline
-from bugkata.judge.validity import establish
 from bugkata.run.messages import Request
 from bugkata.run.runner import Runner
 from bugkata.source.edit import Edit

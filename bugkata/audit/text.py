@@ -15,7 +15,7 @@ from bugkata.audit.shapes import (
     AuditReport,
     AuditSurvivorEntry,
 )
-from bugkata.report.text import gauge, tally_of_tests, warning_lines
+from bugkata.results.text import gauge, tally_of_tests, warning_lines
 from bugkata.support.terminal import clip, code, count, plain, title, wrap
 
 # Without --all, a long report shows this much.

@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING
 
 from bugkata.audit import proving
 from bugkata.audit.kinds import Kinds
-from bugkata.calls import search, testfile
+from bugkata.engine.baseline import Baseline
+from bugkata.engine.explaining import other_answers, record
+from bugkata.engine.guessing import Guesser
+from bugkata.engine.trial import Trial
 from bugkata.isolate.pool import Ticker
-from bugkata.judge.baseline import Baseline
-from bugkata.judge.explaining import other_answers, record
-from bugkata.judge.guessing import Guesser
-from bugkata.judge.trial import Trial
-from bugkata.learn import workspace
+from bugkata.offers import search, testfile
 from bugkata.run.messages import COLLECTION
 from bugkata.run.runner import Run
 from bugkata.source.edit import Edit
 from bugkata.suite.project import Project
+from bugkata.tutor import workspace
 
 if TYPE_CHECKING:
     from bugkata.audit.auditing import JudgedMutant

@@ -9,12 +9,12 @@ from bugkata.author import choosing, wording
 from bugkata.author.candidates import Candidate, candidates
 from bugkata.author.choosing import CaughtCandidate
 from bugkata.author.twins import twins
+from bugkata.engine.baseline import Baseline
+from bugkata.engine.trial import TrialResult
 from bugkata.grade.grading import Announcer
 from bugkata.grade.other_suites import failing_cuts, results_on, without_checks
 from bugkata.grade.witnesses import objections
 from bugkata.isolate.pool import Pool
-from bugkata.judge.baseline import Baseline
-from bugkata.judge.trial import TrialResult
 from bugkata.kata import naming
 from bugkata.kata.bugs import Bug, line_edit, mended, with_defects, with_mends
 from bugkata.kata.manifest import Kata

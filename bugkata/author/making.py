@@ -9,6 +9,7 @@ from bugkata.author.project import free
 from bugkata.author.relocating import Sources, relocate
 from bugkata.author.skeleton import skeleton
 from bugkata.author.specification import rule_text, specification
+from bugkata.engine.baseline import Baseline, Ungradable
 from bugkata.grade.board import Board, Inspection, Unusable, stage_source
 from bugkata.grade.grading import Announcer
 from bugkata.grade.mutation import Tried, try_mutants
@@ -16,7 +17,6 @@ from bugkata.grade.other_suites import results_on
 from bugkata.grade.subjects import baseline_of, stage_reference
 from bugkata.grade.witnesses import objections
 from bugkata.isolate.pool import Pool
-from bugkata.judge.baseline import Baseline, Ungradable
 from bugkata.kata.manifest import MANIFEST, Kata
 from bugkata.kata.naming import new_rule
 from bugkata.kata.outline import Function, members

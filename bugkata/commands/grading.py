@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from bugkata.grade.grading import Grade
     from bugkata.isolate.pool import Pool
     from bugkata.kata.manifest import Kata
-    from bugkata.learn.progress import Progress
     from bugkata.suite.staging import Suite
+    from bugkata.tutor.progress import Progress
 
 _BUILT_IN_SUITE = (
     "Grading the built-in suite of {0}, since this is no workspace and you named no tests.\n"
@@ -52,8 +52,8 @@ def grade(
 
     with Pool(options.job_count(jobs)) as pool:
         from bugkata.kata import manifest
-        from bugkata.learn import workspace
-        from bugkata.report import data, text
+        from bugkata.results import data, text
+        from bugkata.tutor import workspace
 
         name, is_text = kata_name or manifest.DEFAULT, output_format == "text"
         try:
@@ -82,7 +82,7 @@ def grade(
     else:
         options.print_json(report)
     if html:
-        from bugkata.report.page import workspace_page
+        from bugkata.results.page import workspace_page
         from bugkata.support import files
 
         files.write(html, workspace_page(path.resolve().name, report, result, progress))
@@ -95,11 +95,11 @@ def grade(
 def _assess(
     pool: "Pool", kata: "Kata", suite: "Suite", board: Path | None, mutation: bool, level: str
 ) -> "tuple[Grade, Progress | None]":
+    from bugkata.engine.baseline import Ungradable
     from bugkata.isolate.pool import Pool
-    from bugkata.judge.baseline import Ungradable
-    from bugkata.learn.assess import Assessor
-    from bugkata.learn.progress import assess
     from bugkata.support.terminal import Status
+    from bugkata.tutor.assess import Assessor
+    from bugkata.tutor.progress import assess
 
     with Pool(1 if board else 0, warm=False) as board_pool, Status() as status:
         try:
@@ -152,8 +152,8 @@ def check(
     workspace's code is checked.
     """
     from bugkata.grade import check
-    from bugkata.learn import workspace
-    from bugkata.report.checking import check_data, check_text
+    from bugkata.results.checking import check_data, check_text
+    from bugkata.tutor import workspace
 
     here = workspace.find(board)
     if board and not (kata_name or here):

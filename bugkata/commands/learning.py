@@ -29,9 +29,9 @@ def start(
     handout: bool,
 ) -> None:
     """Make a workspace: code with bugs, its specification and a first test."""
-    from bugkata.learn import deal as dealing
-    from bugkata.learn import workspace
     from bugkata.support.terminal import count, plain
+    from bugkata.tutor import deal as dealing
+    from bugkata.tutor import workspace
 
     names = (kata_name, *names) if kata_name else names
     if len(names) not in (1, 2):
@@ -64,15 +64,15 @@ def start(
 def hint(kata_name: str | None, bugs: Path | None, jobs: int | None) -> None:
     """Get help with the next step. Each hint gives away a little more."""
     from bugkata.isolate.pool import Pool
-    from bugkata.learn import hints, workspace
-    from bugkata.learn.assess import Assessor
-    from bugkata.learn.progress import assess
-    from bugkata.report.progress import hint_data, progress_data
-    from bugkata.report.progress_text import ending_lines, goal_lines, hint_text, step_lines
-    from bugkata.report.shapes import ProgressEntry
+    from bugkata.results.progress import hint_data, progress_data
+    from bugkata.results.progress_text import ending_lines, goal_lines, hint_text, step_lines
+    from bugkata.results.shapes import ProgressEntry
     from bugkata.suite.staging import stage
     from bugkata.support import cache, files
     from bugkata.support.terminal import Status
+    from bugkata.tutor import hints, workspace
+    from bugkata.tutor.assess import Assessor
+    from bugkata.tutor.progress import assess
 
     def find() -> tuple[ProgressEntry, hints.Ladder | None]:
         with Pool(options.job_count(jobs)) as pool, Pool(1, warm=False) as own, Status() as status:
@@ -127,7 +127,7 @@ def watch(
 
     Press h for a hint, d for the details, and q to quit.
     """
-    from bugkata.report.watching import Watcher
+    from bugkata.results.watching import Watcher
 
     options.require_page_name(html)
     here = options.workspace()
@@ -143,10 +143,10 @@ def watch(
 def history(kata_name: str | None, bugs: Path | None, output_format: str, jobs: int | None) -> None:
     """Grade each commit, and show whether each bug's test came before its fix."""
     from bugkata.isolate.pool import Pool
-    from bugkata.learn.git import Git, GitFailed
-    from bugkata.learn.history import MOST_COMMITS, read
-    from bugkata.report.history import history_data, history_text
+    from bugkata.results.history import history_data, history_text
     from bugkata.support.terminal import Status, some
+    from bugkata.tutor.git import Git, GitFailed
+    from bugkata.tutor.history import MOST_COMMITS, read
 
     here = options.workspace()
     kata, git, notes = options.load_kata(kata_name, bugs, here), Git(here.folder), []
@@ -180,8 +180,8 @@ def play(name: str | None, kata_name: str | None, buggy: bool) -> None:
     from bugkata.calls.player import load
     from bugkata.calls.scenarios import compiled
     from bugkata.kata.manifest import data_root
-    from bugkata.learn import workspace
     from bugkata.support import files
+    from bugkata.tutor import workspace
 
     here = workspace.find()
     kata = options.load_kata(name or kata_name, None, here)

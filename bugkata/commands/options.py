@@ -11,7 +11,7 @@ from bugkata.support.problem import Problem
 
 if TYPE_CHECKING:
     from bugkata.kata.manifest import Kata
-    from bugkata.learn.workspace import Workspace
+    from bugkata.tutor.workspace import Workspace
 
 # More hosts than this cost a single suite more in start-up than they save.
 _MOST_JOBS = 8
@@ -68,7 +68,7 @@ def load_kata(name: str | None, bugs: Path | None, here: "Workspace | None" = No
 
 
 def workspace() -> "Workspace":
-    from bugkata.learn.workspace import find
+    from bugkata.tutor.workspace import find
 
     if here := find():
         return here

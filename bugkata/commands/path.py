@@ -9,7 +9,7 @@ import click
 from bugkata.commands import options, wording
 
 if TYPE_CHECKING:
-    from bugkata.learn.workspace import Workspace
+    from bugkata.tutor.workspace import Workspace
 
 
 @click.command("list")
@@ -21,9 +21,9 @@ def list_katas(kata_name: str | None, bugs: Path | None, output_format: str) -> 
 
     Your workspaces are looked for in this folder, or beside the one that you are in.
     """
-    from bugkata.learn import path
-    from bugkata.report.path import path_data, path_text
+    from bugkata.results.path import path_data, path_text
     from bugkata.support.terminal import count, wrap
+    from bugkata.tutor import path
 
     stops = path.stops(path.home())
     footer = "To go on: bugkata next\nTo pick one yourself: bugkata start KATA"
@@ -48,7 +48,7 @@ def list_katas(kata_name: str | None, bugs: Path | None, output_format: str) -> 
 def next_kata(jobs: int | None) -> None:
     """Start the next kata of the path, in a new folder."""
     from bugkata.kata import manifest
-    from bugkata.learn import path, workspace
+    from bugkata.tutor import path, workspace
 
     here = workspace.find()
     if here and not here.handout and (goal := _unmet_goal(here, jobs)):
@@ -76,14 +76,14 @@ def next_kata(jobs: int | None) -> None:
 
 def _unmet_goal(here: "Workspace", jobs: int | None) -> str | None:
     """Say how far a workspace is from its finish line, or give None if it has reached it."""
+    from bugkata.engine.baseline import Ungradable
     from bugkata.isolate.pool import Pool
-    from bugkata.judge.baseline import Ungradable
-    from bugkata.learn import record
-    from bugkata.learn.assess import Assessor
-    from bugkata.learn.progress import assess
-    from bugkata.report.progress import progress_data
+    from bugkata.results.progress import progress_data
     from bugkata.suite.staging import stage
     from bugkata.support.terminal import Status
+    from bugkata.tutor import record
+    from bugkata.tutor.assess import Assessor
+    from bugkata.tutor.progress import assess
 
     if record.read(here.folder / record.FILE).finished:
         return None

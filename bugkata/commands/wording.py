@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 
 def welcome(kata: "Kata", folder: Path, note: str | None) -> str:
     """`note` says what kept the workspace from getting its first commit, if anything did."""
-    from bugkata.learn import lesson
     from bugkata.support.terminal import count, wrap
+    from bugkata.tutor import lesson
 
     lines = [f"{folder} is ready."]
     if kata.teaches:

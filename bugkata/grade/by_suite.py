@@ -9,6 +9,9 @@ from bugkata.calls import excerpts
 from bugkata.calls.comparer import Finding
 from bugkata.calls.scenarios import called
 from bugkata.calls.steps import digest
+from bugkata.engine.baseline import Baseline, Ungradable
+from bugkata.engine.pipeline import judge
+from bugkata.engine.trial import Trial, TrialResult
 from bugkata.grade import witnesses
 from bugkata.grade.blame import blame
 from bugkata.grade.board import Board, Inspection, StagedBoard, Unusable, stage_source
@@ -17,9 +20,6 @@ from bugkata.grade.own_code import run_on_source
 from bugkata.grade.subjects import baseline_of, listing_arcs, stage_reference, trial_of
 from bugkata.grade.suite_findings import Explainer, calls_in
 from bugkata.isolate.pool import Pool, Wrapper
-from bugkata.judge.baseline import Baseline, Ungradable
-from bugkata.judge.pipeline import judge
-from bugkata.judge.trial import Trial, TrialResult
 from bugkata.kata import listing
 from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 from bugkata.calls.comparer import Finding
 from bugkata.calls.steps import Step
+from bugkata.engine import asserted, coverage
+from bugkata.engine.baseline import Baseline, Verdict
+from bugkata.engine.explaining import MISSES, Miss, other_answers
+from bugkata.engine.pipeline import judge
+from bugkata.engine.trial import Trial, TrialResult
 from bugkata.grade.subjects import baseline_of, listing_coverage, trial_of
 from bugkata.isolate.pool import Pool, Ticker
-from bugkata.judge import asserted, coverage
-from bugkata.judge.baseline import Baseline, Verdict
-from bugkata.judge.explaining import MISSES, Miss, other_answers
-from bugkata.judge.pipeline import judge
-from bugkata.judge.trial import Trial, TrialResult
 from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
 from bugkata.kata.mutants import Mutant

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from bugkata.engine.baseline import Baseline, Ungradable
+from bugkata.engine.pipeline import judge
+from bugkata.engine.trial import Trial, TrialResult
 from bugkata.grade.subjects import baseline_of, stage_files, trial_of
 from bugkata.isolate.pool import Pool, Ticker
-from bugkata.judge.baseline import Baseline, Ungradable
-from bugkata.judge.pipeline import judge
-from bugkata.judge.trial import Trial, TrialResult
 from bugkata.kata.manifest import Kata
 from bugkata.suite.assertions import without_assertions
 from bugkata.suite.cutting import Cut, cuts

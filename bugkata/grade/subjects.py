@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
+from bugkata.engine import coverage
+from bugkata.engine.baseline import Baseline
+from bugkata.engine.coverage import Arc, Coverage
+from bugkata.engine.trial import Trial
+from bugkata.engine.validity import establish
 from bugkata.isolate.pool import Pool
-from bugkata.judge import coverage
-from bugkata.judge.baseline import Baseline
-from bugkata.judge.coverage import Arc, Coverage
-from bugkata.judge.trial import Trial
-from bugkata.judge.validity import establish
 from bugkata.kata import listing
 from bugkata.kata.manifest import Kata
 from bugkata.run.messages import Trace

@@ -14,8 +14,8 @@ from bugkata.calls import excerpts, witness
 from bugkata.calls.comparer import Finding
 from bugkata.calls.scenarios import rule_of
 from bugkata.calls.steps import Difference, Raised, Step, agrees
+from bugkata.engine.baseline import Baseline
 from bugkata.grade.blame import Definition
-from bugkata.judge.baseline import Baseline
 from bugkata.kata import naming
 from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata

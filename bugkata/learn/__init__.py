@@ -1,1 +1,1 @@
-"""The learner's loop: the workspace, the next step and the hints."""
+"""Workspaces name the plugin `bugkata.learn.time_limit` in their Makefile, so it stays here."""

@@ -8,8 +8,8 @@ from typing import Literal, Protocol
 from msgspec import Struct
 
 from bugkata.kata.manifest import Kata
-from bugkata.learn.hints import Hint
-from bugkata.learn.path import PathKata
+from bugkata.tutor.hints import Hint
+from bugkata.tutor.path import PathKata
 from bugkata.web.limits import Denied
 from bugkata.web.view import Answer
 

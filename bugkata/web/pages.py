@@ -8,9 +8,9 @@ from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
 from bugkata.kata.manifest import Kata
-from bugkata.learn.suite_source import short_name
-from bugkata.report.html import templates_in
+from bugkata.results.html import templates_in
 from bugkata.support import files
+from bugkata.tutor.suite_source import short_name
 
 
 @cache

@@ -9,8 +9,8 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-from bugkata.learn.path import upcoming
 from bugkata.support import files
+from bugkata.tutor.path import upcoming
 from bugkata.web import limits, pages
 from bugkata.web.desk import Desk, File
 from bugkata.web.limits import Denied

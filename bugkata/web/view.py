@@ -7,14 +7,14 @@ from typing import Literal, NamedTuple, get_args
 
 from msgspec import Struct
 
-from bugkata.judge.coverage import Coverage
+from bugkata.engine.coverage import Coverage
 from bugkata.kata.manifest import Kata
-from bugkata.learn.hints import Ladder
-from bugkata.learn.suite_source import SuiteSource, file_of, short_name, without_case
-from bugkata.report.shapes import DrawingEntry, EndingEntry
+from bugkata.results.shapes import DrawingEntry, EndingEntry
 from bugkata.run.messages import Outcome
 from bugkata.support import files
 from bugkata.support.terminal import count, some
+from bugkata.tutor.hints import Ladder
+from bugkata.tutor.suite_source import SuiteSource, file_of, short_name, without_case
 
 TestState = Literal["passing", "red", "wrong", "failing", "skipped"]
 """A red test is valid and fails on the learner's code. A failing one is not graded yet."""

@@ -3,16 +3,16 @@
 import click
 import pytest
 
+from bugkata.engine.baseline import Ungradable
 from bugkata.isolate.pool import Pool
-from bugkata.judge.baseline import Ungradable
 from bugkata.kata.bugs import Replacement, mended
-from bugkata.learn.assess import Assessor
-from bugkata.learn.progress import assess
-from bugkata.learn.suspects import loops, rank
-from bugkata.report.data import grade_data
-from bugkata.report.page import workspace_page
-from bugkata.report.screen import summary
+from bugkata.results.data import grade_data
+from bugkata.results.page import workspace_page
+from bugkata.results.screen import summary
 from bugkata.suite.staging import stage
+from bugkata.tutor.assess import Assessor
+from bugkata.tutor.progress import assess
+from bugkata.tutor.suspects import loops, rank
 
 from .commands import IMPORT, RESET_TEST, run, write
 

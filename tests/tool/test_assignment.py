@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from bugkata.kata import manifest
-from bugkata.learn import deal
 from bugkata.suite.assertions import without_assertions
+from bugkata.tutor import deal
 
 from .commands import by_name, grade, report, run, write
 

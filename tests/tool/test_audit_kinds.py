@@ -7,7 +7,7 @@ import pytest
 
 from bugkata.audit.kinds import Kinds
 from bugkata.audit.pieces import piece_of
-from bugkata.judge.asserted import disablers
+from bugkata.engine.asserted import disablers
 from bugkata.source.edit import Edit
 from bugkata.source.mutants import generate
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bugkata.judge.asserted import disablers
+from bugkata.engine.asserted import disablers
 from bugkata.suite import project
 
 from .commands import write

@@ -9,8 +9,8 @@ import pytest
 from bugkata.audit import accepted, data, github, lcov, markdown, page, stryker, text
 from bugkata.audit.auditing import Audit, JudgedMutant
 from bugkata.audit.planning import plan
-from bugkata.judge import asserted
-from bugkata.judge.coverage import Coverage
+from bugkata.engine import asserted
+from bugkata.engine.coverage import Coverage
 from bugkata.source.conditions import conditions_in
 from bugkata.source.positions import statements_in
 from bugkata.suite.project import Project

@@ -15,10 +15,10 @@ import pytest
 
 from bugkata.audit.auditing import audit
 from bugkata.audit.starting import open_pool
+from bugkata.engine import guessing
 from bugkata.grade.grading import grade
 from bugkata.grade.subjects import stage_files
 from bugkata.isolate.pool import Pool
-from bugkata.judge import guessing
 from bugkata.kata import listing, manifest
 from bugkata.source.edit import apply_all
 from bugkata.source.mutants import generate

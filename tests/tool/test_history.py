@@ -7,9 +7,9 @@ import pytest
 
 from bugkata.kata import manifest
 from bugkata.kata.bugs import mended
-from bugkata.learn.git import Commit, Git
-from bugkata.learn.history import Moment, stories
-from bugkata.report.history import history_text
+from bugkata.results.history import history_text
+from bugkata.tutor.git import Commit, Git
+from bugkata.tutor.history import Moment, stories
 
 from .commands import report, run, snapshot, write
 

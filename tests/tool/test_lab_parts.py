@@ -14,10 +14,10 @@ import msgspec
 import pytest
 
 from bugkata.classroom.course.rules import Course, Extension, LabRules
-from bugkata.judge.baseline import Verdict
+from bugkata.engine.baseline import Verdict
 from bugkata.kata import manifest
-from bugkata.learn.hints import Hint, Ladder
 from bugkata.support.problem import Problem
+from bugkata.tutor.hints import Hint, Ladder
 from bugkata.web import handins, limits
 from bugkata.web.lab import verdicts
 from bugkata.web.lab.desk import LabDesk

@@ -5,8 +5,8 @@ import ast
 from .commands import ROOT
 
 ORDER = (
-    "support isolate source calls run kata suite judge grade learn report author audit classroom "
-    "web commands"
+    "support learn isolate source calls run kata suite engine grade tutor results offers author "
+    "audit classroom web commands"
 )
 
 

@@ -13,11 +13,11 @@ from bugkata.calls.player import Timer
 from bugkata.isolate.pool import Pool
 from bugkata.kata import manifest
 from bugkata.kata.bugs import Replacement, mended
-from bugkata.learn import hints, path, record, workspace
-from bugkata.learn.assess import Assessor
-from bugkata.learn.progress import assess
-from bugkata.report.progress import progress_data
+from bugkata.results.progress import progress_data
 from bugkata.suite.staging import stage
+from bugkata.tutor import hints, path, record, workspace
+from bugkata.tutor.assess import Assessor
+from bugkata.tutor.progress import assess
 
 from .commands import write
 

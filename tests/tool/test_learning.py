@@ -11,7 +11,7 @@ import pytest
 
 from bugkata.kata import manifest
 from bugkata.kata.bugs import mended
-from bugkata.learn import deal
+from bugkata.tutor import deal
 
 from .commands import RESET_SUITE, ROOT, grade, run, snapshot, write
 

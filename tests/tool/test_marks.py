@@ -20,7 +20,7 @@ from bugkata.classroom.reports.feedback import as_text, feedback
 from bugkata.grade.check import Check
 from bugkata.kata import manifest
 from bugkata.kata.bugs import mended
-from bugkata.learn import deal
+from bugkata.tutor import deal
 from bugkata.web.lab import store as lab
 
 from .classes import BUGGY, FIXED, IDLE, PRIVATE_BUG, WORKSHEET_HEADER, mark, unzipped, zipped

@@ -10,13 +10,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bugkata.calls import search, splitting, testfile
-from bugkata.calls.copies import Compiler
 from bugkata.calls.operators import natural
-from bugkata.calls.signatures import Interface
 from bugkata.calls.steps import ANY, Raised, Step
-from bugkata.calls.variations import Varier
 from bugkata.isolate.pool import Pool
+from bugkata.offers import search, splitting, testfile
+from bugkata.offers.copies import Compiler
+from bugkata.offers.signatures import Interface
+from bugkata.offers.variations import Varier
 from bugkata.source.edit import Edit
 
 from .commands import write

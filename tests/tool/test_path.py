@@ -5,8 +5,8 @@ import re
 import pytest
 
 from bugkata.kata import manifest
-from bugkata.learn import lesson, path, record, workspace
 from bugkata.support.problem import Problem
+from bugkata.tutor import lesson, path, record, workspace
 
 from .commands import ROOT, grade, report, run, write
 

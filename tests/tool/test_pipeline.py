@@ -7,9 +7,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from bugkata.judge import validity
-from bugkata.judge.pipeline import judge
-from bugkata.judge.trial import Trial
+from bugkata.engine import validity
+from bugkata.engine.pipeline import judge
+from bugkata.engine.trial import Trial
 from bugkata.run.messages import COLLECTION, Ended, Outcome, Trace
 from bugkata.run.runner import Run
 from bugkata.source.edit import Edit

@@ -7,10 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from bugkata.learn import inputs
-from bugkata.learn.drawing import marked
-from bugkata.learn.slips import unreadable_strings
 from bugkata.suite import backslashes, lint
+from bugkata.tutor import inputs
+from bugkata.tutor.drawing import marked
+from bugkata.tutor.slips import unreadable_strings
 
 from .commands import ROOT
 

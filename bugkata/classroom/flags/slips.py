@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from bugkata.classroom.course.rubric import Rubric
 from bugkata.classroom.marking.result import Result
-from bugkata.report.shapes import TestEntry
+from bugkata.results.shapes import TestEntry
 from bugkata.support.terminal import count, some
 
 _LEAST_TESTS = 3

@@ -15,9 +15,9 @@ from typing import NamedTuple
 from bugkata.classroom.course.rules import Deal
 from bugkata.kata.bugs import Bug, mended
 from bugkata.kata.manifest import Kata
-from bugkata.learn import deal, workspace
 from bugkata.support import files
 from bugkata.support.problem import Problem
+from bugkata.tutor import deal, workspace
 
 Tickets = tuple[str, ...]
 """The names by which a workspace knows its dealt bugs, in sorted order."""

@@ -14,19 +14,19 @@ from bugkata.classroom.intake.contents import add_missing_modules, arrange
 from bugkata.classroom.marking import own_code, versions
 from bugkata.classroom.marking.deals import StartingCode, Tickets, starting_code
 from bugkata.classroom.marking.result import BugOutcome, Result
+from bugkata.engine.baseline import Ungradable
 from bugkata.grade.check import check
 from bugkata.grade.grading import Grade, grade
 from bugkata.isolate.pool import MachineProblem, Pool, Wrapper
 from bugkata.isolate.sandbox import reading
-from bugkata.judge.baseline import Ungradable
 from bugkata.kata.manifest import Kata
 from bugkata.kata.mutants import Mutant
-from bugkata.learn import history
-from bugkata.learn.git import Git, GitTooOld
-from bugkata.report import data
-from bugkata.report.shapes import TestEntry
+from bugkata.results import data
+from bugkata.results.shapes import TestEntry
 from bugkata.suite.staging import stage
 from bugkata.support.problem import Problem
+from bugkata.tutor import history
+from bugkata.tutor.git import Git, GitTooOld
 
 _WORTH_A_LOOK = ("unloaded", "never-imports")
 

@@ -4,7 +4,7 @@ import msgspec
 
 from bugkata.classroom.course.rules import Part
 from bugkata.classroom.flags.cases import Case
-from bugkata.report.shapes import MutationEntry, SurvivorEntry, TestEntry
+from bugkata.results.shapes import MutationEntry, SurvivorEntry, TestEntry
 
 
 class BugOutcome(msgspec.Struct, omit_defaults=True):

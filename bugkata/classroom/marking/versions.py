@@ -5,7 +5,7 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
-from bugkata.learn.git import Git, GitFailed
+from bugkata.tutor.git import Git, GitFailed
 
 _LIBRARIES = ("pytest", "coverage", "hypothesis", "mutmut")
 

@@ -7,7 +7,7 @@ from bugkata.classroom.course.rubric import Rubric, caught
 from bugkata.classroom.marking.result import Result
 from bugkata.classroom.reports.feedback import Detail, Feedback, misses
 from bugkata.classroom.reports.gradebook import Row
-from bugkata.report.html import render
+from bugkata.results.html import render
 
 _SHOWN = 8
 

@@ -6,10 +6,10 @@ from datetime import datetime
 import msgspec
 
 from bugkata.kata.manifest import Kata
-from bugkata.learn import deal
-from bugkata.learn.hints import Hint
-from bugkata.learn.path import PathKata
 from bugkata.support import files
+from bugkata.tutor import deal
+from bugkata.tutor.hints import Hint
+from bugkata.tutor.path import PathKata
 from bugkata.web.desk import File, Rules, no_more_hints, not_started
 from bugkata.web.lab.grader import LabAnswer, LabJob
 from bugkata.web.lab.setup import Lab

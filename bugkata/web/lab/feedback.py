@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from bugkata.grade.grading import BugResult
 from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
-from bugkata.learn import hints, slips
-from bugkata.learn.hints import Ladder
-from bugkata.learn.suite_source import SuiteSource, short_name
 from bugkata.support import files
 from bugkata.support.terminal import count
+from bugkata.tutor import hints, slips
+from bugkata.tutor.hints import Ladder
+from bugkata.tutor.suite_source import SuiteSource, short_name
 from bugkata.web import view
 from bugkata.web.lab.own_run import OwnRun
 from bugkata.web.lab.verdicts import BugVerdict, CodeVerdicts, SuiteVerdicts, TestVerdict

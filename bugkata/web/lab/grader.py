@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+from bugkata.engine.baseline import Ungradable
 from bugkata.grade.check import check
 from bugkata.grade.grading import grade
 from bugkata.isolate.pool import Pool, Wrapper
-from bugkata.judge.baseline import Ungradable
 from bugkata.kata.manifest import Kata
 from bugkata.suite.staging import stage
 from bugkata.support import files

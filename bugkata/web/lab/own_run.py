@@ -5,16 +5,16 @@ This is the only run of a lab whose text the learner gets to read.
 
 from dataclasses import dataclass, field
 
+from bugkata.engine.coverage import Arc, Coverage
 from bugkata.grade.own_code import run_on_source
 from bugkata.grade.subjects import listing_arcs, listing_coverage
 from bugkata.isolate.pool import Pool
-from bugkata.judge.coverage import Arc, Coverage
 from bugkata.kata.manifest import Kata
-from bugkata.learn import suspects
 from bugkata.run.messages import COLLECTION, NotRun, Outcome, Request
 from bugkata.run.runner import Run, Runner
 from bugkata.source.subject import Variant
 from bugkata.suite.staging import Suite
+from bugkata.tutor import suspects
 from bugkata.web.view import syntax_error
 
 

@@ -15,9 +15,9 @@ from bugkata.isolate.pool import Wrapper
 from bugkata.isolate.sandbox import bubblewrap
 from bugkata.kata import manifest
 from bugkata.kata.manifest import Kata
-from bugkata.learn import deal
 from bugkata.support import cache, files
 from bugkata.support.problem import Problem
+from bugkata.tutor import deal
 from bugkata.web import handins, limits
 from bugkata.web.lab.store import Account, Settings, Store
 from bugkata.web.limits import Denied

@@ -13,7 +13,7 @@ from msgspec import Struct
 from bugkata.grade.check import Check
 from bugkata.grade.grading import Grade, Miss
 from bugkata.kata.manifest import Kata
-from bugkata.learn.suite_source import without_case
+from bugkata.tutor.suite_source import without_case
 from bugkata.web.view import Place, failure_place
 
 UNKNOWN_TEST = "a test that does not exist on your code"

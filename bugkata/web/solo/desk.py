@@ -4,12 +4,12 @@ from pathlib import Path
 
 from bugkata.kata import manifest
 from bugkata.kata.manifest import Kata
-from bugkata.learn import hints, path, record, workspace
-from bugkata.learn.hints import Hint
-from bugkata.learn.path import PathKata
-from bugkata.learn.workspace import Workspace
 from bugkata.suite.gather import walk
 from bugkata.support import files
+from bugkata.tutor import hints, path, record, workspace
+from bugkata.tutor.hints import Hint
+from bugkata.tutor.path import PathKata
+from bugkata.tutor.workspace import Workspace
 from bugkata.web import limits
 from bugkata.web.desk import File, Role, Rules, no_more_hints, not_started
 from bugkata.web.solo.tutor import SoloJob

@@ -7,15 +7,15 @@ from multiprocessing.connection import Connection
 from bugkata.grade.grading import Grade
 from bugkata.isolate.pool import MachineProblem, Pool
 from bugkata.kata.manifest import Kata
-from bugkata.learn.assess import Assessor
-from bugkata.learn.progress import Progress, assess, glance
-from bugkata.learn.standing import EXPOSED, HIDDEN, TESTED, UNTESTED, Standing
-from bugkata.learn.suite_source import SuiteSource
-from bugkata.learn.workspace import Workspace
-from bugkata.report.data import grade_data
-from bugkata.report.shapes import GradeReport
+from bugkata.results.data import grade_data
+from bugkata.results.shapes import GradeReport
 from bugkata.suite.staging import stage
 from bugkata.support.problem import Problem
+from bugkata.tutor.assess import Assessor
+from bugkata.tutor.progress import Progress, assess, glance
+from bugkata.tutor.standing import EXPOSED, HIDDEN, TESTED, UNTESTED, Standing
+from bugkata.tutor.suite_source import SuiteSource
+from bugkata.tutor.workspace import Workspace
 from bugkata.web import view
 from bugkata.web.view import Answer, BugState, NextStep, Place, ShownBug, ShownTest, View
 

@@ -1,0 +1,150 @@
+"""Taking the baseline: running a suite on correct code, to learn which of its tests are valid."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bugkata.engine.baseline import UNSTEADY_EFFECTS, Baseline, Verdict, slack_for
+from bugkata.isolate.pool import Pool
+from bugkata.run.messages import COLLECTION, Request, Trace
+from bugkata.run.runner import Run, Runner
+from bugkata.source import conditions
+from bugkata.source.subject import Subject, Variant
+from bugkata.suite.staging import Suite
+
+REPEATS = 12
+"""How often a test that may vary must pass on correct code."""
+_TRACING_SLACK = 8
+
+_LEFT_OPEN = (
+    "It relies on something that the rules leave open, on which correct solutions differ. "
+    "The specification lists those things."
+)
+_PRIVATE = (
+    "It reads a private attribute, or an object's vars(), and the rules leave those open. "
+    "Check what the public calls return."
+)
+_VARIES = (
+    "Its outcome varies from run to run on the correct code. Take chance and time out of it, or "
+    "check what it expects after each random move."
+)
+_NOT_BY_BEHAVIOUR = (
+    "It passes in one run on correct code and fails in another. "
+    "Test what the calls return, not a clock, a file, the source text or the test runner."
+)
+
+
+def establish(
+    pool: Pool, suite: Suite, subject: Subject, solutions: Sequence[Variant] = ()
+) -> Baseline:
+    """A valid test passes in plain runs on the correct code, on a decoy and on other solutions."""
+    runner = Runner(pool, suite.staged)
+    first = Request(subject.reference, explain=True, slack=slack_for(suite))
+    reference, *others = runner.run([first, *(first._replace(variant=v) for v in solutions)])
+    verdicts = {key: _verdict(suite, key, reference, others) for key in reference.tests}
+    left_out = frozenset(key for run in (reference, *others) for key in run.stopped)
+    baseline = Baseline(runner, suite, subject, reference, verdicts, left_out, traces={})
+    if reference.refusal or not reference.tests:
+        return baseline
+
+    observing = _observing(baseline)
+    requests = [observing[0], baseline.request(subject.decoy()), *_other_seeds(baseline)]
+    observed, decoy, *repeats = runner.run(requests)
+    baseline = baseline.without(_private_reads(baseline, observed))
+    for run in repeats:
+        baseline = _after_other_seed(baseline, run)
+    baseline = after_decoy(baseline, _not_passing(baseline, decoy))
+    return _with_traces(baseline, observed, observing[1:])
+
+
+def after_decoy(baseline: Baseline, failed: list[str]) -> Baseline:
+    """Give the baseline less some tests that have failed in a plain run on a decoy."""
+    return _without_varying(baseline, failed, _NOT_BY_BEHAVIOUR)
+
+
+def _not_passing(baseline: Baseline, run: Run) -> list[str]:
+    return [key for key in baseline.valid if run.objection(key) is not None]
+
+
+def _without_varying(baseline: Baseline, keys: list[str], reason: str) -> Baseline:
+    if not keys:
+        return baseline
+    explained = UNSTEADY_EFFECTS | {"chance"}
+    is_puzzle = any(explained.isdisjoint(baseline.tests[key].effects) for key in keys)
+    has_varied = baseline.has_varied or (is_puzzle and baseline.suite.staged.is_kata)
+    return replace(baseline.without(dict.fromkeys(keys, reason)), has_varied=has_varied)
+
+
+def _verdict(suite: Suite, key: str, reference: Run, others: list[Run]) -> Verdict:
+    outcome = reference.tests[key]
+    name, reason = suite.shown(outcome.id), outcome.reason
+    objections = [text for run in others if (text := run.objection(key)) is not None]
+    if outcome.status == "skipped":
+        return Verdict(name, "skipped", reason)
+    if outcome.status == "stopped":
+        return Verdict(name, "invalid", f"It {reason}.")
+    if outcome.status == "passed" and not objections:
+        return Verdict(name, "valid")
+    if not suite.staged.is_kata:
+        return Verdict(name, "invalid", reason)
+    fails_alike = all(key in run.tests and run.tests[key].error == outcome.error for run in others)
+    if outcome.status == "failed" and outcome.error and fails_alike:
+        return Verdict(name, "invalid", f"It fails on the correct code.\n{reason}", wrong=True)
+    return Verdict(name, "invalid", f"{_LEFT_OPEN}\n{reason or objections[0]}")
+
+
+def _other_seeds(baseline: Baseline) -> list[Request]:
+    """Ask for more runs if a test that matters was seen to use chance, a clock or the like."""
+    keys = [COLLECTION, *baseline.valid, *baseline.wrong]
+    effects = {each for key in keys for each in baseline.reference.outcomes[key].effects}
+    if effects.isdisjoint(UNSTEADY_EFFECTS | {"chance"}):
+        return []
+    # A test that draws other moves may take far longer, so it gets the general limits.
+    again = Request(baseline.subject.reference, baseline.left_out, allowances={})
+    return [again._replace(seed=seed) for seed in range(1, REPEATS + 1)]
+
+
+def _after_other_seed(baseline: Baseline, run: Run) -> Baseline:
+    lucky = [key for key in baseline.wrong if run.objection(key) is None]
+    reasons = {key: f"{_VARIES}\n{baseline.tests[key].reason}" for key in lucky}
+    return _without_varying(baseline.without(reasons), _not_passing(baseline, run), _VARIES)
+
+
+def _private_reads(baseline: Baseline, recorded: Run) -> dict[str, str]:
+    readers = [key for key, outcome in recorded.tests.items() if "private" in outcome.effects]
+    return dict.fromkeys((baseline.valid | baseline.wrong).intersection(readers), _PRIVATE)
+
+
+def _observing(baseline: Baseline) -> list[Request]:
+    """List ways to trace the suite. Each changes less than the last, for tests that noticed it."""
+    subject = baseline.subject
+    edits = [
+        edit
+        for file in subject.files
+        for edit in conditions.instrumentation(file, conditions.conditions_in(subject.map(file)))
+    ]
+    slack = _TRACING_SLACK * slack_for(baseline.suite)
+    lines = Request(subject.reference, baseline.left_out, allowances={}, slack=slack, trace=True)
+    ways = [lines._replace(variant=subject.instrumented(edits)), lines] if edits else [lines]
+    if baseline.suite.staged.is_kata:
+        ways.insert(0, ways[0]._replace(record=True, private=subject.private_names))
+    return ways
+
+
+def _with_traces(baseline: Baseline, observed: Run, further_ways: list[Request]) -> Baseline:
+    traces: dict[str, Trace] = dict(observed.traces)
+    untraced = set(_not_passing(baseline, observed))
+    for request in further_ways:
+        if not untraced:
+            break
+        [run] = baseline.runner.run([request])
+        traces = run.traces | traces | {k: run.traces[k] for k in untraced & run.traces.keys()}
+        untraced = {key for key in untraced if run.objection(key) is not None}
+    untraced |= {key for key in baseline.valid & traces.keys() if traces[key].is_partial}
+    return replace(
+        baseline,
+        traces=traces,
+        untraced=frozenset(untraced),
+        recorded=observed if baseline.suite.staged.is_kata else None,
+        suspended=observed.collected.suspended,
+        libraries=observed.ended.libraries,
+    )

@@ -1,0 +1,1 @@
+"""The search for a test that kills a surviving mutant, which `audit` and `new --from` offer."""

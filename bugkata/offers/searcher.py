@@ -1,0 +1,351 @@
+"""In a child: varying a suite's calls until one shows a survivor to differ from its module.
+
+The search takes one function at a time, and counts its work in lines run, not in seconds. So it
+finds the same tests on every machine and with any number of jobs.
+"""
+
+import importlib
+import os
+import sys
+import tempfile
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+
+from bugkata.calls import witness
+from bugkata.calls.steps import ANY, Difference, Raised, Step, agrees, hangs, value_of
+from bugkata.isolate.journal import Journal
+from bugkata.isolate.scratch import Scratch
+from bugkata.offers import splitting, testfile
+from bugkata.offers.copies import Compiler, Copy, Replayed
+from bugkata.offers.search import (
+    FunctionIndex,
+    SearchedModule,
+    SearchedProject,
+    SearchResult,
+    Survivor,
+)
+from bugkata.offers.signatures import Interface
+from bugkata.offers.steadiness import Watch
+from bugkata.offers.titles import title
+from bugkata.offers.variations import Lines, Varier, simpler, with_named_arguments
+from bugkata.source.edit import Edit
+from bugkata.source.positions import SourceMap
+from bugkata.support import limits
+
+_VARIATIONS = 200
+"""For one function. The search goes on for as many again after each success."""
+_MOST_VARIATIONS = 1500
+_LINES_A_FUNCTION = 100_000
+_LINES_A_SURVIVOR = 40_000
+_COST_OF_A_FALSE_LEAD = _LINES_A_SURVIVOR // 3
+_FREE_LIBRARY_CALLS = 300
+_COST_OF_A_LIBRARY_CALL = 3
+_OWN_CALLS_A_PATH = 10
+_TRIES_A_PATH = 120
+_TRIES_TO_SHRINK = 60
+_MOST_CALLS_STUDIED = 2000
+_SECONDS_A_TRY = 3.0
+
+
+def search(journal: Journal, task: tuple[SearchedProject, list[list[Survivor]]]) -> None:
+    """In a child: give the findings for each group of survivors in turn."""
+    project, groups = task
+    root = Scratch(Path(tempfile.mkdtemp()), project.files, links=project.links).root
+    os.chdir(root)
+    sys.path[:0] = [str(root / folder) for folder in project.import_path]
+    sys.dont_write_bytecode = True
+    warnings.simplefilter("ignore")
+    subjects: dict[int, ModuleSearch] = {}
+    for group in groups:
+        if (number := group[0].module) not in subjects:
+            journal.begin(limits.IMPORT_SECONDS)
+            subjects[number] = ModuleSearch(project.modules[number], root)
+        journal.add(Search(subjects[number], group, journal).run())
+
+
+class ModuleSearch:
+    """What the searches in one module share."""
+
+    def __init__(self, module: SearchedModule, root: Path) -> None:
+        self.module, self.outline = module, FunctionIndex(module.source)
+        self.source_map = SourceMap(module.source)
+        self.imported = _import(module, root)
+        self.compiler = Compiler(module.source, self.outline.tree, str(root / module.file))
+        self.reference = Copy(self.imported, self.compiler.unedited)
+        self.on_import = self.reference.lines_run_on_import()
+        self.scenarios = splitting.split(module.recordings)
+        runs = [run for each in self.scenarios for run in each.runs]
+        calls = list(dict.fromkeys(step.code for run in runs for step in run))
+        self.interface = Interface(self.reference.module)
+        self.varier = Varier(self.interface, self.outline.tree, calls[:_MOST_CALLS_STUDIED])
+
+    def reach(self, edit: Edit) -> set[int] | None:
+        """List the lines of which a call must run one to meet an edit, or None if any may do."""
+        is_in_function = bool(self.outline.function_around(edit).name)
+        lines = self.source_map.reach_of(edit)
+        return lines if is_in_function and lines and lines.isdisjoint(self.on_import) else None
+
+
+def _import(module: SearchedModule, root: Path) -> ModuleType:
+    """Import a module, and so its package. If that cannot be done, make an empty one."""
+    try:
+        if module.is_importable:
+            return importlib.import_module(module.name)
+    except (Exception, SystemExit):
+        pass
+    empty = sys.modules[module.name] = ModuleType(module.name)
+    empty.__file__ = str(root / module.file)
+    return empty
+
+
+@dataclass
+class _Target:
+    """A survivor, and how far the search for it has got."""
+
+    survivor: Survivor
+    reach: set[int] | None
+    finding: SearchResult
+    copy: Copy | None = None
+    spent: int = 0
+    has_varied: bool = False
+    """Some calls that reach it give other answers each time, even on the module as it is."""
+
+    @property
+    def is_open(self) -> bool:
+        return self.finding.test is None and self.spent < _LINES_A_SURVIVOR
+
+    def is_reached(self, trace: Replayed) -> bool:
+        return self.reach is None or not self.reach.isdisjoint(trace.lines)
+
+
+class Search:
+    """The search for the survivors in one function."""
+
+    def __init__(
+        self, subject: ModuleSearch, survivors: Sequence[Survivor], journal: Journal
+    ) -> None:
+        self._subject, self._reference, self._journal = subject, subject.reference, journal
+        self._function = subject.outline.function_around(survivors[0].edit)
+        self._targets = [
+            _Target(each, subject.reach(each.edit), SearchResult()) for each in survivors
+        ]
+        self._tried: set[Lines] = set()
+        self._traced: set[frozenset[int]] = set()
+        self._paths = Counter[frozenset[int]]()
+        """How often each set of the function's lines has run."""
+        self._seeds: list[tuple[Lines, Replayed]] = []
+        """The calls that are worth varying, because each ran other lines."""
+        self._spent = 0
+
+    def run(self) -> list[SearchResult]:
+        self._reference.reload()
+        self._subject.varier.random.seed(0)
+        if self._reference.is_loaded:
+            own_calls = self._replay_the_suite()
+            self._spent = 0
+            for lines in own_calls:
+                # What is left of an iterator is read at the end, in one go.
+                self._try(tuple(line for line in lines if not line.startswith("next(")), seeds=3)
+            for lines, _ in self._seeds[:]:
+                self._try(with_named_arguments(lines))
+            self._spent = 0
+            self._call_from_nothing()
+            self._vary()
+        return [target.finding for target in self._targets]
+
+    def _replay_the_suite(self) -> list[Lines]:
+        """Find out which survivors the suite's own calls trigger. Give some to start from."""
+        subject = self._subject
+        tests = sorted({test for target in self._targets for test in target.survivor.tests})
+        runs: dict[Lines, list[tuple[int, list[Step]]]] = {}
+        for test in tests:
+            for run in subject.scenarios[test].runs:
+                runs.setdefault(tuple(step.code for step in run), []).append((test, run))
+        unsure = {test for test in tests if not subject.scenarios[test].is_whole}
+        unsure |= subject.module.incomplete
+        useful, paths = [], Counter[frozenset[int]]()
+        for lines in sorted(runs, key=len):
+            trace = self._trace(lines, private=True) if self._has_time() else None
+            unlike = {test for test, run in runs[lines] if not (trace and _repeats(run, trace))}
+            unsure |= unlike
+            if trace and self._path(trace):
+                paths[self._path(trace)] += 1
+                is_repeated = any(test not in unlike for test, _ in runs[lines])
+                triggers = is_repeated and self._note_differences(trace)
+                if triggers or paths[self._path(trace)] <= _OWN_CALLS_A_PATH:
+                    useful.append(lines)
+        for target in self._targets:
+            is_sure = unsure.isdisjoint(target.survivor.tests) and not target.has_varied
+            if target.finding.differs is False and not is_sure:
+                target.finding.differs = None
+        return useful
+
+    def _note_differences(self, trace: Replayed) -> bool:
+        """Tell whether some calls are the first to trigger a survivor."""
+        targets = [each for each in self._targets if not each.finding.differs]
+        for target in (each for each in targets if each.is_reached(trace)):
+            if (mutant := self._mutant(target)).is_loaded:
+                target.finding.differs = False
+                if mutant.difference(trace.steps):  # Earlier calls may be the cause, so reload.
+                    self._reference.reload()
+                    mutant.reload()
+                    if self._reference.difference(trace.steps):
+                        target.has_varied = True
+                    else:
+                        target.finding.differs = bool(mutant.difference(trace.steps))
+        return any(each.finding.differs for each in targets)
+
+    def _call_from_nothing(self) -> None:
+        """If no test makes a call that can be varied, make one up."""
+        if any(not _raises(trace) for _, trace in self._seeds):
+            return
+        interface, (owner, name, _) = self._subject.interface, self._function
+        is_public = name in (interface.methods.get(owner, {}) if owner else interface.callables)
+        members = [(owner, name)]
+        if not is_public and name != "__init__":  # Then any public function may lead to it.
+            members = [("", each) for each in interface.callables if each not in interface.methods]
+            members += [(kind, each) for kind, own in interface.methods.items() for each in own]
+        for member in members:
+            for lines in self._subject.varier.first_calls(*member):
+                trace = self._try(lines)
+                if not self._has_time() or (trace and not _raises(trace)):
+                    break
+
+    def _vary(self) -> None:
+        varier, turn, last_turn = self._subject.varier, 0, _VARIATIONS
+        while self._seeds and turn < last_turn and self._has_time() and (left := self._open()):
+            lines, trace = self._seeds[turn % len(self._seeds)]
+            seeds, turn = len(self._seeds), turn + 1
+            if turn % 7 == 0:
+                self._try(varier.with_wrong_type(lines), must_be_refused=True)
+            else:
+                lines = varier.vary(lines, trace.classes)
+                self._try(varier.vary(lines, trace.classes) if lines in self._tried else lines)
+            if len(self._seeds) > seeds or len(self._open()) < len(left):
+                last_turn = min(turn + _VARIATIONS, _MOST_VARIATIONS)
+
+    def _try(self, lines: Lines, seeds: int = 1, must_be_refused: bool = False) -> Replayed | None:
+        """Make some calls on the module, and on each survivor that they reach.
+
+        The first few `seeds` that run the same lines are kept to be varied. Give the trace, if
+        the calls made sense.
+        """
+        if self._function.name != "__repr__":  # Its text is for people, and may change.
+            lines = tuple(line for line in lines if not line.startswith("repr("))
+        if not lines or lines in self._tried or not (self._open() and self._has_time()):
+            return None
+        self._tried.add(lines)
+        trace = self._trace(lines)
+        if not trace.steps:
+            return None
+        path = self._path(trace)
+        if not path or (must_be_refused and (path in self._paths or not _raises(trace))):
+            return trace
+        if not must_be_refused:
+            self._paths[path] += 1
+            if self._paths[path] <= seeds:
+                self._seeds.append((lines, trace))
+        for target in self._open() if self._paths[path] <= _TRIES_A_PATH else []:
+            if target.is_reached(trace):
+                self._compare(target, trace)
+        return trace
+
+    def _compare(self, target: _Target, trace: Replayed) -> None:
+        target.spent += trace.cost
+        mutant = self._mutant(target)
+        if difference := mutant.difference(trace.steps):
+            if mutant.is_loaded and not hangs(difference.actual):  # A test that hangs is no help.
+                target.finding.test = self._test(mutant, trace.steps, difference)
+            target.spent += _COST_OF_A_FALSE_LEAD
+
+    def _test(self, mutant: Copy, steps: list[Step], difference: Difference) -> str | None:
+        """Write the shortest test that passes on a fresh module, and fails on a fresh mutant."""
+        reference, module = self._reference, self._subject.module
+
+        def differences(trials: Sequence[list[str]]) -> Iterator[Difference | None]:
+            for trial in trials:
+                self._journal.begin(_SECONDS_A_TRY)
+                yield mutant.difference(reference.record(trial))
+
+        lines = [step.code for step in steps[: difference.step + 1]]
+        fewer, _ = witness.shrink(
+            lines,
+            difference,
+            differences,
+            acceptable=lambda _, found: not hangs(found.actual),
+            simpler=simpler,
+            tries=_TRIES_TO_SHRINK,
+        )
+        for trial in [fewer] if fewer == lines else [fewer, lines]:
+            self._journal.begin(limits.IMPORT_SECONDS)
+            steps = reference.record(trial)
+            if not (found := mutant.difference(steps)):
+                continue
+            body = testfile.body(steps, found, taken=reference.visible)
+            if self._kills(body, mutant, found):
+                path = "" if module.is_importable else module.file
+                visible = reference.visible | reference.errors
+                return testfile.whole(title(steps, found), body, visible, module.name, path)
+        return None
+
+    def _kills(self, body: str, mutant: Copy, difference: Difference) -> bool:
+        """Tell whether a test asserts something, passes steadily, and fails on a mutant."""
+        if "assert " not in body and "pytest.raises(" not in body:
+            return False
+        errors = self._reference.errors
+        watch = Watch(self._subject.module.name.partition(".")[0])
+        if not self._reference.passes(body, errors, watch) or watch.reads_outside:
+            return False
+        expected = value_of(difference.expected)
+        is_ordered_text = isinstance(expected, str | list | tuple) and "'" in repr(expected)
+        if is_ordered_text and watch.may_follow_a_set:
+            return False
+        return mutant.passes(body, errors, watch) is False
+
+    def _trace(self, lines: Lines, private: bool = False) -> Replayed:
+        self._journal.begin(_SECONDS_A_TRY)
+        trace = self._reference.trace(lines, private)
+        # On a path's first run a library may be filling its caches, which differs between children.
+        if trace.lines in self._traced:
+            calls = max(trace.library_calls - _FREE_LIBRARY_CALLS, 0)
+            trace = trace._replace(cost=trace.cost + _COST_OF_A_LIBRARY_CALL * calls)
+        self._traced.add(trace.lines)
+        self._spent += trace.cost
+        return trace
+
+    def _mutant(self, target: _Target) -> Copy:
+        self._journal.begin(_SECONDS_A_TRY)
+        if target.copy is None:
+            code = self._subject.compiler.edited(target.survivor.edit)
+            target.copy = Copy(self._subject.imported, code)
+        return target.copy
+
+    def _path(self, trace: Replayed) -> frozenset[int]:
+        if any(target.reach is None for target in self._targets):
+            return trace.lines
+        return frozenset(line for line in trace.lines if line in self._function.lines)
+
+    def _open(self) -> list[_Target]:
+        return [target for target in self._targets if target.is_open]
+
+    def _has_time(self) -> bool:
+        return self._spent < _LINES_A_FUNCTION
+
+
+def _raises(trace: Replayed) -> bool:
+    return isinstance(trace.steps[-1].answer, Raised)
+
+
+def _repeats(recorded: Sequence[Step], trace: Replayed) -> bool:
+    """Tell whether calls go as they went in their test, which may have set up mocks or files."""
+
+    def is_same(then: Step, now: Step) -> bool:
+        if isinstance(then.answer, Raised) or isinstance(now.answer, Raised):
+            return then.answer == ANY or agrees(now.answer, then.answer)
+        return then.answer == ANY or then.code != now.code or agrees(now.answer, then.answer)
+
+    return bool(trace.steps) and all(map(is_same, recorded, trace.steps))

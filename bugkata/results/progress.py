@@ -1,0 +1,162 @@
+"""Where a learner stands, as data. The terminal and the pages are made from this."""
+
+from bugkata.engine.coverage import Coverage
+from bugkata.results.covered import condition_share, covered_lines
+from bugkata.results.shapes import (
+    BoardLine,
+    DefectEntry,
+    DrawingEntry,
+    EndingEntry,
+    GoalEntry,
+    HintEntry,
+    OwnCoverage,
+    ProgressEntry,
+    StageEntry,
+)
+from bugkata.support.percent import percent
+from bugkata.support.terminal import count
+from bugkata.tutor import finish, lesson
+from bugkata.tutor.advice import StepKind
+from bugkata.tutor.drawing import Picture
+from bugkata.tutor.hints import Ladder
+from bugkata.tutor.progress import Progress
+from bugkata.tutor.standing import EXPOSED, TESTED, Standing
+
+_SUSPECTS = 5
+
+
+def progress_data(progress: Progress, feedback: str) -> ProgressEntry:
+    standing, advice, covered = progress.standing, progress.advice, progress.coverage()
+    kata, source = standing.grade.kata, standing.source.split("\n")
+    suspects = [each.line for each in advice.suspects[:_SUSPECTS] if each.line <= len(source)]
+    places = [kata.place(standing.source, line) for line in suspects]
+    return {
+        "finished": progress.ending is not None,
+        "goal": _goal(standing, advice.kind),
+        "stage": _stage(standing) if feedback != "score" else None,
+        "ending": _ending(progress, feedback),
+        "correct": standing.check.correct,
+        "examined": not standing.check.message,
+        "defects": _bugs(standing, feedback),
+        "red": list(map(standing.name, standing.red)),
+        "step": advice.kind,
+        "next": advice.text,
+        "test": advice.test,
+        "evidence": list(filter(None, advice.evidence)),
+        "example": advice.example or None,
+        "drawings": list(map(_drawing, advice.pictures)),
+        "hints": len(advice.ladder.hints) if advice.ladder else 0,
+        "suspects": [line for _, line in places],
+        "suspect_files": [file for file, _ in places],
+        "suspect_lines": [source[line - 1].strip() for line in suspects],
+        "coverage": _shares(covered) if covered else None,
+    }
+
+
+def hint_data(ladder: Ladder, number: int) -> HintEntry:
+    hint = ladder.hints[number - 1]
+    return {"number": number, "count": len(ladder.hints), "text": hint.text, "code": hint.code}
+
+
+def ending_sentences(ending: EndingEntry) -> list[str]:
+    hints = "No hint gave you a whole test."
+    if ending["full_hints"]:
+        hints = f"You took {count(ending['full_hints'], 'full hint')}, with a whole test to copy."
+    medal = "You have the medal too: your tests catch every known bug and every mutant."
+    return [hints, medal] if ending["medal"] else [hints]
+
+
+def board_data(progress: Progress) -> list[BoardLine]:
+    """Give the learner's own code line by line, with its coverage and its suspects."""
+    standing, suspects = progress.standing, progress.advice.suspects
+    ranks = {each.line: rank for rank, each in enumerate(suspects[:_SUSPECTS], 1)}
+    heat = {each.line: (each.score / suspects[0].score) ** 2 for each in suspects}
+    lines = covered_lines(standing.grade.kata, standing.source, progress.coverage())
+    return [
+        {**line, "rank": ranks.get(number), "heat": round(heat.get(number, 0), 2)}
+        for number, line in lines.items()
+    ]
+
+
+def _bugs(standing: Standing, feedback: str) -> list[DefectEntry]:
+    entries: list[DefectEntry] = []
+    for each, state in standing.defects():
+        is_named = feedback == "full" or (feedback == "rules" and bool(each.caught_by))
+        entries.append(
+            {
+                "id": each.bug.id if is_named else None,
+                "rule": each.bug.rule if feedback != "score" else None,
+                "state": state,
+                "title": each.bug.title if is_named else None,
+                "caught_by": finish.most_specific_first(standing, each.caught_by),
+            }
+        )
+    return entries
+
+
+def _goal(standing: Standing, step: StepKind) -> GoalEntry:
+    states = [state for _, state in standing.defects()]
+    fixed, total = states.count(TESTED), len(states)
+    text = f"{fixed} of {count(total, 'bug')} fixed, with {'a test' if total == 1 else 'tests'}"
+    if fixed == total and not finish.is_finished(standing):
+        text = f"{text}, but your code is not right yet" if total else "Your code is not right yet"
+    elif step == "incomplete" and EXPOSED not in states:
+        text = f"{text}, but one fix is incomplete"
+    elif not total:
+        text = "Your code is correct"
+    return {"text": text, "fixed": fixed, "total": total}
+
+
+def _stage(standing: Standing) -> StageEntry | None:
+    """Give the first stage that has a bug left to fix or to test."""
+    stages = lesson.load(standing.grade.kata).stages
+    for number, stage in enumerate(stages, 1):
+        states = [state for each, state in standing.defects() if each.bug.rule in stage.rules]
+        fixed, total = states.count(TESTED), len(states)
+        if fixed < total:
+            text = f"Stage {number} of {len(stages)}, {stage.title}: {fixed} of {total}."
+            if number > 1 and not fixed:
+                text = f"Stage {number - 1} is done. {text}"
+            return {
+                "number": number,
+                "count": len(stages),
+                "title": stage.title,
+                "rules": stage.rules,
+                "text": text,
+                "fixed": fixed,
+                "total": total,
+            }
+    return None
+
+
+def _ending(progress: Progress, feedback: str) -> EndingEntry | None:
+    ending, grade = progress.ending, progress.standing.grade
+    if not ending:
+        return None
+    kills_all = grade.mutants is not None and not grade.survivors
+    return {
+        "idea": ending.idea,
+        "bug": ending.bug if feedback != "score" else None,
+        "test": ending.test,
+        "code": ending.code,
+        "full_hints": ending.full_hints,
+        "medal": kills_all and all(each.caught_by for each in grade.bugs),
+        "next_kata": ending.next_kata,
+    }
+
+
+def _drawing(picture: Picture) -> DrawingEntry:
+    return {
+        "label": picture.label,
+        "rows": [
+            [{"text": text, "marked": marked} for text, marked in row] for row in picture.rows
+        ],
+    }
+
+
+def _shares(covered: Coverage) -> OwnCoverage:
+    return {
+        "line": percent(len(covered.run_by), len(covered.statements)),
+        "branch": percent(len(covered.taken), len(covered.branches)) if covered.branches else None,
+        "condition": condition_share(covered),
+    }

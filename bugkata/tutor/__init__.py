@@ -1,0 +1,1 @@
+"""The learner's loop: the workspace, the next step and the hints."""

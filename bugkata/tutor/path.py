@@ -1,0 +1,64 @@
+"""The path: the built-in katas in order, and how far a learner has come along it.
+
+Nothing is stored outside the workspaces. The learner's home is the folder that holds them.
+"""
+
+import contextlib
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from bugkata.kata.manifest import MANIFEST, built_in
+from bugkata.support.fields import Fields
+from bugkata.support.problem import Problem
+from bugkata.tutor import record, workspace
+
+
+@dataclass
+class PathKata:
+    """One kata of the path."""
+
+    name: str
+    title: str
+    teaches: str
+    minutes: int
+    workspace: Path | None = None
+    done: bool = False
+
+
+def home() -> Path:
+    """Give the current folder, or from inside a workspace the folder that holds it."""
+    here = workspace.find()
+    return here.folder.parent if here else Path.cwd()
+
+
+def stops(folder: Path) -> list[PathKata]:
+    """List the path, with the workspaces that lie in a folder."""
+    manifests = {name: Fields.read(place / MANIFEST) for name, place in built_in().items()}
+    found = {}
+    for name in sorted(manifests, key=lambda n: manifests[n].get("position", int, 0) or math.inf):
+        fields = manifests[name]
+        title, teaches = fields.get("title", str), fields.get("teaches", str, "")
+        found[name] = PathKata(name, title, teaches, fields.get("minutes", int, 0))
+    for each in _workspaces(folder):
+        stop = found.get(each.kata)
+        if stop and not (stop.done or each.deal or each.handout):
+            stop.workspace = each.folder
+            stop.done = record.read(each.folder / record.FILE).finished
+    return list(found.values())
+
+
+def upcoming(path: list[PathKata]) -> PathKata | None:
+    """Give the kata after the furthest that is done. At the end, go back for any that are left."""
+    start = max((number for number, stop in enumerate(path) if stop.done), default=0)
+    return next((stop for stop in [*path[start:], *path[:start]] if not stop.done), None)
+
+
+def _workspaces(folder: Path) -> list[workspace.Workspace]:
+    """List the workspaces in a folder. One that cannot be read must not hide the others."""
+    found = []
+    for place in sorted(folder.glob("*")):
+        with contextlib.suppress(Problem):
+            if here := workspace.at(place):
+                found.append(here)
+    return found
