@@ -5,14 +5,17 @@ from typing import TypeVar
 from urllib.parse import quote
 
 import msgspec
+from markdown_it import MarkdownIt
+from markupsafe import Markup
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
+from bugkata.kata.manifest import Kata
 from bugkata.support import files
 from bugkata.tutor.path import upcoming
-from bugkata.web import limits, pages
-from bugkata.web.desk import Desk, File
+from bugkata.web import limits, server
+from bugkata.web.learner import File, Learner
 from bugkata.web.limits import Denied
 from bugkata.web.runs import RunQueue
 from bugkata.web.view import version
@@ -32,10 +35,10 @@ class _Ask(msgspec.Struct):
     graded: bool
 
 
-class DeskRoutes:
-    def __init__(self, desk_of: Callable[[Request], Desk], queue: RunQueue) -> None:
-        """`desk_of` finds whose desk a request is for, or raises Denied."""
-        self._desk_of, self._queue = desk_of, queue
+class LearnerRoutes:
+    def __init__(self, learner_of: Callable[[Request], Learner], queue: RunQueue) -> None:
+        """`learner_of` finds whom a request is for, or raises Denied."""
+        self._learner_of, self._queue = learner_of, queue
 
     def routes(self) -> list[Route]:
         return [
@@ -48,33 +51,33 @@ class DeskRoutes:
         ]
 
     async def page(self, request: Request) -> Response:
-        desk, name = self._desk_of(request), _kata_name(request)
+        learner, name = self._learner_of(request), _kata_name(request)
         if not name:
-            stops = desk.path()
-            return pages.page("home.html", desk=desk, path=stops, upcoming=upcoming(stops))
-        kata = desk.kata(name)
-        return pages.page("kata.html", desk=desk, kata=kata, spec=pages.specification(kata))
+            stops = learner.path()
+            return server.page("home.html", learner=learner, path=stops, upcoming=upcoming(stops))
+        kata = learner.kata(name)
+        return server.page("kata.html", learner=learner, kata=kata, spec=_specification(kata))
 
     async def start(self, request: Request) -> Response:
-        desk, name = self._writable(request), _kata_name(request)
-        desk.start(name)
+        learner, name = self._writable(request), _kata_name(request)
+        learner.start(name)
         return RedirectResponse(f"./?kata={quote(name)}", 303)
 
     async def state(self, request: Request) -> Response:
         """Answer 204 if the page has `seen` this state. During a run, wait for news first."""
-        desk, name = self._desk_of(request), _kata_name(request)
+        learner, name = self._learner_of(request), _kata_name(request)
         seen = request.query_params.get("seen")
-        response = self._state(desk, name, seen)
-        if response.status_code == 204 and self._queue.place(desk.owner) is not None:
-            await self._queue.wait_for_news(desk.owner, _WAIT_SECONDS)
-            response = self._state(desk, name, seen)
+        response = self._state(learner, name, seen)
+        if response.status_code == 204 and self._queue.place(learner.key) is not None:
+            await self._queue.wait_for_news(learner.key, _WAIT_SECONDS)
+            response = self._state(learner, name, seen)
         return response
 
     async def save(self, request: Request) -> Response:
         """If the file has changed since the page read it, answer 409 with the file as it is."""
-        desk, name = self._writable(request), _kata_name(request)
+        learner, name = self._writable(request), _kata_name(request)
         save = await _body(request, _Save)
-        file = next((file for file in desk.files(name) if file.name == save.name), None)
+        file = next((file for file in learner.files(name) if file.name == save.name), None)
         if file is None:
             raise Denied(404, "That file is not one of this kata's. Reload the page.")
         if file.locked:
@@ -88,46 +91,46 @@ class DeskRoutes:
         if save.text != file.text:
             if save.base != version(file.text):
                 return _json(_file_data(file), 409)
-            desk.write(name, file.name, save.text)
+            learner.write(name, file.name, save.text)
         return _json({"version": version(save.text)})
 
     async def run(self, request: Request) -> Response:
-        desk, name = self._writable(request), _kata_name(request)
-        ask, rules = await _body(request, _Ask), desk.rules(name)
+        learner, name = self._writable(request), _kata_name(request)
+        ask, rules = await _body(request, _Ask), learner.rules(name)
         if ask.graded and rules.graded_runs == 0:
             why = "The deadline has passed" if rules.is_over else "You have no graded runs left"
             raise Denied(403, f"{why}. You can still run your tests on your own code.")
-        self._queue.add(desk, name, ask.graded)
+        self._queue.add(learner, name, ask.graded)
         return Response(status_code=202)
 
     async def hint(self, request: Request) -> Response:
         self._writable(request).take_hint(_kata_name(request))
         return Response(status_code=204)
 
-    def _writable(self, request: Request) -> Desk:
-        desk = self._desk_of(request)
-        if desk.read_only:
+    def _writable(self, request: Request) -> Learner:
+        learner = self._learner_of(request)
+        if learner.read_only:
             raise Denied(403, "This is a learner's work. You can only read it.")
-        return desk
+        return learner
 
-    def _state(self, desk: Desk, name: str, seen: str | None) -> Response:
-        own, answer, rules = desk.files(name), desk.answer(name), desk.rules(name)
-        view, hints = answer.view if answer else None, desk.hints(name)
-        place, trouble = self._queue.place(desk.owner), self._queue.trouble(desk.owner)
+    def _state(self, learner: Learner, name: str, seen: str | None) -> Response:
+        own, answer, rules = learner.files(name), learner.answer(name), learner.rules(name)
+        view, hints = answer.view if answer else None, learner.hints(name)
+        place, trouble = self._queue.place(learner.key), self._queue.trouble(learner.key)
         tag = files.digest(msgspec.json.encode([own, view, hints, rules, place, trouble]))[:16]
         if tag == seen:
             return Response(status_code=204)
-        panel = pages.render(
+        panel = server.render(
             "panel.html",
-            desk=desk,
-            kata=desk.kata(name),
+            learner=learner,
+            kata=learner.kata(name),
             view=view,
             rules=rules,
             trouble=trouble,
             is_running=place is not None,
             hints=hints,
             hint_count=len(answer.ladder.hints) if answer and answer.ladder else 0,
-            upcoming=upcoming(desk.path()) if view and view.finished else None,
+            upcoming=upcoming(learner.path()) if view and view.finished else None,
         )
         return _json(
             {
@@ -144,6 +147,12 @@ class DeskRoutes:
 
 def _kata_name(request: Request) -> str:
     return request.query_params.get("kata", "")
+
+
+def _specification(kata: Kata) -> Markup:
+    """Turn SPEC.md into HTML. Any HTML in it stays text."""
+    markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
+    return Markup(markdown.render(files.read_text(kata.folder / "SPEC.md")))
 
 
 def _file_data(file: File) -> dict[str, str]:

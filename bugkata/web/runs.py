@@ -11,18 +11,18 @@ from typing import TypeVar
 
 from bugkata.support.problem import Problem
 from bugkata.web import limits
-from bugkata.web.desk import Desk
+from bugkata.web.learner import Learner
 from bugkata.web.limits import Denied
 from bugkata.web.view import Answer
 from bugkata.web.workers import RunWorker
 
 T = TypeVar("T")
-_GLANCE_SECONDS = 0.25
+_POLL_SECONDS = 0.25
 
 
 @dataclass
 class _Run:
-    desk: Desk
+    learner: Learner
     kata: str
     graded: bool
     is_slow: bool = False
@@ -57,38 +57,38 @@ class RunQueue:
         await asyncio.gather(*self._tasks, return_exceptions=True)
         await asyncio.gather(*(self._in_thread(worker.stop) for worker in self._idle))
 
-    def add(self, desk: Desk, kata: str, graded: bool) -> None:
+    def add(self, learner: Learner, kata: str, graded: bool) -> None:
         """A learner who is already waiting keeps their place, and gets one run for both asks."""
-        self._count(desk.owner)
-        earlier = self._waiting.get(desk.owner)
+        self._count(learner.key)
+        earlier = self._waiting.get(learner.key)
         if earlier and earlier.kata == kata:
             graded = graded or earlier.graded
-        self._waiting[desk.owner] = _Run(desk, kata, graded)
-        self._troubles.pop(desk.owner, None)
+        self._waiting[learner.key] = _Run(learner, kata, graded)
+        self._troubles.pop(learner.key, None)
         self._start_runs()
 
-    def place(self, owner: str) -> int | None:
+    def place(self, key: str) -> int | None:
         """Give a learner's place in the queue from 1, or 0 while their run is under way."""
-        if owner in self._running:
+        if key in self._running:
             return 0
-        if owner in self._waiting:
-            return list(self._waiting).index(owner) + 1
+        if key in self._waiting:
+            return list(self._waiting).index(key) + 1
         return None
 
-    def trouble(self, owner: str) -> str:
+    def trouble(self, key: str) -> str:
         """Say why a learner's last run did not end, if it did not."""
-        return self._troubles.get(owner, "")
+        return self._troubles.get(key, "")
 
-    async def wait_for_news(self, owner: str, seconds: float) -> None:
+    async def wait_for_news(self, key: str, seconds: float) -> None:
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._news[owner].wait(), seconds)
+            await asyncio.wait_for(self._news[key].wait(), seconds)
 
-    def _tell(self, owner: str) -> None:
-        if event := self._news.pop(owner, None):
+    def _tell(self, key: str) -> None:
+        if event := self._news.pop(key, None):
             event.set()
 
-    def _count(self, owner: str) -> None:
-        asked, now = self._asked[owner], time.monotonic()
+    def _count(self, key: str) -> None:
+        asked, now = self._asked[key], time.monotonic()
         while asked and asked[0] < now - 60:
             asked.popleft()
         if len(asked) >= limits.RUNS_A_MINUTE:
@@ -100,25 +100,25 @@ class RunQueue:
         asked.append(now)
 
     def _start_runs(self) -> None:
-        for owner in list(self._waiting):
+        for key in list(self._waiting):
             if sum(not run.is_slow for run in self._running.values()) >= self._turns:
                 return
-            if owner not in self._running:
-                self._running[owner] = self._waiting.pop(owner)
-                task = asyncio.create_task(self._do(self._running[owner]))
+            if key not in self._running:
+                self._running[key] = self._waiting.pop(key)
+                task = asyncio.create_task(self._do(self._running[key]))
                 self._tasks.add(task)
                 task.add_done_callback(self._tasks.discard)
-                self._tell(owner)
+                self._tell(key)
 
     async def _do(self, run: _Run) -> None:
-        owner = run.desk.owner
+        key = run.learner.key
         try:
-            await self._on_a_worker(run, run.desk.job(run.kata, run.graded))
+            await self._on_a_worker(run, run.learner.job(run.kata, run.graded))
         except (Problem, Denied, OSError) as problem:
-            self._troubles[owner] = str(problem)
+            self._troubles[key] = str(problem)
         finally:
-            del self._running[owner]
-            self._tell(owner)
+            del self._running[key]
+            self._tell(key)
             self._start_runs()
 
     async def _on_a_worker(self, run: _Run, job: object) -> None:
@@ -128,8 +128,8 @@ class RunQueue:
             await self._in_thread(lambda: worker.send(job))
             started = time.monotonic()
             while answer := await self._next_answer(run, worker, started):
-                run.desk.keep(run.kata, answer)
-                self._tell(run.desk.owner)
+                run.learner.keep(run.kata, answer)
+                self._tell(run.learner.key)
         except BaseException:
             await self._in_thread(worker.stop)
             raise
@@ -140,7 +140,7 @@ class RunQueue:
             if seconds > limits.TURN_SECONDS:
                 self._step_aside(run, worker)
             with contextlib.suppress(TimeoutError):
-                return await self._in_thread(lambda: worker.receive(_GLANCE_SECONDS))
+                return await self._in_thread(lambda: worker.receive(_POLL_SECONDS))
         raise Problem(
             f"The run was stopped after {self._seconds:g} s. Look for a loop that never ends, "
             "or make the slowest tests smaller."

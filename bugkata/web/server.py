@@ -1,4 +1,4 @@
-"""Putting the routes on a port."""
+"""The HTTP server: its port, its guards, its templates and its static files."""
 
 import contextlib
 import importlib.util
@@ -7,26 +7,43 @@ import secrets
 import socket
 import sqlite3
 from collections.abc import AsyncIterator, Collection, Sequence
+from functools import cache
 from pathlib import Path
+from urllib.parse import urlsplit
 
+import jinja2
 import uvicorn
 from starlette.applications import Starlette
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.gzip import GZipMiddleware
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from bugkata.results.html import templates_in
 from bugkata.support.problem import Problem
-from bugkata.web import pages
-from bugkata.web.guards import Guards
+from bugkata.tutor.suite_source import short_name
+from bugkata.web import limits
 from bugkata.web.limits import Denied
 from bugkata.web.runs import RunQueue
 
 # A browser keeps unsaved typing by port, so the same port is worth having again.
 USUAL_PORT = 8642
+
+_HEADERS = {
+    # The editor writes its own styles into the page. Nothing may come from another server.
+    "Content-Security-Policy": (
+        "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
+        "base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+    ),
+    "Referrer-Policy": "same-origin",  # The address holds a secret.
+    "X-Content-Type-Options": "nosniff",
+    "Cross-Origin-Resource-Policy": "same-origin",
+}
 
 
 def listen(host: str, port: int | None) -> socket.socket:
@@ -86,6 +103,68 @@ def unknown_link() -> Denied:
     return Denied(404, "There is nothing at this address. Open the whole link that you were given.")
 
 
+@cache
+def _environment() -> jinja2.Environment:
+    environment = templates_in("bugkata.web")
+    environment.globals.update(short_name=short_name)
+    return environment
+
+
+def render(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(values)
+
+
+def page(template: str, status: int = 200, **values: object) -> HTMLResponse:
+    return HTMLResponse(render(template, **values), status)
+
+
+class Guards:
+    """What a request must pass before it reaches a page, and the headers of every response."""
+
+    def __init__(self, app: ASGIApp, host_names: Collection[str] | None) -> None:
+        """Without `host_names`, the server answers under any name."""
+        self._app, self._host_names = app, host_names
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                headers.update(_HEADERS)
+                # A shared machine must keep nobody's work. The editor's own files may stay.
+                headers["Cache-Control"] = "no-cache" if "etag" in headers else "no-store"
+            await send(message)
+
+        app = self._app
+        if scope["type"] == "http":
+            try:
+                self._check(Headers(scope=scope))
+            except Denied as refusal:
+                app = PlainTextResponse(str(refusal), refusal.status)
+        await app(scope, receive, send_with_headers)
+
+    def _check(self, headers: Headers) -> None:
+        host = headers.get("host", "").lower()
+        if self._host_names is not None and _name_in(host) not in self._host_names:
+            raise Denied(403, "Open the address that `bugkata serve` printed, just as it is.")
+        if "origin" in headers and headers["origin"].lower().partition("://")[2] != host:
+            raise Denied(
+                403,
+                "Another site may not use this server. If there is a proxy in front of it, that "
+                "must pass on the Host header.",
+            )
+        if "transfer-encoding" in headers:
+            raise Denied(411, "A request must state its length.")
+        if int(headers.get("content-length", 0)) > limits.REQUEST_BYTES:
+            raise Denied(413, f"A request may hold {limits.REQUEST_BYTES:,} bytes at most.")
+
+
+def _name_in(host: str) -> str | None:
+    try:
+        return urlsplit(f"//{host}").hostname
+    except ValueError:
+        return None
+
+
 def _editor_folder() -> Path:
     """Find CodeMirror in NiceGUI's wheel. Importing NiceGUI would take a second."""
     found = importlib.util.find_spec("nicegui")
@@ -99,4 +178,4 @@ async def _refuse(request: Request, error: Exception) -> Response:
     status = error.status if isinstance(error, Denied) else 500
     if "text/html" not in request.headers.get("accept", ""):
         return PlainTextResponse(str(error), status)
-    return pages.page("refusal.html", status, text=str(error))
+    return page("refusal.html", status, text=str(error))

@@ -20,8 +20,8 @@ from bugkata.support.problem import Problem
 from bugkata.tutor.hints import Hint, Ladder
 from bugkata.web import handins, limits
 from bugkata.web.lab import verdicts
-from bugkata.web.lab.desk import LabDesk
 from bugkata.web.lab.grader import LabAnswer
+from bugkata.web.lab.learner import LabLearner
 from bugkata.web.lab.overview import overview
 from bugkata.web.lab.setup import Lab
 from bugkata.web.lab.store import FILE, Settings, Store
@@ -74,7 +74,7 @@ def play(scenario):
 
 def ask(runs, *owners):
     for owner in owners:
-        runs.add(SimpleNamespace(owner=owner, job=lambda *_, job=owner: job), KATA, True)
+        runs.add(SimpleNamespace(key=owner, job=lambda *_, job=owner: job), KATA, True)
 
 
 def test_each_learner_has_one_place_in_the_queue():
@@ -150,9 +150,9 @@ def clock(monkeypatch):
 
 
 def seated(lab, learner_id="1"):
-    desk = LabDesk(lab, lab.store.enrol(learner_id, f"Learner {learner_id}"))
-    desk.start(KATA)
-    return desk
+    learner = LabLearner(lab, lab.store.enrol(learner_id, f"Learner {learner_id}"))
+    learner.start(KATA)
+    return learner
 
 
 def answer(state="hidden", was_graded=True, **fields):
@@ -162,11 +162,11 @@ def answer(state="hidden", was_graded=True, **fields):
 
 def test_what_is_marked_was_saved_before_the_deadline(lab, clock):
     clock(-5)
-    desks = [seated(lab, "1"), seated(lab, "2")]
+    learners = [seated(lab, "1"), seated(lab, "2")]
     for minutes in (-2, -0.5, -0.01, 0, 0.5, 7):
         clock(minutes)
-        for desk in desks:
-            desk.write(KATA, TESTS, str(minutes))
+        for learner in learners:
+            learner.write(KATA, TESTS, str(minutes))
 
     def marked(deadline):
         lab.course = Course(1, extension=[Extension(2, "ill")], lab=LabRules(deadline))
@@ -176,32 +176,32 @@ def test_what_is_marked_was_saved_before_the_deadline(lab, clock):
     assert marked(NOON.replace(minute=5)) == ["0.5", "7"]
     assert marked(NOON.replace(hour=1))[0].startswith('"""Your tests')
     assert marked(NOON) == ["-0.01", "7"]
-    assert [desk.job(KATA, graded=True).graded for desk in desks] == [False, True]
-    assert [desk.rules(KATA).is_over for desk in desks] == [True, False]
+    assert [learner.job(KATA, graded=True).graded for learner in learners] == [False, True]
+    assert [learner.rules(KATA).is_over for learner in learners] == [True, False]
 
 
 def test_graded_runs_and_hints_run_out_but_free_runs_do_not(lab):
     lab.course = Course(1, lab=LabRules(graded_runs=1, hints=1))
-    desk = seated(lab)
-    desk.keep(KATA, answer(was_graded=False))
-    assert desk.job(KATA, graded=True).graded
-    desk.keep(KATA, answer())
-    assert not desk.job(KATA, graded=True).graded
-    assert desk.hints(KATA) == []
-    desk.take_hint(KATA)
+    learner = seated(lab)
+    learner.keep(KATA, answer(was_graded=False))
+    assert learner.job(KATA, graded=True).graded
+    learner.keep(KATA, answer())
+    assert not learner.job(KATA, graded=True).graded
+    assert learner.hints(KATA) == []
+    learner.take_hint(KATA)
     with pytest.raises(Denied, match="no hints left"):
-        desk.take_hint(KATA)
-    assert desk.hints(KATA) == [Hint("one")]
+        learner.take_hint(KATA)
+    assert learner.hints(KATA) == [Hint("one")]
 
 
 def test_each_learner_keeps_a_deal_of_their_own(lab):
     lab.course = Course(1, lab=LabRules(deal=1))
     lab.settings.seed = "fixed"
-    desks = [seated(lab, str(number)) for number in range(8)]
-    codes = [desk.files(KATA)[0].text for desk in desks]
+    learners = [seated(lab, str(number)) for number in range(8)]
+    codes = [learner.files(KATA)[0].text for learner in learners]
     assert len(set(codes)) > 1
     lab.course = Course(1)
-    assert [desk.job(KATA, True).kata.buggy for desk in desks] == codes
+    assert [learner.job(KATA, True).kata.buggy for learner in learners] == codes
     assert [len(each.deal) for each in handins.read(lab.folder, KATA, lab.course)] == [1] * 8
 
 

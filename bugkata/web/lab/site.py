@@ -11,13 +11,13 @@ from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
 from bugkata.support.terminal import count
-from bugkata.web import limits, pages, server
+from bugkata.web import limits, server
 from bugkata.web.lab import grader
-from bugkata.web.lab.desk import LabDesk
+from bugkata.web.lab.learner import LabLearner
 from bugkata.web.lab.overview import STUCK_MINUTES, overview
 from bugkata.web.lab.setup import LINKS, Lab
 from bugkata.web.limits import Denied
-from bugkata.web.routes import DeskRoutes
+from bugkata.web.routes import LearnerRoutes
 from bugkata.web.runs import RunQueue
 from bugkata.web.workers import RunWorker
 
@@ -75,24 +75,24 @@ def _welcome(lab: Lab) -> str:
 
 class _Site:
     def __init__(self, lab: Lab, queue: RunQueue) -> None:
-        self._lab, self._desks = lab, DeskRoutes(self._desk, queue)
+        self._lab, self._learner_routes = lab, LearnerRoutes(self._learner, queue)
 
     def routes(self) -> list[Route]:
         return [
             Route("/", self._join, methods=["GET", "POST"]),
             Route("/{secret}/", self._page),
-            *self._desks.routes(),
+            *self._learner_routes.routes(),
         ]
 
-    def _desk(self, request: Request) -> LabDesk:
-        """A learner's secret opens their own desk, whatever else the request says."""
+    def _learner(self, request: Request) -> LabLearner:
+        """A learner's secret opens their own work, whatever else the request says."""
         lab = self._lab
         if learner := lab.store.learner(request.path_params["secret"]):
-            return LabDesk(lab, learner)
+            return LabLearner(lab, learner)
         if server.has_secret(request, lab.settings.instructor):
             for learner in lab.store.learners():
                 if str(learner.number) == request.query_params.get("learner"):
-                    return LabDesk(lab, learner, read_only=True)
+                    return LabLearner(lab, learner, read_only=True)
         raise server.unknown_link()
 
     async def _page(self, request: Request) -> Response:
@@ -100,8 +100,8 @@ class _Site:
         for_projector = server.has_secret(request, lab.settings.projector)
         is_instructor = server.has_secret(request, lab.settings.instructor)
         if not for_projector and not (is_instructor and "kata" not in request.query_params):
-            return await self._desks.page(request)
-        return pages.page(
+            return await self._learner_routes.page(request)
+        return server.page(
             "overview.html",
             lab=lab,
             overview=overview(lab, time.time(), for_projector),
@@ -113,10 +113,10 @@ class _Site:
         if not self._lab.join_code:
             raise server.unknown_link()
         if request.method != "POST":
-            return pages.page("join.html", form={}, trouble="")
+            return server.page("join.html", form={}, trouble="")
         form = dict(parse_qsl((await request.body()).decode(errors="replace")))
         try:
             learner = self._lab.join(*(form.get(field, "") for field in ("code", "name", "id")))
         except Denied as refusal:
-            return pages.page("join.html", refusal.status, form=form, trouble=str(refusal))
+            return server.page("join.html", refusal.status, form=form, trouble=str(refusal))
         return RedirectResponse(f"./{learner.secret}/", 303)

@@ -3,29 +3,42 @@
 import secrets
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from urllib.parse import quote
 
 from starlette.requests import Request
 
+from bugkata.kata import manifest
+from bugkata.kata.manifest import Kata
+from bugkata.suite.gather import walk
+from bugkata.support import files
+from bugkata.tutor import hints, path, record, workspace
+from bugkata.tutor.hints import Hint
+from bugkata.tutor.path import PathKata
+from bugkata.tutor.workspace import Workspace
 from bugkata.web import limits, server
-from bugkata.web.routes import DeskRoutes
+from bugkata.web.learner import File, Role, Rules, no_more_hints, not_started
+from bugkata.web.routes import LearnerRoutes
 from bugkata.web.runs import RunQueue
 from bugkata.web.solo import tutor
-from bugkata.web.solo.desk import SoloDesk
+from bugkata.web.solo.tutor import SoloJob
+from bugkata.web.view import Answer
 from bugkata.web.workers import RunWorker
 
+_MOST_FILES = 30
+_TOO_LARGE = f"This file has more than {limits.FILE_BYTES:,} bytes. Open it in your own editor."
 _LOOPBACK = "127.0.0.1"
 _WRONG_SECRET = "The address is new at each start. Open the one that `bugkata serve` printed last."
 
 
 def serve(port: int | None, jobs: int, opened: Callable[[str], None]) -> None:
     """`opened` is told the address, once a browser can ask for it."""
-    desk, secret = SoloDesk(), secrets.token_urlsafe(18)
+    learner, secret = SoloLearner(), secrets.token_urlsafe(18)
 
-    def desk_of(request: Request) -> SoloDesk:
+    def learner_of(request: Request) -> SoloLearner:
         if not server.has_secret(request, secret):
             raise limits.Denied(404, _WRONG_SECRET)
-        return desk
+        return learner
 
     queue = RunQueue(
         new_worker=partial(RunWorker, partial(tutor.work, jobs)),
@@ -35,5 +48,122 @@ def serve(port: int | None, jobs: int, opened: Callable[[str], None]) -> None:
     )
     listener = server.listen(_LOOPBACK, port)
     home = f"http://{_LOOPBACK}:{listener.getsockname()[1]}/{secret}/"
-    opened(f"{home}?kata={quote(desk.current)}" if desk.current else home)
-    server.serve(listener, DeskRoutes(desk_of, queue).routes(), queue, [_LOOPBACK, "localhost"])
+    opened(f"{home}?kata={quote(learner.current)}" if learner.current else home)
+    server.serve(
+        listener, LearnerRoutes(learner_of, queue).routes(), queue, [_LOOPBACK, "localhost"]
+    )
+
+
+class SoloLearner:
+    """The workspaces in one folder. The page reads and writes their real files."""
+
+    name = ""
+    read_only = False
+
+    def __init__(self) -> None:
+        """In a workspace, that one stands for its kata, even if it is not on the path."""
+        self._home = path.home()
+        self.key = files.digest("learner", str(Path.cwd()))[:16]
+        self._open: dict[str, tuple[Workspace, Kata]] = {}
+        self._answers: dict[str, Answer] = {}
+        self.current: str | None = None
+        if here := workspace.find():
+            kata = here.load_kata(None, None)
+            self._open[kata.name], self.current = (here, kata), kata.name
+
+    def path(self) -> list[PathKata]:
+        stops = {stop.name: stop for stop in path.stops(self._home)}
+        for name, (here, kata) in self._open.items():
+            is_done = record.read(here.folder / record.FILE).finished
+            stops[name] = PathKata(
+                name, kata.title, kata.teaches, kata.minutes, here.folder, is_done
+            )
+        return list(stops.values())
+
+    def start(self, name: str) -> None:
+        if name in manifest.built_in() and not self._find(name):
+            here = Workspace(workspace.free_folder(name, self._home), name, None)
+            workspace.create(here, manifest.load(name))
+        self._workspace(name)
+
+    def kata(self, name: str) -> Kata:
+        return self._workspace(name)[1]
+
+    def files(self, name: str) -> list[File]:
+        here, kata = self._workspace(name)
+        found = [file.relative_to(here.folder).as_posix() for file in walk(here.folder)]
+        scripts = [file for file in found if file.endswith(".py") and file not in kata.given]
+        usual = [*kata.file_names, f"test_{kata.module}.py"]
+        names = [file for file in usual if file in scripts] + sorted(set(scripts) - set(usual))
+        own = [
+            _read(here.folder, file, "code" if file in kata.file_names else "tests")
+            for file in names[:_MOST_FILES]
+        ]
+        given = [File.given(file, text) for file, text in kata.given.items()]
+        return [*filter(None, own), *given]
+
+    def write(self, name: str, file: str, text: str) -> None:
+        """A file keeps its line ends and its mode, so that git sees only what was edited."""
+        target = (self._workspace(name)[0].folder / file).resolve()
+        has_crlf, mode = b"\r\n" in files.read_bytes(target), target.stat().st_mode
+        files.write(target, text.replace("\n", "\r\n") if has_crlf else text)
+        target.chmod(mode)
+
+    def rules(self, name: str) -> Rules:
+        self._workspace(name)
+        return Rules()
+
+    def job(self, name: str, graded: bool) -> SoloJob:
+        return SoloJob(*self._workspace(name), {file.name: file.text for file in self.files(name)})
+
+    def keep(self, name: str, answer: Answer) -> None:
+        """An answer that says nothing of the bugs leaves them as they were."""
+        new, earlier = answer.view, self._answers.get(name)
+        if earlier and not new.headline:
+            new.headline, new.stage = earlier.view.headline, earlier.view.stage
+            new.own_bugs, new.other_bugs = earlier.view.own_bugs, earlier.view.other_bugs
+        self._answers[name] = answer
+
+    def answer(self, name: str) -> Answer | None:
+        return self._answers.get(name)
+
+    def hints(self, name: str) -> list[Hint]:
+        answer = self.answer(name)
+        if not (answer and answer.ladder):
+            return []
+        taken = record.read(self._record(name)).taken
+        return answer.ladder.hints[: taken.get(answer.ladder.key, 0)]
+
+    def take_hint(self, name: str) -> None:
+        answer = self.answer(name)
+        if not (answer and answer.ladder and answer.ladder.hints):
+            raise no_more_hints()
+        hints.take(answer.ladder, self._record(name))
+
+    def _record(self, name: str) -> Path:
+        return self._workspace(name)[0].folder / record.FILE
+
+    def _workspace(self, name: str) -> tuple[Workspace, Kata]:
+        if found := self._find(name):
+            return found
+        raise not_started()
+
+    def _find(self, name: str) -> tuple[Workspace, Kata] | None:
+        if name in self._open and not self._open[name][0].folder.is_dir():
+            del self._open[name]
+            self._answers.pop(name, None)
+        if name not in self._open:
+            folders = {stop.name: stop.workspace for stop in path.stops(self._home)}
+            if (folder := folders.get(name)) and (here := workspace.at(folder)):
+                self._open[name] = here, here.load_kata(None, None)
+        return self._open.get(name)
+
+
+def _read(folder: Path, name: str, role: Role) -> File | None:
+    """Give None if the file is gone, as it is for a moment while some editors save."""
+    try:
+        if (folder / name).stat().st_size > limits.FILE_BYTES:
+            return File(name, role, "", _TOO_LARGE)
+        return File(name, role, files.decode((folder / name).read_bytes()))
+    except OSError:
+        return None

@@ -11,7 +11,7 @@ const OFFLINE =
 const byId = (id) => document.getElementById(id);
 const main = document.querySelector("main");
 const isReadOnly = "readOnly" in main.dataset;
-const storagePrefix = `bugkata ${main.dataset.owner} ${new URLSearchParams(location.search).get("kata")}`;
+const storagePrefix = `bugkata ${main.dataset.learner} ${new URLSearchParams(location.search).get("kata")}`;
 const panes = { tests: new Pane(byId("tests")), code: new Pane(byId("code")) };
 const documents = new Map();
 

@@ -1,4 +1,4 @@
-// Requests to the server. The page's own address says whose desk it is, and which kata.
+// Requests to the server. The page's own address says whose work it is, and which kata.
 const SECONDS = 20;
 
 // The server said no. The message is for the learner.

@@ -1,6 +1,6 @@
 """One learner's katas, files and runs, as the page sees them.
 
-A desk is either a folder of workspaces, or one learner's part of a lab.
+They lie either in a folder of workspaces, or in a lab's store.
 """
 
 from typing import Literal, Protocol
@@ -37,10 +37,10 @@ class Rules(Struct):
     is_over: bool = False
 
 
-class Desk(Protocol):
-    owner: str
-    """Names the desk in the queue, and its unsaved typing in the browser. It is no secret."""
-    learner: str
+class Learner(Protocol):
+    key: str
+    """Names the learner in the queue, and their unsaved typing in the browser. It is no secret."""
+    name: str
     read_only: bool
 
     def path(self) -> list[PathKata]:

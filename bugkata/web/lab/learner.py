@@ -10,21 +10,21 @@ from bugkata.support import files
 from bugkata.tutor import deal
 from bugkata.tutor.hints import Hint
 from bugkata.tutor.path import PathKata
-from bugkata.web.desk import File, Rules, no_more_hints, not_started
 from bugkata.web.lab.grader import LabAnswer, LabJob
 from bugkata.web.lab.setup import Lab
 from bugkata.web.lab.store import Account, Work
+from bugkata.web.learner import File, Rules, no_more_hints, not_started
 from bugkata.web.limits import Denied
 from bugkata.web.view import Answer
 
 
-class LabDesk:
+class LabLearner:
     def __init__(self, lab: Lab, learner: Account, read_only: bool = False) -> None:
-        """The instructor looks at a learner's desk `read_only`."""
+        """The instructor looks at a learner's work `read_only`."""
         self._lab, self._store, self._learner = lab, lab.store, learner
         self._number = learner.number
-        self.owner = files.digest("desk", learner.secret)[:16]
-        self.learner, self.read_only = learner.name, read_only
+        self.key = files.digest("learner", learner.secret)[:16]
+        self.name, self.read_only = learner.name, read_only
 
     def path(self) -> list[PathKata]:
         works, stops = self._store.works(self._number), []
