@@ -11,9 +11,8 @@ from random import Random
 
 from benchmarks import learners
 from benchmarks.measure import timed
-from bugkata.classroom.flags import material
 from bugkata.classroom.flags.cases import CaseReader
-from bugkata.classroom.flags.similarity import Classmates, copied
+from bugkata.classroom.flags.copies import Classmates, copied, load_material
 from bugkata.kata import manifest
 
 CLASSES = {10: 100, 30: 33, 200: 5, 1000: 1}
@@ -22,7 +21,7 @@ CLASSES = {10: 100, 30: 33, 200: 5, 1000: 1}
 
 def measure(name: str, size: int, rng: Random, tally: Counter[str]) -> None:
     kata = manifest.load(name)
-    known = material.load(kata)
+    known = load_material(kata)
     reader = CaseReader(kata.fixed, known.specification)
     suites = [learners.honest(name, rng) for _ in range(size - size // 10)]
     copiers = {}
@@ -54,7 +53,7 @@ def measure(name: str, size: int, rng: Random, tally: Counter[str]) -> None:
 def borrowers(name: str, rng: Random) -> Iterator[str]:
     """Try 100 learners who add a share of the kata's own material to an honest suite."""
     kata = manifest.load(name)
-    known = material.load(kata)
+    known = load_material(kata)
     reader = CaseReader(kata.fixed, known.specification)
     for (title, source), share in product(known.sources.items(), (1, 0.5, 0.3)):
         missed = 0

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from bugkata.classroom.intake.archive import Entry
-from bugkata.classroom.intake.sorting import Submission
+from bugkata.classroom.intake.download import Submission
 
 
 def submission(

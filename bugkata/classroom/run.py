@@ -7,26 +7,22 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from bugkata.classroom.course.enrolment import Learner, enrol
-from bugkata.classroom.course.roster import Roster
-from bugkata.classroom.course.rubric import Rubric
-from bugkata.classroom.course.rules import require_known
-from bugkata.classroom.flags.comparison import Comparison
-from bugkata.classroom.flags.evidence import own_flags
-from bugkata.classroom.flags.material import Material
+from bugkata.classroom.course import require_known
+from bugkata.classroom.flags.copies import Material
+from bugkata.classroom.flags.review import Comparison, own_flags
+from bugkata.classroom.intake.download import Download, Submission
 from bugkata.classroom.intake.platforms import TITLES
-from bugkata.classroom.intake.sorting import Download, Submission
 from bugkata.classroom.marking.batch import Batch, Job
 from bugkata.classroom.marking.deals import Dealer
 from bugkata.classroom.marking.marker import Marker
-from bugkata.classroom.marking.result import Result
-from bugkata.classroom.marking.store import ResultStore
-from bugkata.classroom.reports import canvas, changes, gradebook, moodle, pages
-from bugkata.classroom.reports.changes import MarkChange
+from bugkata.classroom.marking.result import Result, ResultStore
+from bugkata.classroom.reports import exports, gradebook, pages, summary
 from bugkata.classroom.reports.feedback import as_text, feedback, unmarked, without_mark
 from bugkata.classroom.reports.gradebook import Row
 from bugkata.classroom.reports.output import RESULTS, Output
-from bugkata.classroom.reports.summary import ClassSummary
+from bugkata.classroom.reports.summary import ClassSummary, MarkChange
+from bugkata.classroom.roster import Learner, Roster, enrol
+from bugkata.classroom.rubric import Rubric
 from bugkata.support.terminal import Status, plain
 
 _UNMARKED = {"missing": "Nothing was handed in.", "unfinished": "Marking is not finished."}
@@ -53,22 +49,22 @@ class ClassRun:
         self.rubric, self.assignment = rubric, assignment
         self.learners = enrol(download, roster)
         ids = [number for learner in self.learners for number in learner.ids]
-        overridden = [str(each.id) for each in rubric.course.override]
+        overridden = [str(override.id) for override in rubric.course.override]
         require_known("An override", overridden, "learner's id", ids)
-        extended = [str(each.id) for each in rubric.course.extension]
+        extended = [str(extension.id) for extension in rubric.course.extension]
         require_known("An extension", extended, "learner's id", ids)
         self._teams: dict[_Key, list[Learner]] = {}
         for learner in self.learners:
             if learner.submission:
                 self._teams.setdefault(tuple(learner.submission.sources), []).append(learner)
         download.notes += self._doubts()
-        sent = {each.platform for each in download.submissions}
+        sent = {submission.platform for submission in download.submissions}
         self._zips: list[str] = [name for name in ("canvas", "moodle") if name in sent]
         self._worksheet = roster if roster and roster.platform == "moodle" else None
         self.output = Output(out, set(self._planned()), inputs)
 
     def grade(self, marker: Marker, material: Material, jobs: int, budget: float) -> ClassSummary:
-        store = ResultStore(self.output.folder / RESULTS, marker)
+        store = ResultStore(self.output.folder / RESULTS, marker.digest())
         submissions = self._with_deals()
         marking = Batch(marker, store, jobs, budget, _tell).mark_all(submissions)
         done: dict[_Key, Job] = {}
@@ -105,12 +101,12 @@ class ClassRun:
             result = job.result(store) if job else Result(_UNMARKED["missing"])
             flags = [*own_flags(result, rubric, material)]
             flags += comparison.flags(job, result) if job else []
-            row = gradebook.row(learner, job, result, flags, rubric, kata_hash)
+            row = gradebook.row_of(learner, job, result, flags, rubric, kata_hash)
             yield row, result, job.notes if job else []
 
     def _doubts(self) -> Iterator[str]:
         rubric, roster = self.rubric, self.roster
-        knows = self.download.platform == "canvas" or any(each.late for each in self.learners)
+        knows = self.download.platform == "canvas" or any(learner.late for learner in self.learners)
         if rubric.course.late_penalty and not knows:
             yield "The late penalty applies to nobody: neither download nor roster shows one late."
         if roster and (most := roster.most(self.assignment)) and most != rubric.points:
@@ -135,12 +131,14 @@ class ClassRun:
                 rows.append(row)
                 if _has_unstated_deal(row, result) and _UNSTATED_DEAL not in notes:
                     notes.append(_UNSTATED_DEAL)
-        lowered = changes.lowered_by_drops(rows)
+        lowered = summary.lowered_by_drops(rows)
         listed = [*notes, *map(str, lowered)]
         output.write("grades.csv", gradebook.grades_csv(rows))
-        output.write("canvas.csv", canvas.gradebook(rows, rubric, self.assignment, self.roster))
+        output.write(
+            "canvas.csv", exports.canvas_gradebook(rows, rubric, self.assignment, self.roster)
+        )
         if self._worksheet:
-            output.write("moodle.csv", moodle.worksheet(rows, self._worksheet))
+            output.write("moodle.csv", exports.moodle_worksheet(rows, self._worksheet))
         output.write("review.txt", gradebook.review_list(rows, listed))
         output.write("class.html", overview.page(rows, TITLES[self.download.platform], listed))
         return ClassSummary(
@@ -169,9 +167,9 @@ class ClassRun:
         if not (archive and submission) or row.status == "unfinished" or learner.contested:
             return
         if learner.platform == "canvas":
-            if comment := canvas.comment(submission, as_text(told), page):
+            if comment := exports.canvas_comment(submission, as_text(told), page):
                 archive.writestr(*comment)
-        elif (name := moodle.feedback_name(submission)) not in archive.NameToInfo:
+        elif (name := exports.moodle_feedback_name(submission)) not in archive.NameToInfo:
             if not self._team_has_one_mark(submission, result):
                 told = without_mark(told)
             archive.writestr(name, pages.feedback_page(submission.student, told, self.rubric))
@@ -179,13 +177,15 @@ class ClassRun:
     def _team_has_one_mark(self, submission: Submission, result: Result) -> bool:
         """Moodle gives a team one page, but an override or an extension is for one member."""
         team = self._teams[tuple(submission.sources)]
-        return len({self.rubric.mark(result, each.late, each.ids).score for each in team}) == 1
+        return (
+            len({self.rubric.mark(result, member.late, member.ids).score for member in team}) == 1
+        )
 
     def _log_changes(self, rows: list[Row]) -> list[MarkChange]:
-        marks = changes.last_marks(rows, self.rubric)
-        changed = list(changes.changes(rows, self.output.marks, marks))
+        marks = summary.last_marks(rows, self.rubric)
+        changed = list(summary.changes(rows, self.output.marks, marks))
         stamp = time.strftime("%Y-%m-%d %H:%M")
-        self.output.log("".join(f"{stamp}  {each}\n" for each in changed))
+        self.output.log("".join(f"{stamp}  {change}\n" for change in changed))
         self.output.finish(marks)
         return changed
 

@@ -156,8 +156,8 @@ def mine(
 
     ZIP or DIR is whatever `class` reads.
     """
-    from bugkata.classroom import download
-    from bugkata.classroom.mining import miner, summary
+    from bugkata.classroom import mining
+    from bugkata.classroom.intake import download
     from bugkata.isolate.pool import Pool
     from bugkata.isolate.sandbox import bubblewrap
     from bugkata.kata.manifest import DEFAULT
@@ -169,12 +169,12 @@ def mine(
     with download.opened(path, [out]) as found:
         sandbox = None if no_sandbox else bubblewrap([path, kata.folder, *kata.answers])
         with Pool(count, sandbox=sandbox) as pool, Status(time_left=True) as status:
-            result = miner.Miner(pool, kata, sandbox, count).mine(found, most, status.stage)
+            result = mining.Miner(pool, kata, sandbox, count).mine(found, most, status.stage)
     if not result.programs:
         raise Problem(
             f"No submission in {path} holds a {kata.module}.py, or a file that defines the same "
             "names. If they are for another kata, name it with --kata."
         )
     if result.bugs:
-        miner.write(out, kata, result.bugs)
-    click.echo(summary.text(result, out, kata_name or DEFAULT))
+        mining.write(out, kata, result.bugs)
+    click.echo(mining.summary(result, out, kata_name or DEFAULT))

@@ -13,10 +13,10 @@ from bugkata.commands import options
 from bugkata.support.problem import Problem
 
 if TYPE_CHECKING:
-    from bugkata.classroom.course.rubric import Rubric
+    from bugkata.classroom.intake.download import Download
     from bugkata.classroom.intake.platforms import Platform
-    from bugkata.classroom.intake.sorting import Download
     from bugkata.classroom.reports.summary import ClassSummary
+    from bugkata.classroom.rubric import Rubric
     from bugkata.kata.manifest import Kata
     from bugkata.kata.mutants import Mutant
 
@@ -68,15 +68,15 @@ def _rubric(
     """A weight or a deal on the command line wins over the course file's."""
     from msgspec.structs import replace
 
-    from bugkata.classroom.course import rules
-    from bugkata.classroom.course.rubric import Rubric
+    from bugkata.classroom.course import Course, Deal, read_course
+    from bugkata.classroom.rubric import Rubric
 
     kata = options.load_kata(kata_name, bugs)
-    course = rules.read(course_file, kata) if course_file else rules.Course(rules.FORMAT_VERSION)
+    course = read_course(course_file, kata) if course_file else Course()
     given = {name.removeprefix("weight_"): n for name, n in weights.items() if n is not None}
     course = replace(course, weights=replace(course.weights, **given))
     if deal and seed is not None:
-        course = replace(course, deal=rules.Deal(deal, seed))
+        course = replace(course, deal=Deal(deal, seed))
     elif deal or seed is not None:
         raise click.UsageError("Give both --deal and --seed, as `start` printed them.")
     if not course.weights.by_part():
@@ -138,10 +138,10 @@ def grade_class(
     lab. Run the command again to finish an interrupted run, or to regrade what
     has changed.
     """
-    from bugkata.classroom import download
-    from bugkata.classroom.course import roster
-    from bugkata.classroom.flags import material
+    from bugkata.classroom.flags.copies import load_material
+    from bugkata.classroom.intake import download
     from bugkata.classroom.marking.marker import Marker
+    from bugkata.classroom.roster import read_roster
     from bugkata.classroom.run import ClassRun
     from bugkata.isolate.sandbox import bubblewrap
     from bugkata.isolate.system import cores
@@ -156,7 +156,7 @@ def grade_class(
     if is_lab(path) and not marking["feedback"]:
         rubric = dataclasses.replace(rubric, feedback=rubric.course.lab.feedback)
     kata, assignment = rubric.kata, assignment or rubric.kata.title
-    people = roster.read(Path(rubric.course.roster)) if rubric.course.roster else None
+    people = read_roster(Path(rubric.course.roster)) if rubric.course.roster else None
     if people and marking["points"] is None:
         rubric = dataclasses.replace(rubric, points=people.most(assignment) or rubric.points)
     named = [marking["course_file"], marking["bugs"], people.path if people else None]
@@ -170,7 +170,7 @@ def grade_class(
     with source as found:
         run = ClassRun(found, people, rubric, assignment, out, inputs)
         sandbox = None if no_sandbox else bubblewrap([out, *inputs, kata.folder, *kata.answers])
-        known = material.load(kata)
+        known = load_material(kata)
         marker = Marker(kata, _mutants(kata, marking["mutation"]), known.specification, sandbox)
         summary = run.grade(marker, known, jobs or cores(), budget)
     if html:
@@ -184,15 +184,14 @@ def grade_class(
 
 def _lab_options(path: Path, given: dict[str, Any]) -> dict[str, Any]:
     """Give the kata, private bugs and course file of a lab, unless options name others."""
-    from bugkata.classroom.course import rules
+    from bugkata.classroom.course import Course
     from bugkata.web import handins
 
     settings, kata = handins.settings(path), given["kata_name"]
     if given["deal"]:
         raise click.UsageError("A lab knows what it dealt. Leave out --deal and --seed.")
     if not kata:
-        no_rules = rules.Course(rules.FORMAT_VERSION)
-        started = [name for name in settings.katas if handins.read(path, name, no_rules)]
+        started = [name for name in settings.katas if handins.read(path, name, Course())]
         if not started:
             raise Problem(f"Nobody has started a kata in {path}, so there is nothing to mark.")
         if len(started) > 1:
@@ -212,7 +211,7 @@ def _lab_options(path: Path, given: dict[str, Any]) -> dict[str, Any]:
 
 def _lab_work(path: Path, rubric: "Rubric") -> "Download":
     from bugkata.classroom import lab
-    from bugkata.classroom.intake.sorting import Download
+    from bugkata.classroom.intake.download import Download
     from bugkata.web import handins
 
     work = handins.read(path, rubric.kata.name, rubric.course)
@@ -245,7 +244,7 @@ def _exit(summary: "ClassSummary", min_score: float) -> None:
 )
 def gradescope(out: Path, time_limit: int, **marking: Any) -> None:
     """Build an autograder to upload to Gradescope. It holds the answers: keep it private."""
-    from bugkata.classroom.flags import material
+    from bugkata.classroom.flags.copies import load_material
     from bugkata.classroom.gradescope.bundle import build
     from bugkata.classroom.marking.deals import Dealer
     from bugkata.support import files
@@ -259,5 +258,5 @@ def gradescope(out: Path, time_limit: int, **marking: Any) -> None:
         raise Problem("The autograder reads no git history. Make the weight 'test_first' 0.")
     Dealer(rubric.kata, rubric.course.deal).tickets("")  # Refuse here what cannot be dealt.
     mutants = _mutants(rubric.kata, marking["mutation"])
-    files.write(out, build(rubric, mutants, material.load(rubric.kata), time_limit))
+    files.write(out, build(rubric, mutants, load_material(rubric.kata), time_limit))
     click.echo(f"Wrote {out}. Upload it on the assignment's Configure Autograder page.")

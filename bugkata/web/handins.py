@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from bugkata.classroom.course.rules import Course
+from bugkata.classroom.course import Course
 from bugkata.web.lab.store import FILE, Settings, Store
 
 

@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bugkata.classroom.course import roster, rules
-from bugkata.classroom.course.enrolment import enrol
-from bugkata.classroom.course.rubric import Rubric
-from bugkata.classroom.intake.sorting import Download, Submission
+from bugkata.classroom.course import read_course
+from bugkata.classroom.intake.download import Download, Submission
 from bugkata.classroom.marking.result import BugOutcome, Result
-from bugkata.classroom.reports import spreadsheet
+from bugkata.classroom.reports import gradebook
 from bugkata.classroom.reports.output import Output
+from bugkata.classroom.roster import enrol, read_roster
+from bugkata.classroom.rubric import Rubric
 from bugkata.kata import manifest
 from bugkata.support.problem import Problem
 
@@ -40,8 +40,8 @@ Teilnehmer/in7;Learner Three;three@example.org;Keine;Gruppe B;;20,00;Ja;-;-
 """
 
 
-def read_roster(folder, text, encoding="utf-8"):
-    return roster.read(write(folder, {"r.csv": text.encode(encoding)}) / "r.csv")
+def roster_of(folder, text, encoding="utf-8"):
+    return read_roster(write(folder, {"r.csv": text.encode(encoding)}) / "r.csv")
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +53,7 @@ def kata(tmp_path_factory):
 
 def rubric(folder, kata, text):
     path = write(folder, {"c.toml": f"format_version = 1\n{text}"}) / "c.toml"
-    made = Rubric(kata, rules.read(path, kata), "rules", 100)
+    made = Rubric(kata, read_course(path, kata), "rules", 100)
     made.validate()
     return made
 
@@ -66,7 +66,7 @@ def test_a_roster_is_read_as_spreadsheets_save_it(tmp_path, encoding, delimiter,
         saved = io.StringIO()
         rows = [*csv.reader(io.StringIO(text.replace("1001", "1001.0"))), ["", ""]]
         csv.writer(saved, delimiter=delimiter).writerows(rows)
-        found = read_roster(tmp_path, start + saved.getvalue(), encoding)
+        found = roster_of(tmp_path, start + saved.getvalue(), encoding)
         assert ((found.people[0].id, found.people[0].name), found.most("lab")) == (wanted, 20)
 
 
@@ -83,7 +83,7 @@ def test_a_roster_is_read_as_spreadsheets_save_it(tmp_path, encoding, delimiter,
 )
 def test_a_bad_roster_is_refused_with_its_cause(tmp_path, text, complaint):
     with pytest.raises(Problem, match=complaint):
-        read_roster(tmp_path, text)
+        roster_of(tmp_path, text)
 
 
 STATUSES = {
@@ -112,7 +112,7 @@ def test_a_worksheet_says_who_was_late_in_any_language(tmp_path, word, headings,
     table += [[f"{word}{n}", f"L {n}", s, "", "20,00", "-", ""] for n, s in enumerate(STATUSES)]
     saved = io.StringIO()
     csv.writer(saved).writerows([row[0], *row[2:]] if is_blind else row for row in table)
-    found = read_roster(tmp_path, saved.getvalue())
+    found = roster_of(tmp_path, saved.getvalue())
     assert [each.late for each in found.people] == list(STATUSES.values())
     assert (found.people[1].id, found.people[1].name) == ("1", "" if is_blind else "L 1")
     assert found.most("") == 20
@@ -122,7 +122,7 @@ def test_a_worksheet_says_who_was_late_in_any_language(tmp_path, word, headings,
 
 def rows(folder, text, *submissions):
     found = Download(submissions[0].platform, list(submissions), [])
-    learners = enrol(found, read_roster(folder, text))
+    learners = enrol(found, roster_of(folder, text))
     return {each.name: (each.id, bool(each.submission), len(each.notes)) for each in learners}
 
 
@@ -228,9 +228,7 @@ def test_a_weight_on_private_bugs_needs_some(tmp_path, kata):
 
 @given(st.text('=+-@ \t\r\n",a学'))
 def test_a_name_is_one_cell_and_no_formula(name):
-    [(cell, score)] = csv.reader(
-        io.StringIO(spreadsheet.as_csv([[spreadsheet.cell(name), "1"]])[1:])
-    )
+    [(cell, score)] = csv.reader(io.StringIO(gradebook.as_csv([[gradebook.cell(name), "1"]])[1:]))
     assert score == "1" and (cell == "-" or not cell.lstrip().startswith(tuple("=+-@")))
 
 

@@ -8,8 +8,7 @@ import pytest
 
 from benchmarks import learners
 from bugkata.classroom.flags.cases import CaseReader
-from bugkata.classroom.flags.pasted import pasted_solutions
-from bugkata.classroom.flags.similarity import Classmates, prints_of
+from bugkata.classroom.flags.copies import Classmates, fingerprints_of, pasted_solutions
 from bugkata.kata import manifest
 from bugkata.kata.bugs import mended
 
@@ -37,8 +36,10 @@ def test_names_keywords_and_the_order_of_readings_change_no_case():
     one = [f"a = {START}", "a.move(0, 2)", "a.player_turn()", "a.player_score(0)"]
     other = ["x = MancalaBoard()", f"b = {START}".replace("[3, 0]", "stores=(3, 0)")]
     other += ["b.move(player=0, pit=2)", "b.player_score(0)", "x.game_over()", "b.player_turn()"]
-    assert prints_of(cases(one)) == prints_of(cases(other)) != frozenset()
-    assert prints_of(cases(one)) != prints_of(cases([line.replace("0, 2", "0, 3") for line in one]))
+    assert fingerprints_of(cases(one)) == fingerprints_of(cases(other)) != frozenset()
+    assert fingerprints_of(cases(one)) != fingerprints_of(
+        cases([line.replace("0, 2", "0, 3") for line in one])
+    )
 
 
 def test_the_specification_s_examples_are_no_cases():
@@ -59,7 +60,7 @@ def test_what_many_share_or_all_were_given_is_no_likeness():
     rng = Random(2)
     lecture = learners.honest("mancala", rng, 20)
     suites = [lecture + learners.honest("mancala", rng, 5) for _ in range(8)]
-    assert alike(suites) == alike(suites[:2], prints_of(cases(*lecture))) == {}
+    assert alike(suites) == alike(suites[:2], fingerprints_of(cases(*lecture))) == {}
     assert alike(suites[:2]) == {0: {1}, 1: {0}}
     assert len(alike([lecture] * 8)) == 8
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import runpy
 import sys
 import tempfile
@@ -13,11 +14,11 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from bugkata.classroom import download
-from bugkata.classroom.intake import archive, sorting
+from bugkata.classroom.intake import archive, download
 from bugkata.classroom.intake.contents import arrange
-from bugkata.classroom.intake.moments import moment
-from bugkata.classroom.reports import canvas
+from bugkata.classroom.intake.platforms import moment
+from bugkata.classroom.mining import unpacked
+from bugkata.classroom.reports import exports
 from bugkata.kata import manifest
 from bugkata.support.problem import Problem
 
@@ -35,7 +36,7 @@ def entries(files):
 
 
 def sort(files, **options):
-    return sorting.sort(entries(files), **options)
+    return download.sort(entries(files), **options)
 
 
 def work(found):
@@ -224,6 +225,12 @@ def test_the_instructor_s_own_files_are_no_learners(tmp_path):
 
 
 paths = st.lists(st.sampled_from(["..", ".", "/", "\\", "a", "b.py", "C:", "c.zip"]), min_size=1)
+REFUSALS = (
+    r"It was refused: the path .+ leads out of its archive\."
+    r"|It was refused: it is past the limit of .+ folders deep\."
+    r"|.+\.zip cannot be read: File is not a zip file\. Ask for it again\."
+    r"|.+ could not be unpacked: (File exists|Not a directory|Is a directory)\."
+)
 
 
 @given(st.lists(paths.map("".join), unique=True, max_size=4))
@@ -235,7 +242,7 @@ def test_no_archive_writes_outside_its_folder(names):
             try:
                 archive.Unpacker(folder).unpack(submission.entries)
             except Problem as problem:
-                assert "refused" in str(problem) or "be " in str(problem)
+                assert re.fullmatch(REFUSALS, str(problem))
         assert {*Path(temporary).rglob("*")} == {folder.parent, folder, *folder.rglob("*")}
 
 
@@ -305,7 +312,7 @@ LAYOUTS = {
 @pytest.mark.parametrize(("files", "board", "suite"), LAYOUTS.values(), ids=LAYOUTS)
 def test_boards_and_tests_are_found_by_what_they_are(tmp_path, monkeypatch, files, board, suite):
     contents = arrange(write(tmp_path, files), KATA)
-    assert (contents.board and contents.board.name) == board
+    assert (contents.main and contents.main.name) == board
     assert [path.name for path in tmp_path.glob("test*.py")] == [suite]
     marker = type("MoveCounter", (), {})
     monkeypatch.setitem(sys.modules, "move_counter", SimpleNamespace(MoveCounter=marker))
@@ -327,7 +334,7 @@ def test_a_notebook_s_code_means_what_it_did(tmp_path):
 def test_the_feedback_cell_has_an_id_where_the_notebook_s_format_needs_one(minor, has_id):
     own = json.dumps({"nbformat": 4, "nbformat_minor": minor, "cells": []})
     [sent] = sort({"a_1_10_n.ipynb": own}).submissions
-    [cell] = json.loads(canvas.comment(sent, "Feedback", "")[1])["cells"]
+    [cell] = json.loads(exports.canvas_comment(sent, "Feedback", "")[1])["cells"]
     assert ("id" in cell, cell["source"]) == (has_id, "Feedback")
 
 
@@ -341,11 +348,11 @@ def test_a_history_keeps_its_formats_and_no_other_setting(tmp_path):
     assert (tmp_path / "git" / "reftable" / "tables.list").is_file()
 
 
-def test_each_submission_is_unpacked_with_its_board(tmp_path):
+def test_each_submission_is_unpacked_with_its_code(tmp_path):
     write(tmp_path, {"a/p/counter.py": BUGGY, "b/test_a.py": COUNTER_SUITE, "c.zip": "no zip"})
     with download.opened(tmp_path) as found:
         seen = {
-            each.student: (contents.board and contents.board.read_text(), len(contents.notes))
-            for each, contents in download.each_unpacked(found, KATA)
+            each.student: (contents.main and contents.main.read_text(), len(contents.notes))
+            for each, contents in unpacked(found, KATA)
         }
     assert seen == {"a": (BUGGY, 0), "b": (None, 0), "c": (None, 1)}

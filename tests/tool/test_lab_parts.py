@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import msgspec
 import pytest
 
-from bugkata.classroom.course.rules import Course, Extension, LabRules
+from bugkata.classroom.course import Course, Extension, LabRules
 from bugkata.engine.baseline import Verdict
 from bugkata.kata import manifest
 from bugkata.support.problem import Problem

@@ -8,15 +8,20 @@ import subprocess
 
 import pytest
 
-from bugkata.classroom.course.rubric import Rubric
-from bugkata.classroom.course.rules import Course, Deal, Weights
-from bugkata.classroom.flags.evidence import own_flags
-from bugkata.classroom.flags.material import Material
-from bugkata.classroom.flags.slips import repeated_slip
-from bugkata.classroom.marking import deals, marker, own_code, versions
-from bugkata.classroom.marking.result import BugOutcome, CheckedCode, Result
-from bugkata.classroom.marking.store import ResultStore, StoreKey
+from bugkata.classroom.course import Course, Deal, Weights
+from bugkata.classroom.flags.copies import Material
+from bugkata.classroom.flags.review import own_flags, repeated_slip
+from bugkata.classroom.marking import deals, marker
+from bugkata.classroom.marking.result import (
+    BugOutcome,
+    CheckedCode,
+    Result,
+    ResultStore,
+    StoreKey,
+    versions,
+)
 from bugkata.classroom.reports.feedback import as_text, feedback
+from bugkata.classroom.rubric import Rubric
 from bugkata.grade.check import Check
 from bugkata.kata import manifest
 from bugkata.kata.bugs import mended
@@ -208,7 +213,7 @@ def test_a_mistake_is_new_if_no_remaining_bug_has_its_rule_though_the_test_alway
         {"rule": rule, "witness": "", "message": "", "symptom": None, "introduced": False}
         for rule in (left.rule, "to-end")
     ]
-    code = own_code.summarise(Check("", [left], findings, None), by_suite, tmp_path, None)
+    code = marker.checked_code(Check("", [left], findings, None), by_suite, tmp_path, None)
     assert [each.is_new for each in code.broken] == [False, True]
 
 
@@ -229,11 +234,11 @@ def test_code_that_tampers_is_flagged_and_none_of_its_text_is_shown(tmp_path, mo
 
 def test_a_result_is_not_reused_with_another_pytest_or_another_deal(tmp_path, monkeypatch):
     made_by, key = marker.Marker(KATA, None, "", None), StoreKey("hash", "deal")
-    ResultStore(tmp_path, made_by).put(key, Result("Stored."))
-    assert ResultStore(tmp_path, made_by).get(key).message == "Stored."
-    assert ResultStore(tmp_path, made_by).get(StoreKey("hash", "another")) is None
-    monkeypatch.setitem(versions.installed(), "pytest", "8.1.0")
-    assert ResultStore(tmp_path, made_by).get(key) is None
+    ResultStore(tmp_path, made_by.digest()).put(key, Result("Stored."))
+    assert ResultStore(tmp_path, made_by.digest()).get(key).message == "Stored."
+    assert ResultStore(tmp_path, made_by.digest()).get(StoreKey("hash", "another")) is None
+    monkeypatch.setitem(versions(), "pytest", "8.1.0")
+    assert ResultStore(tmp_path, made_by.digest()).get(key) is None
 
 
 @pytest.mark.slow

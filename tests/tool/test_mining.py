@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 
-from bugkata.classroom.mining.anonymous import anonymous
+from bugkata.classroom.mining import anonymous
 from bugkata.kata import manifest
 
 from .commands import grade, run, write

@@ -34,7 +34,7 @@ _Call = tuple[str, ...]
 class Case(msgspec.Struct, array_like=True, frozen=True):
     test: str
     text: str
-    prints: tuple[int, ...]
+    fingerprints: tuple[int, ...]
     """A hash for each beginning of it, and last for the whole with what was read on the way."""
 
 
@@ -63,14 +63,16 @@ class CaseReader:
         found: dict[tuple[int, ...], Case] = {}
         for test, lines in recordings.items():
             own = {
-                case.prints: case for life in self._lives(lines) for case in self._case(test, life)
+                case.fingerprints: case
+                for life in self._lives(lines)
+                for case in self._case(test, life)
             }
             if len(own) > _GENERATED:
-                longest = max(own, key=lambda prints: (bits(prints[-1]), prints))
+                longest = max(own, key=lambda fingerprints: (bits(fingerprints[-1]), fingerprints))
                 own = {longest: own[longest]}
             found.update(own)
-        kept = set(sorted(found, key=lambda prints: prints[-1])[:_CASES])
-        return [case for prints, case in found.items() if prints in kept]
+        kept = set(sorted(found, key=lambda fingerprints: fingerprints[-1])[:_CASES])
+        return [case for fingerprints, case in found.items() if fingerprints in kept]
 
     def _lives(self, lines: Iterable[str]) -> list[_Life]:
         lives: list[_Life] = []
@@ -94,9 +96,11 @@ class CaseReader:
     def _case(self, test: str, life: _Life) -> Iterator[Case]:
         starts = [life.calls[:n] for n in range(1, min(len(life.calls), _STEPS) + 1)]
         if own := [calls for calls in starts if not self._is_example(calls)]:
-            whole = _print([life.calls, sorted(life.readings)], _size(life.calls) + _READING_BITS)
-            prints = (*(_print(calls, _size(calls)) for calls in own), whole)
-            yield Case(test, "; ".join(life.lines[:_STEPS])[:160], prints)
+            whole = _fingerprint(
+                [life.calls, sorted(life.readings)], _size(life.calls) + _READING_BITS
+            )
+            fingerprints = (*(_fingerprint(calls, _size(calls)) for calls in own), whole)
+            yield Case(test, "; ".join(life.lines[:_STEPS])[:160], fingerprints)
 
     def _is_example(self, calls: list[_Call]) -> bool:
         """Tell whether the specification quotes or draws the start, and quotes what follows."""
@@ -123,7 +127,7 @@ def _size(calls: list[_Call]) -> float:
     return 1.5 * (len(calls) - 1) + small
 
 
-def _print(content: object, size: float) -> int:
+def _fingerprint(content: object, size: float) -> int:
     surprise = min(max(round(size) - _BY_CHANCE, 0), MOST_BITS)
     return int(files.digest(repr(content))[:12], 16) * 16 + surprise
 

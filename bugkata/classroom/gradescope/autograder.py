@@ -12,14 +12,12 @@ from typing import TypedDict
 import msgspec
 
 from bugkata import __version__
-from bugkata.classroom.flags.evidence import own_flags
-from bugkata.classroom.flags.review import reasons_to_look
+from bugkata.classroom.flags.review import own_flags, reasons_to_look
 from bugkata.classroom.gradescope import bundle
 from bugkata.classroom.intake import archive
-from bugkata.classroom.marking import versions
 from bugkata.classroom.marking.deals import Dealer, Tickets
 from bugkata.classroom.marking.marker import Marker
-from bugkata.classroom.marking.result import Result
+from bugkata.classroom.marking.result import Result, versions, versions_text
 from bugkata.classroom.reports.feedback import as_text, feedback
 from bugkata.isolate import sandbox
 from bugkata.isolate.pool import MachineProblem, Wrapper
@@ -96,7 +94,7 @@ def results(root: Path) -> Results:
     return {
         "score": rubric.in_points(mark.score or 0),
         "execution_time": round(time.monotonic() - started),
-        "output": f"{as_text(told)}\n\n{made_by}, {versions.as_text(versions.installed())}",
+        "output": f"{as_text(told)}\n\n{made_by}, {versions_text(versions())}",
         "output_format": "text",
         "visibility": "visible",
         "stdout_visibility": "hidden",
@@ -104,7 +102,7 @@ def results(root: Path) -> Results:
         "extra_data": {
             "flags": [flag._asdict() for flag in flags],
             "review": review,
-            "versions": versions.installed(),
+            "versions": versions(),
         },
     }
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import msgspec
 
-from bugkata.classroom.course.rubric import Rubric
-from bugkata.classroom.flags.material import Material
+from bugkata.classroom.flags.copies import Material
+from bugkata.classroom.rubric import Rubric
 from bugkata.isolate.launch import PACKAGE
 from bugkata.kata.mutants import Mutant
 from bugkata.suite.gather import walk

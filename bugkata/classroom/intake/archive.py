@@ -1,4 +1,4 @@
-"""Reading zip files and folders alike, and copying out of them only what is safe."""
+"""Zip files and folders, read alike. Only what is safe is copied out of them."""
 
 import contextlib
 import errno
@@ -6,6 +6,7 @@ import io
 import os
 import re
 import stat
+import tempfile
 import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -13,7 +14,8 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Literal, Self
 
-from bugkata.classroom.file_names import from_disk, to_disk
+import psutil
+
 from bugkata.isolate.pool import MachineProblem
 from bugkata.isolate.scratch import remove
 from bugkata.suite.gather import is_litter_name
@@ -27,6 +29,8 @@ _FROM_A_TOOL = re.compile(r"\.(_|git|DS_Store|venv|idea|vscode|ipynb_|hypothesis
 _HISTORY = re.compile(r"HEAD|packed-refs|shallow|refs/.+|reftable/.+|objects/(?!info/).+")
 # The two settings without which git cannot read some histories.
 _FORMATS = {"objectformat": "sha256", "refstorage": "reftable"}
+
+_PREFIX = "bugkata-class-"
 
 
 @dataclass(frozen=True)
@@ -215,3 +219,27 @@ def _formats_only(config: Entry) -> Iterator[Entry]:
 
 def _shown(entry: Entry) -> str:
     return "/".join(entry.parts)[-200:]
+
+
+@contextlib.contextmanager
+def workplace() -> Iterator[Path]:
+    """Make the folder, and first clear any that a killed run left."""
+    for old in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
+        owner = re.match(rf"{_PREFIX}(\d{{1,9}})-", old.name)
+        if owner and not psutil.pid_exists(int(owner[1])):
+            with contextlib.suppress(OSError):  # It may be another user's.
+                remove(old)
+    folder = Path(tempfile.mkdtemp(prefix=f"{_PREFIX}{os.getpid()}-")).resolve()
+    try:
+        yield folder
+    finally:
+        remove(folder)
+
+
+def to_disk(name: str) -> str:
+    """Give the name under which Python writes `name` as UTF-8, also in an ASCII locale."""
+    return os.fsdecode(name.encode(errors="surrogateescape"))
+
+
+def from_disk(name: str) -> str:
+    return os.fsencode(name).decode(errors="surrogateescape")

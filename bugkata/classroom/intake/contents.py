@@ -20,7 +20,7 @@ _Trees = dict[Path, ast.Module | None]
 @dataclass
 class Contents:
     folder: Path
-    board: Path | None
+    main: Path | None
     """The learner's main module."""
     notes: list[str]
     trees: dict[str, ast.Module] = field(default_factory=dict)
@@ -34,11 +34,11 @@ def arrange(folder: Path, kata: Kata) -> Contents:
     trees = {path: _parse(files.read_text(path)) for path in walk(folder) if path.suffix == ".py"}
     folder = _unwrapped(folder, trees)
     wanted = _defined(ast.parse(kata.split(kata.fixed)[kata.file_names[0]]))
-    board = _find_board(trees, kata.module, wanted, notes)
-    named = any(is_test_file(path) for path in trees if path != board)
+    main = _find_main(trees, kata.module, wanted, notes)
+    named = any(is_test_file(path) for path in trees if path != main)
     for path, tree in trees.items():
-        if path == board:
-            board = _split(path, tree, kata.module, wanted) if tree and _has_tests(tree) else path
+        if path == main:
+            main = _split(path, tree, kata.module, wanted) if tree and _has_tests(tree) else path
         elif is_test_file(path) or path.name in ("conftest.py", *kata.file_names):
             continue
         elif (path in scripts or not named) and (not tree or _has_tests(tree)):
@@ -46,7 +46,7 @@ def arrange(folder: Path, kata: Kata) -> Contents:
         elif tree and _has_tests(tree) and not any(_imports(t, path.stem) for t in trees.values()):
             notes.append(f"{path.name} holds tests, but is not named like the other test files.")
     parsed = {path.relative_to(folder).as_posix(): tree for path, tree in trees.items() if tree}
-    return Contents(folder, board, notes, parsed)
+    return Contents(folder, main, notes, parsed)
 
 
 def _unwrapped(folder: Path, trees: _Trees) -> Path:
@@ -75,10 +75,10 @@ def _top_imports(tree: ast.Module | None) -> Iterator[str]:
 def add_missing_modules(contents: Contents, kata: Kata) -> None:
     """A learner may hand in only the modules that they changed. Add the rest as handed out."""
     handed_in = [contents.folder / name for name in contents.trees]
-    found = [contents.board, *(path for path in handed_in if path.name in kata.file_names[1:])]
+    found = [contents.main, *(path for path in handed_in if path.name in kata.file_names[1:])]
     if not (beside := next(filter(None, found), None)):
         return
-    main = contents.board = contents.board or beside.with_name(kata.file_names[0])
+    main = contents.main = contents.main or beside.with_name(kata.file_names[0])
     for name, source in kata.split(kata.buggy).items():
         path = main if name == kata.file_names[0] else main.with_name(name)
         if not path.exists():
@@ -139,35 +139,35 @@ def _imports(tree: ast.Module | None, module: str) -> bool:
     return any(module in name.split(".") for name in names)
 
 
-def _find_board(trees: _Trees, module: str, wanted: set[str], notes: list[str]) -> Path | None:
+def _find_main(trees: _Trees, module: str, wanted: set[str], notes: list[str]) -> Path | None:
     """Take the file with the module's name, or failing that one that defines what it should."""
     alike = [path for path, tree in trees.items() if 2 * len(_defined(tree) & wanted) > len(wanted)]
     named = [path for path in trees if path.stem == module]
-    boards = (
+    candidates = (
         [path for path in named if path in alike or not trees[path]]
         or [path for path in named if not _imports(trees[path], module)]
         or [path for path in alike if not is_test_file(path)]
         or [path for path in alike if not any(_imports(tree, module) for tree in trees.values())]
     )
-    boards.sort(key=lambda path: len(path.parts))
-    if len(boards) > 1:
-        checked = "/".join(boards[0].parts[-2:])
-        notes.append(f"{len(boards)} files could be its {module}.py; {checked} was checked.")
-    return boards[0] if boards else None
+    candidates.sort(key=lambda path: len(path.parts))
+    if len(candidates) > 1:
+        checked = "/".join(candidates[0].parts[-2:])
+        notes.append(f"{len(candidates)} files could be its {module}.py; {checked} was checked.")
+    return candidates[0] if candidates else None
 
 
-def _split(board: Path, tree: ast.Module, module: str, wanted: set[str]) -> Path:
+def _split(main: Path, tree: ast.Module, module: str, wanted: set[str]) -> Path:
     """Copy the tests in a learner's module to a file that imports it. Give the module's path."""
-    lines = files.read_text(board).split("\n")
+    lines = files.read_text(main).split("\n")
     for node in tree.body:
         if isinstance(node, _Definition) and node.name in wanted:
-            start = min(each.lineno for each in [node, *node.decorator_list]) - 1
+            start = min(part.lineno for part in [node, *node.decorator_list]) - 1
             end = node.end_lineno or node.lineno
             # Blank lines take its place, so that the tests keep their line numbers.
             lines[start:end] = [f"from {module} import {node.name}", *[""] * (end - start - 1)]
-    if is_test_file(board):
-        tests, board = board, board.rename(_free(board.with_name(f"{module}.py")))
+    if is_test_file(main):
+        tests, main = main, main.rename(_free(main.with_name(f"{module}.py")))
     else:
-        tests = _free(board.with_name(f"test_{board.name[-200:]}"))
+        tests = _free(main.with_name(f"test_{main.name[-200:]}"))
     files.write(tests, "\n".join(lines))
-    return board
+    return main

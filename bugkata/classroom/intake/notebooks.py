@@ -60,8 +60,8 @@ def scripts(name: str, text: str, notes: list[str]) -> dict[str, str]:
                 notes.append(f"Cell {number} of {name} is not Python, and was left out.")
                 continue
             # Python takes these imports only at the top of a file.
-            future += "".join(each for each in statements if each.startswith("from __future__ "))
-            rest = "".join(each for each in statements if not each.startswith("from __future__ "))
+            future += "".join(code for code in statements if code.startswith("from __future__ "))
+            rest = "".join(code for code in statements if not code.startswith("from __future__ "))
             made[""] += f"# Cell {number}\n{rest}\n"
     made[""] = future + made[""]
     return made

@@ -1,12 +1,11 @@
-"""Reading the names that course platforms give to the files and folders of a download."""
+"""The names that course platforms give to the files and folders of a download."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Literal
-
-from bugkata.classroom.intake.moments import moment
 
 Platform = Literal["canvas", "moodle", "gradescope", "blackboard", "brightspace", "folder", "lab"]
 
@@ -31,6 +30,24 @@ _BRIGHTSPACE = re.compile(
 )
 _ANONYMOUS = re.compile(r"(LATE_)?anon_([^_]+)_(?:(\d+)_(.+)|((?:text|link)\.html))", re.DOTALL)
 _CANVAS_IDS = re.compile(r"(?=_(\d+)_(?:(\d+)_(.+)|((?:text|link)\.html))\Z)", re.DOTALL)
+
+# How each month's name starts in English, French, German, Spanish, Portuguese, Italian and Dutch.
+_MONTHS = [
+    ("jan", "ene", "gen"),
+    ("feb", "fev"),
+    ("mar", "maa", "mrt", "mrz"),
+    ("apr", "avr", "abr"),
+    ("may", "mai", "mei", "mag"),
+    ("jun", "juin", "giu"),
+    ("jul", "juil", "lug"),
+    ("aug", "aou", "ago"),
+    ("sep", "set"),
+    ("oct", "okt", "out", "ott"),
+    ("nov",),
+    ("dec", "dez", "dic"),
+]
+# A file's name cannot hold a colon, so 9:26 is often written 926.
+_CLOCK = re.compile(r"(?<!\d)(\d\d?)(?:[:._]| ?h ?)?(\d\d)(?: ?([ap])\.? ?m\.?| ?[a-z]+)?\s*\Z")
 
 
 @dataclass(frozen=True)
@@ -123,7 +140,9 @@ def canvas(files: Collection[str], enrolled: Collection[str]) -> Labels:
 
     labels = {}
     for name, found in readings.items():
-        best, *rest = sorted(found, key=lambda each: (likelihood(each), each.order), reverse=True)
+        best, *rest = sorted(
+            found, key=lambda label: (likelihood(label), label.order), reverse=True
+        )
         if rest and likelihood(rest[0]) == likelihood(best):
             doubt = f"{name} was read as user {best.id}'s, but could be user {rest[0].id}'s."
             best = replace(best, doubt=f"{doubt} A roster would settle it.")
@@ -143,3 +162,37 @@ def _canvas_readings(name: str) -> Iterator[Label]:
         yield Label("canvas", student, found[1], found[3] or found[4], order, student != start)
         if student != start:
             return
+
+
+def moment(text: str) -> tuple[int, ...] | None:
+    """Give the year, month, day, hour and minute, or None unless they are certain."""
+    decomposed = unicodedata.normalize("NFKD", text.casefold())
+    text = "".join(letter for letter in decomposed if not unicodedata.combining(letter))
+    clock = _CLOCK.search(text)
+    date = _date(text[: clock.start()]) if clock else None
+    if not (clock and date):
+        return None
+    hour = int(clock[1])
+    if clock[3]:
+        hour = hour % 12 + (12 if clock[3] == "p" else 0)
+    return (*date, hour, int(clock[2]))
+
+
+def _date(text: str) -> tuple[int, ...] | None:
+    numbers = [int(digits) for digits in re.findall(r"\d+", text)]
+    named = [
+        month
+        for word in re.findall(r"[a-z]+", text)
+        for month, starts in enumerate(_MONTHS, 1)
+        if word.startswith(starts)
+    ]
+    if named and len(numbers) == 2:
+        return max(numbers), named[-1], min(numbers)  # A weekday, such as mardi, comes first.
+    if len(numbers) != 3:
+        return None
+    first, second, third = numbers
+    if first > 31:
+        return first, second, third
+    if first > 12 or first == second or "." in text:
+        return third, second, first
+    return (third, first, second) if second > 12 else None

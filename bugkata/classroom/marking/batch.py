@@ -10,15 +10,17 @@ from typing import get_args
 
 import msgspec
 
-from bugkata.classroom.course.rules import Part
-from bugkata.classroom.intake.archive import Unpacker
-from bugkata.classroom.intake.sorting import Submission
-from bugkata.classroom.marking import versions
+from bugkata.classroom.course import Part
+from bugkata.classroom.intake.archive import Unpacker, workplace
+from bugkata.classroom.intake.download import Submission
 from bugkata.classroom.marking.marker import Marker
-from bugkata.classroom.marking.result import Result
-from bugkata.classroom.marking.store import ResultStore, StoreKey
+from bugkata.classroom.marking.result import (
+    Result,
+    ResultStore,
+    StoreKey,
+    git_version,
+)
 from bugkata.classroom.marking.workers import Worker
-from bugkata.classroom.marking.workplace import workplace
 from bugkata.isolate.pool import MachineProblem
 from bugkata.isolate.scratch import remove
 from bugkata.support import files
@@ -100,7 +102,7 @@ class Batch:
             return False
         deal = " ".join(job.submission.deal)
         if (folder / "repository").is_dir():
-            job.key = StoreKey(_digest(folder), f"{deal} {versions.of_git()}")
+            job.key = StoreKey(_digest(folder), f"{deal} {git_version()}")
         else:
             job.key = StoreKey(_digest(unpacker.folder), deal)
         stored = self.store.get(job.key)

@@ -12,7 +12,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from bugkata.classroom.course.rules import Deal
+from bugkata.classroom.course import Deal
 from bugkata.kata.bugs import Bug, mended
 from bugkata.kata.manifest import Kata
 from bugkata.support import files

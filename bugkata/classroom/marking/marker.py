@@ -7,23 +7,36 @@ from pathlib import Path
 
 import msgspec
 
-from bugkata.classroom.course.rules import Part
-from bugkata.classroom.flags.material import cases_in
-from bugkata.classroom.flags.pasted import pasted_solutions
+from bugkata import __version__
+from bugkata.calls.comparer import Finding
+from bugkata.classroom.course import Part
+from bugkata.classroom.flags.copies import cases_in, pasted_solutions
 from bugkata.classroom.intake.contents import add_missing_modules, arrange
-from bugkata.classroom.marking import own_code, versions
 from bugkata.classroom.marking.deals import StartingCode, Tickets, starting_code
-from bugkata.classroom.marking.result import BugOutcome, Result
+from bugkata.classroom.marking.result import (
+    FORMAT_VERSION,
+    BrokenRule,
+    BugOutcome,
+    CheckedCode,
+    Result,
+    git_version,
+    versions,
+    versions_text,
+)
 from bugkata.engine.baseline import Ungradable
-from bugkata.grade.check import check
+from bugkata.grade.check import Check, Unusable, check, stage_board
+from bugkata.grade.examiner import examiner_for
 from bugkata.grade.grading import Grade, grade
 from bugkata.isolate.pool import MachineProblem, Pool, Wrapper
 from bugkata.isolate.sandbox import reading
 from bugkata.kata.manifest import Kata
 from bugkata.kata.mutants import Mutant
+from bugkata.kata.naming import rule_of
+from bugkata.kata.outline import members
 from bugkata.results import data
 from bugkata.results.shapes import TestEntry
 from bugkata.suite.staging import stage
+from bugkata.support import files
 from bugkata.support.problem import Problem
 from bugkata.tutor import history
 from bugkata.tutor.git import Git, GitTooOld
@@ -40,6 +53,11 @@ class Marker:
     specification: str
     sandbox: Wrapper | None
 
+    def digest(self) -> str:
+        kata, programs = self.kata, versions_text(versions())
+        settings = [FORMAT_VERSION, __version__, self.mutants is None, self.sandbox is None]
+        return files.digest(kata.digest(), kata.buggy, self.specification, programs, repr(settings))
+
     def stages(
         self, folder: Path, repository: Path | None = None, deal: Tickets = ()
     ) -> Iterator[Result]:
@@ -50,17 +68,17 @@ class Marker:
         with Pool(1, sandbox=self.sandbox) as pool:
             contents = arrange(folder, self.kata)
             result = self._suite(pool, contents.folder, ceiling=folder)
-        start = starting_code(self.kata, deal, contents.board)
+        start = starting_code(self.kata, deal, contents.main)
         add_missing_modules(contents, start.kata)
         result.notes[:0] = contents.notes
-        result.versions = versions.installed()
+        result.versions = versions()
         result.pasted = list(pasted_solutions(contents.trees, start.kata))
         if start.is_dealt:
             result.dealt = [bug.id for bug in start.kata.inherited]
         later: list[Part] = ["test_first"] if repository else []
-        if contents.board:
+        if contents.main:
             yield msgspec.structs.replace(result, unmarked=["defects", "correct", *later])
-            self._add_code(result, start.kata, contents.board)
+            self._add_code(result, start.kata, contents.main)
             _add_doubt(result, start)
         if repository and "test_first" not in result.unmarked:
             yield msgspec.structs.replace(result, unmarked=[*result.unmarked, *later])
@@ -71,7 +89,7 @@ class Marker:
         try:
             checked = check(kata, path, sandbox=self.sandbox)
             result.tampering += checked.tampering
-            result.code = own_code.summarise(checked, kata, path, self.sandbox)
+            result.code = checked_code(checked, kata, path, self.sandbox)
         except MachineProblem:
             raise
         except Problem as problem:
@@ -90,7 +108,7 @@ class Marker:
             except Problem as problem:
                 result.notes.append(f"Its history could not be read: {problem}.")
                 # The lack of a good git on this machine must not cost the learner marks.
-                if isinstance(problem, GitTooOld) or not versions.of_git():
+                if isinstance(problem, GitTooOld) or not git_version():
                     result.unmarked.append("test_first")
                 return
         result.orders = {story.bug.id: story.order for story in found.stories}
@@ -128,8 +146,10 @@ def _result(graded: Grade, specification: str) -> Result:
             for t in graded.tests
         ],
         bugs={
-            each.bug.id: BugOutcome(each.caught_by, each.miss, each.overlooked_by, each.unconfirmed)
-            for each in graded.bugs
+            outcome.bug.id: BugOutcome(
+                outcome.caught_by, outcome.miss, outcome.overlooked_by, outcome.unconfirmed
+            )
+            for outcome in graded.bugs
         },
         line_coverage=report["coverage"]["line"],
         branch_coverage=report["coverage"]["branch"],
@@ -146,3 +166,73 @@ def _result(graded: Grade, specification: str) -> Result:
             if test.wrong
         },
     )
+
+
+def checked_code(check: Check, kata: Kata, path: Path, sandbox: Wrapper | None) -> CheckedCode:
+    """Turn the check of the code at `path` into what is stored and marked."""
+    code = CheckedCode(
+        message=check.message,
+        remaining=[bug.id for bug in check.remaining],
+        broken=_broken(check, kata),
+        unexamined=check.unexamined,
+    )
+    if check.message:
+        return code
+    blamed = {broken.rule for broken in code.broken} | {bug.rule for bug in check.remaining}
+    code.unchecked = [rule for rule in _unchecked(check, kata) if rule not in blamed]
+    others = [rule for rule in kata.rules if rule not in {*blamed, *code.unchecked}]
+    # Scenarios can show that every mistake was in the handout, whose bugs hide no rule.
+    is_as_handed_out = kata.scenarios and not any(broken.is_new for broken in code.broken)
+    if code.broken and others and not is_as_handed_out:
+        code.hidden = _hidden(others, kata, path, sandbox)
+    code.kept = [rule for rule in others if rule not in code.hidden]
+    return code
+
+
+def _broken(check: Check, kata: Kata) -> list[BrokenRule]:
+    return [
+        BrokenRule(
+            rule=finding["rule"],
+            message=finding["message"],
+            symptom=finding["symptom"],
+            witness=finding["witness"] and kata.test_file(finding["rule"], finding["witness"]),
+            is_new=_is_new(finding, check, kata),
+        )
+        for finding in check.findings
+    ]
+
+
+def _is_new(finding: Finding, check: Check, kata: Kata) -> bool:
+    if finding.get("introduced") or not check.remaining:
+        return True
+    # A reference test that failed on the handout too may now fail for another reason.
+    return not kata.scenarios and all(bug.rule != finding["rule"] for bug in check.remaining)
+
+
+def _unchecked(check: Check, kata: Kata) -> list[str]:
+    """List the rules that are only about functions which nothing examined."""
+    rules = {part.title: rule_of(part, kata.rules) for part in members(kata.fixed)}
+    examined = {rule for title, rule in rules.items() if title not in check.unexamined}
+    unexamined = set(rules.values()) - examined
+    return [rule for rule in kata.rules if rule in unexamined]
+
+
+def _hidden(rules: list[str], kata: Kata, path: Path, sandbox: Wrapper | None) -> list[str]:
+    """Name those of the rules whose own mistakes may be hidden behind an earlier one.
+
+    `check` blames each failure on one rule, so code whose constructor raises breaks only one.
+    If code fails most witnesses, a rule counts as kept only if one of its own witnesses passes.
+    """
+    bugs = [bug for bug in kata.bugs if bug.witness and bug.rule in rules]
+    if not bugs:
+        return []
+    with Pool(1, warm=False, sandbox=sandbox) as pool:
+        code, witnesses = stage_board(path.resolve(), kata), [bug.witness for bug in bugs]
+        try:
+            passes = examiner_for(kata, sandbox).passes(pool, code, witnesses)
+        except Unusable:
+            return rules
+    if 2 * sum(passes) >= len(bugs):
+        return []
+    shown = {bug.rule for bug, passed in zip(bugs, passes, strict=True) if passed}
+    return [rule for rule in rules if rule not in shown]

@@ -1,10 +1,27 @@
-"""All that marking finds out about one submission. It holds answers, so no learner may see it."""
+"""All that marking finds out about one submission. It holds answers, so no learner may see it.
+
+Each result is kept in a file, so that a later run marks only what is new.
+"""
+
+import contextlib
+import json
+import platform
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
-from bugkata.classroom.course.rules import Part
+from bugkata.classroom.course import Part
 from bugkata.classroom.flags.cases import Case
 from bugkata.results.shapes import MutationEntry, SurvivorEntry, TestEntry
+from bugkata.support import files
+from bugkata.tutor.git import Git, GitFailed
+
+FORMAT_VERSION = 3
+
+_LIBRARIES = ("pytest", "coverage", "hypothesis", "mutmut")
 
 
 class BugOutcome(msgspec.Struct, omit_defaults=True):
@@ -80,3 +97,65 @@ class Result(msgspec.Struct):
 
     def caught(self, bug: str) -> bool:
         return bug in self.bugs and bool(self.bugs[bug].caught_by)
+
+
+class _Sealed(msgspec.Struct):
+    format_version: int
+    seal: str
+    result: msgspec.Raw
+
+
+class StoreKey(NamedTuple):
+    digest: str = ""
+    """The hash of the submission's files."""
+    context: str = ""
+    """What else this one result depends on: its deal, and the git that reads its history."""
+
+
+class ResultStore:
+    def __init__(self, folder: Path, salt: str) -> None:
+        """`salt` is the hash of all that a result depends on, apart from its submission."""
+        self.folder, self._salt = folder, salt
+
+    def get(self, key: StoreKey) -> Result | None:
+        """Give nothing if the file is absent, damaged, or from another version or kata."""
+        with contextlib.suppress(OSError, ValueError, msgspec.DecodeError):
+            sealed = msgspec.json.decode(self._path(key).read_bytes(), type=_Sealed)
+            whole = sealed.seal == self._seal(key, bytes(sealed.result))
+            if whole and sealed.format_version == FORMAT_VERSION:
+                return msgspec.json.decode(sealed.result, type=Result)
+        return None
+
+    def put(self, key: StoreKey, result: Result) -> None:
+        body = encode(result)
+        sealed = _Sealed(FORMAT_VERSION, self._seal(key, body), msgspec.Raw(body))
+        files.write(self._path(key), msgspec.json.encode(sealed))
+
+    def _seal(self, key: StoreKey, body: bytes) -> str:
+        return files.digest(self._salt, *key, body)
+
+    def _path(self, key: StoreKey) -> Path:
+        return self.folder / f"{key.digest[:16]}-{files.digest(self._salt, key.context)[:16]}.json"
+
+
+def encode(value: object) -> bytes:
+    """Give JSON. Half a surrogate pair, which a learner's text may hold, becomes a ?."""
+    return json.dumps(msgspec.to_builtins(value), ensure_ascii=False).encode(errors="replace")
+
+
+@cache
+def versions() -> dict[str, str]:
+    libraries = {name: metadata.version(name) for name in _LIBRARIES}
+    return {"python": platform.python_version(), **libraries}
+
+
+@cache
+def git_version() -> str:
+    try:
+        return Git(Path.cwd())("--version").decode(errors="replace")
+    except GitFailed:
+        return ""
+
+
+def versions_text(installed: dict[str, str]) -> str:
+    return ", ".join(f"{name} {version}" for name, version in installed.items())

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from bugkata.classroom.course.rubric import Mark, Rubric, caught
 from bugkata.classroom.marking.result import BrokenRule, CheckedCode, Result
+from bugkata.classroom.rubric import Mark, Rubric, caught
 from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
 from bugkata.results.shapes import SurvivorEntry, TestEntry

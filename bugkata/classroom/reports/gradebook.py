@@ -1,22 +1,26 @@
-"""One row a learner, and the gradebook and review list that are made of the rows."""
+"""The gradebook: one row a learner, as CSV in which every value stays text, never a formula."""
 
+import csv
+import io
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 from bugkata import __version__
-from bugkata.classroom.course.enrolment import Learner
-from bugkata.classroom.course.rubric import Mark, Rubric, caught
-from bugkata.classroom.flags.evidence import Flag
-from bugkata.classroom.flags.review import reasons_to_look
-from bugkata.classroom.marking import versions
+from bugkata.classroom.flags.review import Flag, reasons_to_look
 from bugkata.classroom.marking.batch import Job
-from bugkata.classroom.marking.result import Result
-from bugkata.classroom.reports.spreadsheet import Cell, as_csv, cell, one_line
+from bugkata.classroom.marking.result import Result, versions_text
+from bugkata.classroom.roster import Learner
+from bugkata.classroom.rubric import Mark, Rubric, caught
 from bugkata.kata.bugs import Bug
+from bugkata.support.terminal import plain
 
 FORMAT_VERSION = 1
 
 Status = Literal["graded", "error", "unfinished", "missing"]
+
+Cell = str | float | bool | None
 
 
 @dataclass
@@ -38,7 +42,7 @@ class Row:
         return self.mark.score if self.mark.counts and not self.learner.contested else None
 
 
-def row(
+def row_of(
     learner: Learner, job: Job | None, result: Result, flags: list[Flag], rubric: Rubric, kata: str
 ) -> Row:
     """`kata` is the kata's hash."""
@@ -82,22 +86,46 @@ def row(
         **{f"rule:{rule}": percent(rubric.by_rule.get(rule, [])) for rule in rubric.kata.rules},
         "rules_kept": rubric.kept(result).percent if code else None,
         "extension": mark.extension.reason if mark.extension else None,
-        "versions": versions.as_text(result.versions),
+        "versions": versions_text(result.versions),
     }
     return Row(learner, status, mark, before_drops, flags, notes, digest, columns)
 
 
 def grades_csv(rows: list[Row]) -> str:
-    table = [list(rows[0].columns), *(each.columns.values() for each in rows)]
+    table = [list(rows[0].columns), *(row.columns.values() for row in rows)]
     return as_csv(map(cell, values) for values in table)
 
 
 def review_list(rows: list[Row], notes: list[str]) -> str:
     lines = notes + [
-        f"{each.learner.name} ({each.learner.id}): {each.columns['review']}"
-        for each in rows
-        if each.columns["review"]
+        f"{row.learner.name} ({row.learner.id}): {row.columns['review']}"
+        for row in rows
+        if row.columns["review"]
     ]
-    if missing := [each.learner.name for each in rows if each.status == "missing"]:
+    if missing := [row.learner.name for row in rows if row.status == "missing"]:
         lines.append(f"Nothing was handed in by: {'; '.join(missing)}")
     return "".join(f"{one_line(line)}\n" for line in lines or ["No submission needs a person."])
+
+
+def as_csv(table: Iterable[Iterable[str]]) -> str:
+    """The byte order mark tells Excel that this is UTF-8."""
+    text = io.StringIO()
+    csv.writer(text).writerows(table)
+    return f"\ufeff{text.getvalue()}"
+
+
+def cell(value: Cell) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int | float):
+        return f"{value:g}"
+    return inert(one_line(value or ""))
+
+
+def inert(text: str) -> str:
+    starts_formula = re.match(r"\s*[-=+@\uff0d\uff1d\uff0b\uff20]", text) and text != "-"
+    return f"'{text}" if starts_formula else text
+
+
+def one_line(text: str) -> str:
+    return re.sub(r"[\t\n]", " ", plain(text))

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import msgspec
 
-from bugkata.classroom.file_names import from_disk, to_disk
-from bugkata.classroom.marking.store import encode
+from bugkata.classroom.intake.archive import from_disk, to_disk
+from bugkata.classroom.marking.result import encode
 from bugkata.support import files
 from bugkata.support.problem import Problem
 
@@ -70,7 +70,7 @@ class Output:
             path = self._path(name)
             if digest and name != _LOG and path.is_file() and _digest(path) != digest:
                 spare = (path.with_stem(f"{path.stem}.kept-{n}") for n in itertools.count(1))
-                kept = path.rename(next(each for each in spare if not each.exists()))
+                kept = path.rename(next(path for path in spare if not path.exists()))
                 said.append(f"{path} may hold your own changes, so it was kept as {kept.name}.")
         self._save(dict.fromkeys([*self._ledger.files, *self._planned], ""), self.marks)
         return said
@@ -129,7 +129,7 @@ def _read_ledger(folder: Path) -> Ledger:
         return _rebuilt_ledger(folder)
     if ledger.format_version > FORMAT_VERSION:
         raise Problem(f"A later bugkata wrote {folder}. Upgrade, or give another --out.")
-    ledger.files = {name: each for name, each in ledger.files.items() if _OWN.fullmatch(name)}
+    ledger.files = {name: digest for name, digest in ledger.files.items() if _OWN.fullmatch(name)}
     return ledger
 
 

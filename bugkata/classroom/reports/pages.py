@@ -3,10 +3,10 @@
 import statistics
 from collections import Counter
 
-from bugkata.classroom.course.rubric import Rubric, caught
 from bugkata.classroom.marking.result import Result
 from bugkata.classroom.reports.feedback import Detail, Feedback, misses
 from bugkata.classroom.reports.gradebook import Row
+from bugkata.classroom.rubric import Rubric, caught
 from bugkata.results.html import render
 
 _SHOWN = 8
@@ -29,7 +29,7 @@ def appeal_page(row: Row, result: Result, rubric: Rubric) -> str:
             (rule, caught(result, bugs), bugs) for rule, bugs in rubric.by_rule.items() if graded
         ],
         misses=misses(result, rubric.kata, rubric.bugs) if graded else [],
-        broken=[Detail(each.rule, each.message or "", witness=each.witness) for each in broken],
+        broken=[Detail(rule.rule, rule.message or "", witness=rule.witness) for rule in broken],
     )
 
 

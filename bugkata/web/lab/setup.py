@@ -8,9 +8,9 @@ import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bugkata.classroom.course import roster, rules
-from bugkata.classroom.course.rules import Course, require_known
-from bugkata.classroom.reports.spreadsheet import as_csv, cell
+from bugkata.classroom.course import Course, read_course, require_known
+from bugkata.classroom.reports.gradebook import as_csv, cell
+from bugkata.classroom.roster import read_roster
 from bugkata.isolate.pool import Wrapper
 from bugkata.isolate.sandbox import bubblewrap
 from bugkata.kata import manifest
@@ -93,7 +93,7 @@ def open_lab(folder: Path, names: tuple[str, ...], bugs: Path | None, course: Pa
     katas = _load_katas(settings, names, bugs)
     settings.course = str(course.resolve()) if course else settings.course
     course_rules = _read_course(settings.course, list(katas.values()))
-    people = roster.read(Path(course_rules.roster)).people if course_rules.roster else []
+    people = read_roster(Path(course_rules.roster)).people if course_rules.roster else []
     if len(people) > limits.LEARNERS:
         raise Problem(f"A lab holds {limits.LEARNERS} learners. Run one lab for each section.")
     if people:
@@ -158,10 +158,10 @@ def _bug_folders(bugs: Path, names: list[str]) -> dict[str, str]:
 def _read_course(path: str | None, katas: list[Kata]) -> Course:
     """The file may name the bugs and rules of any of the lab's katas."""
     if path is None:
-        return Course(rules.FORMAT_VERSION)
+        return Course()
     every_bug = [bug for kata in katas for bug in kata.bugs]
     every_rule = {rule: text for kata in katas for rule, text in kata.rules.items()}
-    return rules.read(Path(path), replace(katas[0], bugs=every_bug, rules=every_rule))
+    return read_course(Path(path), replace(katas[0], bugs=every_bug, rules=every_rule))
 
 
 def _secrets(settings: Settings, course: Course, katas: list[Kata]) -> list[Path]:

@@ -1,29 +1,44 @@
-"""Grouping a class's programs by what they do wrong, and making one bug of each common mistake."""
+"""Known bugs made of a class's wrong programs: one, without its author's name, for each mistake."""
 
+import ast
+import builtins
 import re
+import shlex
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from bugkata.author import writing
 from bugkata.calls.comparer import Finding
-from bugkata.classroom.download import each_unpacked
-from bugkata.classroom.intake.sorting import Download
-from bugkata.classroom.mining.anonymous import anonymous, words
+from bugkata.classroom.intake.archive import Unpacker, workplace
+from bugkata.classroom.intake.contents import Contents, arrange
+from bugkata.classroom.intake.download import Download, Submission
 from bugkata.grade.board import Unusable, stage_source
 from bugkata.grade.examiner import Behaviour, examiner_for
 from bugkata.grade.grading import Announcer
 from bugkata.grade.witnesses import objections
 from bugkata.isolate.pool import MachineProblem, Pool, Ticker, Wrapper
+from bugkata.isolate.scratch import remove
 from bugkata.kata import listing
 from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
+from bugkata.kata.outline import Definition, top_names
 from bugkata.support import files
+from bugkata.support.problem import Problem
+from bugkata.support.terminal import count, plain, some, wrap
 
 _WITNESSES_TRIED = 8
 _SUITE = '"""Each test catches one mined bug. No learner\'s test may read this folder."""\n\n'
+
+_WORD = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[^\W\d_][^\W\dA-Z_]*|\d+")
+_ADDRESS = re.compile(r"[\w.+-]+@[\w-]+(\.[\w-]+)+")
+_STAND_IN = "someone"
+_PYTHONS = {name for owner in (builtins, str, list, dict, set, int) for name in dir(owner)}
+_PYTHONS |= {"default", "end", "key", "self", "start"}
+_SHORTEST = 2
+_SHORTEST_NUMBER = 4
 
 
 @dataclass
@@ -89,15 +104,19 @@ class Miner:
         kata, programs = self._kata, defaultdict[str, list[str]](list)
         texts = [kata.fixed, kata.scenarios, *map(files.decode, kata.tests.values())]
         common, teams = words("\n".join(texts)), defaultdict[tuple[str, ...], list[str]](list)
-        for each in download.submissions:
-            teams[(*each.sources,)] += [each.student, each.id, each.email.partition("@")[0]]
-        for submission, contents in each_unpacked(download, kata):
-            if not contents.board:
+        for submission in download.submissions:
+            teams[(*submission.sources,)] += [
+                submission.student,
+                submission.id,
+                submission.email.partition("@")[0],
+            ]
+        for submission, contents in unpacked(download, kata):
+            if not contents.main:
                 self.result.absent.append(submission.student)
                 continue
             self.result.programs += 1
             own, identity = (
-                kata.split(kata.read_code(contents.board)),
+                kata.split(kata.read_code(contents.main)),
                 teams[(*submission.sources,)],
             )
             try:
@@ -167,7 +186,7 @@ class Miner:
             self.result.rarer += group.learners
             return
         findings = [] if same else self._findings(group.source)
-        tests = [each["witness"] for each in findings]
+        tests = [finding["witness"] for finding in findings]
         for earlier in chosen if findings else ():
             # A test that catches both programs may catch a mistake that they share.
             if not all(self._passes(earlier.bug.source, tests)):
@@ -181,22 +200,22 @@ class Miner:
             self.result.unproven += group.learners
 
     def _caught_by_one_of(self, chosen: list[MinedBug], source: str) -> MinedBug | None:
-        passed = self._passes(source, [each.bug.witness for each in chosen]) if chosen else []
-        return next((each for each, ok in zip(chosen, passed, strict=True) if not ok), None)
+        passed = self._passes(source, [mined.bug.witness for mined in chosen]) if chosen else []
+        return next((mined for mined, ok in zip(chosen, passed, strict=True) if not ok), None)
 
     def _findings(self, source: str) -> list[Finding]:
         """Find short tests that fail on a program and pass on every correct solution."""
         kata = self._kata
         with self._own_pool() as pool:
             found = self._examiner.findings(pool, stage_source(source, kata))
-        unique = {each["witness"]: each for each in found if each["witness"]}
+        unique = {finding["witness"]: finding for finding in found if finding["witness"]}
         tests = sorted(unique, key=len)[:_WITNESSES_TRIED]
         failing = [t for t, ok in zip(tests, self._passes(source, tests), strict=True) if not ok]
         correct = [kata.fixed, *kata.solutions]
         return [
             unique[test]
             for test in failing
-            if not any(objections(self._pool, kata, [(each, test) for each in correct]))
+            if not any(objections(self._pool, kata, [(solution, test) for solution in correct]))
         ]
 
     def _passes(self, source: str, tests: list[str]) -> list[bool]:
@@ -206,6 +225,29 @@ class Miner:
     def _own_pool(self) -> Pool:
         """Give a learner's program a host of its own."""
         return Pool(1, warm=False, sandbox=self._sandbox)
+
+
+def unpacked(download: Download, kata: Kata) -> Iterator[tuple[Submission, Contents]]:
+    """Yield each submission with its files and its code, a team's once.
+
+    The files last until the next is yielded. One that cannot be unpacked has no code, and a
+    note that says why.
+    """
+    teams = {tuple(submission.sources): submission for submission in download.submissions}
+    with workplace() as temporary:
+        for submission in teams.values():
+            unpacker = Unpacker(temporary / "submission")
+            unpacker.folder.mkdir()
+            try:
+                unpacker.unpack(submission.entries)
+                contents = arrange(unpacker.folder, kata)
+            except MachineProblem:
+                raise
+            except Problem as problem:
+                contents = Contents(unpacker.folder, None, [str(problem)])
+            contents.notes += unpacker.notes
+            yield submission, contents
+            remove(unpacker.folder)
 
 
 def _single_mistakes_first(groups: list[AlikePrograms]) -> list[AlikePrograms]:
@@ -242,6 +284,107 @@ def write(folder: Path, kata: Kata, bugs: list[tuple[Bug, int]]) -> None:
     """Write a folder for --bugs: a file for each bug, and a private suite of their witnesses."""
     suite = kata.test_module({bug.id: bug.witness for bug, _ in bugs})
     files.write(folder / "tests" / "test_mined.py", _SUITE + suite)
-    for number, (bug, count) in enumerate(bugs, 1):
+    for number, (bug, programs) in enumerate(bugs, 1):
         name = f"{number:0{len(str(len(bugs)))}}-{bug.id}.toml"
-        files.write(folder / name, writing.bug_file([bug], {bug.id: count}))
+        files.write(folder / name, writing.bug_file([bug], {bug.id: programs}))
+
+
+def words(text: str) -> set[str]:
+    """Split text, snake_case and camelCase into words, in lower case."""
+    return {word.lower() for word in _WORD.findall(text)}
+
+
+def anonymous(source: str, identity: Iterable[str], corrected: str, common: set[str]) -> str:
+    """Drop comments, docstrings, unused constants and the main block, and replace names.
+
+    `identity` has the learner's name, id and address. A word of theirs that is `common`, because
+    the kata uses it too, stays. Raise SyntaxError if the source is not Python.
+    """
+    tree, own = ast.parse(source), {word for text in identity for word in words(text)}
+    own |= {re.sub(r"[\W_]", "", text).lower() for text in identity}
+    own = {w for w in own - common if len(w) >= (_SHORTEST_NUMBER if w.isdigit() else _SHORTEST)}
+    nodes = list(ast.walk(tree))
+    read = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
+    read |= top_names(corrected) - {"__author__"}
+    tree.body = [node for node in tree.body if not _is_label(node, read)]
+    renamed = _new_names(nodes, own)
+    for node in nodes:
+        for attribute, value in ast.iter_fields(node):
+            if isinstance(value, list) and value and isinstance(value[0], ast.stmt):
+                kept = [statement for statement in value if not _is_remark(statement)]
+                setattr(node, attribute, kept or [ast.Pass()])
+            elif isinstance(node, ast.Constant) and isinstance(value, str) and attribute == "value":
+                node.value = _replace(_ADDRESS.sub(_STAND_IN, value), own)
+            elif isinstance(value, str):
+                setattr(node, attribute, renamed.get(value, value))
+            elif isinstance(node, ast.Global | ast.Nonlocal):
+                node.names = [renamed.get(name, name) for name in value]
+    return ast.unparse(tree) + "\n"
+
+
+def _is_remark(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _is_label(node: ast.stmt, read: set[str]) -> bool:
+    """Tell whether a statement at the top level only labels the program, or tries it out."""
+    match node:
+        case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()]), orelse=[]):
+            return True
+        case ast.Expr(ast.Call(ast.Name("print"))):
+            return True
+        case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), value=value):
+            calls = value and any(isinstance(part, ast.Call) for part in ast.walk(value))
+            return name not in read and not calls
+    return False
+
+
+def _new_names(nodes: list[ast.AST], own: set[str]) -> dict[str, str]:
+    """Rename what the program itself defines. A name of Python's or a library's must stay."""
+    defined = {node.name for node in nodes if isinstance(node, Definition)}
+    defined |= {node.arg for node in nodes if isinstance(node, ast.arg)}
+    defined |= {node.asname for node in nodes if isinstance(node, ast.alias) and node.asname}
+    for node in nodes:
+        if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Store):
+            defined.add(node.id if isinstance(node, ast.Name) else node.attr)
+    telling = sorted(name for name in defined if words(name) & own and name not in _PYTHONS)
+    return {name: f"{_replace(name, own)}_{number}" for number, name in enumerate(telling, 1)}
+
+
+def _replace(text: str, own: set[str]) -> str:
+    return _WORD.sub(lambda found: _STAND_IN if found[0].lower() in own else found[0], text)
+
+
+def summary(result: Yield, out: Path, kata_name: str) -> str:
+    lines = [f"Read {count(result.programs, 'program')}."]
+    if result.bugs:
+        having = sum(number for _, number in result.bugs)
+        lines[0] += f" {out} holds {count(len(result.bugs), 'bug')}, which {having} of them have."
+        lines += ["", *(wrap(f"{bug.id}: {bug.title}", f"{n:>5}  ") for bug, n in result.bugs)]
+    else:
+        lines[0] += " None gives a new bug, so nothing was written."
+    known = [f"{bug.id} ({number})" for bug, number in result.known]
+    left_out = {
+        "do not load, or stop their process": result.unloaded,
+        "have a fault that any call catches": result.blatant,
+        "go wrong in no way that a steady test shows": result.unproven,
+        "have rarer faults (--most takes more)": result.rarer,
+        "hold no program": result.absent,
+    }
+    notes = [
+        f"Left out, as they {why}: {len(who)} ({some(sorted(who))})"
+        for why, who in left_out.items()
+        if who
+    ]
+    notes += [f"Known bugs that programs behave just like: {', '.join(known)}"] * bool(known)
+    if faultless := sorted(result.faultless):
+        notes.append(f"No fault was found in {len(faultless)}: {', '.join(faultless)}")
+    lines += ["", *(wrap(note, rest="  ") for note in notes)] if notes else []
+    if result.bugs:
+        warning = (
+            "Each bug is a learner's code. Read it before you use it: `verify` and `grade` run it "
+            "outside the sandbox. Comments and learners' names were taken out; look for any other."
+        )
+        command = shlex.join(["bugkata", "verify", kata_name, "--bugs", str(out)])
+        lines += ["", wrap(warning), "", f"Then:\n  {command}"]
+    return plain("\n".join(lines))

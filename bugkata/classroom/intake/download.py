@@ -1,19 +1,21 @@
-"""Sorting a course platform's download into one submission a learner."""
+"""A course platform's download, a zip file or a folder, sorted into one submission a learner."""
 
 import contextlib
 import re
 import unicodedata
+import zipfile
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import yaml
 
-from bugkata.classroom.intake import platforms, uploads
+from bugkata.classroom.intake import archive, platforms
 from bugkata.classroom.intake.archive import Entry
 from bugkata.classroom.intake.platforms import TITLES, Label, Labels, Platform
-from bugkata.classroom.intake.uploads import Upload
+from bugkata.classroom.reports import output
 from bugkata.suite.staging import is_test_file
 from bugkata.support import files
 from bugkata.support.problem import Problem
@@ -24,6 +26,9 @@ _CODE = re.compile(r"\.(py|ipynb|zip)\Z", re.IGNORECASE)
 _FILES_OF_ONE = 4
 _STAMPED = re.compile(r"(?<!\d)20\d\d\D+\d\d?\D*\d\d|\d{4}\D+\d{4}")
 """A time or two long numbers, as a platform puts in a name."""
+
+_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_COPY = re.compile(rf"(?:-{_UUID}|-\d+| ?\(\d+\))+(?=\.\w+$)")
 
 
 @dataclass
@@ -51,6 +56,32 @@ class Download:
     """Doubts that belong to no one submission."""
 
 
+@contextlib.contextmanager
+def opened(
+    path: Path,
+    own: Collection[Path] = (),
+    platform: Platform | None = None,
+    enrolled: Collection[str] = (),
+) -> Iterator[Download]:
+    """Sort a download. The instructor's `own` files and folders inside it are no submissions."""
+    notes: list[str] = []
+    with contextlib.ExitStack() as stack:
+        try:
+            if path.is_dir():
+                entries = _from_folder(path.resolve(), own, notes)
+            else:
+                entries = list(archive.from_zip(stack.enter_context(zipfile.ZipFile(path))))
+            download = sort(entries, platform, enrolled)
+        except FileNotFoundError:
+            raise Problem(f"There is no {path}. Name the course's zip file, or a folder.") from None
+        except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+            raise Problem(f"{path} is no readable zip file: {error}. Download it again.") from error
+        except Problem as problem:
+            raise Problem(f"{path}: {problem}") from problem
+        download.notes += notes
+        yield download
+
+
 def sort(
     entries: list[Entry], platform: Platform | None = None, enrolled: Collection[str] = ()
 ) -> Download:
@@ -71,7 +102,7 @@ def sort(
         download.submissions += _named(_submission(own, tops, download.platform), people)
     if not download.submissions:
         raise Problem("It holds no submissions. Name the download itself, or a folder of folders.")
-    download.submissions.sort(key=lambda each: (each.student.casefold(), each.id))
+    download.submissions.sort(key=lambda submission: (submission.student.casefold(), submission.id))
     if not platform and len(owners) == 1 and _could_be_several(download.submissions[0]):
         download.submissions[0].notes.append(
             "The whole download was read as one learner's. If it holds several learners, name "
@@ -106,7 +137,9 @@ def _holds_code(inside: list[Entry]) -> bool:
 def _without_wrapping(entries: list[Entry]) -> dict[str, list[Entry]]:
     """Group the entries by their first name, below any folder that encloses the whole class."""
     tops = _by_top(entries)
-    safe = {name: each for name, each in tops.items() if any(e.kind != "escape" for e in each)}
+    safe = {
+        name: inside for name, inside in tops.items() if any(e.kind != "escape" for e in inside)
+    }
     if len(safe) != 1 or _labels(safe, None, ()):
         return tops
     [(wrapper, own)] = safe.items()
@@ -151,7 +184,7 @@ def _labels(
     rivals = sum(_holds_code(inside) for name, inside in tops.items() if name not in canvas)
     if platform == "canvas" or (len(canvas) >= rivals and _numbered_like_canvas(canvas.values())):
         labels |= canvas
-    return {name: each for name, each in labels.items() if platform in (None, each.platform)}
+    return {name: label for name, label in labels.items() if platform in (None, label.platform)}
 
 
 def _numbered_like_canvas(labels: Collection[Label]) -> bool:
@@ -161,7 +194,7 @@ def _numbered_like_canvas(labels: Collection[Label]) -> bool:
     if len(users) == 1 and len(labels) > _FILES_OF_ONE:
         return False
     numbers = [attachments, [number for _, number in users]]
-    return all(2 * len(set(each)) > len(each) for each in numbers if each)
+    return all(2 * len(set(series)) > len(series) for series in numbers if series)
 
 
 def _text(entry: Entry) -> str:
@@ -196,7 +229,7 @@ def _submission(own: Labels, tops: dict[str, list[Entry]], platform: Platform) -
         for entry in tops[name]
         if entry.parts[1:] or (entry.kind != "folder" and (label.file or not label.order))
     ]
-    merge = uploads.without_copy_marks if first.platform == "canvas" else uploads.last_attempt
+    merge = _without_copy_marks if first.platform == "canvas" else _last_attempt
     submission.entries = list(merge(sent, submission.notes))
     return submission
 
@@ -210,8 +243,8 @@ def _gradescope_people(metadata: list[Entry]) -> dict[str, list[dict[str, str]]]
         with contextlib.suppress(yaml.YAMLError, AttributeError, KeyError, TypeError):
             for folder, facts in yaml.load(part, loader).items():
                 people[folder] = [
-                    {key: str(each.get(f":{key}", "")) for key in ("name", "sid", "email")}
-                    for each in facts[":submitters"]
+                    {key: str(person.get(f":{key}", "")) for key in ("name", "sid", "email")}
+                    for person in facts[":submitters"]
                 ]
     return people
 
@@ -221,9 +254,83 @@ def _named(submission: Submission, people: dict[str, list[dict[str, str]]]) -> I
     if submission.platform != "gradescope":
         yield submission
     elif members := people.get(submission.student):
-        for each in members:
-            facts = replace(submission, student=each["name"], id=each["sid"], email=each["email"])
+        for member in members:
+            facts = replace(
+                submission, student=member["name"], id=member["sid"], email=member["email"]
+            )
             yield replace(facts, notes=list(submission.notes))
     else:
         notes = [f"{_METADATA} does not name its author."]
         yield replace(submission, platform="folder", notes=notes)
+
+
+class Upload(NamedTuple):
+    order: tuple[int, ...]
+    entry: Entry
+
+    @property
+    def name(self) -> str:
+        return self.entry.parts[0]
+
+
+def _without_copy_marks(uploads: list[Upload], notes: list[str]) -> Iterator[Entry]:
+    """Undo the -1 or -<uuid> that Canvas adds to a name that was uploaded before."""
+    alike: dict[str, list[Upload]] = {}
+    for upload in sorted(uploads, key=lambda upload: upload.order):
+        alike.setdefault(_COPY.sub("", upload.name), []).append(upload)
+    for base, group in alike.items():
+        named = {upload.name: upload.entry for upload in group}
+        last, suffix = group[-1], Path(base).suffix.lower()
+        if len(named) < len(group) or (len(group) > 1 and base in named):
+            notes.append(f"It holds {len(group)} versions of {base}; {last.name} is the last.")
+        if suffix == ".py" and (len(group) == 1 or not is_test_file(Path(base))):
+            named[base] = named.pop(last.name)
+        elif suffix not in (".py", ".zip", ".ipynb"):  # Tests may open it by either name.
+            named.setdefault(base, last.entry)
+        yield from (entry.at(name) for name, entry in named.items())
+
+
+def _last_attempt(uploads: list[Upload], notes: list[str]) -> list[Entry]:
+    """Take the last attempt, and from earlier ones each kind of file that it lacks."""
+    attempts = sorted({upload.order for upload in uploads}, reverse=True)
+    kept: list[Upload] = []
+    for attempt in attempts:
+        kinds = {_kind(upload) for upload in kept}
+        if "zip" not in kinds:
+            kept += [
+                upload
+                for upload in uploads
+                if upload.order == attempt and _kind(upload) not in kinds
+            ]
+    if len(attempts) > 1:
+        earlier = sorted({upload.name for upload in kept if upload.order != attempts[0]})
+        also = f", with {', '.join(earlier)} from before" if earlier else ""
+        notes.append(f"Of {len(attempts)} attempts, the last was marked{also}.")
+    return [upload.entry for upload in kept]
+
+
+def _kind(upload: Upload) -> str:
+    if upload.name.lower().endswith(".zip"):
+        return "zip"
+    return "tests" if is_test_file(Path(upload.name)) else upload.name
+
+
+def _from_folder(folder: Path, own: Collection[Path], notes: list[str]) -> list[Entry]:
+    entries = list(archive.from_folder(folder))
+    inside = [path.resolve() for path in own if folder in path.resolve().parents]
+    places = {path.relative_to(folder).parts for path in inside}
+    for entry in entries:
+        place = entry.parts[:-1]
+        could_be = place and place not in places and entry.parts[-1] in output.SIGNS
+        if could_be and output.holds_marks(folder.joinpath(*place)):
+            places.add(place)
+            notes.append(f"{'/'.join(place)} holds the marks of another run, and was passed over.")
+    return [
+        entry
+        for entry in entries
+        if not any(_leads_to_or_from(entry.parts, place) for place in places)
+    ]
+
+
+def _leads_to_or_from(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
+    return one[: len(other)] == other[: len(one)]

@@ -68,7 +68,7 @@ class LabRules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Course(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    format_version: int
+    format_version: int = FORMAT_VERSION
     roster: str | None = None
     drop: list[str] = []
     late_penalty: _Percentage = 0
@@ -80,13 +80,18 @@ class Course(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     lab: LabRules = LabRules()
 
     def override_for(self, *ids: str) -> Override | None:
-        return next((each for each in self.override if str(each.id) in filter(None, ids)), None)
+        return next(
+            (override for override in self.override if str(override.id) in filter(None, ids)), None
+        )
 
     def extension_for(self, *ids: str) -> Extension | None:
-        return next((each for each in self.extension if str(each.id) in filter(None, ids)), None)
+        return next(
+            (extension for extension in self.extension if str(extension.id) in filter(None, ids)),
+            None,
+        )
 
 
-def read(path: Path, kata: Kata) -> Course:
+def read_course(path: Path, kata: Kata) -> Course:
     """Read a course file, and check it against the kata. The roster's path is made whole."""
     try:
         table = tomllib.loads(files.read_text(path))
@@ -103,8 +108,8 @@ def read(path: Path, kata: Kata) -> Course:
         raise Problem(f"{path}: {cause}. docs/class.md lists the fields.") from error
     require_known(f"{path}: 'drop'", course.drop, "known bug", [bug.id for bug in kata.bugs])
     require_known(f"{path}: [rule_weights]", course.rule_weights, "rule", kata.rules)
-    ids = [str(each.id) for each in course.override]
-    if twice := [each for each in ids if ids.count(each) > 1]:
+    ids = [str(override.id) for override in course.override]
+    if twice := [number for number in ids if ids.count(number) > 1]:
         raise Problem(f"{path}: two overrides have the id '{twice[0]}'. Remove one.")
     roster = str(path.parent / course.roster) if course.roster else None
     return msgspec.structs.replace(course, roster=roster)

@@ -1,18 +1,18 @@
-"""The way back to Canvas: its gradebook import, and the files that become comments."""
+"""The files that take marks and feedback back to Canvas and Moodle."""
 
 import io
 import json
 import zipfile
 from pathlib import Path
 
-from bugkata.classroom.course.roster import Roster
-from bugkata.classroom.course.rubric import Rubric
-from bugkata.classroom.intake.sorting import Submission
-from bugkata.classroom.reports.gradebook import Row
-from bugkata.classroom.reports.spreadsheet import Cell, as_csv, cell
+from bugkata.classroom.intake.download import Submission
+from bugkata.classroom.reports.gradebook import Cell, Row, as_csv, cell, inert
+from bugkata.classroom.roster import Roster
+from bugkata.classroom.rubric import Rubric
 from bugkata.suite.staging import is_test_file
 from bugkata.support import files, limits
 from bugkata.support.problem import Problem
+from bugkata.support.terminal import plain
 
 _KINDS = (".py", ".ipynb", ".zip")
 
@@ -23,7 +23,9 @@ def is_importable(row: Row) -> bool:
     return row.upload is not None and not (submission and submission.anonymous)
 
 
-def gradebook(rows: list[Row], rubric: Rubric, assignment: str, roster: Roster | None) -> str:
+def canvas_gradebook(
+    rows: list[Row], rubric: Rubric, assignment: str, roster: Roster | None
+) -> str:
     """Another platform's id is never put under ID, where it could match the wrong student."""
     roster = roster if roster and roster.platform == "canvas" else None
     if roster and (column := roster.grade_column(assignment)) is not None:
@@ -42,7 +44,7 @@ def gradebook(rows: list[Row], rubric: Rubric, assignment: str, roster: Roster |
     return as_csv(map(cell, values) for values in table)
 
 
-def comment(submission: Submission, text: str, page: str) -> tuple[str, bytes] | None:
+def canvas_comment(submission: Submission, text: str, page: str) -> tuple[str, bytes] | None:
     """Give a file that is named as in the download, and whose content suits that name."""
     uploads = [name for name in submission.sources if Path(name).suffix.lower() in _KINDS]
     for name in sorted(
@@ -80,3 +82,24 @@ def _zipped(page: str) -> bytes:
     with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("feedback.html", page)
     return data.getvalue()
+
+
+def moodle_worksheet(rows: list[Row], roster: Roster) -> str:
+    """Fill in the instructor's own sheet, whose headings are in the language of their site."""
+    [(column, most)] = roster.points.items()
+    scores = {row.learner.person.id: row.upload for row in rows if row.learner.person}
+    table = [roster.header]
+    for person in roster.people:
+        *cells, comments = person.cells
+        cells = [*map(inert, cells), comments]  # The comments are imported, so they stay as typed.
+        if (score := scores.get(person.id)) is not None:
+            grade = f"{score * float(most.replace(',', '.')) / 100:.2f}"
+            cells[column] = grade.replace(".", ",") if "," in most else grade
+        table.append(cells)
+    return as_csv(table)
+
+
+def moodle_feedback_name(submission: Submission) -> str:
+    """Moodle splits the folder's name at each _, so the learner's may hold none."""
+    name = plain(submission.student).replace("_", " ")
+    return f"{name}_{submission.id}_assignsubmission_file/feedback.html"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from bugkata.classroom.course.rules import Course, Extension, Override, Part
+from bugkata.classroom.course import Course, Extension, Override, Part
 from bugkata.classroom.marking.result import CheckedCode, Result
 from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
@@ -105,7 +105,7 @@ class Rubric:
         """List the bugs that count, of those that the learner's code started with."""
         usual = [bug.id for bug in self.kata.inherited]
         ids = usual if result.dealt is None else result.dealt
-        return [each for each in ids if each not in self.course.drop]
+        return [bug for bug in ids if bug not in self.course.drop]
 
     def validate(self) -> None:
         """Refuse a weight on a part in which nothing can be earned."""

@@ -1,1 +1,0 @@
-"""A course's own learners and rules, and the marks that follow from them."""

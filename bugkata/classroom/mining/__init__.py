@@ -1,1 +1,0 @@
-"""Turning a class's wrong programs into known bugs."""
