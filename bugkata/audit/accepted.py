@@ -10,10 +10,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from bugkata.audit.pieces import piece_of
-from bugkata.audit.planning import Plan
-from bugkata.audit.reverts import undone_by
-from bugkata.audit.sourcefile import NamedFunction, SourceFile
+from bugkata.audit.branch import undone_by
+from bugkata.audit.plan import Plan
+from bugkata.audit.sourcefile import NamedFunction, SourceFile, piece_of
 from bugkata.source.edit import Edit
 from bugkata.support import files
 from bugkata.support.fields import FORMAT_VERSION, Fields

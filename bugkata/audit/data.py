@@ -7,11 +7,9 @@ from functools import cache
 from typing import get_args
 
 from bugkata.audit import accepted, ranking
-from bugkata.audit.auditing import Audit, JudgedMutant
+from bugkata.audit.branch import undone_by
 from bugkata.audit.kinds import Kinds
-from bugkata.audit.pieces import piece_of
-from bugkata.audit.planning import FilePlan, Plan
-from bugkata.audit.reverts import undone_by
+from bugkata.audit.plan import FilePlan, Plan
 from bugkata.audit.shapes import (
     ORIGINS,
     AuditCoverageEntry,
@@ -24,7 +22,8 @@ from bugkata.audit.shapes import (
     MutantEntry,
     SinceEntry,
 )
-from bugkata.audit.sourcefile import SourceFile
+from bugkata.audit.sourcefile import SourceFile, piece_of
+from bugkata.audit.verdicts import Audit, JudgedMutant
 from bugkata.engine.asserted import State
 from bugkata.engine.coverage import Coverage
 from bugkata.results.data import asserted_data

@@ -5,9 +5,9 @@ A line counts as hit only if it runs and has no gap.
 
 from collections.abc import Iterator
 
-from bugkata.audit.auditing import Audit
 from bugkata.audit.ranking import gaps_in
 from bugkata.audit.shapes import AuditReport
+from bugkata.audit.verdicts import Audit
 
 
 def trace_file(report: AuditReport, audit: Audit) -> Iterator[str]:

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 
 from bugkata.audit import ranking, summary
-from bugkata.audit.auditing import Audit
 from bugkata.audit.shapes import (
     FUNCTION_STATES,
     ORIGINS,
@@ -14,6 +13,7 @@ from bugkata.audit.shapes import (
     ConditionEntry,
     FileEntry,
 )
+from bugkata.audit.verdicts import Audit
 from bugkata.engine.coverage import Coverage
 from bugkata.results.html import render
 from bugkata.support.lines import lines_of

@@ -4,8 +4,9 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from bugkata.audit import accepted, auditing, data, planning, ranking, settings, since
-from bugkata.audit.auditing import Audit
+from bugkata.audit import accepted, branch, data, ranking, settings, verdicts
+from bugkata.audit.plan import plan
+from bugkata.audit.verdicts import Audit
 from bugkata.grade.grading import Announcer
 from bugkata.isolate.pool import Pool
 from bugkata.offers import testfile
@@ -40,10 +41,10 @@ class Review:
 
         announce("Making the mutants")
         sources = _within(project, chosen) if chosen else project.sources
-        change = None if ref is None else since.read(project.root, ref, sources)
-        self.plan = planning.plan(sources, extra, change)
+        change = None if ref is None else branch.read(project.root, ref, sources)
+        self.plan = plan(sources, extra, change)
         if self.plan.edits:
-            self.audit = auditing.audit(pool, project, self.plan.edits, announce)
+            self.audit = verdicts.audit(pool, project, self.plan.edits, announce)
         elif change or any(file.exempt for file in self.plan.files.values()):
             self.audit = Audit(project, [], {}, [], {})
         else:

@@ -1,18 +1,21 @@
-"""A source file as a report speaks of it: by function, line and column."""
+"""A source file as a report speaks of it: by function, line, column and changed piece."""
 
 import ast
 import io
+import re
 import tokenize
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 from bugkata.audit.shapes import Position
+from bugkata.source.edit import Edit
 from bugkata.source.positions import SourceMap
 
 TOP_LEVEL = "(top level)"
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
+_TOKEN = re.compile(r"\w+|[-+*/%&|^<>=!]+|\s+|.")
 
 
 class NamedFunction(NamedTuple):
@@ -84,3 +87,29 @@ def _definitions(tree: ast.Module) -> Iterator[NamedFunction]:
             if isinstance(node, ast.ClassDef):
                 prefix += f"{node.name}."
             pending += [(child, prefix) for child in reversed(list(ast.iter_child_nodes(node)))]
+
+
+class Piece(NamedTuple):
+    start: int
+    end: int
+    """The characters from `start` up to here give way to `new`."""
+    new: str
+
+
+def piece_of(edit: Edit, source: str) -> Piece:
+    """Leave out the words and signs at either end that the edit keeps as they are."""
+    old, new = _TOKEN.findall(source[edit.start : edit.end]), _TOKEN.findall(edit.new)
+    head = _common_start(old, new)
+    old, new = old[len(head) :], new[len(head) :]
+    tail = _common_start(old[::-1], new[::-1])
+    before, after = len("".join(head)), len("".join(tail))
+    return Piece(edit.start + before, edit.end - after, edit.new[before : len(edit.new) - after])
+
+
+def _common_start(one: list[str], other: list[str]) -> list[str]:
+    common = []
+    for mine, theirs in zip(one, other, strict=False):
+        if mine != theirs:
+            break
+        common.append(mine)
+    return common

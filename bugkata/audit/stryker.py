@@ -3,10 +3,10 @@
 from typing import Literal, NotRequired, TypedDict
 
 from bugkata import __version__
-from bugkata.audit.auditing import Audit, JudgedMutant
-from bugkata.audit.planning import Plan
+from bugkata.audit.plan import Plan
 from bugkata.audit.shapes import ORIGINS, REASONS, Position
 from bugkata.audit.sourcefile import SourceFile
+from bugkata.audit.verdicts import Audit, JudgedMutant
 from bugkata.source.edit import Edit
 
 

@@ -18,7 +18,7 @@ from bugkata.suite.project import Project
 from bugkata.tutor import workspace
 
 if TYPE_CHECKING:
-    from bugkata.audit.auditing import JudgedMutant
+    from bugkata.audit.verdicts import JudgedMutant
 
 _MOST_COMPARED = 4
 _HANDOUT = (

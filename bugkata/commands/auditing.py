@@ -68,7 +68,7 @@ def audit(
     mutant can change no file outside that copy. Without it, only Python's own
     calls are stopped. The report says which held.
     """
-    from bugkata.audit.starting import open_pool
+    from bugkata.audit.verdicts import open_pool
 
     named = [suite, *tests] if suite else tests
     places = [path or Path(), *(Path(test.partition("::")[0]) for test in named)]
@@ -112,7 +112,7 @@ def _check_outputs(html: Path | None, tests: Path | None) -> None:
 
 
 def _print(review: "Review", output_format: str, everything: bool) -> None:
-    from bugkata.audit import github, lcov, markdown, since, stryker, text
+    from bugkata.audit import branch, github, lcov, markdown, stryker, text
 
     report = review.report
     match output_format:
@@ -126,7 +126,7 @@ def _print(review: "Review", output_format: str, everything: bool) -> None:
             click.echo(markdown.audit_markdown(report).encode())
         case "github":
             root = review.audit.project.root
-            lines = github.annotations(report, since.repository_of(root) or root)
+            lines = github.annotations(report, branch.repository_of(root) or root)
             click.echo("\n".join(lines).encode())
         case "lcov":
             click.echo("\n".join(lcov.trace_file(report, review.audit)))

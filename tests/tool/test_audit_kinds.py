@@ -6,7 +6,7 @@ import textwrap
 import pytest
 
 from bugkata.audit.kinds import Kinds
-from bugkata.audit.pieces import piece_of
+from bugkata.audit.sourcefile import piece_of
 from bugkata.engine.asserted import disablers
 from bugkata.source.edit import Edit
 from bugkata.source.mutants import generate

@@ -185,7 +185,7 @@ def test_an_interrupted_audit_reports_what_it_has_and_the_next_goes_on(tmp_path)
     cache = tmp_path / "cache"
     settings = {"XDG_CACHE_HOME": str(cache)}
     saves_at_once = (
-        "import bugkata.audit.auditing as a, bugkata.cli as c, os, signal\n"
+        "import bugkata.audit.verdicts as a, bugkata.cli as c, os, signal\n"
         "keep = a.KeptResults.keep_results\n"
         "def interrupt(store, results):\n"
         "    keep(store, results)\n"

@@ -7,8 +7,8 @@ import click
 import pytest
 
 from bugkata.audit import accepted, data, github, lcov, markdown, page, stryker, text
-from bugkata.audit.auditing import Audit, JudgedMutant
-from bugkata.audit.planning import plan
+from bugkata.audit.plan import plan
+from bugkata.audit.verdicts import Audit, JudgedMutant
 from bugkata.engine import asserted
 from bugkata.engine.coverage import Coverage
 from bugkata.source.conditions import conditions_in

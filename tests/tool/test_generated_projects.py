@@ -13,8 +13,7 @@ from random import Random
 import msgspec
 import pytest
 
-from bugkata.audit.auditing import audit
-from bugkata.audit.starting import open_pool
+from bugkata.audit.verdicts import audit, open_pool
 from bugkata.engine import guessing
 from bugkata.grade.grading import grade
 from bugkata.grade.subjects import stage_files

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bugkata.audit.starting import open_pool, take_baseline
+from bugkata.audit.verdicts import open_pool, take_baseline
 from bugkata.isolate.system import FORKS
 from bugkata.source.edit import Edit
 from bugkata.source.subject import Subject

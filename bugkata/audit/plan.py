@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from bugkata.audit import since
-from bugkata.audit.pieces import piece_of
-from bugkata.audit.reverts import reverts, undone_by
-from bugkata.audit.sourcefile import SourceFile
+from bugkata.audit import branch
+from bugkata.audit.branch import reverts, undone_by
+from bugkata.audit.sourcefile import SourceFile, piece_of
 from bugkata.engine.asserted import disablers
 from bugkata.source.edit import Edit
 from bugkata.source.recursion import deep_recursion
@@ -36,7 +35,7 @@ class Plan:
     """By their paths from the project's root."""
     extra: bool
     """Whether it has the mutants that mutmut does not make."""
-    change: since.BranchChange | None
+    change: branch.BranchChange | None
 
     @property
     def edits(self) -> list[Edit]:
@@ -49,7 +48,9 @@ class _Mutants(msgspec.Struct):
     exempt_lines: set[int]
 
 
-def plan(sources: Mapping[str, str], extra: bool, change: since.BranchChange | None = None) -> Plan:
+def plan(
+    sources: Mapping[str, str], extra: bool, change: branch.BranchChange | None = None
+) -> Plan:
     """With `extra`, also mutate what mutmut leaves out. With a `change`, only what it touched."""
     files = {}
     for file in sorted(sources):
@@ -70,7 +71,7 @@ def _plan_file(file: str, source: SourceFile, extra: bool, before: str | None) -
     if before is None:
         return FilePlan(source, mutants.edits, mutants.exempt)
 
-    changed = since.changed_lines(before, source.text)
+    changed = branch.changed_lines(before, source.text)
 
     def is_on_a_changed_line(edit: Edit) -> bool:
         piece = piece_of(edit, source.text)
