@@ -6,11 +6,13 @@ import re
 import tokenize
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from bugkata.audit.shapes import Position
 from bugkata.source.edit import Edit
 from bugkata.source.positions import SourceMap
+
+if TYPE_CHECKING:
+    from bugkata.audit.shapes import Position
 
 TOP_LEVEL = "(top level)"
 
@@ -45,7 +47,7 @@ class SourceFile(SourceMap):
     def line_start(self, line: int) -> int:
         return self._starts[line - 1]
 
-    def position(self, offset: int) -> Position:
+    def position(self, offset: int) -> "Position":
         line = self.line_at(offset)
         return {"line": line, "column": offset - self.line_start(line) + 1}
 
