@@ -1,5 +1,6 @@
 """`serve`."""
 
+import importlib.metadata
 import importlib.util
 import os
 import sys
@@ -54,10 +55,7 @@ def serve(
     if url and not url.startswith(("https://", "http://")):
         raise click.UsageError("--url takes a whole address, such as https://lab.example.edu/")
     if not all(map(importlib.util.find_spec, _LIBRARIES)):
-        raise Problem(
-            "`serve` needs the web libraries. In bugkata's folder, install them with: "
-            f'{sys.executable} -m pip install ".[web]"'
-        )
+        raise Problem(f"`serve` needs the web libraries. Install them with:\n{_install_command()}")
     if lab:
         from bugkata.isolate.system import cores
         from bugkata.web.lab import setup, site
@@ -68,6 +66,24 @@ def serve(
         from bugkata.web.solo import site as own_site
 
         own_site.serve(port, options.job_count(jobs), _show_address)
+
+
+def _install_command() -> str:
+    """Name the libraries of the extra `web`, since bugkata's own source may not be at hand."""
+    libraries = []
+    for requirement in importlib.metadata.requires("bugkata") or []:
+        library, _, marker = requirement.partition(";")
+        if "web" in marker:
+            libraries.append(f'"{library.strip()}"')
+    environment = Path(sys.prefix)
+    python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
+    if (environment / "pipx_metadata.json").is_file():
+        installer = f"pipx inject {environment.name}"
+    elif importlib.util.find_spec("pip"):
+        installer = f"{python} -m pip install"
+    else:
+        installer = f"uv pip install --python {python}"
+    return " ".join([installer, *libraries])
 
 
 def _show_address(address: str) -> None:

@@ -1,5 +1,6 @@
 """`bugkata serve` for one learner: its guards, the real files, and a kata in a real browser."""
 
+import shlex
 import socket
 import subprocess
 import sys
@@ -7,10 +8,12 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from bugkata.commands.serving import serve
 from bugkata.kata import manifest
+from bugkata.support.problem import Problem
 from bugkata.web import limits
 
-from .commands import report, run, wait_for
+from .commands import report, run, wait_for, write
 from .serving import (
     BADGE_IMPORT,
     INITIALS_TEST,
@@ -132,6 +135,30 @@ def test_bad_command_lines_name_the_cause(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         said = run("serve", "--port", taken.getsockname()[1], status=2, cwd=tmp_path).stderr
     assert "choose another with --port" in said
+
+
+@pytest.mark.parametrize(
+    ("missing", "marker", "installer"),
+    [
+        (["nicegui"], "pyvenv.cfg", f"{sys.executable} -m pip install"),
+        (["uvicorn"], "pipx_metadata.json", "pipx inject bugkata"),
+        (["starlette", "pip"], "uv-receipt.toml", f"uv pip install --python {sys.executable}"),
+    ],
+    ids=["pip", "pipx", "uv"],
+)
+def test_a_missing_extra_is_installed_without_a_checkout(
+    tmp_path, monkeypatch, missing, marker, installer
+):
+    write(tmp_path, {f"bugkata/{marker}": ""})
+    monkeypatch.setattr(sys, "prefix", str(tmp_path / "bugkata"))
+    for module in missing:
+        monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(Problem) as refusal:
+        serve.main([], standalone_mode=False)
+    command = str(refusal.value).splitlines()[-1]
+    assert command.startswith(installer)
+    assert len(shlex.split(command.removeprefix(installer))) == 4
+    assert '"nicegui==' in command
 
 
 def test_other_commands_import_no_web_library():
