@@ -72,12 +72,19 @@ class Course(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     roster: str | None = None
     drop: list[str] = []
     late_penalty: _Percentage = 0
+    late_penalty_per_day: _Percentage = 0
     weights: Weights = Weights()
     rule_weights: dict[str, _Weight] = {}
     override: list[Override] = []
     extension: list[Extension] = []
     deal: Deal | None = None
     lab: LabRules = LabRules()
+
+    def penalty(self, days_late: int) -> float:
+        """Give the percentage of the mark that lateness costs."""
+        if not days_late:
+            return 0
+        return min(self.late_penalty + self.late_penalty_per_day * days_late, 100)
 
     def override_for(self, *ids: str) -> Override | None:
         return next(

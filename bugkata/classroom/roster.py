@@ -5,6 +5,7 @@ A roster is Canvas's gradebook export, Moodle's grading worksheet, or a plain li
 
 import csv
 import io
+import math
 import re
 import unicodedata
 from collections import Counter
@@ -19,7 +20,18 @@ from bugkata.support.problem import Problem
 
 Table = list[list[str]]
 
-_NAMES = ("student", "full name", "name")
+_NAMES = ("student", "full name", "name", "student name")
+_IDS = ("id", "student id", "student number")
+_SURNAMES = ("lastname", "last name", "surname")
+_NUMBERING_PLATFORMS = ("canvas", "moodle", "brightspace")
+"""The ids in their downloads are their own numbers, which mean someone else anywhere else."""
+# How the words for a day start, and those for an hour, a minute and a second, in the languages of
+# Western and Northern Europe and in Polish.
+_DAY_WORDS = ("day", "tag", "jour", "día", "dia", "die", "giorn", "dag", "päiv", "dzie", "dni")
+_SHORTER_WORDS = (
+    *("hour", "stund", "heure", "hor", "ora", "ore", "uur", "uren", "tim", "tunt", "godz"),
+    *("min", "sec", "sek", "seg"),
+)
 _PARTICIPANT = re.compile(r"\D*[^\d\s]\s?(\d+)")  # Only English has the space.
 _DURATION = re.compile(r"[^:\d]*\d{1,3}\s[^:]*")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d\d?)?")
@@ -34,7 +46,8 @@ class Person:
     aliases: list[str] = field(default_factory=list)
     """Other ids, by which another platform may know them."""
     section: str = ""
-    late: bool = False
+    days_late: int | None = 0
+    """The days begun since the deadline. None if they were late by a time that cannot be read."""
 
 
 @dataclass
@@ -70,6 +83,7 @@ def read_roster(path: Path) -> Roster:
         for start in range(min(len(table), 30)):
             if roster := _gradebook(path, table[start:]) or _worksheet(path, table[start:]):
                 _check(roster)
+                _read_stated_lateness(roster)
                 return roster
     raise Problem(
         f"{path} is no roster. Use Canvas's gradebook export, Moodle's grading worksheet, or a "
@@ -109,18 +123,37 @@ def _id(cell: str) -> str:
 
 def _person(header: list[str], row: list[str], number: str, name: str) -> Person:
     aliases = [_id(cell) for title in _OTHER_IDS if (cell := _cell(header, row, title))]
-    late = _says_late(_cell(header, row, "status"))
-    return Person(number, name, row, aliases, _cell(header, row, "section"), late)
+    days_late = _days_late(_cell(header, row, "status"))
+    return Person(number, name, row, aliases, _cell(header, row, "section"), days_late)
 
 
-def _says_late(status: str) -> bool:
-    """Read a status such as "Submitted for grading - 2 days late - Graded", in any language.
+def _read_stated_lateness(roster: Roster) -> None:
+    """An instructor may add a column that says how late each learner was."""
+    for person in roster.people:
+        if not (stated := _cell(roster.header, person.cells, "days late")):
+            continue
+        if not re.fullmatch(r"\d{1,4}([.,]\d+)?", stated):
+            raise Problem(
+                f"{roster.path}: the row of '{person.name}' has '{stated}' under Days late. "
+                "Write a number of days, or leave it empty."
+            )
+        person.days_late = math.ceil(float(stated.replace(",", ".")))
 
-    Lateness is the only part that is a length of time and has no colon. The part that says
-    "overdue by: 2 days" has one, and so has the date of an extension.
+
+def _days_late(status: str) -> int | None:
+    """Read a status such as "Submitted for grading - 2 days 3 hours late - Graded".
+
+    In any language, lateness is the only part that is a length of time and has no colon. The part
+    that says "overdue by: 2 days" has one, and so has the date of an extension.
     """
-    first, *later = re.split(r"\s[-\u2013](?=\s|\Z)", status)
-    return first.casefold().endswith(" late") or any(map(_DURATION.fullmatch, later))
+    first, *later = re.split(r"\s[-\u2013](?=\s|\Z)", status.casefold())
+    lateness = first if first.endswith(" late") else next(filter(_DURATION.fullmatch, later), "")
+    if not lateness:
+        return 0
+    units = re.findall(r"(\d+)\s*([^\W\d]+)", lateness)
+    if units and units[0][1].startswith(_DAY_WORDS):
+        return int(units[0][0]) + (len(units) > 1)
+    return 1 if units and units[0][1].startswith(_SHORTER_WORDS) else None
 
 
 def _status_column(header: list[str], rows: Table) -> int | None:
@@ -135,14 +168,14 @@ def _status_column(header: list[str], rows: Table) -> int | None:
 
 def _gradebook(path: Path, table: Table) -> Roster | None:
     header, *rows = table
-    if _column(header, "id") is None or _column(header, *_NAMES, "lastname") is None:
+    if _column(header, *_IDS) is None or _column(header, *_NAMES, *_SURNAMES) is None:
         return None
-    is_canvas = _column(header, "student", "lastname") is not None
+    is_canvas = _is_from_canvas(header, rows)
     roster = Roster(path, "canvas" if is_canvas else "folder", header, [], {})
     for row in rows:
-        parts = [_cell(header, row, "lastname"), _cell(header, row, "firstname")]
+        parts = [_cell(header, row, *_SURNAMES), _cell(header, row, "firstname", "first name")]
         name = _cell(header, row, *_NAMES) or ", ".join(filter(None, parts))
-        number = _id(_cell(header, row, "id"))
+        number = _id(_cell(header, row, *_IDS))
         person = _person(header, row, number, name)
         if is_canvas and not (roster.people or number or person.aliases or person.section):
             roster.points = dict(enumerate(row))  # The last row above the learners has the points.
@@ -156,6 +189,14 @@ def _gradebook(path: Path, table: Table) -> Roster | None:
         else:
             roster.people.append(person)
     return roster
+
+
+def _is_from_canvas(header: list[str], rows: Table) -> bool:
+    """A plain list may be headed Student and ID too, but has no SIS ids and no row of points."""
+    if _column(header, "student", "lastname") is None or _column(header, "id") is None:
+        return False
+    has_points = any(not _cell(header, row, "id") for row in rows[:1])
+    return has_points or _column(header, "sis user id", "sis login id") is not None
 
 
 def _worksheet(path: Path, table: Table) -> Roster | None:
@@ -182,7 +223,7 @@ def _worksheet(path: Path, table: Table) -> Roster | None:
         named = row[key + 1] if has_names else ""
         name = _cell(header, row, *_NAMES) or named
         person = _person(header, row, participant[1], name)
-        person.late = status is not None and _says_late(row[status])
+        person.days_late = 0 if status is None else _days_late(row[status])
         roster.people.append(person)
     return roster
 
@@ -225,15 +266,18 @@ class Learner:
     """Another row has the same id, so neither mark may be uploaded."""
     page: str = ""
     """A file name that is safe, and distinct on any file system."""
+    ids: list[str] = field(default_factory=list)
+    """The ids by which an override or an extension can name them."""
 
     @property
-    def ids(self) -> list[str]:
-        """The ids by which an override or an extension can name them."""
-        return [self.id, *([self.person.id] if self.person else [])]
+    def days_late(self) -> int:
+        """Someone who was late by an unknown time was late by one day at least."""
+        return (self.person and self.person.days_late) or int(self.is_lateness_unknown)
 
     @property
-    def late(self) -> bool:
-        return any(source.late for source in (self.submission, self.person) if source)
+    def is_lateness_unknown(self) -> bool:
+        stated = self.person.days_late if self.person else 0
+        return stated is None or (not stated and bool(self.submission and self.submission.late))
 
 
 def enrol(download: Download, roster: Roster | None) -> list[Learner]:
@@ -245,6 +289,7 @@ def enrol(download: Download, roster: Roster | None) -> list[Learner]:
     else:
         learners = [_learner(submission, None) for submission in download.submissions]
     learners.sort(key=lambda learner: (learner.name.casefold(), learner.id))
+    _assign_ids(learners, {person.id for person in roster.people} if roster else set())
     _note_doubles(learners)
     _name_pages(learners)
     return learners
@@ -265,7 +310,7 @@ def _learner(submission: Submission, person: Person | None, *notes: str) -> Lear
 
 
 def _with_roster(submissions: list[Submission], roster: Roster) -> list[Learner]:
-    index, learners = _Index(roster), []
+    index, learners = _Index(roster, submissions), []
     for submission in submissions:
         people = index.authors(submission)
         learners += [_learner(submission, person) for person in people]
@@ -285,33 +330,53 @@ def _with_roster(submissions: list[Submission], roster: Roster) -> list[Learner]
 
 
 class _Index:
-    def __init__(self, roster: Roster) -> None:
+    """Finds the people on a roster whom a submission belongs to."""
+
+    def __init__(self, roster: Roster, submissions: list[Submission]) -> None:
         self.platform, people = roster.platform, roster.people
         self.by_id = {person.id: person for person in people}
-        self.by_name = _grouped((_words(person.name), person) for person in people)
-        self.by_cell = _grouped(
-            (_words(cell), person) for person in people for cell in {*person.cells}
-        )
-        # A platform's own id means nothing elsewhere, and could match the wrong learner.
+        self.by_name = _grouped((form, p) for p in people for form in _name_forms(p.name))
+        self.by_cell = _grouped((_words(cell), p) for p in people for cell in {*p.cells})
         self.by_alias = _grouped(
             (alias.casefold(), person)
             for person in people
             for alias in {*person.aliases, *([person.id] if self.platform == "folder" else [])}
         )
+        # A plain list does not say whose ids it has. They are the platform's if the names agree.
+        numbered = [s for s in submissions if s.platform in _NUMBERING_PLATFORMS]
+        agreeing = [s for s in numbered if self.by_id.get(s.id) in self._named(s)]
+        self._lists_platform_ids = self.platform == "folder" and 2 * len(agreeing) > len(numbered)
 
     def authors(self, submission: Submission) -> list[Person]:
-        name, person = _words(submission.student), self.by_id.get(submission.id)
-        if submission.platform == self.platform == "moodle" and name not in self.by_name:
+        platform, named = submission.platform, self._named(submission)
+        numbered = [self.by_id[submission.id]] if submission.id in self.by_id else []
+        if platform == "lab" or platform == self.platform == "canvas":
+            return numbered
+        if platform == self.platform == "moodle" and not named:
             # A team's folder has its group's id, which may be some other learner's too.
-            return self.by_cell.get(name) or ([person] if person else [])
-        if submission.platform == "lab" or submission.platform == self.platform != "folder":
-            return [person] if person else []
-        foreign = submission.platform in ("canvas", "moodle") and self.platform != "folder"
-        keys = [submission.email, submission.student, *([] if foreign else [submission.id])]
-        candidates = [*(self.by_alias.get(key.casefold()) for key in keys), self.by_name.get(name)]
-        if submission.platform == "folder" and (person := self.by_id.get(submission.student)):
-            candidates.append([person])
-        return next((found for found in candidates if found and len(found) == 1), [])
+            return self.by_cell.get(_words(submission.student)) or numbered
+        if platform == self.platform == "moodle":
+            # Moodle numbers the participants anew for each assignment, so the name comes first.
+            return _only([person for person in numbered if person in named], named)
+        if platform in _NUMBERING_PLATFORMS:
+            by_number = numbered if self._lists_platform_ids else []
+            return _only(by_number, self._known_as(submission.student), named)
+        if platform == "folder":
+            same_id = [self.by_id[submission.student]] if submission.student in self.by_id else []
+            return _only(self._known_as(submission.student), named, same_id)
+        aliases = [submission.email, submission.student, submission.id]
+        return _only(*map(self._known_as, aliases), named)
+
+    def _named(self, submission: Submission) -> list[Person]:
+        return self.by_name.get(_words(submission.student), [])
+
+    def _known_as(self, alias: str) -> list[Person]:
+        return self.by_alias.get(alias.casefold(), [])
+
+
+def _only(*candidates: list[Person]) -> list[Person]:
+    """Take the first list that holds just one person."""
+    return next((people for people in candidates if len(people) == 1), [])
 
 
 def _grouped(pairs: Iterable[tuple[str, Person]]) -> dict[str, list[Person]]:
@@ -324,7 +389,25 @@ def _grouped(pairs: Iterable[tuple[str, Person]]) -> dict[str, list[Person]]:
 
 def _words(name: str) -> str:
     """Give a name in a form that is the same for "Doe, Jane" and "jane_doe"."""
-    return " ".join(sorted(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", name).casefold())))
+    return " ".join(sorted(_split(name)))
+
+
+def _name_forms(name: str) -> set[str]:
+    """Canvas writes a name as one word that starts with the surname, such as "doejane"."""
+    words = _split(name)
+    return {_words(name), *("".join(words[n:] + words[:n]) for n in range(len(words)))}
+
+
+def _split(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", unicodedata.normalize("NFC", name).casefold())
+
+
+def _assign_ids(learners: list[Learner], on_roster: set[str]) -> None:
+    """An id on the roster names its own person, even if a platform gave it to someone else."""
+    for learner in learners:
+        learner.ids = [learner.person.id] if learner.person else []
+        if learner.id not in on_roster:
+            learner.ids.append(learner.id)
 
 
 def _note_doubles(learners: list[Learner]) -> None:

@@ -44,6 +44,8 @@ class Mark:
     terms: list[Term]
     mean: float
     """The weighted mean of the terms."""
+    days_late: int
+    """It is 0 unless the penalty is by the day."""
     late_penalty: float
     override: Override | None
     extension: Extension | None
@@ -118,19 +120,20 @@ class Rubric:
                     f"The weight '{part}' has nothing to count. {source}, or make that weight 0."
                 )
 
-    def mark(self, result: Result | None, late: bool = False, ids: Sequence[str] = ()) -> Mark:
+    def mark(self, result: Result | None, days_late: int = 0, ids: Sequence[str] = ()) -> Mark:
         """Weigh the result of the learner with these ids. A part that is missing counts as 0."""
         found, weights = result or Result(), self.course.weights.by_part()
         if not self.handed_out(found):  # All that this learner was dealt has been dropped.
             weights = {p: w for p, w in weights.items() if p not in ("defects", "test_first")}
         terms = [Term(PARTS[p], w, self._share(p, found)) for p, w in weights.items()]
         total = sum(term.weight * term.share.percent for term in terms)
-        extension = self.course.extension_for(*ids) if late else None
+        extension = self.course.extension_for(*ids) if days_late else None
         whole = bool(result and terms) and not weights.keys() & found.unmarked
         return Mark(
             terms=terms,
             mean=round(total / sum(weights.values()), 1) if terms else 0,
-            late_penalty=self.course.late_penalty if late and not extension else 0,
+            days_late=days_late if self.course.late_penalty_per_day else 0,
+            late_penalty=0 if extension else self.course.penalty(days_late),
             override=self.course.override_for(*ids),
             extension=extension,
             whole=whole,

@@ -106,8 +106,10 @@ class ClassRun:
 
     def _doubts(self) -> Iterator[str]:
         rubric, roster = self.rubric, self.roster
-        knows = self.download.platform == "canvas" or any(learner.late for learner in self.learners)
-        if rubric.course.late_penalty and not knows:
+        knows = self.download.platform == "canvas" or any(
+            learner.days_late for learner in self.learners
+        )
+        if rubric.course.penalty(1) and not knows:
             yield "The late penalty applies to nobody: neither download nor roster shows one late."
         if roster and (most := roster.most(self.assignment)) and most != rubric.points:
             yield f"The roster's maximum is {most:g} points, but --points is {rubric.points:g}."
@@ -177,9 +179,8 @@ class ClassRun:
     def _team_has_one_mark(self, submission: Submission, result: Result) -> bool:
         """Moodle gives a team one page, but an override or an extension is for one member."""
         team = self._teams[tuple(submission.sources)]
-        return (
-            len({self.rubric.mark(result, member.late, member.ids).score for member in team}) == 1
-        )
+        marks = [self.rubric.mark(result, member.days_late, member.ids) for member in team]
+        return len({mark.score for mark in marks}) == 1
 
     def _log_changes(self, rows: list[Row]) -> list[MarkChange]:
         marks = summary.last_marks(rows, self.rubric)

@@ -75,6 +75,7 @@ def test_a_roster_is_read_as_spreadsheets_save_it(tmp_path, encoding, delimiter,
     [
         ("PK\3\4", "Save it as CSV"),
         ("a,b\n1,2\n", "is no roster"),
+        ("Name,ID,Days late\nUn,1,two\n", "'Un' has 'two' under Days late"),
         (CANVAS.replace("1002", "1001"), "1001 on 2 rows"),
         (CANVAS.replace("1002", "1.0E+03"), "Two, Learner"),
         (MOODLE.replace("20.00", "Good"), "grade type"),
@@ -87,15 +88,16 @@ def test_a_bad_roster_is_refused_with_its_cause(tmp_path, text, complaint):
 
 
 STATUSES = {
-    "Submitted for grading - 2 days late -  - ": True,
-    "Submitted for grading - 1 hour 5 mins late - Graded - ": True,
-    "Submitted for grading - 3 secs late -  - Extension granted until: 5 May 2026, 9:00 AM": True,
-    "Submitted for grading -  -  - Extension granted until: Monday, 5 May 2026, 9:00 AM": False,
-    "Submitted for grading -  - Graded - ": False,
-    "No submission - Assignment is overdue by: 2 days 1 hour -  - ": False,
-    "Zur Bewertung abgegeben - 2 Tage 3 Stunden zu spät -  - ": True,
-    "Remis pour évaluation - en retard de 2 jours -  - ": True,
-    "Remis pour évaluation -  - Noté - ": False,
+    "Submitted for grading - 2 days late -  - ": 2,
+    "Submitted for grading - 1 hour 5 mins late - Graded - ": 1,
+    "Submitted for grading - 3 secs late -  - Extension granted until: 5 May 2026, 9:00 AM": 1,
+    "Submitted for grading -  -  - Extension granted until: Monday, 5 May 2026, 9:00 AM": 0,
+    "Submitted for grading -  - Graded - ": 0,
+    "No submission - Assignment is overdue by: 2 days 1 hour -  - ": 0,
+    "Zur Bewertung abgegeben - 2 Tage 3 Stunden zu spät -  - ": 3,
+    "Remis pour évaluation - en retard de 2 jours -  - ": 2,
+    "Odevzdáno - 4 dny pozdě -  - ": None,
+    "Remis pour évaluation -  - Noté - ": 0,
 }
 HEADINGS = {
     "Participant ": "Identifier,Full name,Status,Grade,Maximum Grade,Changed,Comments",
@@ -107,13 +109,13 @@ HEADINGS = {
 
 @pytest.mark.parametrize("is_blind", [False, True], ids=["named", "blind"])
 @pytest.mark.parametrize(("word", "headings"), HEADINGS.items(), ids=HEADINGS)
-def test_a_worksheet_says_who_was_late_in_any_language(tmp_path, word, headings, is_blind):
+def test_a_worksheet_says_how_late_each_was_in_any_language(tmp_path, word, headings, is_blind):
     table = [headings.split(",")]
     table += [[f"{word}{n}", f"L {n}", s, "", "20,00", "-", ""] for n, s in enumerate(STATUSES)]
     saved = io.StringIO()
     csv.writer(saved).writerows([row[0], *row[2:]] if is_blind else row for row in table)
     found = roster_of(tmp_path, saved.getvalue())
-    assert [each.late for each in found.people] == list(STATUSES.values())
+    assert [person.days_late for person in found.people] == list(STATUSES.values())
     assert (found.people[1].id, found.people[1].name) == ("1", "" if is_blind else "L 1")
     assert found.most("") == 20
     folder = Submission(word.replace("/", "").strip(), "1", "moodle")
@@ -158,6 +160,67 @@ def test_another_platform_s_learners_match_by_login_or_name_and_never_by_number(
         rows(tmp_path, CANVAS, Submission("Somebody", "1002", "moodle"))
 
 
+PLAIN = "Name,ID\nLearner One,501\nLearner Two,502\nLearner Three,503\n"
+
+
+def owners(folder, text, *submissions):
+    """Give each submission's name with the id of the person who gets its mark."""
+    found = Download(submissions[0].platform, list(submissions), [])
+    learners = [learner for learner in enrol(found, roster_of(folder, text)) if learner.submission]
+    return {row.submission.student: row.person and row.person.id for row in learners}
+
+
+@pytest.mark.parametrize(
+    ("platform", "one", "three"),
+    [
+        ("moodle", "Learner One", "Learner Three"),
+        ("brightspace", "Learner One", "Learner Three"),
+        ("canvas", "onelearner", "threelearner"),
+        ("folder", "learner-one", "learner-three"),
+    ],
+)
+def test_a_platform_s_number_is_not_taken_for_an_id_on_a_plain_list(tmp_path, platform, one, three):
+    sent = [(one, "502"), (three, "77"), ("guest", "501")]
+    sent = [Submission(name, number, platform) for name, number in sent]
+    assert owners(tmp_path, PLAIN, *sent) == {one: "501", three: "503", "guest": None}
+    learners = enrol(Download(platform, sent, []), roster_of(tmp_path, PLAIN))
+    assert [learner.name for learner in learners if "502" in learner.ids] == ["Learner Two"]
+    assert [learner.name for learner in learners if "501" in learner.ids] == ["Learner One"]
+
+
+def test_a_plain_list_of_the_platform_s_own_ids_matches_by_them(tmp_path):
+    sent = [("onelearner", "501"), ("twolearner", "502"), ("nickname", "503")]
+    found = owners(tmp_path, PLAIN, *(Submission(name, number, "canvas") for name, number in sent))
+    assert found == dict(sent)
+
+
+def test_a_worksheet_of_another_assignment_gives_nobody_a_classmate_s_mark(tmp_path):
+    assert owners(tmp_path, MOODLE, Submission("Learner Two", "5", "moodle")) == {
+        "Learner Two": "6"
+    }
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "student,id\nAda Doe,aq12\n",
+        "Student ID,Student Name,Section\naq12,Ada Doe,B\n",
+        "First name,Last name,ID\nAda,Doe,aq12\n",
+    ],
+)
+def test_a_plain_list_may_have_other_headings_and_any_ids(tmp_path, text):
+    assert roster_of(tmp_path, text).platform == "folder"
+    assert owners(tmp_path, text, Submission("Ada Doe", "9", "moodle")) == {"Ada Doe": "aq12"}
+
+
+def test_canvas_does_not_say_how_late_so_the_roster_may(tmp_path):
+    roster = roster_of(tmp_path, 'Name,ID,Days late\nA,1,"2,5"\nB,2,\nC,3,\n')
+    sent = [Submission(name, str(n), "canvas", late=n < 3) for n, name in enumerate("abc", 1)]
+    learners = enrol(Download("canvas", sent, []), roster)
+    found = [(learner.days_late, learner.is_lateness_unknown) for learner in learners]
+    assert found == [(3, False), (1, True), (0, False)]
+
+
 def test_two_submissions_of_one_learner_are_both_held_back():
     sent = [Submission(name, "3", "canvas") for name in ("hw", "HW")]
     learners = enrol(Download("canvas", sent, []), None)
@@ -170,6 +233,9 @@ SUMS = {
     "": 10.5,
     'drop = ["reset-keeps-totals"]': 5.6,
     "late_penalty = 50": 5.2,
+    "late_penalty_per_day = 10": 7.3,
+    "late_penalty = 20\nlate_penalty_per_day = 10": 5.2,
+    "late_penalty_per_day = 40": 0,
     'late_penalty = 50\n[[extension]]\nid = 7\nreason = "Was ill."': 10.5,
     'late_penalty = 50\n[[extension]]\nid = 8\nreason = "Was ill."': 5.2,
     "[weights]\ncorrect = 1": 5.2,
@@ -184,7 +250,7 @@ SUMS = {
 def test_the_sum(tmp_path, kata, text, score):
     result = Result(bugs={b: BugOutcome(["t"]) for b in ("secret-redo", "reset-keeps-totals")})
     made = rubric(tmp_path, kata, text)
-    assert made.mark(result, True, ["7"]).score == score
+    assert made.mark(result, 3, ["7"]).score == score
 
 
 def test_a_part_that_went_over_the_budget_withholds_the_mark_only_if_it_counts(tmp_path, kata):

@@ -253,7 +253,14 @@ def notebook(*cells):
 OWN_TEST = "\n\ndef test_new():\n    assert MoveCounter().count() == 0\n"
 LAYOUTS = {
     "odd names": ({"hw.py": COUNTER_SUITE, "mine.py": BUGGY}, "mine.py", "test_hw.py"),
-    "a board with tests at its end": (
+    "saved as text": (
+        {"test_a.py.txt": COUNTER_SUITE, "move_counter.py.txt": BUGGY, "notes.txt": "Dear marker"},
+        "move_counter.py",
+        "test_a.py",
+    ),
+    "no suffix": ({"test_a": COUNTER_SUITE, "move_counter": BUGGY}, "move_counter.py", "test_a.py"),
+    "an odd name as text": ({"hw.txt": COUNTER_SUITE, "mine.PY": BUGGY}, "mine.py", "test_hw.py"),
+    "a module with tests at its end": (
         {"move_counter.py": FIXED + OWN_TEST},
         "move_counter.py",
         "test_move_counter.py",

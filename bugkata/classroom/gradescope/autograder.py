@@ -2,10 +2,11 @@
 
 import contextlib
 import json
+import math
 import sys
 import tempfile
 import time
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TypedDict
 
@@ -60,10 +61,12 @@ class _Metadata(msgspec.Struct):
     assignment: _Dates | None = None
     users: list[_User] = []
 
-    def late(self) -> bool:
+    def days_late(self) -> int:
         dates = [user.assignment or self.assignment for user in self.users] or [self.assignment]
         due = [each.due_date for each in dates if each and each.due_date]
-        return bool(self.created_at and due and self.created_at > max(due))
+        if not (self.created_at and due):
+            return 0
+        return max(math.ceil((self.created_at - max(due)) / timedelta(days=1)), 0)
 
     def ids(self) -> list[str]:
         return [str(each) for user in self.users for each in (user.sid, user.email) if each]
@@ -76,7 +79,7 @@ def results(root: Path) -> Results:
     marker = Marker(rubric.kata, scheme.mutants, material.specification, _isolation(root))
     deal = Dealer(rubric.kata, rubric.course.deal).tickets(next(iter(facts.ids()), ""))
     result, notes = _mark(root, marker, deal)
-    mark = rubric.mark(result, facts.late(), facts.ids())
+    mark = rubric.mark(result, facts.days_late(), facts.ids())
     told = feedback(result, mark, rubric, notes)
     tests = [
         _test(f"{r.rule}: {r.caught} of {r.known} bugs caught", r.caught == r.known, r.sentence)

@@ -1,6 +1,7 @@
 """Finding the code and the tests in an unpacked submission, whatever their files are called."""
 
 import ast
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +13,7 @@ from bugkata.suite.staging import is_test_file
 from bugkata.support import files
 from bugkata.support.problem import Problem
 
+_MISNAMED = re.compile(r"([^.]+)(\.py[^.]*(?=\.)|\.py[3w]?)?(\.te?xt)*", re.IGNORECASE)
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 _Trees = dict[Path, ast.Module | None]
 """The Python files. One that does not parse has no tree."""
@@ -30,10 +32,10 @@ class Contents:
 def arrange(folder: Path, kata: Kata) -> Contents:
     """Find the code, and give every test a file that pytest collects. This changes the folder."""
     notes: list[str] = []
-    scripts = _convert_notebooks(folder, notes)
+    wanted = _defined(ast.parse(kata.split(kata.fixed)[kata.file_names[0]]))
+    scripts = _convert_notebooks(folder, notes) | _rename_misnamed(folder, kata, wanted)
     trees = {path: _parse(files.read_text(path)) for path in walk(folder) if path.suffix == ".py"}
     folder = _unwrapped(folder, trees)
-    wanted = _defined(ast.parse(kata.split(kata.fixed)[kata.file_names[0]]))
     main = _find_main(trees, kata.module, wanted, notes)
     named = any(is_test_file(path) for path in trees if path != main)
     for path, tree in trees.items():
@@ -99,6 +101,29 @@ def _convert_notebooks(folder: Path, notes: list[str]) -> set[Path]:
             files.write(script, code)
             made.add(script)
     return made
+
+
+def python_name(name: str) -> str | None:
+    """Give the name that a file should have, if it could be Python that lost its suffix."""
+    found = _MISNAMED.fullmatch(name)
+    return f"{found[1]}.py" if found and not name.endswith(".py") else None
+
+
+def _rename_misnamed(folder: Path, kata: Kata, wanted: set[str]) -> set[Path]:
+    """Editors save test_x.py as test_x.py.txt, or with no suffix. Other text is left as data."""
+    renamed = set()
+    for path in list(walk(folder)):
+        if not (name := python_name(path.name)):
+            continue
+        text, proper = files.read_text(path), path.with_name(name)
+        tree = _parse(text)
+        is_named_python = ".py" in path.name.lower()
+        is_code = tree and (_has_tests(tree) or _defined(tree) & wanted or name in kata.file_names)
+        if proper.is_file() and files.read_text(proper) == text:
+            continue
+        if is_code or is_named_python:
+            renamed.add(path.rename(_free(proper)))
+    return renamed
 
 
 def _free(path: Path) -> Path:

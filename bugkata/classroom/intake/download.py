@@ -14,6 +14,7 @@ import yaml
 
 from bugkata.classroom.intake import archive, platforms
 from bugkata.classroom.intake.archive import Entry
+from bugkata.classroom.intake.contents import python_name
 from bugkata.classroom.intake.platforms import TITLES, Label, Labels, Platform
 from bugkata.classroom.reports import output
 from bugkata.suite.staging import is_test_file
@@ -22,7 +23,7 @@ from bugkata.support.problem import Problem
 
 _METADATA = "submission_metadata.yml"
 _LITTER = re.compile(r"\._.*|\.git.*|\.DS_Store|\.venv|__MACOSX|(?i:thumbs\.db|desktop\.ini)")
-_CODE = re.compile(r"\.(py|ipynb|zip)\Z", re.IGNORECASE)
+_CODE = re.compile(r"\.(py|py\.txt|ipynb|zip)\Z", re.IGNORECASE)
 _FILES_OF_ONE = 4
 _STAMPED = re.compile(r"(?<!\d)20\d\d\D+\d\d?\D*\d\d|\d{4}\D+\d{4}")
 """A time or two long numbers, as a platform puts in a name."""
@@ -131,7 +132,12 @@ def _is_file(inside: list[Entry]) -> bool:
 
 
 def _holds_code(inside: list[Entry]) -> bool:
-    return any(_CODE.search(entry.parts[-1]) for entry in inside)
+    names = [entry.parts[-1] for entry in inside if entry.kind != "folder"]
+    return any(_CODE.search(name) or _names_tests(name) for name in names)
+
+
+def _names_tests(name: str) -> bool:
+    return is_test_file(Path(python_name(name) or name))
 
 
 def _without_wrapping(entries: list[Entry]) -> dict[str, list[Entry]]:
@@ -312,7 +318,7 @@ def _last_attempt(uploads: list[Upload], notes: list[str]) -> list[Entry]:
 def _kind(upload: Upload) -> str:
     if upload.name.lower().endswith(".zip"):
         return "zip"
-    return "tests" if is_test_file(Path(upload.name)) else upload.name
+    return "tests" if _names_tests(upload.name) else upload.name
 
 
 def _from_folder(folder: Path, own: Collection[Path], notes: list[str]) -> list[Entry]:

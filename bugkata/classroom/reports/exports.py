@@ -14,7 +14,8 @@ from bugkata.support import files, limits
 from bugkata.support.problem import Problem
 from bugkata.support.terminal import plain
 
-_KINDS = (".py", ".ipynb", ".zip")
+_KINDS = (".py", ".ipynb", ".zip", ".txt", "")
+"""The suffixes of the uploads that can carry feedback."""
 
 
 def is_importable(row: Row) -> bool:
@@ -47,16 +48,15 @@ def canvas_gradebook(
 def canvas_comment(submission: Submission, text: str, page: str) -> tuple[str, bytes] | None:
     """Give a file that is named as in the download, and whose content suits that name."""
     uploads = [name for name in submission.sources if Path(name).suffix.lower() in _KINDS]
-    for name in sorted(
-        filter(str.isprintable, uploads), key=lambda name: not is_test_file(Path(name))
-    ):
+    uploads.sort(key=lambda name: (Path(name).suffix in (".txt", ""), not is_test_file(Path(name))))
+    for name in filter(str.isprintable, uploads):
         entry, kind = submission.sources[name], Path(name).suffix.lower()
         try:
             if kind == ".zip":
                 return name, _zipped(page)
             if entry.kind == "file" and entry.size <= limits.SUITE_BYTES:
                 own = files.decode(entry.read())
-                return name, (_in_script if kind == ".py" else _in_notebook)(own, text)
+                return name, (_in_notebook if kind == ".ipynb" else _in_script)(own, text)
         except (Problem, ValueError, TypeError, AttributeError, LookupError, RecursionError):
             continue  # It is damaged, and its row says so.
     return None

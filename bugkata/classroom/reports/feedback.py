@@ -158,7 +158,8 @@ def _adjustments(mark: Mark) -> Iterator[str]:
     if mark.whole and not mark.graded:
         yield "Your tests could not be graded, so they earn nothing unless your instructor says so."
     if mark.whole and mark.late_penalty:
-        yield f"It was late, which costs {mark.late_penalty:g}% of the mark."
+        days = f"{count(mark.days_late, 'day')} " if mark.days_late else ""
+        yield f"It was {days}late, which costs {mark.late_penalty:g}% of the mark."
     if mark.extension:
         yield "You have an extension, so being late costs nothing."
 

@@ -18,6 +18,11 @@ from bugkata.support.terminal import plain
 
 FORMAT_VERSION = 1
 
+_UNKNOWN_LATENESS = (
+    "It was late, but nothing says by how much, so one day was counted. To count more, give the "
+    "roster a column 'Days late'."
+)
+
 Status = Literal["graded", "error", "unfinished", "missing"]
 
 Cell = str | float | bool | None
@@ -50,9 +55,11 @@ def row_of(
     if job:
         status = "unfinished" if not job.finished else "error" if result.message else "graded"
     marked = result if job and job.finished else None
-    mark = rubric.mark(marked, learner.late, learner.ids)
-    before_drops = rubric.before_drops.mark(marked, learner.late, learner.ids)
+    mark = rubric.mark(marked, learner.days_late, learner.ids)
+    before_drops = rubric.before_drops.mark(marked, learner.days_late, learner.ids)
     notes = [*learner.notes, *(reasons_to_look(result, rubric, job.notes) if job else [])]
+    if mark.days_late and mark.late_penalty and learner.is_lateness_unknown:
+        notes.append(_UNKNOWN_LATENESS)
     graded, code, digest = status == "graded", result.code, job.key.digest if job else ""
 
     def percent(bugs: list[Bug]) -> float | None:
@@ -69,7 +76,7 @@ def row_of(
         "mutation": result.mutation["score"] if result.mutation else None,
         "defects_fixed": rubric.fixed(result).earned if code else None,
         "board_correct": code.correct if code else None,
-        "late": learner.late,
+        "late": bool(learner.days_late),
         "reason": result.message,
         "review": " ".join([*(f"{flag.kind}: {flag.summary}" for flag in flags), *notes]),
         "feedback": f"feedback/{learner.page}",
@@ -87,6 +94,7 @@ def row_of(
         "rules_kept": rubric.kept(result).percent if code else None,
         "extension": mark.extension.reason if mark.extension else None,
         "versions": versions_text(result.versions),
+        "days_late": None if learner.is_lateness_unknown else learner.days_late,
     }
     return Row(learner, status, mark, before_drops, flags, notes, digest, columns)
 
