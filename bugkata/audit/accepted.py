@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from bugkata.audit.branch import undone_by
 from bugkata.audit.plan import Plan
-from bugkata.audit.sourcefile import NamedFunction, SourceFile, piece_of
-from bugkata.source.edit import Edit
+from bugkata.source.code import Function, SourceFile
+from bugkata.source.edit import Edit, piece_of
 from bugkata.support import files
 from bugkata.support.fields import FORMAT_VERSION, Fields
 
@@ -115,7 +115,7 @@ def _may_still_hold(key: Key, plan: Plan, root: Path) -> bool:
     return plan.change is not None or not plan.extra
 
 
-def _version_of(function: NamedFunction, source: SourceFile) -> str:
+def _version_of(function: Function, source: SourceFile) -> str:
     """Accepting that one change has no test must not accept the next change too.
 
     This goes by the text, because the syntax tree differs between versions of Python.

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from bugkata.audit.sourcefile import FunctionNode, NamedFunction, SourceFile, first_line
+from bugkata.source.code import Function, FunctionNode, SourceFile, first_line
 from bugkata.source.edit import Edit
 from bugkata.support.files import decode
 from bugkata.support.lines import changes
@@ -111,7 +111,7 @@ def reverts(file: str, before: str, now: SourceFile) -> list[Edit]:
     return edits
 
 
-def undone_by(revert: Edit, source: SourceFile) -> NamedFunction:
+def undone_by(revert: Edit, source: SourceFile) -> Function:
     """A revert may begin above its function, to bring back an import. It always ends with it."""
     function = source.definition_at(source.line_at(revert.end - 1))
     assert function
@@ -127,9 +127,7 @@ def _fingerprint(function: FunctionNode) -> str:
     return ast.dump(copy)
 
 
-def _changed_pairs(
-    old: SourceFile, now: SourceFile
-) -> Iterator[tuple[NamedFunction, NamedFunction]]:
+def _changed_pairs(old: SourceFile, now: SourceFile) -> Iterator[tuple[Function, Function]]:
     """Pair each changed function with its earlier version."""
     earlier, current = _by_name(old), _by_name(now)
     for name in [name for name in current if name in earlier]:
@@ -146,14 +144,14 @@ def _changed_pairs(
                 gone.remove(candidates[0])
 
 
-def _by_name(source: SourceFile) -> dict[str, list[NamedFunction]]:
-    named: dict[str, list[NamedFunction]] = {}
+def _by_name(source: SourceFile) -> dict[str, list[Function]]:
+    named: dict[str, list[Function]] = {}
     for definition in source.definitions:
         named.setdefault(definition.name, []).append(definition)
     return named
 
 
-def _decorators(definition: NamedFunction) -> list[str]:
+def _decorators(definition: Function) -> list[str]:
     return [ast.dump(decorator) for decorator in definition.node.decorator_list]
 
 
@@ -168,7 +166,7 @@ def _text_of(source: SourceFile, statement: ast.stmt, indentation: str) -> str:
     return source.text[source.line_start(first_line(statement)) : source.span(statement)[1]]
 
 
-def _lost_helpers(old: SourceFile, function: NamedFunction, now: SourceFile) -> str:
+def _lost_helpers(old: SourceFile, function: Function, now: SourceFile) -> str:
     """Give the imports, constants and functions that the old function needs and the change removed.
 
     Without them any test would fail on a NameError, and seem to be a test of the change.

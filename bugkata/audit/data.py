@@ -22,14 +22,15 @@ from bugkata.audit.shapes import (
     MutantEntry,
     SinceEntry,
 )
-from bugkata.audit.sourcefile import SourceFile, piece_of
 from bugkata.audit.verdicts import Audit, JudgedMutant
 from bugkata.engine.asserted import State
 from bugkata.engine.coverage import Coverage
 from bugkata.results.data import asserted_data
 from bugkata.results.shapes import FORMAT_VERSION
+from bugkata.source.code import SourceFile
+from bugkata.source.edit import piece_of
 from bugkata.support.lines import diff
-from bugkata.support.percent import percent
+from bugkata.support.terminal import percent
 
 _NO_COVER = re.compile(r"#\s*pragma[:\s]?\s*no\s*cover", re.IGNORECASE)
 

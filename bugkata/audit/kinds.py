@@ -9,10 +9,8 @@ import re
 from collections.abc import Iterator
 from typing import Literal, cast
 
-from bugkata.audit.sourcefile import piece_of
-from bugkata.source.edit import Edit
-from bugkata.source.positions import SourceMap
-from bugkata.source.recursion import deep_recursion
+from bugkata.source.code import SourceFile, deep_recursion
+from bugkata.source.edit import Edit, piece_of
 
 Kind = Literal["logic", "message", "logging", "typing"]
 
@@ -56,7 +54,7 @@ class Kinds:
 
     def __init__(self, source: str) -> None:
         self._source = source
-        source_map = SourceMap(source)
+        source_map = SourceFile(source)
         with deep_recursion():
             roles = Roles(ast.parse(source)).by_node
         # A keyword has a place in the text, just as an expression has.

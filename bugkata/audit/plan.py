@@ -8,10 +8,9 @@ import msgspec
 
 from bugkata.audit import branch
 from bugkata.audit.branch import reverts, undone_by
-from bugkata.audit.sourcefile import SourceFile, piece_of
 from bugkata.engine.asserted import disablers
-from bugkata.source.edit import Edit
-from bugkata.source.recursion import deep_recursion
+from bugkata.source.code import SourceFile, deep_recursion
+from bugkata.source.edit import Edit, piece_of
 from bugkata.support import cache
 from bugkata.support.problem import Problem
 

@@ -15,7 +15,7 @@ from bugkata.audit.shapes import (
     FunctionState,
     KilledEntry,
 )
-from bugkata.audit.sourcefile import TOP_LEVEL
+from bugkata.source.code import TOP_LEVEL
 
 
 class Group(NamedTuple):

@@ -5,8 +5,8 @@ from typing import Literal, NotRequired, TypedDict
 from bugkata import __version__
 from bugkata.audit.plan import Plan
 from bugkata.audit.shapes import ORIGINS, REASONS, Position
-from bugkata.audit.sourcefile import SourceFile
 from bugkata.audit.verdicts import Audit, JudgedMutant
+from bugkata.source.code import SourceFile
 from bugkata.source.edit import Edit
 
 

@@ -12,14 +12,12 @@ from bugkata.author.twins import twins
 from bugkata.engine.baseline import Baseline
 from bugkata.engine.trial import TrialResult
 from bugkata.grade.grading import Announcer
-from bugkata.grade.other_suites import failing_cuts, results_on, without_checks
-from bugkata.grade.witnesses import objections
+from bugkata.grade.runs import failing_small_tests, objections, results_on, without_checks
 from bugkata.isolate.pool import Pool
-from bugkata.kata import naming
 from bugkata.kata.bugs import Bug, line_edit, mended, with_defects, with_mends
 from bugkata.kata.manifest import Kata
-from bugkata.kata.outline import Member
-from bugkata.suite.cutting import Cut
+from bugkata.kata.members import Member, members_served, new_rule
+from bugkata.suite.small_tests import SmallTest
 from bugkata.support.problem import Problem
 
 INHERITED = 3
@@ -30,7 +28,7 @@ _TRIED_FOR_INHERITING = 15
 
 class FoundBugs(NamedTuple):
     bugs: list[Bug]
-    harmless_cuts: list[Cut]
+    harmless_cuts: list[SmallTest]
     """Those that pass on all correct code, and fail on none of the bugs that crash."""
     candidates: int
     caught: int
@@ -39,18 +37,16 @@ class FoundBugs(NamedTuple):
 
 def search(pool: Pool, kata: Kata, baseline: Baseline, announce: Announcer) -> FoundBugs:
     announce("Making mistakes")
-    made = [each for each in candidates(kata) if naming.members_served(kata.fixed, each.line)]
+    made = [each for each in candidates(kata) if members_served(kata.fixed, each.line)]
     made = _sample(made)
     unchecked = without_checks(pool, kata, kata.tests, [each.source for each in made])
     unchecked = unchecked or [TrialResult() for _ in made]
     # One that hangs would slow down every grade.
     crashes = {c: bool(r.failing) for c, r in zip(made, unchecked, strict=True) if not r.timed_out}
     sources = [each.source for each in crashes]
-    cuts, failing = failing_cuts(pool, kata, sources, True, announce("Trying the mistakes"))
+    cuts, failing = failing_small_tests(pool, kata, sources, True, announce("Trying the mistakes"))
     tried = [
-        CaughtCandidate(
-            each, naming.new_rule(_member(kata, each, found)), frozenset(found), crashes[each]
-        )
+        CaughtCandidate(each, new_rule(_member(kata, each, found)), frozenset(found), crashes[each])
         for each, found in zip(crashes, failing, strict=True)
         if found
     ]
@@ -70,9 +66,9 @@ def _sample(made: list[Candidate]) -> list[Candidate]:
     return mistakes + mutants[:: len(mutants) // room + 1]
 
 
-def _member(kata: Kata, candidate: Candidate, failing: list[Cut]) -> Member:
+def _member(kata: Kata, candidate: Candidate, failing: list[SmallTest]) -> Member:
     """Of the functions that a changed line serves, take the one that its tests name most."""
-    served = naming.members_served(kata.fixed, candidate.line)
+    served = members_served(kata.fixed, candidate.line)
     return max(served, key=lambda m: sum(f"{m.nodes[0].name}(" in cut.text for cut in failing))
 
 
@@ -106,8 +102,10 @@ class _Prover:
         for each, result in zip(new, results, strict=True):
             self._caught_by[each] = () if result.timed_out else result.failing
 
-    def _witnesses(self, options: dict[CaughtCandidate, list[Cut]]) -> dict[CaughtCandidate, Cut]:
-        found: dict[CaughtCandidate, Cut] = {}
+    def _witnesses(
+        self, options: dict[CaughtCandidate, list[SmallTest]]
+    ) -> dict[CaughtCandidate, SmallTest]:
+        found: dict[CaughtCandidate, SmallTest] = {}
         correct = [self._kata.fixed, *self._kata.solutions]
         for turn in range(_WITNESSES_TRIED):
             asked = {t: cuts[turn] for t, cuts in options.items() if t not in found and cuts[turn:]}
@@ -121,7 +119,7 @@ class _Prover:
                     found[each] = cut
         return {each: found[each] for each in options if each in found}
 
-    def _bug(self, tried: CaughtCandidate, witness: Cut) -> Bug:
+    def _bug(self, tried: CaughtCandidate, witness: SmallTest) -> Bug:
         kata, candidate = self._kata, tried.candidate
         member = _member(kata, candidate, [*tried.failing])
         return Bug(

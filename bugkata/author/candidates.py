@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bugkata.kata import listing
 from bugkata.kata.manifest import Kata
 from bugkata.source import mistakes, mutants
+from bugkata.source.code import Code, SourceFile
 from bugkata.source.edit import Edit
-from bugkata.source.rewriting import Text, quoted
+from bugkata.source.mistakes import quoted
 
 _MACHINE_MADE = re.compile(r"XX|\bNone\b|\bpass\b|, \)|and False|or True")
 _ORDER = re.compile(r"[<>]")
@@ -29,11 +29,11 @@ def candidates(kata: Kata) -> list[Candidate]:
     """List the candidates of all the modules, the mistakes first."""
     files, found = kata.split(kata.fixed), list[Candidate]()
     for name, text in files.items():
-        above = listing.offsets(kata.fixed, kata.file_names)[name]
+        above = kata.code(kata.fixed).lines_above[name]
         exempt = mutants.exempt_lines(text)
         for edit, kind, description in _changes(text):
             if edit.line(text) not in exempt:
-                source = listing.join(files | {name: edit.apply(text)})
+                source = Code(files | {name: edit.apply(text)}).text
                 line = above + _line(edit, text)
                 found.append(Candidate(source, line, kind, description, edit.origin == "mistake"))
     unique: dict[str, Candidate] = {}
@@ -54,7 +54,7 @@ def _line(edit: Edit, text: str) -> int:
 def _changes(text: str) -> Iterator[tuple[Edit, str, str]]:
     for edit, description in mistakes.generate(text):
         yield edit, edit.operator, description
-    module = Text(text)
+    module = SourceFile(text)
     expressions = [node for node in ast.walk(module.tree) if isinstance(node, ast.expr)]
     spans = [module.span(node) for node in expressions if not isinstance(node, ast.Constant)]
     for edit in mutants.generate(text, extra=True):
@@ -72,7 +72,7 @@ def _is_natural(edit: Edit, old: str) -> bool:
     return not (is_machine_made or only_changes_case or edit.operator.startswith("argument"))
 
 
-def _context(edit: Edit, spans: list[tuple[int, int]], module: Text) -> tuple[int, int]:
+def _context(edit: Edit, spans: list[tuple[int, int]], module: SourceFile) -> tuple[int, int]:
     """Find the smallest expression around an edit, or else take its lines."""
     around = [(start, end) for start, end in spans if start <= edit.start and edit.end <= end]
     if around:

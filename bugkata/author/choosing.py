@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from bugkata.author.candidates import Candidate
-from bugkata.suite.cutting import Cut
+from bugkata.suite.small_tests import SmallTest
 
 MOST_BUGS = 40
 ENOUGH_BUGS = 20
@@ -23,7 +23,7 @@ class CaughtCandidate:
 
     candidate: Candidate
     rule: str
-    failing: frozenset[Cut]
+    failing: frozenset[SmallTest]
     crashes: bool
     """Even the reference suite without its assertions fails on it."""
 
@@ -114,13 +114,13 @@ def _crashes(
 
 def witnesses(
     chosen: Sequence[CaughtCandidate], tried: Sequence[CaughtCandidate]
-) -> dict[CaughtCandidate, list[Cut]]:
+) -> dict[CaughtCandidate, list[SmallTest]]:
     """List the cuts that could be each bug's witness, the best first.
 
     The best catches the most candidates that the other witnesses miss. Of several such, it is one
     that no other bug has, that fails on few other candidates, and that is short.
     """
-    catches: dict[Cut, set[CaughtCandidate]] = {}
+    catches: dict[SmallTest, set[CaughtCandidate]] = {}
     for each in tried:
         for cut in each.failing:
             catches.setdefault(cut, set()).add(each)

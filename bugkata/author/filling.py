@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bugkata.author.writing import toml
-from bugkata.grade.board import Unusable, stage_source
-from bugkata.grade.examiner import examiner_for
-from bugkata.grade.other_suites import failing_cuts
-from bugkata.grade.witnesses import objections
+from bugkata.grade.check import examiner_for
+from bugkata.grade.remote_code import Unusable, stage_source
+from bugkata.grade.runs import failing_small_tests, objections
 from bugkata.isolate.pool import Pool
 from bugkata.kata.bugs import Bug, bug_files
 from bugkata.kata.manifest import Kata
@@ -42,7 +41,7 @@ def fill_witnesses(pool: Pool, kata: Kata, folders: list[Path]) -> Iterator[tupl
 
 def _possible(pool: Pool, kata: Kata, bug: Bug) -> list[str]:
     if not kata.scenarios:
-        _, [cuts] = failing_cuts(pool, kata, [bug.source], every_test=True)
+        _, [cuts] = failing_small_tests(pool, kata, [bug.source], every_test=True)
         return sorted((cut.text for cut in cuts), key=len)
     try:
         findings = examiner_for(kata).findings(pool, stage_source(bug.source, kata))

@@ -12,7 +12,7 @@ import libcst as cst
 from libcst.helpers import get_full_name_for_node
 
 from bugkata.author.project import Assignment, dotted, holds, parse
-from bugkata.kata.outline import members, top_names
+from bugkata.kata.members import members, top_names
 from bugkata.support import files
 
 

@@ -10,21 +10,18 @@ from bugkata.author.relocating import Sources, relocate
 from bugkata.author.skeleton import skeleton
 from bugkata.author.specification import rule_text, specification
 from bugkata.engine.baseline import Baseline, Ungradable
-from bugkata.grade.board import Board, Inspection, Unusable, stage_source
 from bugkata.grade.grading import Announcer
 from bugkata.grade.mutation import Tried, try_mutants
-from bugkata.grade.other_suites import results_on
-from bugkata.grade.subjects import baseline_of, stage_reference
-from bugkata.grade.witnesses import objections
+from bugkata.grade.remote_code import Inspection, RemoteCode, Unusable, stage_source
+from bugkata.grade.runs import baseline_of, objections, results_on, stage_reference
 from bugkata.isolate.pool import Pool
 from bugkata.kata.manifest import MANIFEST, Kata
-from bugkata.kata.naming import new_rule
-from bugkata.kata.outline import Function, members
+from bugkata.kata.members import members, new_rule
 from bugkata.run.messages import Request
 from bugkata.run.runner import Run
+from bugkata.source.code import FunctionNode
 from bugkata.source.hidden import undisguised
-from bugkata.suite.gather import entries, walk
-from bugkata.suite.staging import is_test_file
+from bugkata.suite.folder import entries, is_test_file, walk
 from bugkata.support import files
 from bugkata.support.problem import Problem
 from bugkata.support.terminal import count
@@ -86,7 +83,7 @@ def make(
         raise Problem(f"{solution} defines no public function or class. Give --from the solution.")
     for name, source in {solution.name: sources.fixed, **sources.solutions}.items():
         try:
-            Board(pool, stage_source(source, kata)).inspect(Inspection("", []))
+            RemoteCode(pool, stage_source(source, kata)).inspect(Inspection("", []))
         except Unusable as complaint:
             raise Problem(f"{name} {complaint}.") from None
     try:
@@ -100,7 +97,9 @@ def make(
     if not found.bugs:
         raise Problem(_why_there_is_no_bug(found, solution))
     # A class with no code of its own, such as an exception, is no rule.
-    named = {new_rule(each) for each in members(kata.fixed) if isinstance(each.nodes[-1], Function)}
+    named = {
+        new_rule(each) for each in members(kata.fixed) if isinstance(each.nodes[-1], FunctionNode)
+    }
     named |= {bug.rule for bug in found.bugs}
     rules = {rule: text for rule, text in kata.rules.items() if rule in named}
     kata = bugs.with_inherited(pool, replace(kata, rules=rules, bugs=found.bugs))

@@ -7,9 +7,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from bugkata.kata.outline import members
-from bugkata.suite.gather import walk
-from bugkata.suite.staging import is_test_file
+from bugkata.kata.members import members
+from bugkata.suite.folder import is_test_file, walk
 from bugkata.support import files
 from bugkata.support.problem import Problem
 

@@ -8,9 +8,8 @@ from pathlib import Path
 
 from bugkata.author.flattening import flattened
 from bugkata.author.project import Assignment, free
-from bugkata.kata import listing
-from bugkata.suite.gather import entries, walk
-from bugkata.suite.staging import is_test_file
+from bugkata.source.code import Code
+from bugkata.suite.folder import entries, is_test_file, walk
 from bugkata.support import files, limits
 from bugkata.support.problem import Problem
 
@@ -37,7 +36,7 @@ def relocate(solution: Path, suite: Path, accepted: list[Path]) -> Sources:
     solutions: dict[str, str] = {}
     for path in accepted:
         name = free(re.sub(r"\W", "_", path.stem), {*solutions})
-        solutions[name] = listing.join(correct | mover.other_version(path))
+        solutions[name] = Code(correct | mover.other_version(path)).text
     given = mover.bring_imports()
     tests = _moved_tests(mover, project, suite)
     given |= _data_of_the_code(project, [*correct.values(), *given.values()], tests.values())
@@ -46,7 +45,7 @@ def relocate(solution: Path, suite: Path, accepted: list[Path]) -> Sources:
     return Sources(
         module=main,
         further_modules=tuple(further),
-        fixed=listing.join(correct),
+        fixed=Code(correct).text,
         solutions=dict(sorted(solutions.items())),
         given=dict(sorted(given.items())),
         tests=_data_of_the_tests(project, suite, tests.values()) | staged,

@@ -4,8 +4,8 @@ import ast
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from bugkata.kata.outline import Definition
-from bugkata.source.rewriting import Text
+from bugkata.kata.members import Definition
+from bugkata.source.code import SourceFile
 
 NAME = "reworded"
 _OTHER_WORDS = '"Any wording will do."'
@@ -22,12 +22,12 @@ class Message(NamedTuple):
 
 def messages(source: str) -> list[Message]:
     """List the messages that could be left open. One that a docstring quotes is a promise."""
-    module = Text(source)
+    module = SourceFile(source)
     tree = module.tree
     documented = [node for node in ast.walk(tree) if isinstance(node, Definition | ast.Module)]
     promises = " ".join(" ".join(filter(None, map(ast.get_docstring, documented))).split())
     found = [
-        Message(*module.span(node), module.of(node), error)
+        Message(*module.span(node), module.text_of(node), error)
         for error, node in _wordings(tree)
         if not _is_quoted(node, promises)
     ]

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
 
-from bugkata.grade.witnesses import objections
+from bugkata.grade.runs import objections
 from bugkata.isolate.pool import Pool
 from bugkata.kata.manifest import Kata
-from bugkata.kata.outline import members
+from bugkata.kata.members import members
 from bugkata.kata.witnesses import tests_in
 from bugkata.suite.assertions import has_assertion
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from bugkata.author.rewording import Message
 from bugkata.kata.manifest import Kata
-from bugkata.kata.naming import is_special, rule_of, spoken
-from bugkata.kata.outline import Function, Member, members
+from bugkata.kata.members import Member, is_special, members, rule_of, spoken
+from bugkata.source.code import FunctionNode
 
 _LONGEST_CONSTANT = 200
 
@@ -67,7 +67,7 @@ def _target(node: ast.Assign | ast.AnnAssign) -> str:
 def _declaration(member: Member) -> list[str]:
     """Write a function's signature, or a class with its bases, its fields and its constructor."""
     first = member.nodes[0]
-    if isinstance(first, Function):
+    if isinstance(first, FunctionNode):
         return [line for node in member.nodes for line in _heading(node)]
     inside = [ast.unparse(node) for node in _assignments(first.body)]
     for node in member.nodes[1:]:
@@ -78,7 +78,7 @@ def _declaration(member: Member) -> list[str]:
     return [*heading, *(f"    {line}" for line in inside)]
 
 
-def _heading(node: Function | ast.ClassDef) -> list[str]:
+def _heading(node: FunctionNode | ast.ClassDef) -> list[str]:
     bare = copy.copy(node)
     bare.body = [ast.Pass()]
     *lines, last, _ = ast.unparse(bare).split("\n")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bugkata.grade.grading import Grade
-from bugkata.grade.other_suites import without_checks
+from bugkata.grade.runs import without_checks
 from bugkata.isolate.pool import Pool
 from bugkata.kata.manifest import Kata, suite_files
 from bugkata.support.terminal import count

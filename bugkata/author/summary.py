@@ -6,8 +6,7 @@ from pathlib import Path
 from bugkata.author import rewording
 from bugkata.author.making import Draft
 from bugkata.author.specification import docstring
-from bugkata.kata.naming import rule_of
-from bugkata.kata.outline import members
+from bugkata.kata.members import members, rule_of
 from bugkata.support.terminal import code, count, some, wrap
 
 _GAPS_SHOWN = 2

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from bugkata.grade.board import Unusable, stage_source
-from bugkata.grade.examiner import examiner_for
-from bugkata.grade.witnesses import objections
+from bugkata.grade.check import examiner_for
+from bugkata.grade.remote_code import Unusable, stage_source
+from bugkata.grade.runs import objections
 from bugkata.isolate.pool import Pool
 from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata

@@ -8,17 +8,16 @@ from typing import NamedTuple
 from bugkata.author import strength
 from bugkata.author.filling import proposal
 from bugkata.author.twins import twins
-from bugkata.grade.board import Unusable, stage_source
-from bugkata.grade.examiner import examiner_for
+from bugkata.grade.check import examiner_for
 from bugkata.grade.grading import Grade, grade
-from bugkata.grade.subjects import stage_reference
-from bugkata.grade.witnesses import objections
+from bugkata.grade.remote_code import Unusable, stage_source
+from bugkata.grade.runs import objections, stage_reference
 from bugkata.isolate.pool import Pool
 from bugkata.kata import mutants
 from bugkata.kata.bugs import Bug, mended
 from bugkata.kata.manifest import Kata, solution_files
 from bugkata.kata.witnesses import needs_pytest
-from bugkata.source.positions import SourceMap
+from bugkata.source.code import SourceFile
 from bugkata.suite.staging import stage
 from bugkata.support import files
 from bugkata.support.lines import diff
@@ -174,7 +173,7 @@ def _suite(graded: Callable[[], Grade], pool: Pool, kata: Kata) -> Iterator[str]
         place = "tests/ in the folder of your bugs" if each.bug.private else kata.suite
         yield f"{each.bug.place} escapes the suite ({each.miss}). Add a test to {place}."
     for mutant in result.not_equivalent:
-        line = SourceMap(kata.fixed).first_line(mutant["source"])
+        line = SourceFile(kata.fixed).first_line(mutant["source"])
         yield (
             f"The suite notices this change to line {line} of the correct code, and "
             f"scenarios.py does not. Add a scenario.\n{diff(kata.fixed, mutant['source'])}"

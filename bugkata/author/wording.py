@@ -4,8 +4,7 @@ import ast
 import re
 
 from bugkata.author.candidates import Candidate
-from bugkata.kata.naming import POINTER, member_at, spoken
-from bugkata.kata.outline import Member
+from bugkata.kata.members import POINTER, Member, member_at, spoken
 
 _WHAT_TO_TRY = {
     "guard": "Try {} on a case that needs special care, such as an empty or a missing value.",

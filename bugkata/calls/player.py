@@ -8,12 +8,13 @@ import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
+from importlib.abc import Loader
+from importlib.machinery import ModuleSpec
 from types import CodeType, FrameType, ModuleType, SimpleNamespace
 from typing import Any
 
-from bugkata.calls.foreign import LIBRARY
 from bugkata.calls.steps import HANG, Answer, Raised, Reply, Step
-from bugkata.calls.values import PLAIN, Names
+from bugkata.calls.values import LIBRARY, PLAIN, Names
 from bugkata.isolate.alarm import Alarm
 from bugkata.support import limits
 
@@ -203,3 +204,27 @@ def _frozen(values: list[object]) -> bytes:
         return marshal.dumps(values, 2)
     except ValueError:
         return b""
+
+
+class _Finder(Loader):
+    def __init__(self) -> None:
+        self.sources: dict[str, str] = {}
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if f"{name}.py" in self.sources else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        file = f"{module.__name__}.py"
+        exec(compile(self.sources[file], f"given/{file}", "exec", dont_inherit=True), vars(module))
+
+
+_FINDER = _Finder()
+
+
+def provide(files: Iterable[tuple[str, str]]) -> None:
+    """Let this process import these files, by name and text, in place of any provided before."""
+    for name in _FINDER.sources:
+        sys.modules.pop(name.removesuffix(".py"), None)
+    _FINDER.sources = dict(files)
+    if _FINDER.sources and _FINDER not in sys.meta_path:
+        sys.meta_path.insert(0, _FINDER)

@@ -16,11 +16,10 @@ from functools import lru_cache
 from types import FunctionType, ModuleType
 from typing import Any
 
-from bugkata.calls import foreign, operators
+from bugkata.calls import operators
 from bugkata.calls.comparer import Candidate, in_process
-from bugkata.calls.rebuilding import Rebuilder
 from bugkata.calls.steps import Answer, Raised, Reply, Step, hangs, value_of
-from bugkata.calls.values import Names
+from bugkata.calls.values import LIBRARY, Names, Rebuilder, callback_text, value_text
 
 _Container = list[Any] | dict[Any, Any] | set[Any]
 Ask = Callable[[list[Step]], Reply]
@@ -121,7 +120,7 @@ class _Probe:
             if not name.startswith("_"):
                 scope[name] = _StandIn(self, name, value) if is_own and not is_error else value
         defined = Names(self._model).defined
-        scope |= {name: value for name, value in foreign.LIBRARY.items() if name not in defined}
+        scope |= {name: value for name, value in LIBRARY.items() if name not in defined}
         try:
             exec(body, scope)
         except (KeyboardInterrupt, SystemExit):
@@ -139,8 +138,8 @@ class _Probe:
             return str(value._name)
         if type(value) is tuple:
             return f"({''.join(f'{self.write(item)}, ' for item in value)})"
-        if text := foreign.value_text(value) or (
-            type(value) is FunctionType and foreign.callback_text(value, self._body)
+        if text := value_text(value) or (
+            type(value) is FunctionType and callback_text(value, self._body)
         ):
             return text
         if not isinstance(value, list | dict | set):

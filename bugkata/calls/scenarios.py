@@ -13,10 +13,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from bugkata.calls.excerpts import nameable
-from bugkata.calls.given import provide
-from bugkata.calls.player import Player, load
+from bugkata.calls.player import Player, load, provide
 from bugkata.calls.steps import ANY, Answer, Difference, Raised, Step
+from bugkata.calls.witness import nameable
 from bugkata.support import cache as stored
 from bugkata.support import limits
 from bugkata.support.problem import Problem
@@ -77,7 +76,7 @@ def called(line: str) -> tuple[str, str]:
     return ((found[1], found[2]) if found[2] else ("", found[1])) if found else ("", "")
 
 
-def rule_of(line: str, rules: Collection[str]) -> str:
+def rule_of_call(line: str, rules: Collection[str]) -> str:
     """Find the rule that is named after what a statement calls, or else give that name."""
     owner, name = called(line)
     stem = owner.rstrip("0123456789_").lower()
@@ -165,7 +164,7 @@ class Scenarios:
     def rule(self, lines: list[str], difference: Difference) -> str:
         """Ask the kata which rule a difference breaks, or take the one named for the call."""
         if not hasattr(self._supplied, "rule"):
-            return rule_of(lines[difference.step], self.reference.rules)
+            return rule_of_call(lines[difference.step], self.reference.rules)
         player = self._player
         player.next_scenario()
         player.replies(Step(line, "") for line in lines[: difference.step])

@@ -15,16 +15,16 @@ from bugkata.calls.comparer import Finding
 from bugkata.classroom.intake.archive import Unpacker, workplace
 from bugkata.classroom.intake.contents import Contents, arrange
 from bugkata.classroom.intake.download import Download, Submission
-from bugkata.grade.board import Unusable, stage_source
-from bugkata.grade.examiner import Behaviour, examiner_for
+from bugkata.grade.check import Behaviour, examiner_for
 from bugkata.grade.grading import Announcer
-from bugkata.grade.witnesses import objections
+from bugkata.grade.remote_code import Unusable, stage_source
+from bugkata.grade.runs import objections
 from bugkata.isolate.pool import MachineProblem, Pool, Ticker, Wrapper
 from bugkata.isolate.scratch import remove
-from bugkata.kata import listing
 from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
-from bugkata.kata.outline import Definition, top_names
+from bugkata.kata.members import Definition, top_names
+from bugkata.source.code import Code
 from bugkata.support import files
 from bugkata.support.problem import Problem
 from bugkata.support.terminal import count, plain, some, wrap
@@ -121,7 +121,7 @@ class Miner:
             )
             try:
                 texts = [anonymous(text, identity, kata.fixed, common) for text in own.values()]
-                source = listing.join(dict(zip(own, texts, strict=True)))
+                source = Code(dict(zip(own, texts, strict=True))).text
                 programs[source].append(submission.student)
             except (SyntaxError, ValueError, RecursionError, MemoryError):
                 self.result.unloaded.append(submission.student)

@@ -11,8 +11,8 @@ from bugkata.classroom.course import Course, Extension, Override, Part
 from bugkata.classroom.marking.result import CheckedCode, Result
 from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
-from bugkata.support.percent import percent
 from bugkata.support.problem import Problem
+from bugkata.support.terminal import percent
 
 PARTS: dict[Part, str] = {
     "bugs": "Known bugs caught",

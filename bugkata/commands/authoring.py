@@ -66,7 +66,7 @@ def _make(
 def _copy_template(folder: Path) -> None:
     from bugkata.author.making import name_for
     from bugkata.kata.manifest import data_root
-    from bugkata.suite.gather import walk
+    from bugkata.suite.folder import walk
     from bugkata.support import files
 
     template, name = data_root() / "katas" / "_new" / "template", name_for(folder)

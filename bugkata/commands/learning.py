@@ -176,8 +176,7 @@ def history(kata_name: str | None, bugs: Path | None, output_format: str, jobs: 
 @click.option("--buggy", is_flag=True, help="Play on the buggy code, to feel its bugs.")
 def play(name: str | None, kata_name: str | None, buggy: bool) -> None:
     """Play a kata's game at the console. In a workspace it uses your own code."""
-    from bugkata.calls.given import provide
-    from bugkata.calls.player import load
+    from bugkata.calls.player import load, provide
     from bugkata.calls.scenarios import compiled
     from bugkata.kata.manifest import data_root
     from bugkata.support import files

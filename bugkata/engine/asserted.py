@@ -5,8 +5,8 @@ from collections.abc import Container, Iterable
 from typing import Literal
 
 from bugkata.engine.coverage import Coverage
+from bugkata.source.code import SourceFile, statements_in
 from bugkata.source.edit import Edit
-from bugkata.source.positions import SourceMap, statements_in
 
 State = Literal["not-run", "unchecked", "checked"]
 
@@ -35,7 +35,7 @@ def disablers(source: str, spared: Container[int]) -> list[Edit]:
 
     mutmut changes nothing in `return total` or `self.reset()`, which could then not be judged.
     """
-    edits, source_map = [], SourceMap(source)
+    edits, source_map = [], SourceFile(source)
     for statement in statements_in(source_map.tree):
         if source_map.function(statement.lineno) and (change := _disabled(statement)):
             node, new = change

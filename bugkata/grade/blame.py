@@ -11,11 +11,10 @@ from collections.abc import Callable, Iterator, Mapping, Set
 from math import sqrt
 from typing import NamedTuple
 
-from bugkata.kata import listing
 from bugkata.kata.manifest import Kata
-from bugkata.kata.naming import members_served, spoken
-from bugkata.kata.outline import Function, Member
+from bugkata.kata.members import Member, members_served, spoken
 from bugkata.kata.witnesses import bound_names, single_imports
+from bugkata.source.code import Code, FunctionNode
 
 _MOST_REPAIRS = 24
 
@@ -31,7 +30,7 @@ class Definition(NamedTuple):
     tests: frozenset[str]
     """The tests that run it."""
     lines: range
-    """Its place in the kata's listing."""
+    """Its place in the text of the kata's code."""
     is_there: bool = True
     """The learner's code defines it."""
 
@@ -39,7 +38,9 @@ class Definition(NamedTuple):
     def spoken(self) -> str:
         name = self.title.rpartition(".")[2]
         is_helper = name.startswith("_") and not name.endswith("__")
-        return name if is_helper or not isinstance(self.node, Function) else spoken(self.served[0])
+        return (
+            name if is_helper or not isinstance(self.node, FunctionNode) else spoken(self.served[0])
+        )
 
 
 def blame(
@@ -90,18 +91,20 @@ def _likeliest_first(parts: list[Definition], failing: Set[str]) -> list[Definit
 
 def _parts(kata: Kata, tests_at: Mapping[int, Set[str]]) -> Iterator[Definition]:
     def running(node: ast.stmt, above: int = 0) -> frozenset[str]:
-        first = node.body[0].lineno if isinstance(node, Function) else node.lineno
+        first = node.body[0].lineno if isinstance(node, FunctionNode) else node.lineno
         lines = range(first + above, (node.end_lineno or first) + above + 1)
         return frozenset(test for line in lines for test in tests_at.get(line, ()))
 
-    offsets = listing.offsets(kata.fixed, kata.file_names)
+    offsets = kata.code(kata.fixed).lines_above
     for file, text in kata.split(kata.fixed).items():
         for title, node, _ in _definitions(ast.parse(text)):
             served = members_served(kata.fixed, node.lineno + offsets[file])
             tests = running(node, offsets[file])
-            if not isinstance(node, Function):
+            if not isinstance(node, FunctionNode):
                 users = [each for member in served for each in member.nodes]
-                tests = frozenset().union(*(running(u) for u in users if isinstance(u, Function)))
+                tests = frozenset().union(
+                    *(running(u) for u in users if isinstance(u, FunctionNode))
+                )
             lines = range(node.lineno + offsets[file], (node.end_lineno or 0) + offsets[file] + 1)
             if served:
                 yield Definition(file, title, node, served, tests, lines)
@@ -112,7 +115,7 @@ def _definitions(tree: ast.Module) -> Iterator[tuple[str, ast.stmt, list[ast.stm
     classes = [node for node in tree.body if isinstance(node, ast.ClassDef)]
     for prefix, block in [("", tree.body), *((f"{each.name}.", each.body) for each in classes)]:
         for node in block:
-            if isinstance(node, Function | ast.Assign | ast.AnnAssign):
+            if isinstance(node, FunctionNode | ast.Assign | ast.AnnAssign):
                 yield prefix + " ".join(sorted(bound_names(node))) + _role(node), node, block
 
 
@@ -164,7 +167,7 @@ def _lacking(correct: list[ast.stmt], own: list[ast.stmt]) -> list[ast.stmt]:
 
 
 def _text(trees: Mapping[str, ast.Module]) -> str:
-    return listing.join({name: ast.unparse(tree) + "\n" for name, tree in trees.items()})
+    return Code({name: ast.unparse(tree) + "\n" for name, tree in trees.items()}).text
 
 
 def _parse(text: str) -> ast.Module:

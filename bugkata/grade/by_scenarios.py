@@ -7,17 +7,18 @@ from functools import cache, partial
 from itertools import islice
 from types import FrameType
 
-from bugkata.calls import excerpts
 from bugkata.calls.comparer import BATCH, Candidate, Comparer, Finding, in_process
 from bugkata.calls.player import Player, load
 from bugkata.calls.probes import Probes
 from bugkata.calls.scenarios import Reference, Scenarios, called, compiled, shape
 from bugkata.calls.steps import ANY, Raised, Reply, Step, digest, first_difference
-from bugkata.grade.board import Board, Inspection, StagedBoard
-from bugkata.grade.examiner import Behaviour, Check, in_order_of_rules
+from bugkata.calls.witness import is_blatant
+from bugkata.grade.check import Behaviour, Check, in_order_of_rules
+from bugkata.grade.remote_code import Inspection, RemoteCode, StagedCode
 from bugkata.isolate.pool import Pool
 from bugkata.kata.manifest import Kata
-from bugkata.kata.outline import Function, members
+from bugkata.kata.members import members
+from bugkata.source.code import FunctionNode
 
 _SAMPLE = 150
 _FINDINGS = 2
@@ -32,7 +33,7 @@ class ByScenarios:
     def __init__(self, kata: Kata) -> None:
         self._kata, self._scenarios = kata, scenarios_of(kata.reference)
 
-    def check(self, pool: Pool, code: StagedBoard, result: Check, thorough: bool) -> None:
+    def check(self, pool: Pool, code: StagedCode, result: Check, thorough: bool) -> None:
         kata, scenarios, board = self._kata, self._scenarios, self._usable(pool, code)
         probes = Probes(scenarios.fixed, board)
         tried = probes.run([bug.probe for bug in kata.inherited])
@@ -47,18 +48,18 @@ class ByScenarios:
         found = Comparer(scenarios, board).by_rule(_inherited(kata))
         result.findings = in_order_of_rules(kata, found or self._failed_witness(probes))
 
-    def findings(self, pool: Pool, code: StagedBoard) -> list[Finding]:
+    def findings(self, pool: Pool, code: StagedCode) -> list[Finding]:
         comparer = Comparer(self._scenarios, self._usable(pool, code))
         return list(map(comparer.finding, list(islice(comparer.failures(), _FINDINGS))))
 
-    def behaviour(self, pool: Pool, code: StagedBoard) -> Behaviour:
+    def behaviour(self, pool: Pool, code: StagedCode) -> Behaviour:
         recordings = self._scenarios.recordings
         pairs = list(zip(recordings, self._usable(pool, code)(recordings, BATCH), strict=False))
         calls = (call for steps, replies in pairs for call in _successes(steps, replies))
-        return Behaviour(tuple(_mark(*pair) for pair in pairs), excerpts.is_blatant(calls))
+        return Behaviour(tuple(_mark(*pair) for pair in pairs), is_blatant(calls))
 
-    def passes(self, pool: Pool, code: StagedBoard, witnesses: Sequence[str]) -> list[bool]:
-        tried = Probes(self._scenarios.fixed, Board(pool, code)).run(witnesses)
+    def passes(self, pool: Pool, code: StagedCode, witnesses: Sequence[str]) -> list[bool]:
+        tried = Probes(self._scenarios.fixed, RemoteCode(pool, code)).run(witnesses)
         return [passed for passed, _ in tried]
 
     def unexamined(self) -> list[str]:
@@ -66,7 +67,7 @@ class ByScenarios:
         unseen = {
             min(part.lineno for part in [node, *node.decorator_list]): member.title
             for member in members(self._kata.fixed)
-            if isinstance(node := member.nodes[-1], Function)
+            if isinstance(node := member.nodes[-1], FunctionNode)
         }
         player, earlier = Player(self._scenarios.fixed), sys.getprofile()
 
@@ -87,9 +88,9 @@ class ByScenarios:
             sys.setprofile(earlier)
         return list(unseen.values())
 
-    def _usable(self, pool: Pool, code: StagedBoard) -> Board:
+    def _usable(self, pool: Pool, code: StagedCode) -> RemoteCode:
         """Make sure that the code loads, and defines all that the scenarios call."""
-        kata, board = self._kata, Board(pool, code)
+        kata, board = self._kata, RemoteCode(pool, code)
         if kata.class_name:
             parts = vars(self._scenarios.subjects[0]).items()
             names = [name for name, part in parts if callable(part) and not name.startswith("_")]

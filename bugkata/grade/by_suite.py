@@ -1,34 +1,51 @@
 """Examining code by running the kata's reference suite on it, plainly."""
 
+import builtins
+import re
 import sys
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from pathlib import PurePosixPath
 
-from bugkata.calls import excerpts
+from bugkata.calls import witness
 from bugkata.calls.comparer import Finding
-from bugkata.calls.scenarios import called
-from bugkata.calls.steps import digest
+from bugkata.calls.scenarios import called, rule_of_call
+from bugkata.calls.steps import Difference, Raised, Step, agrees, digest
+from bugkata.calls.witness import (
+    as_witness,
+    culprit,
+    excerpt,
+    is_blatant,
+    mark,
+    successes,
+    wrong_steps,
+)
 from bugkata.engine.baseline import Baseline, Ungradable
 from bugkata.engine.pipeline import judge
 from bugkata.engine.trial import Trial, TrialResult
-from bugkata.grade import witnesses
-from bugkata.grade.blame import blame
-from bugkata.grade.board import Board, Inspection, StagedBoard, Unusable, stage_source
-from bugkata.grade.examiner import Behaviour, Check, in_order_of_rules
-from bugkata.grade.own_code import run_on_source
-from bugkata.grade.subjects import baseline_of, listing_arcs, stage_reference, trial_of
-from bugkata.grade.suite_findings import Explainer, calls_in
+from bugkata.grade.blame import Definition, blame
+from bugkata.grade.check import Behaviour, Check, in_order_of_rules
+from bugkata.grade.remote_code import Inspection, RemoteCode, StagedCode, Unusable, stage_source
+from bugkata.grade.runs import (
+    arcs_in_text,
+    baseline_of,
+    objections,
+    run_on_source,
+    stage_reference,
+    trial_of,
+)
 from bugkata.isolate.pool import Pool, Wrapper
-from bugkata.kata import listing
 from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
-from bugkata.kata.outline import Function, members
+from bugkata.kata.members import POINTER, members, rule_of, top_names
 from bugkata.run.messages import COLLECTION, Request
 from bugkata.run.runner import Run, Runner
+from bugkata.source.code import Code, FunctionNode, SourceFile
 from bugkata.source.hidden import undisguised
 from bugkata.source.subject import Variant
-from bugkata.suite.staging import is_test_file
+from bugkata.suite.folder import is_test_file
+from bugkata.suite.small_tests import SmallTest, small_tests
 from bugkata.support.problem import Problem
 
 _CONFIGURATION = (".ini", ".toml", ".cfg")
@@ -39,11 +56,132 @@ _baselines: dict[str, Baseline] = {}
 """The reference suite on the correct code, by a digest of both. A class takes it only once."""
 
 
+_HARMLESS_ANSWER = re.compile(r"None|True|False|-?[\d.]{1,18}|''|\[\]|\{\}|\(\)")
+_A_TEST_FAILS = "A test of the kata's own suite fails."
+_CUTS_TRIED = 12
+
+Passes = Callable[[Sequence[str]], list[bool]]
+"""Tells whether each of some witnesses passes on one version of the code."""
+
+
+def calls_in(baseline: Baseline, run: Run, key: str) -> list[Step]:
+    """Give a test's calls on the code, for as long as they are those on the correct code."""
+    recording, alike = run.recordings.get(key), []
+    pairs = zip(baseline.calls(key), recording.steps if recording else [], strict=False)
+    for ours, theirs in pairs:
+        if not ours.code.endswith(theirs.code) or ours.code.endswith("..."):
+            break  # A call that raises is assigned to nothing, so the ends are compared.
+        alike.append(Step(ours.code, theirs.answer, changed=theirs.changed))
+    return alike
+
+
+class Explainer:
+    """Says what is wrong with some code, once the reference suite has failed on it.
+
+    The code shared a process with tests that the learner may not see, and could have copied their
+    text into anything that it returned or raised. So of its answers, only numbers and the like are
+    shown.
+    """
+
+    def __init__(
+        self, kata: Kata, baseline: Baseline, run: Run, on_code: Passes, on_correct: Passes
+    ) -> None:
+        self._kata, self._baseline, self._run = kata, baseline, run
+        self._on_code, self._on_correct = on_code, on_correct
+
+    def about_part(self, part: Definition, keys: Sequence[str]) -> dict[str, Finding]:
+        """Explain each of the failing tests that run a wrong part of the code."""
+        shown = self._bugs_shown(part)
+        rule = self._rule(part, shown)
+        verdict = (
+            f"Your `{part.spoken}` is wrong." if part.is_there else f"`{part.title}` is missing."
+        )
+        # Where all the known bugs that the code has in this part break one sentence, quote that.
+        pointers = {bug.hints[0] for bug in shown}
+        if len(pointers) == 1 and (pointer := pointers.pop()).startswith(POINTER):
+            verdict += f" {pointer}"
+        findings = {key: self.about_test(key) for key in keys}
+        for finding in findings.values():
+            finding["rule"] = rule or finding["rule"]
+            detail = "" if finding["message"] == _A_TEST_FAILS else f"\n{finding['message']}"
+            finding["message"] = verdict + detail
+        return findings
+
+    def about_test(self, key: str) -> Finding:
+        """Tell of the last wrong answer that a test got, if its calls were recorded."""
+        kata, baseline, run = self._kata, self._baseline, self._run
+        theirs = calls_in(baseline, run, key)
+        wrong = wrong_steps(baseline.calls(key), theirs)
+        if not wrong or baseline.unrecorded(key) or baseline.is_unsteady(key):
+            hangs = key in run.tests and run.tests[key].cut
+            symptom = "A call never returns. Look for a loop that does not end." if hangs else None
+            rule = self._rule_named_in(key)
+            return Finding(rule=rule, witness="", message=symptom or _A_TEST_FAILS, symptom=symptom)
+        keys = [COLLECTION, *baseline.tests]
+        calls = excerpt(list(map(baseline.calls, keys)), keys.index(key), wrong[-1])
+        expected, given = calls[-1].answer, self._without_text(theirs[wrong[-1]])
+        body, message = as_witness(calls, given, top_names(kata.fixed))
+        difference = Difference(0, "", expected, given.answer)
+        return Finding(
+            rule=rule_of_call(culprit(calls), kata.rules),
+            witness=body,
+            message=message.rstrip(": "),
+            symptom=None if agrees(expected, given.answer) else witness.symptom(difference),
+        )
+
+    def cut_from(self, key: str) -> str:
+        """Find a short piece of a failing test that fails too, or give ""."""
+        if key not in self._run.tests or self._run.tests[key].cut:
+            return ""  # The suite could not import the code, or the code hangs.
+        texts = sorted((cut.text.strip() for cut in self._cuts_of(key)), key=len)
+        for start in range(0, len(texts), _CUTS_TRIED):
+            some = texts[start : start + _CUTS_TRIED]
+            for text, passes in zip(some, self._on_code(some), strict=True):
+                if not passes and self._on_correct([text]) == [True]:
+                    return text
+        return ""
+
+    @cached_property
+    def _cuts(self) -> list[SmallTest]:
+        return small_tests(self._kata.tests)
+
+    def _cuts_of(self, key: str) -> list[SmallTest]:
+        name = self._baseline.tests[key].id.partition("[")[0]
+        return [cut for cut in self._cuts if cut.test == name]
+
+    def _bugs_shown(self, part: Definition) -> list[Bug]:
+        """List the known bugs in a part whose witnesses fail on the code."""
+        source_map = SourceFile(self._kata.fixed)
+        edited = [bug for bug in self._kata.bugs if bug.edit and bug.witness]
+        near = [bug for bug in edited if source_map.first_line(bug.source) in part.lines]
+        passed = self._on_code([bug.witness for bug in near]) if near else []
+        return [bug for bug, passes in zip(near, passed, strict=True) if not passes]
+
+    def _rule(self, part: Definition, shown: list[Bug]) -> str:
+        """A function may have a rule of its own. If it has several, its known bugs tell which."""
+        own = [rule_of(member, self._kata.rules) for member in part.served]
+        of_bugs = [rule for rule, _ in Counter(bug.rule for bug in shown).most_common()]
+        return next(filter(None, [*(rule for rule in of_bugs if rule in own), *own, *of_bugs]), "")
+
+    def _rule_named_in(self, key: str) -> str:
+        words = {word for cut in self._cuts_of(key) for word in re.findall(r"\w+", cut.text)}
+        rules = list(self._kata.rules)
+        return next((rule for rule in reversed(rules) if rule in words), rules[0])
+
+    def _without_text(self, step: Step) -> Step:
+        if isinstance(step.answer, Raised):
+            known = {*vars(builtins), *top_names(self._kata.fixed)}
+            kinds = tuple(kind for kind in step.answer.kinds if kind in known)
+            return Step(step.code, Raised(kinds or ("Exception",), ""))
+        is_harmless = _HARMLESS_ANSWER.fullmatch(step.answer)
+        return Step(step.code, step.answer if is_harmless else "another value")
+
+
 class BySuite:
     def __init__(self, kata: Kata, sandbox: Wrapper | None) -> None:
         self._kata, self._sandbox, self._key = kata, sandbox, kata.demands()
 
-    def check(self, pool: Pool, code: StagedBoard, result: Check, thorough: bool) -> None:
+    def check(self, pool: Pool, code: StagedCode, result: Check, thorough: bool) -> None:
         with Pool(1, sandbox=self._sandbox) as with_tests:
             self._require_import(pool, code)
             run = self._run(with_tests, code)
@@ -55,7 +193,7 @@ class BySuite:
             if failing and (thorough or not result.remaining):
                 result.findings = self._one_for_each_rule(with_tests, code, run)
 
-    def findings(self, pool: Pool, code: StagedBoard) -> list[Finding]:
+    def findings(self, pool: Pool, code: StagedCode) -> list[Finding]:
         self._require_import(pool, code)
         run = self._run(pool, code)
         explainer = self._explainer(pool, code, run)
@@ -64,7 +202,7 @@ class BySuite:
             finding["witness"] = explainer.cut_from(key)
         return [finding for _, finding in found]
 
-    def behaviour(self, pool: Pool, code: StagedBoard) -> Behaviour:
+    def behaviour(self, pool: Pool, code: StagedCode) -> Behaviour:
         self._require_import(pool, code)
         run = self._run(pool, code)
         keys, failing = list(self._baseline.tests), self._failing(run)
@@ -75,21 +213,21 @@ class BySuite:
         # Where no wrong call was recorded, the test's failure tells what the code did.
         errors = {key: outcome.error for key, outcome in run.tests.items()}
         marks = [
-            digest([excerpts.mark(right, given) or errors.get(key)]) if key in failing else 0
+            digest([mark(right, given) or errors.get(key)]) if key in failing else 0
             for key, right, given in zip(keys, ours, theirs, strict=True)
         ]
-        calls = excerpts.successes(ours, theirs, lambda line: called(line)[1])
-        return Behaviour(tuple(marks), excerpts.is_blatant(calls))
+        calls = successes(ours, theirs, lambda line: called(line)[1])
+        return Behaviour(tuple(marks), is_blatant(calls))
 
-    def passes(self, pool: Pool, code: StagedBoard, tests: Sequence[str]) -> list[bool]:
+    def passes(self, pool: Pool, code: StagedCode, tests: Sequence[str]) -> list[bool]:
         pairs = [(self._source(code), test) for test in tests]
-        found = witnesses.objections(pool, self._kata, pairs, self._helpers(code))
+        found = objections(pool, self._kata, pairs, self._helpers(code))
         return [objection is None for objection in found]
 
     def unexamined(self) -> list[str]:
         titles = []
         for member in members(self._kata.fixed):
-            functions = [node for node in member.nodes if isinstance(node, Function)]
+            functions = [node for node in member.nodes if isinstance(node, FunctionNode)]
             lines = [n for f in functions for n in range(f.body[0].lineno, (f.end_lineno or 0) + 1)]
             if functions and self._tests_at.keys().isdisjoint(lines):
                 titles.append(member.title)
@@ -107,16 +245,16 @@ class BySuite:
                 raise Problem(f"The kata's own suite cannot be used. {error}") from error
             _baselines[self._key] = baseline
 
-    def _require_import(self, pool: Pool, code: StagedBoard) -> None:
+    def _require_import(self, pool: Pool, code: StagedCode) -> None:
         """Import the code away from the tests, where its errors can be shown in full."""
-        Board(pool, code).inspect(Inspection("", []))
+        RemoteCode(pool, code).inspect(Inspection("", []))
 
-    def _run(self, pool: Pool, code: StagedBoard) -> Run:
+    def _run(self, pool: Pool, code: StagedCode) -> Run:
         self._take_baseline(pool)
         runner, source = self._runner(pool, code), self._source(code)
         return run_on_source(runner, self._kata, source, self._request(Variant()))
 
-    def _runner(self, pool: Pool, code: StagedBoard) -> Runner:
+    def _runner(self, pool: Pool, code: StagedCode) -> Runner:
         staged = self._baseline.suite.staged
         return Runner(pool, staged._replace(files=self._helpers(code) | staged.files))
 
@@ -126,13 +264,13 @@ class BySuite:
             variant, left_out, allowances={}, most_stops=_MOST_HANGS, distrusts_code=True
         )
 
-    def _source(self, code: StagedBoard) -> str:
+    def _source(self, code: StagedCode) -> str:
         main, *others = self._kata.file_names
         places = {name: PurePosixPath(code.path).with_name(name).as_posix() for name in others}
         data = {name: code.files.get(at, b"") for name, at in {main: code.path, **places}.items()}
-        return listing.join({name: each.decode(errors="replace") for name, each in data.items()})
+        return Code({name: each.decode(errors="replace") for name, each in data.items()}).text
 
-    def _helpers(self, code: StagedBoard) -> dict[str, bytes]:
+    def _helpers(self, code: StagedCode) -> dict[str, bytes]:
         """Give the learner's files beside their code, less any that could steer pytest."""
         folder, helpers = PurePosixPath(code.path).parent, {}
         for name, data in code.files.items():
@@ -155,7 +293,7 @@ class BySuite:
         asked = [key for key in keys if key in run.tests or not was_cut_short]
         return [key for key in asked if run.objection(key) is not None]
 
-    def _remaining(self, pool: Pool, code: StagedBoard, failing: set[str]) -> list[Bug]:
+    def _remaining(self, pool: Pool, code: StagedCode, failing: set[str]) -> list[Bug]:
         """A probe may ask for more than the suite does, so a test of the same bug must fail too."""
         bugs = self._kata.inherited if failing else []
         catching = self._failing_on(pool, [bug.source for bug in bugs])
@@ -180,7 +318,7 @@ class BySuite:
         sentences = ["The code looks into the interpreter or the tests that judge it."] * is_prying
         return sentences + ["The code changes pytest."] * run.ended.changed_pytest
 
-    def _one_for_each_rule(self, pool: Pool, code: StagedBoard, run: Run) -> list[Finding]:
+    def _one_for_each_rule(self, pool: Pool, code: StagedCode, run: Run) -> list[Finding]:
         explainer = self._explainer(pool, code, run)
         found = self._explained(pool, code, run, explainer)
         [at_start] = self._failing_on(pool, [self._kata.buggy])
@@ -192,13 +330,13 @@ class BySuite:
             finding["witness"] = finding["witness"] or explainer.cut_from(key)
         return in_order_of_rules(self._kata, [finding for _, finding in best.values()])
 
-    def _explainer(self, pool: Pool, code: StagedBoard, run: Run) -> Explainer:
+    def _explainer(self, pool: Pool, code: StagedCode, run: Run) -> Explainer:
         correct = stage_source(self._kata.fixed, self._kata)
         on_code, on_correct = (partial(self.passes, pool, each) for each in (code, correct))
         return Explainer(self._kata, self._baseline, run, on_code, on_correct)
 
     def _explained(
-        self, pool: Pool, code: StagedBoard, run: Run, explainer: Explainer
+        self, pool: Pool, code: StagedCode, run: Run, explainer: Explainer
     ) -> list[tuple[str, Finding]]:
         """Give findings, each with its test, under the rules of the functions that are wrong."""
         kata, runner, failing = self._kata, self._runner(pool, code), self._failing(run)
@@ -229,7 +367,7 @@ class BySuite:
         for key in baseline.traces.keys() & {COLLECTION, *baseline.valid}:
             trace = baseline.traces[key]
             for arcs in (trace.arcs, trace.shared_arcs):
-                for _, line in listing_arcs(kata, kata.fixed, arcs):
+                for _, line in arcs_in_text(kata, kata.fixed, arcs):
                     entered.setdefault(line, set()).add(key)
         return entered
 

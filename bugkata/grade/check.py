@@ -1,16 +1,80 @@
-"""Checking a learner's code: which of its first bugs remain, and what else is wrong."""
+"""Checking a learner's code: which of its first bugs remain, and what else is wrong.
 
+A kata tells how some code differs from the correct code by its scenarios if it has any, and else
+by its reference suite. `check`, `mine`, `verify` and `attack` all ask it in the same way.
+"""
+
+from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple, Protocol
 
-from bugkata.grade.board import Board, Unusable, stage_board
-from bugkata.grade.by_scenarios import scenarios_of
-from bugkata.grade.examiner import Check, examiner_for
+from bugkata.calls.comparer import Finding
+from bugkata.grade.remote_code import StagedCode, Unusable, stage_code
 from bugkata.isolate.pool import Pool, Wrapper
+from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
 from bugkata.support.problem import Problem
 
-__all__ = ["Board", "Check", "Unusable", "check", "scenarios_of", "stage_board"]
+
+@dataclass
+class Check:
+    source: str
+    remaining: list[Bug]
+    """The bugs that the learner began with, and that are still there."""
+    findings: list[Finding]
+    message: str | None
+    """Why the code could not be examined to the end."""
+    unexamined: list[str] = field(default_factory=list)
+    """The public functions and methods that no scenario or reference test runs."""
+    tampering: list[str] = field(default_factory=list)
+    """A sentence for each way in which the code reached into the tests that judge it."""
+
+    @property
+    def correct(self) -> bool:
+        return not (self.remaining or self.findings or self.message)
+
+
+class Behaviour(NamedTuple):
+    marks: tuple[int, ...]
+    """A digest of what the code does wrong in each scenario or test, where 0 is nothing."""
+    blatant: bool
+    """Any call of some function shows that it is wrong."""
+
+
+class Examiner(Protocol):
+    """The code runs in the pool that is given. Code that cannot be examined raises Unusable."""
+
+    def check(self, pool: Pool, code: StagedCode, result: Check, thorough: bool) -> None:
+        """Fill in a result. Unless `thorough`, seek new bugs only once the old ones are gone."""
+
+    def findings(self, pool: Pool, code: StagedCode) -> list[Finding]:
+        """Give a few ways in which the code is wrong, or none if it is right."""
+
+    def behaviour(self, pool: Pool, code: StagedCode) -> Behaviour:
+        """Sum up what the code does wrong, to tell two wrong programs apart."""
+
+    def passes(self, pool: Pool, code: StagedCode, witnesses: Sequence[str]) -> list[bool]:
+        """Tell whether each witness passes on the code."""
+
+    def unexamined(self) -> list[str]:
+        """Name the public functions and methods that nothing checks."""
+
+
+def examiner_for(kata: Kata, sandbox: Wrapper | None = None) -> Examiner:
+    """Any further process that a learner's code needs is started in the `sandbox`."""
+    if kata.scenarios:
+        from bugkata.grade.by_scenarios import ByScenarios
+
+        return ByScenarios(kata)
+    from bugkata.grade.by_suite import BySuite  # It brings in the whole pipeline.
+
+    return BySuite(kata, sandbox)
+
+
+def in_order_of_rules(kata: Kata, findings: Sequence[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda each: [*kata.rules, each["rule"]].index(each["rule"]))
 
 
 def check(
@@ -24,7 +88,7 @@ def check(
     if not path.is_file():
         raise Problem(f"There is no file {path}. Name the {kata.module}.py that you want checked.")
     with nullcontext(pool) if pool else Pool(1, warm=False, sandbox=sandbox) as hosts:
-        code = stage_board(path.resolve(), kata)
+        code = stage_code(path.resolve(), kata)
         result = Check(kata.read_code(path), kata.inherited, [], None)
         try:
             examiner = examiner_for(kata, sandbox)

@@ -11,16 +11,16 @@ from bugkata.engine.baseline import Baseline, Verdict
 from bugkata.engine.explaining import MISSES, Miss, other_answers
 from bugkata.engine.pipeline import judge
 from bugkata.engine.trial import Trial, TrialResult
-from bugkata.grade.subjects import baseline_of, listing_coverage, trial_of
+from bugkata.grade.runs import baseline_of, coverage_in_text, trial_of
 from bugkata.isolate.pool import Pool, Ticker
 from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
 from bugkata.kata.mutants import Mutant
 from bugkata.run.messages import COLLECTION
+from bugkata.source.code import SourceFile
 from bugkata.source.edit import Edit
-from bugkata.source.positions import SourceMap
 from bugkata.suite.staging import Suite
-from bugkata.support.notices import Notice
+from bugkata.support.problem import Notice
 
 __all__ = ["MISSES", "Announcer", "BugResult", "Grade", "Miss", "grade", "quietly"]
 
@@ -96,7 +96,7 @@ def grade(
             BugResult(bug, [ids[key] for key in each.failing], None, [], _is_unseen(baseline, each))
             for bug, each in zip(kata.bugs, on_bugs, strict=True)
         ],
-        coverage=listing_coverage(
+        coverage=coverage_in_text(
             kata, kata.fixed, baseline.traces if valid_ids else {}, valid_ids
         ),
         warnings=[*_warnings(baseline, kata, on_bugs), *suite.warnings],
@@ -115,7 +115,7 @@ def grade(
 def _disablers(kata: Kata, mutants: list[Mutant] | None) -> list[Edit]:
     if mutants is None:
         return []
-    source_map = SourceMap(kata.fixed)
+    source_map = SourceFile(kata.fixed)
     mutated = {source_map.first_line(each["source"]) for each in mutants if each["finding"]}
     return asserted.disablers(kata.fixed, mutated)
 
@@ -124,7 +124,7 @@ def _add_mutants(
     graded: Grade, mutants: list[Mutant], disablers: list[Edit], killed: set[str]
 ) -> None:
     """Count the mutants, and work out asserted coverage. One that is killed is not equivalent."""
-    fixed, source_map = graded.kata.fixed, SourceMap(graded.kata.fixed)
+    fixed, source_map = graded.kata.fixed, SourceFile(graded.kata.fixed)
     proof = Finding(rule="", witness="", message="A test of this suite kills it.", symptom=None)
     graded.not_equivalent = [m for m in mutants if m["source"] in killed and not m["finding"]]
     graded.mutants = [{**m, "finding": proof} if m in graded.not_equivalent else m for m in mutants]
@@ -194,7 +194,7 @@ def _misreads(baseline: Baseline, kata: Kata, on_bugs: list[TrialResult]) -> dic
 
 def _explain_misses(graded: Grade, baseline: Baseline, trials: list[Trial]) -> None:
     """Replay the tests' calls on each bug that was reached and missed, and compare states too."""
-    source_map, reached = SourceMap(graded.kata.fixed), []
+    source_map, reached = SourceFile(graded.kata.fixed), []
     for each, trial in zip(graded.bugs, trials, strict=True):
         if not each.caught_by:
             each.miss = "not-reached"

@@ -3,13 +3,12 @@
 import msgspec
 
 from bugkata.calls.comparer import Finding
-from bugkata.grade.other_suites import failing_cuts, results_on
-from bugkata.grade.subjects import baseline_of, stage_reference
+from bugkata.grade.runs import baseline_of, failing_small_tests, results_on, stage_reference
 from bugkata.isolate.pool import Pool, Ticker
 from bugkata.kata import mutants
 from bugkata.kata.manifest import Kata
+from bugkata.kata.members import rule_at
 from bugkata.kata.mutants import Mutant
-from bugkata.kata.naming import rule_at
 from bugkata.source.edit import Edit
 from bugkata.support import cache
 
@@ -45,7 +44,7 @@ def _try(pool: Pool, kata: Kata, tick: Ticker | None) -> list[Tried]:
     baseline = baseline_of(pool, kata, stage_reference(kata))
     results = results_on(baseline, kata, list(sources.values()), tick=tick)
     killed = [edit for edit, result in zip(sources, results, strict=True) if result.failing]
-    _, failing = failing_cuts(pool, kata, [sources[edit] for edit in killed])
+    _, failing = failing_small_tests(pool, kata, [sources[edit] for edit in killed])
     findings = {
         edit: Finding(
             rule=rule_at(kata.fixed, edit.line(kata.fixed), kata.rules),

@@ -4,12 +4,14 @@ import ast
 import os
 import sys
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 
 from bugkata.calls.scenarios import Reference
-from bugkata.kata import listing, witnesses
+from bugkata.kata import witnesses
 from bugkata.kata.bugs import Bug, bug_files, read_bugs, with_defects, with_mends
-from bugkata.kata.outline import top_names
+from bugkata.kata.members import top_names
+from bugkata.source.code import Code, heading
 from bugkata.support.fields import Fields
 from bugkata.support.files import digest, read_bytes, read_text
 from bugkata.support.problem import Problem
@@ -67,26 +69,28 @@ class Kata:
     position: int = 0
     """Its place on the path of built-in katas, from 1."""
     further_modules: tuple[str, ...] = ()
-    """The modules besides `module`. If there are any, every source of the kata is a listing."""
+    """The modules besides `module`. Each source of the kata holds them all, as `Code.text`."""
 
     @property
     def file_names(self) -> list[str]:
         """Name the files of the kata's code, the main module's first."""
         return [f"{name}.py" for name in (self.module, *self.further_modules)]
 
+    def code(self, source: str) -> Code:
+        """Give one version of the kata's code, such as `fixed` or a bug's source, by its text."""
+        return _code(source, tuple(self.file_names))
+
     def split(self, source: str) -> dict[str, str]:
-        """Give the files of one version of the kata's code, such as `fixed` or a bug's source."""
-        return listing.split(source, self.file_names)
+        return dict(self.code(source).files)
 
     def place(self, source: str, line: int) -> tuple[str, int]:
-        """Turn a line of a source into a file and a line of that file."""
-        return listing.place(source, self.file_names, line)
+        return self.code(source).place(line)
 
     def read_code(self, main: Path) -> str:
         """Read a learner's main module and those beside it. A missing one counts as empty."""
         paths = {name: main.with_name(name) for name in self.file_names[1:]}
         others = {name: read_text(path) if path.is_file() else "" for name, path in paths.items()}
-        return listing.join({self.file_names[0]: read_text(main), **others})
+        return Code({self.file_names[0]: read_text(main), **others}).text
 
     @property
     def inherited(self) -> list[Bug]:
@@ -117,6 +121,9 @@ class Kata:
         """Turn witnesses, by name, into one file that imports all that they use."""
         modules = {name.removesuffix(".py"): text for name, text in self.split(self.fixed).items()}
         return witnesses.as_module(bodies, modules, self.class_name)
+
+
+_code = lru_cache(maxsize=8)(Code.from_text)
 
 
 def data_root() -> Path:
@@ -150,7 +157,7 @@ def load(name: str, private_bugs: Path | None = None) -> Kata:
     has_buggy = "buggy" in fields.values or (folder / _PATHS["buggy"]).exists()
     paths = {key: _path(fields, folder, key) for key in _PATHS if key != "buggy" or has_buggy}
     correct = _correct_files(fields, paths["fixed"])
-    fixed = listing.join(correct)
+    fixed = Code(correct).text
     _check_names(fields, correct, paths["fixed"])
     table = Fields(fields.get("rules", dict), f"{fields.place}, [rules]")
     rules = {rule: table.get(rule, str) for rule in table.values}
@@ -221,14 +228,14 @@ def _correct_files(fields: Fields, path: Path) -> dict[str, str]:
 def _version(path: Path, correct: dict[str, str]) -> str:
     """Read another version of the code. A module that it does not have is the correct one."""
     if not path.is_dir():
-        return listing.join(correct | {next(iter(correct)): read_text(path)})
+        return Code(correct | {next(iter(correct)): read_text(path)}).text
     own = {file.name: read_text(file) for file in path.glob("[!.]*.py")}
     if unknown := sorted(own.keys() - correct.keys()):
         raise Problem(
             f"{path / unknown[0]} is not a module of the kata, which has {', '.join(correct)}. "
             "Rename it, or move it to given/."
         )
-    return listing.join(correct | own)
+    return Code(correct | own).text
 
 
 def _given(fields: Fields, folder: Path) -> dict[str, str]:
@@ -266,16 +273,17 @@ def _check_names(fields: Fields, correct: dict[str, str], path: Path) -> None:
         except (SyntaxError, ValueError) as error:
             file = path / name if path.is_dir() else path
             raise Problem(f"{file} is not valid Python: {error}. Correct that.") from error
-    if fields.get("class", str, "") not in {"", *top_names(listing.join(correct))}:
+    if fields.get("class", str, "") not in {"", *top_names(Code(correct).text)}:
         raise fields.fault("class", f"names a class that {path} does not define")
 
 
 def _check_headings(bugs: list[Bug], names: list[str]) -> None:
     for bug in bugs:
-        if missing := [name for name in names if name not in listing.offsets(bug.source, names)]:
+        files = Code.from_text(bug.source, names).files
+        if missing := [name for name in names if name not in files]:
             raise Problem(
                 f"{bug.place} has lost {missing[0]}. In a kata of several modules, each one "
-                f"starts with a line like this: {listing.heading(missing[0])}"
+                f"starts with a line like this: {heading(missing[0])}"
             )
 
 

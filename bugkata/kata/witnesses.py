@@ -10,8 +10,9 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from bugkata.calls.foreign import IMPORTS
-from bugkata.kata.outline import Definition, Function, members, top_names
+from bugkata.calls.values import IMPORTS
+from bugkata.kata.members import Definition, members, top_names
+from bugkata.source.code import FunctionNode
 from bugkata.support.lines import lines_of
 
 FIXTURES = ("tmp_path", "tmp_path_factory", "monkeypatch", "capsys", "capfd", "caplog", "recwarn")
@@ -41,14 +42,14 @@ def test_name(name: str) -> str:
     return "test_" + re.sub(r"\W", "_", name)
 
 
-def tests_in(tree: ast.Module) -> list[Function]:
+def tests_in(tree: ast.Module) -> list[FunctionNode]:
     """List a file's test functions, and the test methods of its classes."""
     methods = [part for node in tree.body if isinstance(node, ast.ClassDef) for part in node.body]
-    functions = [node for node in [*tree.body, *methods] if isinstance(node, Function)]
+    functions = [node for node in [*tree.body, *methods] if isinstance(node, FunctionNode)]
     return [node for node in functions if node.name.startswith("test") and not is_fixture(node)]
 
 
-def is_fixture(function: Function) -> bool:
+def is_fixture(function: FunctionNode) -> bool:
     called = [each.func if isinstance(each, ast.Call) else each for each in function.decorator_list]
     return any(ast.unparse(each).rpartition(".")[2] == "fixture" for each in called)
 

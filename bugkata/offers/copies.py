@@ -21,9 +21,17 @@ from msgspec.structs import replace
 
 from bugkata.calls.operators import listed
 from bugkata.calls.player import Hang, Player, Timer
-from bugkata.calls.steps import ANY, MADE, Answer, Difference, Raised, Step, first_difference
+from bugkata.calls.steps import (
+    ANY,
+    MADE,
+    Answer,
+    Difference,
+    Raised,
+    Step,
+    assigned,
+    first_difference,
+)
 from bugkata.calls.values import Names
-from bugkata.calls.variables import assigned
 from bugkata.offers import harmless
 from bugkata.offers.readings import Reader
 from bugkata.offers.steadiness import Watch

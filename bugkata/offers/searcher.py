@@ -32,8 +32,8 @@ from bugkata.offers.signatures import Interface
 from bugkata.offers.steadiness import Watch
 from bugkata.offers.titles import title
 from bugkata.offers.variations import Lines, Varier, simpler, with_named_arguments
+from bugkata.source.code import SourceFile
 from bugkata.source.edit import Edit
-from bugkata.source.positions import SourceMap
 from bugkata.support import limits
 
 _VARIATIONS = 200
@@ -72,7 +72,7 @@ class ModuleSearch:
 
     def __init__(self, module: SearchedModule, root: Path) -> None:
         self.module, self.outline = module, FunctionIndex(module.source)
-        self.source_map = SourceMap(module.source)
+        self.source_map = SourceFile(module.source)
         self.imported = _import(module, root)
         self.compiler = Compiler(module.source, self.outline.tree, str(root / module.file))
         self.reference = Copy(self.imported, self.compiler.unedited)

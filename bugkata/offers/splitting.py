@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from bugkata.calls.operators import natural
-from bugkata.calls.steps import ANY, Step
-from bugkata.calls.variables import VARIABLE, assigned, renamed
+from bugkata.calls.steps import ANY, VARIABLE, Step, assigned, renamed
 
 _MOST_STEPS = 40
 _MOST_CHARACTERS = 400

@@ -15,9 +15,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from bugkata.calls import witness
-from bugkata.calls.foreign import IMPORTS
-from bugkata.calls.steps import Answer, Difference, Step
-from bugkata.calls.variables import assigned, numbered_from_one, renamed, stem
+from bugkata.calls.steps import Answer, Difference, Step, assigned, numbered_from_one, renamed, stem
+from bugkata.calls.values import IMPORTS
 
 _DIGITS = 10
 _ALL_ITEMS = "async def all_items(items):\n    return [item async for item in items]\n\n"

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 
 from bugkata.calls.operators import BUILT_IN
 from bugkata.calls.scenarios import called
-from bugkata.calls.steps import ANY, MADE, Answer, Difference, Raised, Step, value_of
-from bugkata.calls.variables import stem
+from bugkata.calls.steps import ANY, MADE, Answer, Difference, Raised, Step, stem, value_of
 
 _LONGEST_STRING = 12
 _LONGEST_ARGUMENTS = 24

@@ -13,7 +13,7 @@ from random import Random
 from typing import Any
 
 from bugkata.calls.operators import natural
-from bugkata.calls.variables import VARIABLE, stem
+from bugkata.calls.steps import VARIABLE, stem
 from bugkata.calls.witness import fewer_statements
 from bugkata.offers.signatures import Interface, Parameter, Signature
 

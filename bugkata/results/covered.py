@@ -1,17 +1,16 @@
 """A kata's code line by line with its coverage, whether it is the learner's or the correct code."""
 
 from bugkata.engine.coverage import Coverage
-from bugkata.kata import listing
 from bugkata.kata.manifest import Kata
 from bugkata.results.shapes import CoveredLine
 from bugkata.support.lines import lines_of
-from bugkata.support.percent import percent
+from bugkata.support.terminal import percent
 
 
 def covered_lines(kata: Kata, source: str, coverage: Coverage | None) -> dict[int, CoveredLine]:
     """Give each line of each file, by its number in the whole `source`."""
     coverage = coverage or Coverage(set(), set(), {}, set(), {})
-    starts, lines = listing.offsets(source, kata.file_names), dict[int, CoveredLine]()
+    starts, lines = kata.code(source).lines_above, dict[int, CoveredLine]()
     for file, code in kata.split(source).items():
         for number, text in enumerate(lines_of(code), 1):
             line = starts[file] + number

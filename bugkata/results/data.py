@@ -17,9 +17,9 @@ from bugkata.results.shapes import (
     SourceLine,
     SurvivorEntry,
 )
-from bugkata.source.positions import SourceMap
+from bugkata.source.code import SourceFile
 from bugkata.support.lines import diff
-from bugkata.support.percent import percent as percent
+from bugkata.support.terminal import percent as percent
 from bugkata.tutor.progress import Progress
 
 
@@ -41,7 +41,7 @@ def error_data(kata: str, message: str) -> GradeSummary:
 def grade_data(grade: Grade, feedback: str, progress: Progress | None = None) -> GradeReport:
     kata, detailed = grade.kata, feedback != "score"
     caught = sum(bool(each.caught_by) for each in grade.bugs)
-    source_map, order = SourceMap(kata.fixed), list(kata.rules)
+    source_map, order = SourceFile(kata.fixed), list(kata.rules)
     # Sorted so that a withheld id cannot be told from its place in the list.
     results = sorted(grade.bugs, key=lambda each: (order.index(each.bug.rule), each.miss or ""))
     misreads = grade.misreads if detailed else {}
@@ -108,12 +108,12 @@ def source_data(grade: Grade, feedback: str) -> list[SourceLine]:
     ]
 
 
-def _place(kata: Kata, source_map: SourceMap, source: str) -> tuple[str, int]:
+def _place(kata: Kata, source_map: SourceFile, source: str) -> tuple[str, int]:
     """Find the file and the line at which a source first differs from the correct code."""
     return kata.place(kata.fixed, source_map.first_line(source))
 
 
-def _bug(each: BugResult, kata: Kata, feedback: str, source_map: SourceMap) -> BugEntry:
+def _bug(each: BugResult, kata: Kata, feedback: str, source_map: SourceFile) -> BugEntry:
     bug, full = each.bug, feedback == "full"
     named = full or bool(each.caught_by)
     file, line = _place(kata, source_map, bug.source) if full else (None, None)
@@ -147,7 +147,7 @@ def _mutation(grade: Grade) -> MutationEntry | None:
     }
 
 
-def _survivors(grade: Grade, feedback: str, source_map: SourceMap) -> list[SurvivorEntry]:
+def _survivors(grade: Grade, feedback: str, source_map: SourceFile) -> list[SurvivorEntry]:
     kata, entries = grade.kata, list[SurvivorEntry]()
     for mutant in grade.survivors:
         finding = mutant["finding"]

@@ -13,8 +13,7 @@ from bugkata.results.shapes import (
     ProgressEntry,
     StageEntry,
 )
-from bugkata.support.percent import percent
-from bugkata.support.terminal import count
+from bugkata.support.terminal import count, percent
 from bugkata.tutor import finish, lesson
 from bugkata.tutor.advice import StepKind
 from bugkata.tutor.drawing import Picture

@@ -4,8 +4,8 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from bugkata.source.code import SourceFile
 from bugkata.source.edit import Edit
-from bugkata.source.positions import SourceMap
 
 NOTE_CONDITION = "__note_condition__"
 """A built-in function that instrumented code calls with the value of each condition."""
@@ -21,7 +21,7 @@ class Condition(NamedTuple):
     decided: bool = False
 
 
-def conditions_in(source_map: SourceMap) -> list[Condition]:
+def conditions_in(source_map: SourceFile) -> list[Condition]:
     """List a file's conditions in the order in which they begin, each before those inside it."""
     found = [
         Condition(node.lineno, *source_map.span(node), decides_if)

@@ -1,10 +1,13 @@
 """An edit to the text of one file. A mutant is one edit, and a known bug is one or more."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
+
+_TOKEN = re.compile(r"\w+|[-+*/%&|^<>=!]+|\s+|.")
 
 Origin = Literal[
     "mutmut",  # `mutmut run` makes it too.
@@ -65,3 +68,31 @@ def _common_length(one: str, other: str) -> int:
     """Count the characters with which both texts begin, by bisection."""
     lengths = range(1, min(len(one), len(other)) + 1)
     return bisect_left(lengths, True, key=lambda length: one[:length] != other[:length])
+
+
+class Piece(NamedTuple):
+    """The part of an edit that a report shows."""
+
+    start: int
+    end: int
+    """The characters from `start` up to here give way to `new`."""
+    new: str
+
+
+def piece_of(edit: Edit, source: str) -> Piece:
+    """Leave out the words and signs at either end that the edit keeps as they are."""
+    old, new = _TOKEN.findall(source[edit.start : edit.end]), _TOKEN.findall(edit.new)
+    head = _common_start(old, new)
+    old, new = old[len(head) :], new[len(head) :]
+    tail = _common_start(old[::-1], new[::-1])
+    before, after = len("".join(head)), len("".join(tail))
+    return Piece(edit.start + before, edit.end - after, edit.new[before : len(edit.new) - after])
+
+
+def _common_start(one: list[str], other: list[str]) -> list[str]:
+    common = []
+    for mine, theirs in zip(one, other, strict=False):
+        if mine != theirs:
+            break
+        common.append(mine)
+    return common

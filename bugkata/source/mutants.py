@@ -27,8 +27,8 @@ from mutmut.mutation.pragma_handling import (
 )
 from mutmut.mutation.trampoline_templates import mangle_function_name
 
+from bugkata.source.code import deep_recursion
 from bugkata.source.edit import Edit, Origin
-from bugkata.source.recursion import deep_recursion
 from bugkata.support.problem import Problem
 
 _PROPERTIES = {"property", "cached_property", "setter", "getter", "deleter"}

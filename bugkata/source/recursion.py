@@ -1,18 +1,5 @@
-"""Room to walk a deep syntax tree."""
+"""Moved to bugkata.source.code."""
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from bugkata.source.code import deep_recursion
 
-_LIMIT = 20_000
-
-
-@contextmanager
-def deep_recursion() -> Iterator[None]:
-    """Each `elif` of a chain and each term of a sum is one level deeper, and costs some frames."""
-    usual = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(usual, _LIMIT))
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(usual)
+__all__ = ["deep_recursion"]

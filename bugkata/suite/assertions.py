@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Mapping
 
-from bugkata.suite.gather import parse
+from bugkata.suite.folder import parse
 
 _EXPECTING = ("raises", "warns", "assertRaises", "assertRaisesRegex", "assertWarns", "assertLogs")
 

@@ -6,21 +6,27 @@ import re
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from bugkata.kata.manifest import Kata, data_root
 from bugkata.run.messages import Module, StagedSuite
 from bugkata.source.hidden import stand_in
-from bugkata.suite import lint, settings
-from bugkata.suite.gather import parse, read_folder, walk
-from bugkata.suite.settings import PytestConfig
+from bugkata.suite import lint
+from bugkata.suite.folder import (
+    PytestConfig,
+    is_checkout,
+    is_test_file,
+    parse,
+    read_folder,
+    suite_root,
+    walk,
+)
 from bugkata.support import cache, limits
 from bugkata.support.files import decode
-from bugkata.support.notices import Notice
-from bugkata.support.problem import Problem
+from bugkata.support.problem import Notice, Problem
 
-_TEST_NAME = re.compile(r"^(?i:test)|(?<![A-Za-z])(?i:tests?)(?![a-z])|Tests?(?![a-z])")
-_MOST_LEVELS_UP = 4
+__all__ = ["HYPOTHESIS", "NO_CONFIG", "Suite", "is_test_file", "stage", "suite_root"]
+
 NO_CONFIG = ".bugkata.ini"
 HYPOTHESIS = ("hypothesis.strategies", "hypothesis.stateful")
 
@@ -39,10 +45,6 @@ class Suite:
     def shown(self, test_id: str) -> str:
         file, separator, rest = test_id.partition("::")
         return self.names.get(file, file) + separator + rest
-
-
-def is_test_file(path: PurePath) -> bool:
-    return path.suffix.lower() == ".py" and _TEST_NAME.search(path.stem) is not None
 
 
 def stage(path: Path, kata: Kata, ceiling: Path | None = None) -> Suite:
@@ -135,37 +137,12 @@ def _mentions(trees: Iterable[ast.Module], contents: dict[Path, bytes], module: 
     return names
 
 
-def _is_checkout(folder: Path) -> bool:
-    return all(os.access(folder / part, os.F_OK) for part in ("katas", "fixed", "buggy", "tests"))
-
-
 def _within_checkout(path: Path, module: str) -> Path:
     """In a copy of this project, the whole or its tests/ stands for the kata's own suite."""
     for root in (path, path.parent):
-        if path in (root, root / "tests") and _is_checkout(root):
+        if path in (root, root / "tests") and is_checkout(root):
             return root / "tests" / module if (root / "tests" / module).is_dir() else path
     return path
-
-
-def suite_root(base: Path, module: str, ceiling: Path | None) -> tuple[Path, PytestConfig | None]:
-    """Find the highest folder that pytest would take a configuration or a conftest.py from."""
-    root = base
-    for folder in [base, *base.parents][: _MOST_LEVELS_UP + 1]:
-        if folder != base and _is_checkout(folder):
-            break
-        if config := settings.find(folder):
-            return folder, config
-        in_package = folder == root.parent and (root / "__init__.py").is_file()
-        beside_tests = folder == base.parent and base.name in ("test", "tests")
-        if (
-            (folder / "conftest.py").is_file()
-            or (in_package and root.name != module)
-            or beside_tests
-        ):
-            root = folder
-        if folder == ceiling or (folder / ".git").exists():
-            break
-    return root, None
 
 
 def _one_file(path: Path, kata: Kata) -> Path:

@@ -107,3 +107,8 @@ class Status:
     def _show(self, line: str) -> None:
         sys.stderr.write(f"\r{line}\x1b[K" if self._live else f"{line}\n")
         sys.stderr.flush()
+
+
+def percent(part: float, whole: float) -> float:
+    """Round to one decimal, but never up to 100."""
+    return min(round(100 * part / whole, 1), 99.9) if part < whole else 100.0

@@ -10,8 +10,7 @@ from typing import Literal
 from bugkata.calls.operators import natural
 from bugkata.calls.steps import Step
 from bugkata.engine.baseline import Verdict
-from bugkata.grade.check import Board
-from bugkata.kata import listing
+from bugkata.grade.remote_code import RemoteCode
 from bugkata.support.files import decode
 from bugkata.tutor import diagnosis, hints, memory, slips, suspects
 from bugkata.tutor.assess import Assessor, find_hang
@@ -69,7 +68,7 @@ class Adviser:
         self._grade, self._kata = self.standing.grade, self.standing.grade.kata
 
     @cached_property
-    def board(self) -> Board:
+    def board(self) -> RemoteCode:
         return self.assessor.board(self.path)
 
     @cached_property
@@ -110,9 +109,7 @@ class Adviser:
                 yield advice
 
     def _hang(self, hang: EndlessCall, what: str, example: str, test: str | None = None) -> Advice:
-        start = listing.offsets(self.standing.source, self._kata.file_names)[
-            self._kata.file_names[0]
-        ]
+        start = self._kata.code(self.standing.source).lines_above[self._kata.file_names[0]]
         under_way = [start + line for line in hang.lines]
         loops = suspects.loops(self.standing.source, under_way)
         lines, place = loops or under_way[-1:], "the loops in your code"

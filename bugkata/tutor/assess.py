@@ -9,17 +9,18 @@ from pathlib import Path, PurePosixPath
 
 from bugkata.calls.comparer import Finding
 from bugkata.calls.steps import Raised, Step, hangs
-from bugkata.grade.board import StagedBoard
-from bugkata.grade.check import Board, Check, Unusable, check, stage_board
+from bugkata.grade.check import Check, check
 from bugkata.grade.grading import Announcer, Grade, grade, quietly
 from bugkata.grade.mutation import mutants_of
-from bugkata.grade.own_code import run_on_source
+from bugkata.grade.remote_code import RemoteCode, StagedCode, Unusable, stage_code
+from bugkata.grade.runs import run_on_source
 from bugkata.isolate.pool import Pool, Wrapper
 from bugkata.kata.manifest import Kata
 from bugkata.run.runner import Run
 from bugkata.source.hidden import undisguised
 from bugkata.source.subject import Variant
-from bugkata.suite.staging import Suite, is_test_file
+from bugkata.suite.folder import is_test_file
+from bugkata.suite.staging import Suite
 from bugkata.support import files
 from bugkata.tutor.standing import EndlessCall, Standing
 
@@ -80,8 +81,8 @@ class Assessor:
             self._checks[key] = check(self.kata, path, thorough, self._sandbox, self.board_pool)
         return self._checks[key]
 
-    def board(self, path: Path) -> Board:
-        return Board(self.board_pool, self._stage(path))
+    def board(self, path: Path) -> RemoteCode:
+        return RemoteCode(self.board_pool, self._stage(path))
 
     def standing(self, graded: Grade, path: Path) -> Standing:
         """Run the tests on the board. One that hangs is not worth a check, which would be slow."""
@@ -134,14 +135,14 @@ class Assessor:
             self._green_at_the_start = None
         return self._grades
 
-    def _stage(self, path: Path) -> StagedBoard:
-        return stage_board(path.resolve(), self.kata)
+    def _stage(self, path: Path) -> StagedCode:
+        return stage_code(path.resolve(), self.kata)
 
     def _unexamined(self, why: str | None) -> Check:
         return Check("", self.kata.inherited, [], why)
 
 
-def find_hang(board: Board, steps: Sequence[Step]) -> EndlessCall | None:
+def find_hang(board: RemoteCode, steps: Sequence[Step]) -> EndlessCall | None:
     """Send calls to a board, to learn which of them never returns."""
     try:
         replies = next(board([list(steps)], 1), []) if steps else []

@@ -9,8 +9,7 @@ from itertools import pairwise
 from types import ModuleType
 
 from bugkata.calls.comparer import in_process
-from bugkata.calls.given import provide
-from bugkata.calls.player import load
+from bugkata.calls.player import load, provide
 from bugkata.calls.probes import Probes
 from bugkata.calls.scenarios import compiled
 from bugkata.isolate.pool import Pool
@@ -108,7 +107,7 @@ def _witness_runner(kata: Kata, bugs: list[Bug]) -> Iterator[_Passes]:
 
 
 def _passes_under_pytest(pool: Pool, kata: Kata, source: str, witnesses: list[str]) -> list[bool]:
-    from bugkata.grade.witnesses import objections  # It brings in the whole pipeline.
+    from bugkata.grade.runs import objections  # It brings in the whole pipeline.
 
     return [not why for why in objections(pool, kata, [(source, each) for each in witnesses])]
 

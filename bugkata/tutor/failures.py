@@ -9,8 +9,9 @@ from bugkata.calls.probes import Probes
 from bugkata.calls.scenarios import Scenarios, compiled
 from bugkata.calls.steps import Reply, Step
 from bugkata.engine.coverage import Arc
-from bugkata.grade.check import Unusable, scenarios_of
-from bugkata.grade.subjects import listing_arcs
+from bugkata.grade.by_scenarios import scenarios_of
+from bugkata.grade.remote_code import Unusable
+from bugkata.grade.runs import arcs_in_text
 from bugkata.kata.manifest import Kata
 from bugkata.kata.witnesses import needs_pytest
 from bugkata.tutor import diagnosis, suspects
@@ -109,7 +110,7 @@ class Failures:
     def _arcs(self, key: str, with_shared_fixtures: bool) -> list[Arc]:
         trace, source = self._standing.run.traces[key], self._standing.source
         parts = [trace.arcs, trace.shared_arcs] if with_shared_fixtures else [trace.arcs]
-        return [arc for part in parts for arc in listing_arcs(self._kata, source, part)]
+        return [arc for part in parts for arc in arcs_in_text(self._kata, source, part)]
 
     def _ask(self, steps: list[Step]) -> list[Reply]:
         return next(iter(self._board([steps[:_MOST_REPLAYED]], 1)), [])

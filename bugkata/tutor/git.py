@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
-from bugkata.suite.gather import is_litter_name
+from bugkata.suite.folder import is_litter_name
 from bugkata.support import limits
 from bugkata.support.problem import Problem
 

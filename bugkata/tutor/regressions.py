@@ -1,7 +1,7 @@
 """Finding what a fix has broken or left undone, while other bugs are still in the code."""
 
 from bugkata.calls.comparer import Comparer, Finding
-from bugkata.grade.check import Unusable
+from bugkata.grade.remote_code import Unusable
 from bugkata.kata.bugs import Bug, mended
 from bugkata.kata.manifest import Kata
 from bugkata.support.problem import Problem

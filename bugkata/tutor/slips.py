@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from bugkata.grade.grading import Grade
 from bugkata.kata.manifest import Kata
-from bugkata.suite import backslashes, lint
-from bugkata.suite.gather import parse
-from bugkata.suite.staging import is_test_file
+from bugkata.suite import lint
+from bugkata.suite.folder import is_test_file, parse
+from bugkata.suite.lint import backslash_behind
 from bugkata.tutor.suite_source import SuiteSource, file_of, without_case
 
 _ASSIGNING_ASSERT = re.compile(r"\s*assert [^=]* = [^=]*$")
@@ -73,7 +73,7 @@ def unreadable_strings(source: SuiteSource) -> Iterator[Located]:
         try:
             ast.parse(source.texts[file])
         except SyntaxError as error:
-            text = backslashes.behind(error)
+            text = backslash_behind(error)
             if _ASSIGNING_ASSERT.match(error.text or "") and error.msg == "invalid syntax":
                 text = "A comparison needs ==. A single = gives a name to a value."
             if text:

@@ -8,7 +8,7 @@ from bugkata.engine import coverage
 from bugkata.engine.baseline import Baseline
 from bugkata.grade.check import Check
 from bugkata.grade.grading import BugResult, Grade
-from bugkata.grade.subjects import listing_coverage
+from bugkata.grade.runs import coverage_in_text
 from bugkata.run.messages import COLLECTION
 from bugkata.run.runner import Run
 
@@ -63,7 +63,7 @@ class Standing:
         if self.check.message or self.run.stopped or COLLECTION not in self.run.traces:
             return None
         ids = {key: self.name(key) for key in self.baseline.valid}
-        return listing_coverage(self.grade.kata, self.source, self.run.traces, ids)
+        return coverage_in_text(self.grade.kata, self.source, self.run.traces, ids)
 
     def defects(self) -> list[tuple[BugResult, str]]:
         """List the bugs that the learner's code began with, each with its state."""

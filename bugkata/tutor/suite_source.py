@@ -4,7 +4,7 @@ import ast
 import textwrap
 from functools import cached_property
 
-from bugkata.suite.gather import parse
+from bugkata.suite.folder import parse
 from bugkata.suite.staging import Suite
 
 

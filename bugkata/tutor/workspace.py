@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bugkata.kata import manifest
 from bugkata.kata.manifest import Kata, built_in
-from bugkata.suite.gather import walk
+from bugkata.suite.folder import walk
 from bugkata.support import files
 from bugkata.support.fields import FORMAT_VERSION, Fields
 from bugkata.support.problem import Problem

@@ -12,8 +12,9 @@ from bugkata.calls.steps import ANY, Difference, Raised, Step, value_of
 from bugkata.engine.baseline import Verdict
 from bugkata.grade.grading import Grade
 from bugkata.kata.manifest import Kata
-from bugkata.kata.outline import top_names
-from bugkata.suite import backslashes, lint
+from bugkata.kata.members import top_names
+from bugkata.suite import lint
+from bugkata.suite.lint import lost_backslash
 from bugkata.tutor import comparisons, diagnosis
 from bugkata.tutor.drawing import Artist, Picture
 from bugkata.tutor.failures import scenarios_if_any
@@ -77,7 +78,7 @@ def _slips(
         raises = f"The call raises {error.kinds[0]}, so it gives back nothing to compare."
         example = _expecting(error, _as_typed(steps[-1].code, steps))
         yield _slip(f"{raises} Expect it like this:", example)
-    if lost := backslashes.lost(text, function, [str(value_of(step.answer)) for step in steps]):
+    if lost := lost_backslash(text, function, [str(value_of(step.answer)) for step in steps]):
         yield _slip(f"On line {lost.line}, {lost.text}")
     uncalled = lint.uncalled_methods(function, lint.methods_of(kata.fixed))
     for node in (each for each in uncalled if f"line {each.lineno}:" in reason):

@@ -6,9 +6,8 @@ import textwrap
 import pytest
 
 from bugkata.audit.kinds import Kinds
-from bugkata.audit.sourcefile import piece_of
 from bugkata.engine.asserted import disablers
-from bugkata.source.edit import Edit
+from bugkata.source.edit import Edit, piece_of
 from bugkata.source.mutants import generate
 
 HEAD = """\

@@ -11,8 +11,8 @@ from bugkata.audit.plan import plan
 from bugkata.audit.verdicts import Audit, JudgedMutant
 from bugkata.engine import asserted
 from bugkata.engine.coverage import Coverage
+from bugkata.source.code import statements_in
 from bugkata.source.conditions import conditions_in
-from bugkata.source.positions import statements_in
 from bugkata.suite.project import Project
 
 SHOP = """\

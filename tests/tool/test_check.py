@@ -9,7 +9,7 @@ from benchmarks.plain import pytest_loop
 from bugkata.calls.comparer import Comparer, in_process
 from bugkata.calls.player import load
 from bugkata.calls.scenarios import compiled
-from bugkata.grade.check import scenarios_of
+from bugkata.grade.by_scenarios import scenarios_of
 from bugkata.kata.bugs import Replacement, mended
 
 from .commands import report, write

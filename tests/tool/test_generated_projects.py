@@ -16,7 +16,7 @@ import pytest
 from bugkata.audit.verdicts import audit, open_pool
 from bugkata.engine import guessing
 from bugkata.grade.grading import grade
-from bugkata.grade.subjects import stage_files
+from bugkata.grade.runs import stage_files
 from bugkata.isolate.pool import Pool
 from bugkata.kata import listing, manifest
 from bugkata.source.edit import apply_all

@@ -9,10 +9,10 @@ from bugkata.author import choosing, rewording, wording
 from bugkata.author.candidates import Candidate, candidates
 from bugkata.author.skeleton import up_to_the_first_check
 from bugkata.author.specification import rule_text, specification
-from bugkata.kata import manifest, naming
-from bugkata.kata.outline import members
+from bugkata.kata import manifest
+from bugkata.kata.members import members, members_served, new_rule
 from bugkata.suite.assertions import without_assertions
-from bugkata.suite.cutting import MOST_CUTS, Cut, cuts
+from bugkata.suite.small_tests import MOST_SMALL_TESTS, SmallTest, small_tests
 
 
 def suite(**files):
@@ -43,7 +43,7 @@ def test_a_cut_has_one_case_and_one_assertion_and_all_that_they_need():
                 assert bag.size == size
         """,
     )
-    found = cuts(files)
+    found = small_tests(files)
     assert {cut.test for cut in found} == {"test_bag.py::test_size"}
     assert len(found) == 6
     text = found[4].text
@@ -57,13 +57,15 @@ def test_a_cut_has_one_case_and_one_assertion_and_all_that_they_need():
 
 def test_a_loop_over_a_table_is_written_out():
     loop = "def test_f():\n    for a, b in [(1, 2), (3, 4)]:\n        assert f(a) == b"
-    assert "def test_f():\n    assert f(3) == 4\n" in [cut.text for cut in cuts(suite(test_a=loop))]
+    assert "def test_f():\n    assert f(3) == 4\n" in [
+        cut.text for cut in small_tests(suite(test_a=loop))
+    ]
 
 
 def test_a_large_table_leaves_room_for_the_other_tests():
     table = f"@pytest.mark.parametrize('n', {list(range(900))})\ndef test_many(n):\n    assert f(n)"
-    found = cuts(suite(test_a=table + "\ndef test_last():\n    assert g()\n    assert h()"))
-    assert len(found) <= MOST_CUTS + 2
+    found = small_tests(suite(test_a=table + "\ndef test_last():\n    assert g()\n    assert h()"))
+    assert len(found) <= MOST_SMALL_TESTS + 2
     assert sum(cut.test.endswith("test_last") for cut in found) == 3
 
 
@@ -85,7 +87,9 @@ def test_a_suite_without_assertions_makes_the_same_calls_and_cannot_fail_by_a_re
 
 def tried(tests, kind="guard", crashes=False):
     candidate = Candidate("", hash(tests), kind, "", is_mistake=kind == "guard")
-    return choosing.CaughtCandidate(candidate, "rule", frozenset(Cut(t, t) for t in tests), crashes)
+    return choosing.CaughtCandidate(
+        candidate, "rule", frozenset(SmallTest(t, t) for t in tests), crashes
+    )
 
 
 def test_the_subtlest_bugs_are_chosen_and_few_that_crash():
@@ -137,7 +141,7 @@ class Show:
 
 @pytest.fixture(scope="module")
 def kata():
-    rules = {naming.new_rule(each): rule_text(each) for each in members(CODE)}
+    rules = {new_rule(each): rule_text(each) for each in members(CODE)}
     base = manifest.load("move-counter")
     return replace(base, module="shows", class_name="", fixed=CODE, rules=rules)
 
@@ -159,8 +163,8 @@ def test_the_specification_has_all_that_a_test_needs(kata):
 def test_titles_and_hints_are_plain(kata):
     said = {}
     for each in candidates(kata):
-        member = naming.members_served(CODE, each.line)[0]
-        rule = kata.rules[naming.new_rule(member)]
+        member = members_served(CODE, each.line)[0]
+        rule = kata.rules[new_rule(member)]
         said[wording.title(each, member, CODE)] = wording.hints(each, member, CODE, rule)
     assert said["`book` leaves out the check `seats > self.left`."] == [
         "Look closely at this part: Raises SoldOut if too few are left.",

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from bugkata.author.relocating import relocate
 from bugkata.author.writing import toml
-from bugkata.grade.board import stage_source
-from bugkata.grade.examiner import examiner_for
+from bugkata.grade.check import examiner_for
+from bugkata.grade.remote_code import stage_source
 from bugkata.isolate.pool import Pool
 from bugkata.kata import manifest
 from bugkata.kata.bugs import line_edit

@@ -3,7 +3,7 @@
 import pytest
 
 from bugkata.calls.steps import Step
-from bugkata.grade.check import Board, stage_board
+from bugkata.grade.remote_code import RemoteCode, stage_code
 from bugkata.isolate.pool import Pool
 from bugkata.kata import manifest
 
@@ -157,10 +157,10 @@ def test_a_boards_process_is_never_reused_for_other_work(tmp_path, counter, monk
         },
     )
     staged, asked = (
-        stage_board(tmp_path / "move_counter.py", counter),
+        stage_code(tmp_path / "move_counter.py", counter),
         [[Step("len(sys.seen)", "")]],
     )
     with Pool(1, warm=False) as pool:
-        first, second = Board(pool, staged), Board(pool, staged)
+        first, second = RemoteCode(pool, staged), RemoteCode(pool, staged)
         loads = [next(iter(board(asked, 1)))[0][0] for board in (first, first, second)]
     assert loads == ["1", "2", "1"]

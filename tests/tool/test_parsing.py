@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bugkata.kata.bugs import read_bugs
-from bugkata.suite import settings
+from bugkata.suite.folder import pytest_config
 from bugkata.support import files
 from bugkata.support.lines import changes
 from bugkata.support.problem import Problem
@@ -56,7 +56,7 @@ def test_pytest_settings_are_read_or_the_error_names_the_file(name, text):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, name).write_text("".join(text))
         try:
-            found = settings.find(Path(folder))
+            found = pytest_config(Path(folder))
             assert found is None or found.path.name == name
             assert found or "[tool.pytest]\ntestpaths = 1" not in "".join(text)
         except Problem as problem:

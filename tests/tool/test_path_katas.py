@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from bugkata.grade.witnesses import objections
+from bugkata.grade.runs import objections
 from bugkata.isolate.pool import Pool
 from bugkata.kata import manifest, mutants
 from bugkata.kata.bugs import mended

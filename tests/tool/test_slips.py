@@ -7,7 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from bugkata.suite import backslashes, lint
+from bugkata.suite import lint
+from bugkata.suite.lint import lost_backslash
 from bugkata.tutor import inputs
 from bugkata.tutor.drawing import marked
 from bugkata.tutor.slips import unreadable_strings
@@ -114,7 +115,7 @@ def test_the_katas_own_tests_have_no_slips():
     ],
 )
 def test_a_backslash_is_blamed_only_if_it_was_lost(source, answer, told):
-    slip = backslashes.lost(source, ast.parse(source).body[-1], [answer])
+    slip = lost_backslash(source, ast.parse(source).body[-1], [answer])
     assert told in slip.text if told else slip is None
 
 

@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 
 from bugkata.isolate.scratch import Patch, Scratch
 from bugkata.source import conditions
+from bugkata.source.code import SourceFile
 from bugkata.source.disguise import COUNT_STEP
 from bugkata.source.edit import Edit, apply_all
 from bugkata.source.hidden import HiddenSubject
 from bugkata.source.mutants import generate
-from bugkata.source.positions import SourceMap
 from bugkata.source.subject import Subject, functions_in
 from bugkata.support import cache, limits
 
@@ -132,7 +132,7 @@ def test_scrambling_keeps_behaviour_and_every_private_name_is_known(source, is_r
 def undecided(source, call):
     """Give the text of each condition that decides nothing in a call."""
     source = textwrap.dedent(source)
-    found, decided = conditions.conditions_in(SourceMap(source)), set()
+    found, decided = conditions.conditions_in(SourceFile(source)), set()
 
     def note(_, number, decides_if, value):
         decided.update([number] * (decides_if in (None, bool(value))))

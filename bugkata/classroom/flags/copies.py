@@ -16,7 +16,7 @@ from bugkata.classroom.flags.cases import MOST_BITS, Case, CaseReader, bits
 from bugkata.grade.grading import Grade, grade
 from bugkata.isolate.pool import MachineProblem, Pool
 from bugkata.kata.manifest import Kata
-from bugkata.suite.gather import walk
+from bugkata.suite.folder import walk
 from bugkata.suite.staging import stage
 from bugkata.support import cache, files
 from bugkata.support.problem import Problem

@@ -12,7 +12,7 @@ from bugkata.classroom.flags.copies import Material
 from bugkata.classroom.rubric import Rubric
 from bugkata.isolate.launch import PACKAGE
 from bugkata.kata.mutants import Mutant
-from bugkata.suite.gather import walk
+from bugkata.suite.folder import walk
 
 SCHEME = "scheme.json"
 FORMAT_VERSION = 3

@@ -18,7 +18,7 @@ import psutil
 
 from bugkata.isolate.pool import MachineProblem
 from bugkata.isolate.scratch import remove
-from bugkata.suite.gather import is_litter_name
+from bugkata.suite.folder import is_litter_name
 from bugkata.support import files, limits
 from bugkata.support.problem import Problem
 

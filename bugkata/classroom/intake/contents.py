@@ -8,8 +8,7 @@ from pathlib import Path
 
 from bugkata.classroom.intake import notebooks
 from bugkata.kata.manifest import Kata
-from bugkata.suite.gather import walk
-from bugkata.suite.staging import is_test_file
+from bugkata.suite.folder import is_test_file, walk
 from bugkata.support import files
 from bugkata.support.problem import Problem
 

@@ -17,7 +17,7 @@ from bugkata.classroom.intake.archive import Entry
 from bugkata.classroom.intake.contents import python_name
 from bugkata.classroom.intake.platforms import TITLES, Label, Labels, Platform
 from bugkata.classroom.reports import output
-from bugkata.suite.staging import is_test_file
+from bugkata.suite.folder import is_test_file
 from bugkata.support import files
 from bugkata.support.problem import Problem
 

@@ -24,15 +24,14 @@ from bugkata.classroom.marking.result import (
     versions_text,
 )
 from bugkata.engine.baseline import Ungradable
-from bugkata.grade.check import Check, Unusable, check, stage_board
-from bugkata.grade.examiner import examiner_for
+from bugkata.grade.check import Check, check, examiner_for
 from bugkata.grade.grading import Grade, grade
+from bugkata.grade.remote_code import Unusable, stage_code
 from bugkata.isolate.pool import MachineProblem, Pool, Wrapper
 from bugkata.isolate.sandbox import reading
 from bugkata.kata.manifest import Kata
+from bugkata.kata.members import members, rule_of
 from bugkata.kata.mutants import Mutant
-from bugkata.kata.naming import rule_of
-from bugkata.kata.outline import members
 from bugkata.results import data
 from bugkata.results.shapes import TestEntry
 from bugkata.suite.staging import stage
@@ -227,7 +226,7 @@ def _hidden(rules: list[str], kata: Kata, path: Path, sandbox: Wrapper | None) -
     if not bugs:
         return []
     with Pool(1, warm=False, sandbox=sandbox) as pool:
-        code, witnesses = stage_board(path.resolve(), kata), [bug.witness for bug in bugs]
+        code, witnesses = stage_code(path.resolve(), kata), [bug.witness for bug in bugs]
         try:
             passes = examiner_for(kata, sandbox).passes(pool, code, witnesses)
         except Unusable:

@@ -9,7 +9,7 @@ from bugkata.classroom.intake.download import Submission
 from bugkata.classroom.reports.gradebook import Cell, Row, as_csv, cell, inert
 from bugkata.classroom.roster import Roster
 from bugkata.classroom.rubric import Rubric
-from bugkata.suite.staging import is_test_file
+from bugkata.suite.folder import is_test_file
 from bugkata.support import files, limits
 from bugkata.support.problem import Problem
 from bugkata.support.terminal import plain

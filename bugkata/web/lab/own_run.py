@@ -6,8 +6,7 @@ This is the only run of a lab whose text the learner gets to read.
 from dataclasses import dataclass, field
 
 from bugkata.engine.coverage import Arc, Coverage
-from bugkata.grade.own_code import run_on_source
-from bugkata.grade.subjects import listing_arcs, listing_coverage
+from bugkata.grade.runs import arcs_in_text, coverage_in_text, run_on_source
 from bugkata.isolate.pool import Pool
 from bugkata.kata.manifest import Kata
 from bugkata.run.messages import COLLECTION, NotRun, Outcome, Request
@@ -37,7 +36,7 @@ class OwnRun:
         if self.trouble or self.hung or COLLECTION not in self.run.traces:
             return None
         ids = {self.outcomes[test].key: test for test in tests}
-        return listing_coverage(self.kata, self.source, self.run.traces, ids)
+        return coverage_in_text(self.kata, self.source, self.run.traces, ids)
 
     def suspect_lines(self, red: str, green: list[str]) -> list[int]:
         """Rank the lines that a red test runs. Those that green tests run too come later."""
@@ -46,7 +45,7 @@ class OwnRun:
 
     def _arcs(self, test: str) -> list[Arc]:
         trace = self.run.traces.get(self.outcomes[test].key)
-        return listing_arcs(self.kata, self.source, trace.arcs) if trace else []
+        return arcs_in_text(self.kata, self.source, trace.arcs) if trace else []
 
 
 def run_own(pool: Pool, kata: Kata, suite: Suite, source: str) -> OwnRun:

@@ -10,7 +10,7 @@ from starlette.requests import Request
 
 from bugkata.kata import manifest
 from bugkata.kata.manifest import Kata
-from bugkata.suite.gather import walk
+from bugkata.suite.folder import walk
 from bugkata.support import files
 from bugkata.tutor import hints, path, record, workspace
 from bugkata.tutor.hints import Hint

@@ -1,10 +1,89 @@
-"""Naming a kata's functions as a learner knows them, and finding the rule that a line serves."""
+"""What a kata's code offers: its public functions, what learners call them, and their rules."""
 
 import ast
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterator
+from functools import lru_cache
+from typing import NamedTuple
 
 from bugkata.calls import operators
-from bugkata.kata.outline import Function, Member, members
+from bugkata.source.code import FunctionNode
+
+Definition = FunctionNode | ast.ClassDef
+
+_CONSTRUCTORS = ("__init__", "__new__", "__post_init__")
+
+
+class Member(NamedTuple):
+    """A public function, class or method."""
+
+    rule: str
+    """Its name, after that of its class if two have the same."""
+    owner: str
+    nodes: list[Definition]
+    """Its definitions. A class is followed by its constructor, and a property by its setter."""
+
+    @property
+    def title(self) -> str:
+        return ".".join(filter(None, [self.owner, self.nodes[0].name]))
+
+
+@lru_cache(maxsize=8)
+def top_names(source: str) -> frozenset[str]:
+    """Name all that a module binds at its top level. One that does not parse has none."""
+    try:
+        statements = list(_statements(ast.parse(source).body))
+    except (SyntaxError, ValueError):
+        return frozenset()
+    names = {node.name for node in statements if isinstance(node, Definition)}
+    for node in statements:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            names |= {(each.asname or each.name).partition(".")[0] for each in node.names}
+    return frozenset(names | set(constants(source)))
+
+
+def constants(source: str) -> list[str]:
+    """Name the variables that a module assigns to at its top level."""
+    return [
+        part.id
+        for node in _statements(ast.parse(source).body)
+        if isinstance(node, ast.Assign | ast.AnnAssign)
+        for target in (node.targets if isinstance(node, ast.Assign) else [node.target])
+        for part in ast.walk(target)
+        if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)
+    ]
+
+
+@lru_cache(maxsize=8)
+def members(source: str) -> list[Member]:
+    found: dict[tuple[str, str], list[Definition]] = {}
+    for node in _statements(ast.parse(source).body):
+        if isinstance(node, Definition) and not node.name.startswith("_"):
+            found.setdefault(("", node.name), []).append(node)
+            for part in _statements(node.body) if isinstance(node, ast.ClassDef) else ():
+                if isinstance(part, FunctionNode) and part.name in _CONSTRUCTORS:
+                    found["", node.name].append(part)
+                elif isinstance(part, FunctionNode) and (
+                    part.name[0] != "_" or part.name[-2:] == "__"
+                ):
+                    found.setdefault((node.name, part.name), []).append(part)
+    uses = Counter(name for _, name in found)
+    return [
+        Member(f"{owner}-{name}" if owner and uses[name] > 1 else name, owner, nodes)
+        for (owner, name), nodes in found.items()
+    ]
+
+
+def _statements(body: list[ast.stmt]) -> Iterator[ast.stmt]:
+    """Yield a block's statements, and those under its `if`s and `try`s."""
+    for node in body:
+        yield node
+        if isinstance(node, ast.If | ast.Try) and "__main__" not in ast.dump(
+            getattr(node, "test", ast.Pass())
+        ):
+            handled = [line for each in getattr(node, "handlers", []) for line in each.body]
+            yield from _statements([*node.body, *node.orelse, *handled])
+
 
 POINTER = "Look closely at this part: "
 """How a hint begins that quotes the one sentence of a rule which a bug breaks."""
@@ -53,7 +132,7 @@ def rule_at(source: str, line: int, rules: Collection[str]) -> str:
 def member_at(source: str, line: int) -> Member | None:
     """Find the public function, method or constructor that a line is part of."""
     for member in members(source):
-        if any(isinstance(node, Function) and _holds(node, line) for node in member.nodes):
+        if any(isinstance(node, FunctionNode) and _holds(node, line) for node in member.nodes):
             return member
     return None
 
@@ -88,7 +167,7 @@ def _holds(node: ast.stmt, line: int) -> bool:
 
 
 def _defines(node: ast.stmt) -> set[str]:
-    if isinstance(node, Function):
+    if isinstance(node, FunctionNode):
         return {node.name}
     names = [part for part in ast.walk(node) if isinstance(part, ast.Name)]
     return {name.id for name in names if isinstance(name.ctx, ast.Store)}

@@ -1,4 +1,4 @@
-"""A learner's board in a process of its own, which is sent calls and never sees an answer."""
+"""A learner's code in a process of its own, which is sent calls and never sees an answer."""
 
 import importlib
 import os
@@ -19,14 +19,14 @@ from bugkata.isolate.supervisor import supervise
 from bugkata.kata.manifest import Kata, data_root
 from bugkata.run.side_effects import SideEffects
 from bugkata.run.surroundings import NoInput
-from bugkata.suite.gather import read_folder
+from bugkata.suite.folder import read_folder
 from bugkata.support import cache as stored
 from bugkata.support import limits
 
 _PACKAGE = "learners_folder"
 
 
-class StagedBoard(NamedTuple):
+class StagedCode(NamedTuple):
     files: dict[str, bytes]
     path: str
     module: str
@@ -34,7 +34,7 @@ class StagedBoard(NamedTuple):
 
 
 class Inspection(NamedTuple):
-    """Asks whether the board loads and has these methods. The reply says what is amiss."""
+    """Asks whether the code loads and has these methods. The reply says what is amiss."""
 
     class_name: str
     """If it is "", the methods are the module's own functions and classes."""
@@ -51,14 +51,14 @@ Task = Inspection | Questions
 
 
 class Unusable(Exception):
-    """The board cannot be examined any further. The text says what it does."""
+    """The code cannot be examined any further. The text says what it does."""
 
 
-class Board:
+class RemoteCode:
     """A candidate in another process."""
 
-    def __init__(self, pool: Pool, staged: StagedBoard) -> None:
-        self._pool, self._service = pool, Service("bugkata.grade.board:BoardService", staged)
+    def __init__(self, pool: Pool, staged: StagedCode) -> None:
+        self._pool, self._service = pool, Service("bugkata.grade.remote_code:CodeService", staged)
 
     def inspect(self, inspection: Inspection) -> None:
         [attempt] = self._pool.serve(self._service, [inspection])
@@ -76,14 +76,14 @@ class Board:
             yield []
 
 
-def stage_board(path: Path, kata: Kata) -> StagedBoard:
+def stage_code(path: Path, kata: Kata) -> StagedCode:
     root = path.parent
     while (root / "__init__.py").is_file() and root.name.isidentifier():
         root = root.parent
     answers = {*kata.answers, data_root() / "fixed", stored.folder().resolve()}
     needed = [path, *(up / "__init__.py" for up in path.parents if root in up.parents)]
     contents, _ = read_folder(root, needed, answers)
-    return StagedBoard(
+    return StagedCode(
         files={file.relative_to(root).as_posix(): data for file, data in contents.items()}
         | {name: text.encode() for name, text in kata.given.items()},
         path=path.relative_to(root).as_posix(),
@@ -92,33 +92,33 @@ def stage_board(path: Path, kata: Kata) -> StagedBoard:
     )
 
 
-def stage_source(source: str, kata: Kata) -> StagedBoard:
+def stage_source(source: str, kata: Kata) -> StagedCode:
     """Stage a version of the code that has no folder of its own."""
     name, answers = f"{kata.module}.py", [*kata.answers, stored.folder().resolve()]
     files = {file: text.encode(errors="replace") for file, text in kata.given.items()}
     files |= {file: text.encode(errors="replace") for file, text in kata.split(source).items()}
-    return StagedBoard(files, name, kata.module, [f"{answer}{os.sep}" for answer in answers])
+    return StagedCode(files, name, kata.module, [f"{answer}{os.sep}" for answer in answers])
 
 
-class BoardService:
-    def __init__(self, board: StagedBoard, folder: Path) -> None:
-        self.board, self.scratch = board, Scratch(folder, board.files)
+class CodeService:
+    def __init__(self, staged: StagedCode, folder: Path) -> None:
+        self.staged, self.scratch = staged, Scratch(folder, staged.files)
 
     def answer(self, task: Task) -> Attempt:
         self.scratch.restore()
-        work = (self.board, self.scratch.root, task)
+        work = (self.staged, self.scratch.root, task)
         return supervise(respond, work, self.scratch.output, reuse=True)
 
     def close(self) -> None:
         pass
 
 
-def respond(journal: Journal, work: tuple[StagedBoard, Path, Task]) -> None:
-    board, root, task = work
-    importer = _Importer(board, root)
+def respond(journal: Journal, work: tuple[StagedCode, Path, Task]) -> None:
+    staged, root, task = work
+    importer = _Importer(staged, root)
     sys.stdin, sys.dont_write_bytecode = NoInput(), True
     random.seed(0)
-    SideEffects(root, board.forbidden, [board.module]).install()
+    SideEffects(root, staged.forbidden, [staged.module]).install()
     if isinstance(task, Inspection):
         journal.add(_inspect(importer, task))
         return
@@ -129,11 +129,11 @@ def respond(journal: Journal, work: tuple[StagedBoard, Path, Task]) -> None:
 
 
 class _Importer:
-    """Imports a board as a module of its folder, so that any import finds its neighbours."""
+    """Imports the code as a module of its folder, so that any import finds its neighbours."""
 
-    def __init__(self, board: StagedBoard, root: Path) -> None:
-        self.file, self._module, self._root = root / board.path, board.module, str(root)
-        self._package = ".".join(Path(board.path).parent.parts) or _PACKAGE
+    def __init__(self, staged: StagedCode, root: Path) -> None:
+        self.file, self._module, self._root = root / staged.path, staged.module, str(root)
+        self._package = ".".join(Path(staged.path).parent.parts) or _PACKAGE
         self._code: CodeType | None = None
         sys.path[:0] = [self._root, str(self.file.parent)]
         os.chdir(self.file.parent)
