@@ -4,9 +4,10 @@ import os
 import time
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
-from multiprocessing.connection import wait
+from functools import partial
+from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import get_args
+from typing import Literal, NamedTuple, get_args
 
 import msgspec
 
@@ -20,9 +21,9 @@ from bugkata.classroom.marking.result import (
     StoreKey,
     git_version,
 )
-from bugkata.classroom.marking.workers import Worker
 from bugkata.isolate.pool import MachineProblem
 from bugkata.isolate.scratch import remove
+from bugkata.isolate.worker import Worker
 from bugkata.support import files
 from bugkata.support.problem import Problem
 
@@ -54,6 +55,11 @@ class _Running:
     started: float
     named_after: float
     so_far: Result | None = None
+
+
+class _Reply(NamedTuple):
+    state: Literal["so-far", "done", "failed"]
+    result: Result
 
 
 class Batch:
@@ -109,10 +115,12 @@ class Batch:
         return not stored or (stored.over_budget or self.budget) < self.budget
 
     def _start(self, job: Job, folder: Path) -> None:
-        worker = self._idle.pop() if self._idle else Worker(self.marker, folder.parent)
+        worker = (
+            self._idle.pop() if self._idle else Worker(partial(_work, self.marker), folder.parent)
+        )
         named_after = min(_SLOW_SECONDS, self.budget / 2)
         self._running[worker] = _Running(job, folder, time.monotonic(), named_after)
-        worker.send(folder, job.submission.deal)
+        worker.send((folder, job.submission.deal))
 
     def _collect(self, until: int) -> Iterator[Job]:
         while len(self._running) > until:
@@ -125,7 +133,12 @@ class Batch:
                     yield running.job
 
     def _hear(self, worker: Worker) -> bool:
-        running, (state, result) = self._running[worker], worker.receive()
+        running = self._running[worker]
+        try:
+            reply: _Reply = worker.receive()
+        except Problem:
+            reply = _Reply("failed", Result("Its worker was killed."))
+        state, result = reply
         if state == "so-far":
             running.so_far = result
         elif state == "done":
@@ -151,6 +164,20 @@ class Batch:
             student = running.job.submission.student
             self.tell(f"Still marking {student}: {spent:.0f} s of its budget of {self.budget:g}.")
         return spent > self.budget
+
+
+def _work(marker: Marker, connection: Connection) -> None:
+    """In a worker: mark one submission after another."""
+    while True:
+        folder, deal = connection.recv()
+        try:
+            repository = next(folder.glob("repository"), None)
+            for result in marker.stages(folder / "submission", repository, deal):
+                connection.send(_Reply("so-far", result))
+            connection.send(_Reply("done", result))
+        except Exception as error:  # Whatever it is, it must not stop the rest of the class.
+            message = str(error) if isinstance(error, Problem) else repr(error)
+            connection.send(_Reply("failed", Result(message)))
 
 
 def _digest(folder: Path) -> str:
