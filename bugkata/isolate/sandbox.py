@@ -18,11 +18,24 @@ from bugkata.support.problem import Problem
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/ld.so.cache")
 _NOBODY = 65534
 _NO_SANDBOX = "To run the code with all your own rights instead, give --no-sandbox."
-_APPARMOR = """\
-It needs user namespaces, which some containers forbid. On Ubuntu 24.04 and later, allow them so:
-  echo 'abi <abi/4.0>, profile bwrap {program} flags=(unconfined) {{ userns, }}' \\
-    | sudo tee /etc/apparmor.d/bwrap
-  sudo apparmor_parser -r /etc/apparmor.d/bwrap"""
+_CONTAINER_MARKS = (
+    Path("/.dockerenv"),
+    Path("/run/.containerenv"),
+    Path("/run/secrets/kubernetes.io"),
+)
+_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+_IN_A_CONTAINER = """\
+It needs user namespaces, and this is a container. Docker's seccomp filter refuses them, so no
+AppArmor profile helps here. Run bugkata outside the container, or in a virtual machine."""
+_UNDER_APPARMOR = """\
+It needs user namespaces, which AppArmor restricts here, as on Ubuntu 24.04. Ubuntu's own profile
+allows them to bubblewrap, and not to the programs that it starts. Load it so:
+  sudo apt install apparmor-profiles
+  sudo cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/
+  sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict"""
+_ELSEWHERE = """\
+It needs user namespaces. Ask whoever runs this machine to allow them to ordinary users:
+`sysctl user.max_user_namespaces` must not be 0. A container may refuse them all the same."""
 
 
 @dataclass(frozen=True)
@@ -64,8 +77,18 @@ def bubblewrap(secrets: Iterable[Path], way_out: str = _NO_SANDBOX) -> Wrapper:
         wrap = _Bubblewrap(program, mounts, sealed, sized)
         if not (fault := _fault(wrap)):
             return wrap
-    remedy = _APPARMOR.format(program=Path(program).resolve())
-    raise Problem(f"Learners' code runs under bubblewrap, and here {fault}.\n{remedy}\n{way_out}")
+    raise Problem(
+        f"Learners' code runs under bubblewrap, and here {fault}.\n{_remedy()}\n{way_out}"
+    )
+
+
+def _remedy() -> str:
+    """Say how to get user namespaces. A container shows its host's AppArmor, so it comes first."""
+    if any(map(os.path.exists, _CONTAINER_MARKS)):
+        return _IN_A_CONTAINER
+    if _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_bytes().strip() == b"1":
+        return _UNDER_APPARMOR
+    return _ELSEWHERE
 
 
 def read_only(needed: Iterable[Path]) -> Wrapper | None:

@@ -102,6 +102,21 @@ def test_a_failure_of_the_machine_gives_a_result_that_says_it_is_no_mark(install
         assert result["extra_data"] == {"unfinished": True}
 
 
+@pytest.mark.parametrize("status", [0, 100], ids=["apt works", "apt fails"])
+def test_the_setup_installs_bubblewrap_and_goes_on_without_it(tmp_path, status):
+    """Stand-ins note what they are asked to do, so nothing is installed."""
+    note = '#!/bin/sh\necho "${0##*/} $*" >> "$LOG"\n'
+    programs = {"apt-get": f"{note}exit {status}", "python3": note, "dirname": "#!/bin/sh\necho ."}
+    for name in programs:
+        write(tmp_path, {name: programs[name]}).joinpath(name).chmod(0o755)
+    (tmp_path / "source").mkdir()
+    command = [shutil.which("bash"), ROOT / "bugkata/classroom/gradescope/setup.sh"]
+    subprocess.run(command, cwd=tmp_path, env={"PATH": str(tmp_path), "LOG": str(tmp_path / "log")})
+    asked = (tmp_path / "log").read_text()
+    assert ("apt-get install -y bubblewrap" in asked) == (status == 0)
+    assert "python3 -m venv" in asked
+
+
 def test_without_bubblewrap_the_tests_run_as_nobody(installed, tmp_path):
     root, _ = installed
     if os.geteuid() or not (root / "venv/bin/python").resolve().is_relative_to("/usr"):

@@ -30,10 +30,23 @@ def test_a_bubblewrap_without_size_still_confines(tmp_path, monkeypatch):
     assert seen.stdout == "own\n"
 
 
-def test_a_refusal_of_user_namespaces_gets_the_remedy(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("files", "remedy"),
+    [
+        ({"switch": "1\n"}, "install apparmor-profiles"),
+        ({"switch": "1\n", "dockerenv": ""}, "this is a container"),
+        ({"switch": "0\n"}, "user.max_user_namespaces"),
+    ],
+    ids=["Ubuntu 24.04", "Docker on Ubuntu 24.04", "another Linux"],
+)
+def test_a_refusal_of_user_namespaces_gets_its_own_remedy(tmp_path, monkeypatch, files, remedy):
+    write(tmp_path, files)
+    monkeypatch.setattr(isolation, "_APPARMOR_SWITCH", tmp_path / "switch")
+    monkeypatch.setattr(isolation, "_CONTAINER_MARKS", [tmp_path / "dockerenv"])
     stand_in(tmp_path, monkeypatch, "echo 'setting up uid map: Permission denied' >&2; exit 1")
-    with pytest.raises(Problem, match=r"(?s)uid map.*userns,.*apparmor_parser.*--no-sandbox"):
+    with pytest.raises(Problem, match=rf"(?s)uid map.*{remedy}.*--no-sandbox") as refusal:
         isolation.bubblewrap([])
+    assert ("bwrap-userns-restrict" in str(refusal.value)) == ("apparmor" in remedy)
 
 
 def test_without_bubblewrap_or_linux_it_says_what_is_needed(monkeypatch):

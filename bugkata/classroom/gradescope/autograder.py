@@ -132,12 +132,16 @@ def _metadata(root: Path) -> _Metadata:
 
 
 def _isolation(root: Path) -> Wrapper | None:
-    try:
-        return sandbox.bubblewrap([root / "source", root / "results"])
-    except Problem:
-        if not (wrapper := sandbox.as_nobody()):
-            print("Warning: the user nobody cannot run this Python, so tests can read the bugs.")
-        return wrapper
+    """Confine the tests as well as the container allows, and say in the log which way held."""
+    with contextlib.suppress(Problem):
+        sandboxed = sandbox.bubblewrap([root / "source", root / "results"])
+        print("The tests run under bubblewrap, with no network.")
+        return sandboxed
+    if wrapper := sandbox.as_nobody():
+        print("Bubblewrap does not work here. The tests run as the user nobody, with the network.")
+    else:
+        print("Warning: neither bubblewrap nor the user nobody works. Tests can read the bugs.")
+    return wrapper
 
 
 def _test(name: str, passed: bool, output: str) -> _Test:

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the bugkata in this zip, and its dependencies, into a virtual environment.
+# Installs bubblewrap, and the bugkata in this zip with its dependencies in a virtual environment.
 set -euo pipefail
 root=$(cd "$(dirname "$0")" && pwd)
 root=${root%/source}
@@ -14,8 +14,13 @@ make_environment() {
     return 1
 }
 
+export DEBIAN_FRONTEND=noninteractive
+# Whether the container lets bubblewrap work is found out when a submission is marked.
+if ! command -v bwrap >/dev/null; then
+    { apt-get update && apt-get install -y bubblewrap; } ||
+        echo "Warning: bubblewrap could not be installed, so learners' code will keep the network." >&2
+fi
 if ! make_environment; then
-    export DEBIAN_FRONTEND=noninteractive
     apt-get update
     apt-get install -y python3.11-venv || apt-get install -y python3-venv
     make_environment || { echo "bugkata needs Python 3.11. Choose a newer base image." >&2; exit 1; }
