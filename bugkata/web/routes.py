@@ -18,7 +18,7 @@ from bugkata.web import limits, server
 from bugkata.web.learner import File, Learner
 from bugkata.web.limits import Denied
 from bugkata.web.runs import RunQueue
-from bugkata.web.view import version
+from bugkata.web.view import version, versions
 
 T = TypeVar("T")
 _WAIT_SECONDS = 1
@@ -54,7 +54,10 @@ class LearnerRoutes:
         learner, name = self._learner_of(request), _kata_name(request)
         if not name:
             stops = learner.path()
-            return server.page("home.html", learner=learner, path=stops, upcoming=upcoming(stops))
+            edited = [stop.name for stop in stops if stop.done and _is_edited(learner, stop.name)]
+            return server.page(
+                "home.html", learner=learner, path=stops, upcoming=upcoming(stops), edited=edited
+            )
         kata = learner.kata(name)
         return server.page("kata.html", learner=learner, kata=kata, spec=_specification(kata))
 
@@ -68,7 +71,7 @@ class LearnerRoutes:
         learner, name = self._learner_of(request), _kata_name(request)
         seen = request.query_params.get("seen")
         response = self._state(learner, name, seen)
-        if response.status_code == 204 and self._queue.place(learner.key) is not None:
+        if response.status_code == 204 and self._queue.place(learner.key, name) is not None:
             await self._queue.wait_for_news(learner.key, _WAIT_SECONDS)
             response = self._state(learner, name, seen)
         return response
@@ -79,7 +82,7 @@ class LearnerRoutes:
         save = await _body(request, _Save)
         file = next((file for file in learner.files(name) if file.name == save.name), None)
         if file is None:
-            raise Denied(404, "That file is not one of this kata's. Reload the page.")
+            raise Denied(404, "That file is not saved, because it is no longer there.")
         if file.locked:
             raise Denied(403, file.locked)
         if (size := len(save.text.encode())) > limits.FILE_BYTES:
@@ -116,7 +119,10 @@ class LearnerRoutes:
     def _state(self, learner: Learner, name: str, seen: str | None) -> Response:
         own, answer, rules = learner.files(name), learner.answer(name), learner.rules(name)
         view, hints = answer.view if answer else None, learner.hints(name)
-        place, trouble = self._queue.place(learner.key), self._queue.trouble(learner.key)
+        place, trouble = (
+            self._queue.place(learner.key, name),
+            self._queue.trouble(learner.key, name),
+        )
         tag = files.digest(msgspec.json.encode([own, view, hints, rules, place, trouble]))[:16]
         if tag == seen:
             return Response(status_code=204)
@@ -153,6 +159,17 @@ def _specification(kata: Kata) -> Markup:
     """Turn SPEC.md into HTML. Any HTML in it stays text."""
     markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
     return Markup(markdown.render(files.read_text(kata.folder / "SPEC.md")))
+
+
+def _is_edited(learner: Learner, name: str) -> bool:
+    """Tell whether a kata that was finished has changed since its last finishing grade."""
+    answer = learner.answer(name)
+    if answer is None:
+        return False
+    view = answer.view
+    present = versions({file.name: file.text for file in learner.files(name)})
+    is_run = view.versions.items() <= present.items()
+    return view.from_last_grade or not (view.finished and is_run)
 
 
 def _file_data(file: File) -> dict[str, str]:

@@ -6,12 +6,12 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from bugkata.support.problem import Problem
 from bugkata.web import limits
-from bugkata.web.learner import Learner
+from bugkata.web.learner import File, Learner
 from bugkata.web.limits import Denied
 from bugkata.web.view import Answer
 from bugkata.web.workers import RunWorker
@@ -26,20 +26,34 @@ class _Run:
     kata: str
     graded: bool
     is_slow: bool = False
+    files: list[File] = field(default_factory=list)
+    """As they were when it started."""
+    is_outdated: bool = False
+    """The learner has asked for a run of other files."""
+
+
+class _Replaced(Exception):
+    """An outdated run has taken too long, and makes way for the new one."""
 
 
 class RunQueue:
     """All of this runs on the server's event loop, so it needs no locks."""
 
     def __init__(
-        self, new_worker: Callable[[], RunWorker], turns: int, slow_runs: int, seconds: float
+        self,
+        new_worker: Callable[[], RunWorker],
+        turns: int,
+        slow_runs: int,
+        seconds: float,
+        runs_a_minute: float = limits.RUNS_A_MINUTE,
     ) -> None:
         """`turns` runs go at full speed. `slow_runs` more may go on after their turn."""
         self._new_worker, self._turns = new_worker, turns
         self._slow_runs, self._seconds = slow_runs, seconds
+        self._runs_a_minute = runs_a_minute
         self._waiting: dict[str, _Run] = {}
         self._running: dict[str, _Run] = {}
-        self._troubles: dict[str, str] = {}
+        self._troubles: dict[tuple[str, str], str] = {}
         self._asked: dict[str, deque[float]] = defaultdict(deque)
         self._news: dict[str, asyncio.Event] = defaultdict(asyncio.Event)
         self._idle: list[RunWorker] = []
@@ -64,20 +78,24 @@ class RunQueue:
         if earlier and earlier.kata == kata:
             graded = graded or earlier.graded
         self._waiting[learner.key] = _Run(learner, kata, graded)
-        self._troubles.pop(learner.key, None)
+        self._troubles.pop((learner.key, kata), None)
+        if running := self._running.get(learner.key):
+            # One of a few graded runs was asked for on purpose, so it goes on to its end.
+            is_counted = running.graded and learner.rules(running.kata).graded_runs is not None
+            running.is_outdated = not is_counted and learner.files(kata) != running.files
         self._start_runs()
 
-    def place(self, key: str) -> int | None:
-        """Give a learner's place in the queue from 1, or 0 while their run is under way."""
-        if key in self._running:
+    def place(self, key: str, kata: str) -> int | None:
+        """Give the place of a run in the queue from 1, or 0 while it is under way."""
+        if key in self._running and self._running[key].kata == kata:
             return 0
-        if key in self._waiting:
+        if key in self._waiting and self._waiting[key].kata == kata:
             return list(self._waiting).index(key) + 1
         return None
 
-    def trouble(self, key: str) -> str:
+    def trouble(self, key: str, kata: str) -> str:
         """Say why a learner's last run did not end, if it did not."""
-        return self._troubles.get(key, "")
+        return self._troubles.get((key, kata), "")
 
     async def wait_for_news(self, key: str, seconds: float) -> None:
         with contextlib.suppress(TimeoutError):
@@ -91,11 +109,11 @@ class RunQueue:
         asked, now = self._asked[key], time.monotonic()
         while asked and asked[0] < now - 60:
             asked.popleft()
-        if len(asked) >= limits.RUNS_A_MINUTE:
+        if len(asked) >= self._runs_a_minute:
             raise Denied(
                 429,
-                f"The limit is {limits.RUNS_A_MINUTE} runs a minute. Your work is saved. "
-                f"Run again in {asked[0] + 61 - now:.0f} s.",
+                f"The limit is {self._runs_a_minute} runs a minute. Your work is saved. "
+                "Wait a moment, then run again.",
             )
         asked.append(now)
 
@@ -113,9 +131,11 @@ class RunQueue:
     async def _do(self, run: _Run) -> None:
         key = run.learner.key
         try:
-            await self._on_a_worker(run, run.learner.job(run.kata, run.graded))
+            run.files = run.learner.files(run.kata)
+            with contextlib.suppress(_Replaced):
+                await self._on_a_worker(run, run.learner.job(run.kata, run.graded))
         except (Problem, Denied, OSError) as problem:
-            self._troubles[key] = str(problem)
+            self._troubles[key, run.kata] = str(problem)
         finally:
             del self._running[key]
             self._tell(key)
@@ -138,6 +158,8 @@ class RunQueue:
     async def _next_answer(self, run: _Run, worker: RunWorker, started: float) -> Answer | None:
         while (seconds := time.monotonic() - started) < self._seconds:
             if seconds > limits.TURN_SECONDS:
+                if run.is_outdated:
+                    raise _Replaced
                 self._step_aside(run, worker)
             with contextlib.suppress(TimeoutError):
                 return await self._in_thread(lambda: worker.receive(_POLL_SECONDS))

@@ -3,6 +3,7 @@
 import contextlib
 import importlib.util
 import mimetypes
+import re
 import secrets
 import socket
 import sqlite3
@@ -13,6 +14,7 @@ from urllib.parse import urlsplit
 
 import jinja2
 import uvicorn
+from markupsafe import Markup, escape
 from starlette.applications import Starlette
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
@@ -26,6 +28,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from bugkata.results.html import templates_in
 from bugkata.support.problem import Problem
+from bugkata.support.terminal import plain
 from bugkata.tutor.suite_source import short_name
 from bugkata.web import limits
 from bugkata.web.limits import Denied
@@ -107,7 +110,13 @@ def unknown_link() -> Denied:
 def _environment() -> jinja2.Environment:
     environment = templates_in("bugkata.web")
     environment.globals.update(short_name=short_name)
+    environment.filters["with_code"] = _with_code
     return environment
+
+
+def _with_code(text: str) -> Markup:
+    """Show what stands between backticks as code."""
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(plain(text)))))
 
 
 def render(template: str, **values: object) -> str:

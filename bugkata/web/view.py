@@ -38,6 +38,8 @@ class ShownTest(Struct):
     reason: str = ""
     failed_at: Place | None = None
     defined_at: Place | None = None
+    output: str = ""
+    """What it printed, on the learner's code."""
 
 
 class ShownBug(Struct):
@@ -84,6 +86,8 @@ class View(Struct):
     notes: list[str] = []
     finished: bool = False
     ending: EndingEntry | None = None
+    from_last_grade: bool = False
+    """The headline, the bugs and the finish are older than the files that were run."""
 
 
 class Answer(Struct):

@@ -86,7 +86,7 @@ class Client:
 class Tab:
     """A browser's tab. It notes errors, dialogs and requests to other servers in `oddities`."""
 
-    def __init__(self, browser, link, width=1366, height=768, **options):
+    def __init__(self, browser, link, width=1280, height=720, **options):
         size = {"width": width, "height": height}
         self.context = browser.new_context(viewport=size, ignore_https_errors=True, **options)
         self.context.set_default_timeout(120_000)
@@ -132,6 +132,14 @@ class Tab:
 
     def sees(self, text):
         self.page.get_by_text(text).first.wait_for()
+
+    def has_in_sight(self, selector):
+        """Tell whether there are such elements, and each is in the window as a whole."""
+        elements = self.page.locator(selector).all()
+        boxes = [element.bounding_box() for element in elements if element.is_visible()]
+        height = self.page.viewport_size["height"]
+        fit = [box for box in boxes if 0 <= box["y"] <= height - box["height"]]
+        return len(fit) == len(elements) > 0
 
     def fits(self):
         return self.page.evaluate("document.documentElement.scrollWidth <= innerWidth")

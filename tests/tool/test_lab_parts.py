@@ -25,6 +25,7 @@ from bugkata.web.lab.learner import LabLearner
 from bugkata.web.lab.overview import overview
 from bugkata.web.lab.setup import Lab
 from bugkata.web.lab.store import FILE, Settings, Store
+from bugkata.web.learner import Rules
 from bugkata.web.limits import Denied
 from bugkata.web.runs import RunQueue
 from bugkata.web.view import NextStep, ShownBug, View
@@ -74,7 +75,10 @@ def play(scenario):
 
 def ask(runs, *owners):
     for owner in owners:
-        runs.add(SimpleNamespace(key=owner, job=lambda *_, job=owner: job), KATA, True)
+        learner = SimpleNamespace(
+            key=owner, job=lambda *_, job=owner: job, files=lambda _: [], rules=lambda _: Rules()
+        )
+        runs.add(learner, KATA, True)
 
 
 def test_each_learner_has_one_place_in_the_queue():
@@ -82,7 +86,7 @@ def test_each_learner_has_one_place_in_the_queue():
         workers = HeldWorkers()
         runs = RunQueue(workers.new, turns=1, slow_runs=0, seconds=600)
         ask(runs, "a", "b", "b", "a", "b", "c", "a")
-        assert [runs.place(owner) for owner in "abcd"] == [0, 1, 3, None]
+        assert [runs.place(owner, KATA) for owner in "abcd"] == [0, 1, 3, None]
         for number, owner in enumerate("abac", 1):
             await workers.until(*"abac"[:number])
             workers.end(owner)
@@ -98,7 +102,7 @@ def test_a_slow_run_gives_up_its_turn_but_not_too_many_do(monkeypatch):
         ask(runs, "loop", "second loop", "quick")
         await workers.until("loop", "second loop")
         await asyncio.sleep(0.05)
-        assert (workers.lowered, runs.place("quick")) == (["loop"], 1)
+        assert (workers.lowered, runs.place("quick", KATA)) == (["loop"], 1)
         workers.end("loop")
         await workers.until("loop", "second loop", "quick")
         await runs.close()
@@ -114,7 +118,7 @@ def test_a_run_past_its_time_is_stopped_and_the_next_goes_on():
         ask(runs, "loop", "next")
         await workers.until("loop", "next")
         assert workers.stopped[0] == "loop"
-        assert "never ends" in runs.trouble("loop")
+        assert "never ends" in runs.trouble("loop", KATA)
         await runs.close()
 
     play(scenario)
@@ -127,7 +131,7 @@ def test_too_many_runs_are_refused_for_their_author_alone():
         with pytest.raises(Denied, match="20 runs a minute"):
             ask(runs, "eager")
         ask(runs, "other")
-        assert runs.place("other") == 2
+        assert runs.place("other", KATA) == 2
 
     play(scenario)
 

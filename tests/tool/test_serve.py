@@ -13,7 +13,7 @@ from bugkata.kata import manifest
 from bugkata.support.problem import Problem
 from bugkata.web import limits
 
-from .commands import report, run, wait_for, write
+from .commands import report, run, write
 from .serving import (
     BADGE_IMPORT,
     INITIALS_TEST,
@@ -221,54 +221,9 @@ def test_a_kata_from_red_to_the_finish_line(browser, tmp_path):
 
 
 @pytest.mark.slow
-def test_no_typing_is_lost(browser, tmp_path):
-    run("start", "name-badge", tmp_path / "mine")
-    file = tmp_path / "mine" / TESTS
-    with Server("--port=0", cwd=file.parent) as server, Tab(browser, server.links[0]) as tab:
-        page = tab.page
-        tab.settle()
-        file.write_text("# from an editor\n")
-        tab.sees("# from an editor")
-
-        # Saves fail, and the page is loaded again before any has got through.
-        page.route("**/save?*", lambda route: route.abort())
-        tab.type("tests", "# typed offline\n")
-        tab.sees("The server does not answer")
-        page.reload()
-        tab.sees("# typed offline")
-        assert "offline" not in file.read_text()
-        page.unroute("**/save?*")
-        wait_for(lambda: page.title() and file.read_text().endswith("# typed offline\n"))
-
-        # Both sides change the file.
-        tab.context.set_offline(True)
-        tab.type("tests", "# mine\n", instead=True)
-        file.write_text("# theirs\n")
-        tab.context.set_offline(False)
-        tab.sees("was changed somewhere else")
-        assert file.read_text() == "# theirs\n"
-        page.get_by_text("Keep this one").click()
-        wait_for(lambda: file.read_text() == "# mine\n")
-        page.keyboard.press("Control+z")
-        wait_for(lambda: file.read_text() == "# theirs\n")
-
-
-@pytest.mark.slow
 def test_it_works_without_fork(tmp_path, monkeypatch):
     monkeypatch.setenv("BUGKATA_PORTABLE", "1")
     with Server("--port=0", cwd=tmp_path) as server:
         learner = Client(server.links[0], "name-badge").start()
         learner.save(TESTS, BADGE_IMPORT + INITIALS_TEST)
         assert learner.run()["step"]["kind"] == "red"
-
-
-@pytest.mark.slow
-def test_a_failing_move_is_drawn(browser, tmp_path):
-    run("start", "five-in-a-row", tmp_path / "game")
-    kata = manifest.load("five-in-a-row")
-    bug = next(bug for bug in kata.inherited if bug.id == "missed-diagonal")
-    (tmp_path / "game" / "test_five_in_a_row.py").write_text(kata.test_file(bug.id, bug.witness))
-    with Server("--port=0", cwd=tmp_path / "game") as server, Tab(browser, server.links[0]) as tab:
-        tab.settle()
-        assert tab.page.locator(".drawings figure").count() >= 2
-        assert tab.page.locator(".drawings mark").count() >= 1

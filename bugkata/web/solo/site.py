@@ -1,5 +1,6 @@
 """`serve` for one learner. It runs code with their rights, so only they may reach it."""
 
+import math
 import secrets
 from collections.abc import Callable
 from functools import partial
@@ -45,6 +46,7 @@ def serve(port: int | None, jobs: int, opened: Callable[[str], None]) -> None:
         turns=1,
         slow_runs=0,
         seconds=limits.SOLO_RUN_SECONDS,
+        runs_a_minute=math.inf,
     )
     listener = server.listen(_LOOPBACK, port)
     home = f"http://{_LOOPBACK}:{listener.getsockname()[1]}/{secret}/"
@@ -122,6 +124,7 @@ class SoloLearner:
         if earlier and not new.headline:
             new.headline, new.stage = earlier.view.headline, earlier.view.stage
             new.own_bugs, new.other_bugs = earlier.view.own_bugs, earlier.view.other_bugs
+            new.from_last_grade = bool(new.headline)
         self._answers[name] = answer
 
     def answer(self, name: str) -> Answer | None:

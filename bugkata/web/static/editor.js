@@ -26,7 +26,7 @@ class Sign extends cm.GutterMarker {
   toDOM() {
     const { kind, sign, text } = this.mark;
     const span = document.createElement("span");
-    return Object.assign(span, { className: `mark ${kind}`, textContent: sign, title: text });
+    return Object.assign(span, { className: `mark ${kind}`, textContent: sign, title: text.replaceAll("`", "") });
   }
 }
 
@@ -68,8 +68,8 @@ export class Editor {
       tintedLines,
       cm.gutter({ class: "marks", markers: (view) => view.state.field(signs) }),
       cm.EditorView.updateListener.of((update) => {
-        if (update.docChanged) onChange();
-        if (update.transactions.length) onCursor();
+        if (update.docChanged) onChange?.();
+        if (update.transactions.length) onCursor?.();
       }),
     ];
     this.view = new cm.EditorView({ parent, doc: text, extensions });
@@ -79,7 +79,8 @@ export class Editor {
     return this.view.state.doc.toString();
   }
 
-  // Change only the part that differs, so that the cursor stays. Ctrl+Z takes it back.
+  // Change only the part that differs, so that the cursor stays. Ctrl+Z leaves it alone, since
+  // it would undo what was saved somewhere else.
   set text(text) {
     const old = this.text;
     const shorter = Math.min(old.length, text.length);
@@ -89,7 +90,7 @@ export class Editor {
     while (start + end < shorter && old.at(-1 - end) === text.at(-1 - end)) end++;
     this.view.dispatch({
       changes: { from: start, to: old.length - end, insert: text.slice(start, text.length - end) },
-      annotations: cm.isolateHistory.of("full"),
+      annotations: cm.Transaction.addToHistory.of(false),
     });
   }
 
@@ -102,6 +103,12 @@ export class Editor {
       text = `Line ${line.number}: ${sign.mark.text}`;
     });
     return text;
+  }
+
+  // Give the numbers of the lines that another editor lacks.
+  linesNotIn(other) {
+    const theirs = new Set(other.text.split("\n"));
+    return this.text.split("\n").flatMap((line, index) => (theirs.has(line) ? [] : [index + 1]));
   }
 
   mark(marks) {

@@ -1,5 +1,5 @@
 // The page of one kata: it follows the server's state, and asks for runs and hints.
-import { Document } from "./document.js";
+import { Document, Drafts } from "./document.js";
 import { Pane } from "./pane.js";
 import { ask, Denied } from "./server.js";
 import { swap } from "./swap.js";
@@ -11,7 +11,7 @@ const OFFLINE =
 const byId = (id) => document.getElementById(id);
 const main = document.querySelector("main");
 const isReadOnly = "readOnly" in main.dataset;
-const storagePrefix = `bugkata ${main.dataset.learner} ${new URLSearchParams(location.search).get("kata")}`;
+const drafts = new Drafts(`bugkata ${main.dataset.drafts}`);
 const panes = { tests: new Pane(byId("tests")), code: new Pane(byId("code")) };
 const documents = new Map();
 
@@ -19,6 +19,7 @@ let state = null; // The last that the server sent.
 let lostContact = ""; // Why the server's state cannot be read.
 let refusal = ""; // Why the last run or hint was refused.
 let askedAt = null; // When a run was asked for, until the server's state shows it.
+let leftDrafts = isReadOnly ? [] : drafts.all(); // Typing that an earlier page did not save.
 let lookAgain = () => {};
 
 const allDocuments = () => [...documents.values()];
@@ -34,8 +35,9 @@ function showStatus() {
   byId("notice").hidden = !notice;
   setText(byId("notice"), notice);
 
-  const isBlocked = lostContact || unsaved.some((doc) => doc.refusal || doc.conflict);
-  const isRun = allDocuments().every((doc) => doc.isAt(state?.view?.versions[doc.name]) || doc.locked);
+  const isBlocked = lostContact || unsaved.some((doc) => doc.refusal || doc.conflict || doc.isMissing);
+  const isRun = wasRun();
+  main.classList.toggle("edited", Boolean(state?.view) && !isRun);
   let saving = isRun || isRunning() ? "Saved" : "Saved, not run yet";
   if (unsaved.length) saving = isBlocked ? "Not saved" : "Saving…";
   setText(byId("saving"), isReadOnly ? "Read only" : saving);
@@ -46,28 +48,69 @@ function showStatus() {
   byId("results").ariaBusy = String(isRunning());
 }
 
+// Are the results those of the text in the editors?
+function wasRun() {
+  const versions = state?.view?.versions ?? {};
+  const present = allDocuments().filter((doc) => !doc.isMissing);
+  const isSame = (doc) => doc.locked || doc.isAt(versions[doc.name]);
+  return present.every(isSame) && Object.keys(versions).every((name) => present.some((doc) => doc.name === name));
+}
+
 function isRunning() {
   return askedAt !== null || Number.isInteger(state?.place);
 }
 
+function openDocument(file) {
+  const pane = file.role === "tests" ? panes.tests : panes.code;
+  const doc = new Document(file, drafts, showStatus, () => pane.describeLine());
+  documents.set(file.name, doc);
+  pane.add(doc);
+  return doc;
+}
+
+function closeDocument(doc) {
+  paneOf(doc).remove(doc);
+  documents.delete(doc.name);
+  showStatus();
+}
+
 // `since` is when the request left. A file that was saved after that is newer here than there.
 function showFiles(since) {
-  for (const file of state.files) {
-    const pane = file.role === "tests" ? panes.tests : panes.code;
-    if (!documents.has(file.name)) {
-      documents.set(file.name, new Document(file, storagePrefix, showStatus, () => pane.describeLine()));
-      pane.add(documents.get(file.name));
+  const isGone = (doc) => !state.files.some((file) => file.name === doc.name);
+  for (const file of state.files.filter((file) => !documents.has(file.name))) {
+    const renamed = allDocuments().find((doc) => isGone(doc) && doc.startedFrom(file));
+    if (renamed) {
+      documents.delete(renamed.name);
+      documents.set(file.name, renamed);
+      renamed.receive(file);
+      paneOf(renamed).showTabs();
+    } else {
+      openDocument(file);
     }
+  }
+  for (const file of state.files) {
     const doc = documents.get(file.name);
     if (doc.savedAt < since) doc.receive(file);
     else state.tag = "";
-    if (doc.conflict) pane.reveal(doc);
+    if (doc.conflict) paneOf(doc).reveal(doc);
   }
-  for (const doc of allDocuments()) {
-    if (doc.isSaved && !state.files.some((file) => file.name === doc.name)) {
-      paneOf(doc).remove(doc);
-      documents.delete(doc.name);
-    }
+  for (const doc of allDocuments().filter(isGone)) {
+    if (doc.isSaved && !doc.editor.view.hasFocus) closeDocument(doc);
+    else doc.keepMissing(() => closeDocument(doc));
+  }
+}
+
+// A file takes up one draft at a time. The next waits until that one is saved.
+function resumeDrafts() {
+  for (const draft of leftDrafts) {
+    const renamed = allDocuments().find((doc) => doc.isAt(draft.version));
+    const gone = { name: draft.name, role: "tests", text: draft.saved, version: draft.version };
+    const doc = documents.get(draft.name) ?? renamed ?? openDocument(gone);
+    if (!doc.isSaved || doc.locked) continue;
+    leftDrafts = leftDrafts.filter((other) => other !== draft);
+    doc.resume(draft);
+    paneOf(doc).reveal(doc);
+    showFiles(performance.now());
   }
 }
 
@@ -92,7 +135,7 @@ function showResults(earlier) {
 function showStep({ step, headline }) {
   if (step.kind === "grading") return;
   byId("results").scrollTop = 0;
-  setText(byId("announcer"), `${headline}. ${step.text}`);
+  setText(byId("announcer"), `${headline}. ${step.text}`.replaceAll("`", ""));
   for (const [file, line] of [step.place, step.suspects[0]].filter(Boolean)) {
     const editor = documents.get(file)?.editor;
     if (editor && !editor.view.hasFocus && innerWidth > 720) editor.scrollTo(line);
@@ -109,6 +152,7 @@ async function refresh() {
     showFiles(since);
     showResults(earlier);
   }
+  resumeDrafts();
   if (askedAt < since) askedAt = null;
   if (!earlier && !isReadOnly) {
     allDocuments().find((doc) => panes.tests.has(doc))?.editor.view.focus();

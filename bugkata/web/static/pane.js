@@ -20,7 +20,6 @@ export class Pane {
   add(doc) {
     const tab = Object.assign(document.createElement("button"), {
       className: "quiet",
-      textContent: doc.name,
       onclick: () => this.#select(doc),
     });
     this.#tabs.set(doc, tab);
@@ -42,18 +41,29 @@ export class Pane {
     this.#select(doc);
   }
 
+  showTabs() {
+    for (const [doc, tab] of this.#tabs) {
+      tab.textContent = doc.name;
+      tab.ariaPressed = String(doc === this.#shown);
+      doc.element.hidden = doc !== this.#shown;
+    }
+  }
+
   describeLine() {
     const line = this.#element.querySelector(".about-line");
     const text = this.#shown?.editor.aboutLine || this.#shown?.locked || "";
-    if (line.textContent !== text) line.textContent = line.title = text;
+    if (line.dataset.text === text) return;
+    line.dataset.text = text;
+    line.title = text.replaceAll("`", "");
+    // Every second part stood between backticks.
+    const parts = text.split(/`([^`]+)`/);
+    const code = (textContent) => Object.assign(document.createElement("code"), { textContent });
+    line.replaceChildren(...parts.map((part, index) => (index % 2 ? code(part) : part)));
   }
 
   #select(doc) {
     this.#shown = doc;
-    for (const [each, tab] of this.#tabs) {
-      tab.ariaPressed = String(each === doc);
-      each.element.hidden = each !== doc;
-    }
+    this.showTabs();
     this.describeLine();
   }
 }
