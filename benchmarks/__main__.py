@@ -12,8 +12,8 @@ from benchmarks.measure import Measured, bugkata, timed
 from benchmarks.plain import mutmut_run, pytest_loop, pytest_seconds
 from bugkata.isolate.system import SWITCH, cores
 from bugkata.kata import manifest
-from bugkata.results.data import percent
 from bugkata.support import files
+from bugkata.support.percent import percent
 from examples import make_class
 
 JOBS = cores()

@@ -44,14 +44,6 @@ def changed_lines(before: str, after: str) -> set[int]:
     return {index + 1 for change in changes(before, after) for index in change.new}
 
 
-def repository_of(folder: Path) -> Path | None:
-    try:
-        top = Git(folder)("rev-parse", "--show-toplevel")
-    except GitFailed:
-        return None
-    return Path(decode(top).removesuffix("\n"))
-
-
 def _fork_point(git: Git, ref: str) -> str:
     try:
         git("rev-parse", "--git-dir")

@@ -4,12 +4,15 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from bugkata.audit import accepted, branch, data, ranking, settings, verdicts
+from bugkata.audit import accepted, branch, settings, verdicts
 from bugkata.audit.plan import plan
+from bugkata.audit.report import audit_result
 from bugkata.audit.verdicts import Audit
 from bugkata.grade.grading import Announcer
 from bugkata.isolate.pool import Pool
 from bugkata.offers import testfile
+from bugkata.results.gaps import gaps_in
+from bugkata.results.model import AuditReport
 from bugkata.suite.project import Project, stage
 from bugkata.support import files
 from bugkata.support.problem import Problem
@@ -24,7 +27,7 @@ class Review:
         tests: Sequence[str],
         ref: str | None,
         extra: bool,
-        page: Path | None,
+        written: Sequence[Path],
         announce: Announcer,
     ) -> None:
         """What the command line gives takes the place of the same thing in the settings."""
@@ -34,7 +37,7 @@ class Review:
         if chosen:
             path = Path(os.path.commonpath(chosen))
         exclude = [] if start.is_file() else configured.exclude
-        outputs = _outputs(start, [page, configured.accepted])
+        outputs = _outputs(start, [*written, configured.accepted])
         project = stage(path, tests or configured.tests, exclude, outputs)
         self._accepted_file = configured.accepted or project.root / accepted.FILE_NAME
         self._entries = accepted.read(self._accepted_file)
@@ -50,7 +53,11 @@ class Review:
         else:
             what = path or "The project"
             raise Problem(f"{what} holds nothing to change. Name a module with some logic.")
-        self.report = data.audit_data(self.audit, self.plan, self._entries)
+        self.result = audit_result(self.audit, self.plan, self._entries)
+
+    @property
+    def report(self) -> AuditReport:
+        return self.result.report
 
     def accept(self) -> str:
         """Accept every gap, and say what was done."""
@@ -60,20 +67,20 @@ class Review:
         survivors = [each.edit for each in self.audit.mutants if not each.killed_by]
         described = zip(survivors, self.report["survivors"], strict=True)
         in_logic = [edit for edit, entry in described if entry["kind"] == "logic"]
-        added = len(ranking.gaps_in(self.report))
+        added = len(gaps_in(self.report))
         entries = accepted.updated(self._entries, self.plan, in_logic, self.audit.project.root)
         dropped = len(self._entries) + added - len(entries)
         if added or dropped or not self._accepted_file.exists():
             accepted.write(self._accepted_file, entries)
         self._entries = entries
-        self.report = data.audit_data(self.audit, self.plan, entries)
+        self.result = audit_result(self.audit, self.plan, entries)
         return (
             f"{file} now holds {count(len(entries), 'survivor')}: {added} added, and {dropped} "
             "dropped as out of date. You can give each a reason there. Commit the file."
         )
 
     def write_tests(self, file: Path) -> str:
-        tests = [gap["witness"] for gap in ranking.gaps_in(self.report) if gap["witness"]]
+        tests = [gap["witness"] for gap in gaps_in(self.report) if gap["witness"]]
         if not tests:
             return f"There is no test to offer, so {self._shown(file)} was not written."
         taken = testfile.names_in(test.id for test in self.audit.tests)
@@ -83,17 +90,11 @@ class Review:
             f"{self._shown(file)}. They state what your code does today, so read them first."
         )
 
-    def write_page(self, file: Path) -> str:
-        from bugkata.audit.page import audit_page  # Jinja is slow to import.
-
-        files.write(file, audit_page(self.report, self.audit))
-        return f"The whole report is in {self._shown(file)}"
-
     def failures(self, fail_on_new: bool, min_score: float) -> list[str]:
         """Give the reasons for an exit status of 1."""
         assert self.report["mutation"]
         reasons = []
-        if fail_on_new and (gaps := ranking.gaps_in(self.report)):
+        if fail_on_new and (gaps := gaps_in(self.report)):
             reasons.append(
                 f"--fail-on-new found {count(len(gaps), 'new gap')}. Add tests. To let a gap "
                 "pass, run the same command with --accept, and commit the file that it writes."

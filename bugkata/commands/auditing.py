@@ -1,19 +1,17 @@
 """`audit`."""
 
+import json
 import signal
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from bugkata.commands import options
 from bugkata.support.problem import Problem
 
-if TYPE_CHECKING:
-    from bugkata.audit.review import Review
-
 _FORMATS = ["text", "json", "stryker", "markdown", "github", "lcov"]
+_FILE_FORMATS = [*_FORMATS, "html"]
 
 
 @click.command()
@@ -36,6 +34,13 @@ _FORMATS = ["text", "json", "stryker", "markdown", "github", "lcov"]
     help="Write the offered tests to a new file.",
 )
 @click.option("--format", "output_format", type=click.Choice(_FORMATS), default="text")
+@click.option(
+    "--output",
+    "outputs",
+    multiple=True,
+    metavar="FORMAT=FILE",
+    help="Also write a format, or html, to a file. It may be repeated.",
+)
 @click.option("--html", type=options.PATH, metavar="FILE", help="Also write a page to this file.")
 @click.option("--all", "everything", is_flag=True, help="List every survivor in the text.")
 @click.option("--mutmut-only", is_flag=True, help="Make only the mutants that mutmut makes.")
@@ -50,6 +55,7 @@ def audit(
     accept: bool,
     write_tests: Path | None,
     output_format: str,
+    outputs: tuple[str, ...],
     html: Path | None,
     everything: bool,
     mutmut_only: bool,
@@ -73,25 +79,37 @@ def audit(
     named = [suite, *tests] if suite else tests
     places = [path or Path(), *(Path(test.partition("::")[0]) for test in named)]
     with open_pool(options.job_count(jobs), places) as pool:
-        from bugkata.audit import data
+        from bugkata.audit.report import unaudited_report
         from bugkata.audit.review import Review
-        from bugkata.support.terminal import Status
+        from bugkata.results.formats import render
+        from bugkata.support import files
+        from bugkata.support.terminal import Status, plain
 
+        formats: dict[Path, str] = {}
         try:
-            _check_outputs(html, write_tests)
+            formats = _formats_by_file(outputs, html)
+            _check_test_file(write_tests)
             with Status(time_left=True) as status:
-                review = Review(pool, path, named, since, not mutmut_only, html, status.stage)
+                review = Review(
+                    pool, path, named, since, not mutmut_only, list(formats), status.stage
+                )
         except Problem as problem:
+            report = unaudited_report((path or Path()).as_posix(), str(problem))
             if output_format == "json":
-                options.print_json(data.error_data((path or Path()).as_posix(), str(problem)))
+                options.print_json(report)
+            for file in [file for file, name in formats.items() if name == "json"]:
+                files.write(file, json.dumps(report, indent=1))  # No earlier report may stay.
             raise
 
     messages = [review.accept()] if accept else []
-    _print(review, output_format, everything)
+    printed = render(review.result, output_format, everything)
+    click.echo(printed if output_format == "text" else printed.encode())
     if write_tests:
         messages.append(review.write_tests(write_tests))
-    if html:
-        messages.append(review.write_page(html))
+    for file, name in formats.items():
+        files.write(file, click.unstyle(render(review.result, name, everything)) + "\n")
+        what = "whole report" if name == "html" else f"report as {name}"
+        messages.append(f"The {what} is in {plain(str(file))}")
     failures = review.failures(fail_on_new, min_score)
     if messages or failures:
         click.echo("\n".join(["", *messages, *failures]), err=True)
@@ -101,32 +119,27 @@ def audit(
         sys.exit(1)
 
 
-def _check_outputs(html: Path | None, tests: Path | None) -> None:
-    """Refuse a bad name before the long part of the work."""
-    if html and (html.suffix == ".py" or html.is_dir()):
-        raise Problem(f"--html cannot replace {html}. Give it a name like audit.html.")
+def _formats_by_file(outputs: tuple[str, ...], html: Path | None) -> dict[Path, str]:
+    """Read each FORMAT=FILE, and refuse a bad one before the long part of the work."""
+    formats: dict[Path, str] = {}
+    for output in [*outputs, f"html={html}"] if html else outputs:
+        name, _, given = output.partition("=")
+        if name not in _FILE_FORMATS or not given:
+            raise Problem(
+                f"--output takes FORMAT=FILE, as in json=audit.json, and not '{output}'. "
+                f"The formats are {', '.join(_FILE_FORMATS)}."
+            )
+        file = Path(given).expanduser()  # No shell expands a ~ that follows the sign.
+        if file.suffix in (".py", ".toml") or file.is_dir():
+            raise Problem(f"A report cannot replace {file}. Give it a name like audit.{name}.")
+        if any(file.resolve() == other.resolve() for other in formats):
+            raise Problem(f"{file} is named twice. Give each format a file of its own.")
+        formats[file] = name
+    return formats
+
+
+def _check_test_file(tests: Path | None) -> None:
     if tests and tests.exists():
         raise Problem(f"{tests} is already there and was left as it is. Name a new file.")
     if tests and tests.suffix != ".py":
         raise Problem(f"pytest would not run {tests}. Give it a name like tests/test_gaps.py.")
-
-
-def _print(review: "Review", output_format: str, everything: bool) -> None:
-    from bugkata.audit import branch, github, lcov, markdown, stryker, text
-
-    report = review.report
-    match output_format:
-        case "text":
-            click.echo(text.audit_text(report, everything))
-        case "json":
-            options.print_json(report)
-        case "stryker":
-            options.print_json(stryker.stryker_data(review.audit, review.plan))
-        case "markdown":
-            click.echo(markdown.audit_markdown(report).encode())
-        case "github":
-            root = review.audit.project.root
-            lines = github.annotations(report, branch.repository_of(root) or root)
-            click.echo("\n".join(lines).encode())
-        case "lcov":
-            click.echo("\n".join(lcov.trace_file(report, review.audit)))

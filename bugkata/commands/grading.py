@@ -52,7 +52,8 @@ def grade(
 
     with Pool(options.job_count(jobs)) as pool:
         from bugkata.kata import manifest
-        from bugkata.results import data, text
+        from bugkata.results import text
+        from bugkata.results.grade import grade_report, ungraded_report
         from bugkata.tutor import workspace
 
         name, is_text = kata_name or manifest.DEFAULT, output_format == "text"
@@ -72,9 +73,9 @@ def grade(
             result, progress = _assess(pool, chosen, staged, board, mutation, level)
         except Problem as problem:
             if not is_text:
-                options.print_json(data.error_data(name, str(problem)))
+                options.print_json(ungraded_report(name, str(problem)))
             raise
-    report = data.grade_data(result, level, progress)
+    report = grade_report(result, level, progress)
     if any(notice.kind == "never-imports" for notice in result.warnings):
         click.echo(f"{_not_for_this_kata(chosen)}\n", err=not is_text)
     if is_text:
@@ -82,10 +83,10 @@ def grade(
     else:
         options.print_json(report)
     if html:
-        from bugkata.results.page import workspace_page
+        from bugkata.results.page import grade_page
         from bugkata.support import files
 
-        files.write(html, workspace_page(path.resolve().name, report, result, progress))
+        files.write(html, grade_page(path.resolve().name, report, result, progress))
         click.echo(f"\nThe whole report is in {html}", err=True)
     if report["score"] < min_score:
         click.echo(f"The score {report['score']:g} is below --min-score {min_score:g}.", err=True)
@@ -152,7 +153,7 @@ def check(
     workspace's code is checked.
     """
     from bugkata.grade import check
-    from bugkata.results.checking import check_data, check_text
+    from bugkata.results.check import check_report, check_text
     from bugkata.tutor import workspace
 
     here = workspace.find(board)
@@ -165,7 +166,7 @@ def check(
     elif board.is_file() and board.name in chosen.file_names:
         board = board.with_name(chosen.file_names[0])
     result = check.check(chosen, board)
-    report = check_data(result, chosen, options.feedback_level(feedback, here), own_faults=True)
+    report = check_report(result, chosen, options.feedback_level(feedback, here))
     if output_format == "json":
         options.print_json(report)
     else:

@@ -64,9 +64,9 @@ def start(
 def hint(kata_name: str | None, bugs: Path | None, jobs: int | None) -> None:
     """Get help with the next step. Each hint gives away a little more."""
     from bugkata.isolate.pool import Pool
+    from bugkata.results.model import ProgressEntry
     from bugkata.results.progress import hint_data, progress_data
     from bugkata.results.progress_text import ending_lines, goal_lines, hint_text, step_lines
-    from bugkata.results.shapes import ProgressEntry
     from bugkata.suite.staging import stage
     from bugkata.support import cache, files
     from bugkata.support.terminal import Status

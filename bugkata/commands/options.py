@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from bugkata.support.feedback import Feedback
 from bugkata.support.problem import Problem
 
 if TYPE_CHECKING:
@@ -80,8 +81,8 @@ def require_page_name(path: Path | None) -> None:
         raise Problem(f"--html would overwrite {path}. Give the page a name like grade.html.")
 
 
-def feedback_level(chosen: str | None, here: "Workspace | None") -> str:
-    return chosen or ("rules" if here else "full")
+def feedback_level(chosen: str | None, here: "Workspace | None") -> Feedback:
+    return Feedback(chosen or (Feedback.RULES if here else Feedback.FULL))
 
 
 def print_json(data: object) -> None:

@@ -4,7 +4,7 @@ from itertools import zip_longest
 
 from click import style, unstyle
 
-from bugkata.results.shapes import DrawingEntry, SpanEntry
+from bugkata.results.model import DrawingEntry, SpanEntry
 from bugkata.support.terminal import plain, width
 
 _INDENT = "  "

@@ -7,7 +7,7 @@ from typing import TypedDict
 from click import style
 
 from bugkata.kata.manifest import Kata
-from bugkata.results.shapes import FORMAT_VERSION
+from bugkata.results.model import FORMAT_VERSION
 from bugkata.support.terminal import clip, count, tally, title, wrap
 from bugkata.tutor.history import History, Light, Order
 

@@ -1,14 +1,46 @@
-"""The page of a grade, with the learner's own code where there is one."""
+"""Self-contained pages. They hold no script, and every value in them is escaped."""
 
-from bugkata.grade.grading import Grade
-from bugkata.results.data import source_data
-from bugkata.results.html import grade_page
-from bugkata.results.progress import board_data
-from bugkata.results.shapes import GradeReport
+from functools import cache
+from typing import Any
+
+import jinja2
+
+from bugkata import __version__
+from bugkata.grade.grading import MISSES, Grade
+from bugkata.results.grade import by_rule, source_data
+from bugkata.results.model import GradeReport
+from bugkata.results.progress import board_data, ending_sentences
+from bugkata.support.terminal import count, plain
 from bugkata.tutor.progress import Progress
 
 
-def workspace_page(
+def templates_in(package: str) -> jinja2.Environment:
+    """Load a package's templates, so that every value in them is escaped."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(package),
+        autoescape=True,
+        finalize=lambda value: plain(value) if type(value) is str else value,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(count=count, ending_sentences=ending_sentences)
+    return environment
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = templates_in("bugkata.results")
+    environment.globals.update(version=__version__, misses=MISSES)
+    environment.filters["percent"] = "{:g}%".format
+    return environment
+
+
+def render(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(values)
+
+
+def grade_page(
     title: str,
     report: GradeReport,
     grade: Grade,
@@ -17,10 +49,17 @@ def workspace_page(
     trouble: str = "",
 ) -> str:
     """A `live` page reloads itself. `trouble` says why the latest save could not be graded."""
-    return grade_page(
-        title,
-        report,
-        source_data(grade, report["feedback"]),
+    bugs: list[Any] = []
+    for number, bug in enumerate(report["bugs"], 1):
+        cells = dict.fromkeys(bug["overlooked_by"], "○") | dict.fromkeys(bug["caught_by"], "●")
+        bugs.append({**bug, "number": number, "cells": cells})
+    return render(
+        "grade.html",
+        title=title,
+        report=report,
+        by_rule=by_rule(bugs),
+        bugs=bugs,
+        source=source_data(grade, report["feedback"]),
         board=board_data(progress) if progress else [],
         live=live,
         trouble=trouble,

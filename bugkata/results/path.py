@@ -2,7 +2,7 @@
 
 from click import style
 
-from bugkata.results.shapes import FORMAT_VERSION, PathReport
+from bugkata.results.model import FORMAT_VERSION, PathReport
 from bugkata.support.terminal import clip, plain, title
 from bugkata.tutor.path import PathKata, upcoming
 

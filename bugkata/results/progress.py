@@ -1,8 +1,8 @@
 """Where a learner stands, as data. The terminal and the pages are made from this."""
 
 from bugkata.engine.coverage import Coverage
-from bugkata.results.covered import condition_share, covered_lines
-from bugkata.results.shapes import (
+from bugkata.results.coverage import condition_share, covered_lines
+from bugkata.results.model import (
     BoardLine,
     DefectEntry,
     DrawingEntry,

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from click import style
 
 from bugkata.results.drawings import drawings_text
+from bugkata.results.model import EndingEntry, GradeReport, HintEntry, ProgressEntry
 from bugkata.results.progress import ending_sentences
-from bugkata.results.shapes import EndingEntry, GradeReport, HintEntry, ProgressEntry
 from bugkata.support.terminal import bar, clip, code, count, plain, title, wrap
 from bugkata.tutor.standing import EXPOSED, UNTESTED
 

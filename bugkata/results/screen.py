@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from click import style
 
+from bugkata.results.model import GradeReport, ProgressEntry
 from bugkata.results.progress import progress_data
 from bugkata.results.progress_text import (
     ending_lines,
@@ -13,7 +14,6 @@ from bugkata.results.progress_text import (
     step_lines,
     tests_line,
 )
-from bugkata.results.shapes import GradeReport, ProgressEntry
 from bugkata.support.terminal import count, title, wrap
 from bugkata.tutor.progress import Progress
 

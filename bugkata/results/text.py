@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from click import style
 
 from bugkata.grade.grading import MISSES
-from bugkata.results.data import by_rule
+from bugkata.results.grade import by_rule
+from bugkata.results.model import GradeReport, ProgressEntry, TestEntry
 from bugkata.results.progress_text import (
     ending_lines,
     goal_lines,
@@ -15,7 +16,6 @@ from bugkata.results.progress_text import (
     step_lines,
     tests_line,
 )
-from bugkata.results.shapes import GradeReport, ProgressEntry, TestEntry
 from bugkata.support.terminal import bar, code, count, plain, some, title, wrap
 from bugkata.tutor.suite_source import short_name
 
@@ -25,7 +25,9 @@ _PLURALS = {"line": "lines", "branch": "branches", "condition": "conditions"}
 def grade_text(data: GradeReport) -> str:
     if progress := data["progress"]:
         return _workspace_text(data, progress)
-    return paragraphs(*_details(data), _tests(data["tests"]), warning_lines(data["warnings"]))
+    return paragraphs(
+        *_details(data), invalid_tests(data["tests"]), warning_lines(data["warnings"])
+    )
 
 
 def _details(data: GradeReport) -> list[Iterator[str]]:
@@ -52,11 +54,11 @@ def _workspace_text(data: GradeReport, progress: ProgressEntry) -> str:
     return paragraphs(
         status,
         ending_lines(ending) if ending else [],
-        *(_details(data) if data["feedback"] == "full" else []),
-        _tests([test for test in data["tests"] if test["id"] != progress["test"]]),
+        *(_details(data) if data["feedback"].shows_answers else []),
+        invalid_tests([test for test in data["tests"] if test["id"] != progress["test"]]),
         warning_lines([text for text in data["warnings"] if progress["next"] not in text]),
         medal,
-        _bugs(data) if ending and medal and data["feedback"] != "full" else [],
+        _bugs(data) if ending and medal and not data["feedback"].shows_answers else [],
         step,
     )
 
@@ -144,12 +146,16 @@ def _advice(data: GradeReport) -> Iterator[str]:
         yield wrap(f"Bugs that only one test catches: {some(once)}", "  ", "    ")
 
 
-def _tests(tests: list[TestEntry]) -> Iterator[str]:
+def invalid_tests(
+    tests: list[TestEntry], heading: str = "Tests that do not count", reasons: int | None = None
+) -> Iterator[str]:
+    """With `reasons`, only that many tests say why they are invalid."""
     if invalid := [test for test in tests if test["status"] == "invalid"]:
-        yield title("Tests that do not count")
-    for test in invalid:
+        yield title(heading)
+    for number, test in enumerate(invalid):
         yield style(f"  {plain(test['id'])}", "yellow")
-        yield wrap(test["reason"] or "", "    ")
+        if reasons is None or number < reasons:
+            yield wrap(test["reason"] or "", "    ")
 
 
 def warning_lines(warnings: list[str]) -> Iterator[str]:

@@ -13,13 +13,14 @@ from bugkata.grade.grading import Grade
 from bugkata.isolate.pool import MachineProblem, Pool
 from bugkata.kata.manifest import Kata
 from bugkata.results import screen
-from bugkata.results.data import grade_data
+from bugkata.results.grade import grade_report
+from bugkata.results.model import GradeReport
 from bugkata.results.progress import hint_data
 from bugkata.results.progress_text import hint_text
-from bugkata.results.shapes import GradeReport
 from bugkata.results.text import grade_text
 from bugkata.suite.staging import stage
 from bugkata.support import files
+from bugkata.support.feedback import Feedback
 from bugkata.support.problem import Problem
 from bugkata.support.terminal import title, wrap
 from bugkata.tutor import hints
@@ -40,7 +41,13 @@ class _Graded(NamedTuple):
 
 class Watcher:
     def __init__(
-        self, here: Workspace, kata: Kata, jobs: int, mutation: bool, level: str, page: Path | None
+        self,
+        here: Workspace,
+        kata: Kata,
+        jobs: int,
+        mutation: bool,
+        level: Feedback,
+        page: Path | None,
     ) -> None:
         self._here, self._kata, self._jobs = here, kata, jobs
         self._mutation, self._level, self._page = mutation, level, page
@@ -113,7 +120,7 @@ class Watcher:
             self._trouble = str(problem)
         else:
             assert progress
-            self._result = _Graded(grade_data(grade, self._level, progress), grade, progress)
+            self._result = _Graded(grade_report(grade, self._level, progress), grade, progress)
             self._trouble = ""
 
     def _hint(self) -> str:
@@ -158,7 +165,7 @@ class Watcher:
 
     def _write_page(self, live: bool) -> None:
         if self._page and self._result:
-            from bugkata.results.page import workspace_page
+            from bugkata.results.page import grade_page
 
             name = self._here.folder.name
-            files.write(self._page, workspace_page(name, *self._result, live, self._trouble))
+            files.write(self._page, grade_page(name, *self._result, live, self._trouble))

@@ -26,7 +26,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from bugkata.results.html import templates_in
+from bugkata.results.page import templates_in
 from bugkata.support.problem import Problem
 from bugkata.support.terminal import plain
 from bugkata.tutor.suite_source import short_name

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from bugkata.engine.coverage import Coverage
 from bugkata.kata.manifest import Kata
-from bugkata.results.shapes import DrawingEntry, EndingEntry
+from bugkata.results.model import DrawingEntry, EndingEntry
 from bugkata.run.messages import Outcome
 from bugkata.support import files
 from bugkata.support.terminal import count, some

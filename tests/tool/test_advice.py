@@ -6,10 +6,11 @@ import pytest
 from bugkata.engine.baseline import Ungradable
 from bugkata.isolate.pool import Pool
 from bugkata.kata.bugs import Replacement, mended
-from bugkata.results.data import grade_data
-from bugkata.results.page import workspace_page
+from bugkata.results.grade import grade_report
+from bugkata.results.page import grade_page
 from bugkata.results.screen import summary
 from bugkata.suite.staging import stage
+from bugkata.support.feedback import Feedback
 from bugkata.tutor.assess import Assessor
 from bugkata.tutor.progress import assess
 from bugkata.tutor.suspects import loops, rank
@@ -56,7 +57,7 @@ def results(assessor, tmp_path):
         write(tmp_path, {"test_a.py": IMPORT + tests, "mancala.py": board})
         suite = stage(tmp_path, assessor.kata)
         grade, progress = assess(assessor, suite, tmp_path / "mancala.py", False, feedback)
-        return grade_data(grade, feedback, progress), grade, progress
+        return grade_report(grade, Feedback(feedback), progress), grade, progress
 
     return work
 
@@ -315,7 +316,7 @@ def test_the_screen_fits_and_the_page_shows_the_learners_own_board(
     shown = results(RESET_TEST + STEAL_TEST, source)
     rows = click.unstyle(summary(shown[0])).split("\n")
     assert len(rows) <= 22 and max(map(len, rows)) <= 80
-    write(tmp_path, {"page.html": workspace_page("A page", *shown)})
+    write(tmp_path, {"page.html": grade_page("A page", *shown)})
     page = visit(tmp_path / "page.html", width=380)
     assert "<script>" in page.inner_text("#own") and "suspect 1" in page.inner_text("#own")
     assert page.locator(".drawings mark").all_inner_texts() == ["4", "5"]

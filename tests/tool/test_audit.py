@@ -196,7 +196,7 @@ def test_a_varied_call_may_not_act_on_the_world(tmp_path):
         ({"m.py": "import os"}, "m.py", "m.py holds nothing to change"),
         ({"m.py": "def f(:"}, "m.py", "m.py, line 1 is not valid Python"),
         ({"test_m.py": "def test_a(): pass"}, "test_m.py", "Name the module first"),
-        ({"m.py": DOUBLE}, "m.py --html m.py", "--html cannot replace m.py"),
+        ({"m.py": DOUBLE}, "m.py --html m.py", "cannot replace m.py"),
         ({"m.py": DOUBLE}, "m.py", "pytest finds no tests"),
         (
             {"m.py": "import absent\n" + DOUBLE, "test_m.py": "import m"},

@@ -1,19 +1,24 @@
 """The formats of an audit, from verdicts that are set here so that no test has to run."""
 
+import json
 import re
 from pathlib import Path
 
 import click
 import pytest
 
-from bugkata.audit import accepted, data, github, lcov, markdown, page, stryker, text
+from bugkata.audit import accepted
 from bugkata.audit.plan import plan
+from bugkata.audit.report import audit_result
 from bugkata.audit.verdicts import Audit, JudgedMutant
 from bugkata.engine import asserted
 from bugkata.engine.coverage import Coverage
+from bugkata.results.formats import render
 from bugkata.source.code import statements_in
 from bugkata.source.conditions import conditions_in
 from bugkata.suite.project import Project
+
+from .commands import write
 
 SHOP = """\
 def unused(n):
@@ -58,7 +63,7 @@ def audited(sources, verdict, entries=()):
         mutants += own
     project = Project(root=Path.cwd(), path=".", sources=sources, suite=None, excluded=["old.py"])
     audit = Audit(project, [], coverage, mutants, states)
-    return data.audit_data(audit, planned, list(entries)), audit, planned
+    return audit_result(audit, planned, list(entries)), audit, planned
 
 
 def shop_verdict(edit, line):
@@ -80,7 +85,7 @@ def shop():
 
 
 def test_functions_that_run_unchecked_lead_and_those_that_never_run_come_last(shop):
-    ranked = [(each["name"], each["state"], each["gaps"]) for each in shop[0]["functions"]]
+    ranked = [(each["name"], each["state"], each["gaps"]) for each in shop[0].report["functions"]]
     assert ranked == [
         ("label", "unchecked", 4),
         ("postage", "partly-checked", 1),
@@ -89,7 +94,7 @@ def test_functions_that_run_unchecked_lead_and_those_that_never_run_come_last(sh
 
 
 def test_timeouts_conditions_and_exemptions_are_counted_apart(shop):
-    report = shop[0]
+    report = shop[0].report
     file = report["files"]["shop.py"]
     assert (file["mutation"]["killed"], file["mutation"]["timed_out"]) == (3, 1)
     assert [each["line"] for each in report["killed"] if each["timed_out"]] == [7]
@@ -107,15 +112,16 @@ def test_an_accepted_survivor_has_its_reason_and_is_no_gap(shop):
     source = shop[2].files["shop.py"].source
     [edge] = [each.edit for each in shop[1].mutants if each.edit.new == " > 100"]
     entry = accepted.AcceptedGap(accepted.key_of(edge, source), "Nobody spends exactly 100.")
-    report, audit, _ = audited({"shop.py": SHOP}, shop_verdict, [entry])
+    result, *_ = audited({"shop.py": SHOP}, shop_verdict, [entry])
+    report = result.report
     assert [each["accepted"] for each in report["survivors"] if each["line"] == 6] == [entry.reason]
     assert [each["name"] for each in report["functions"]] == ["unused"]
-    assert "Exempt: 1 accepted survivor" in text.audit_text(report)
-    assert "DA:6,1" in lcov.trace_file(report, audit)
+    assert "Exempt: 1 accepted survivor" in render(result, "text")
+    assert "DA:6,1" in render(result, "lcov")
 
 
 def test_the_text_folds_messages_away_and_keeps_a_users_text_harmless(shop):
-    short, full = (click.unstyle(text.audit_text(shop[0], each)) for each in (False, True))
+    short, full = (click.unstyle(render(shop[0], "text", each)) for each in (False, True))
     assert short.startswith("Run, but no change is noticed\n\nlabel (4 gaps, 0 mutants killed)")
     assert "TOO LITTLE" not in short and "TOO LITTLE" in full
     assert "Survivors that are not gaps: 3 in messages." in short
@@ -126,23 +132,27 @@ def test_the_text_folds_messages_away_and_keeps_a_users_text_harmless(shop):
 
 def test_a_report_of_many_gaps_stays_short_and_says_what_it_leaves_out():
     source = "".join(f"def f{n}(x):\n    return x + {n}\n" for n in range(700))
-    report, *_ = audited({"m.py": source}, lambda *_: {"miss": "not-asserted"})
-    assert "These are 40 of 1400 gaps" in text.audit_text(report)
-    assert text.audit_text(report, everything=True).count("[not-asserted]") == 1400
-    summary = markdown.audit_markdown(report)
+    result, *_ = audited({"m.py": source}, lambda *_: {"miss": "not-asserted"})
+    assert "These are 40 of 1400 gaps" in render(result, "text")
+    assert render(result, "text", everything=True).count("[not-asserted]") == 1400
+    summary = render(result, "markdown")
     assert len(summary) < 65_536 and "no room for the rest" in summary.splitlines()[-1]
 
 
 def test_markdown_keeps_code_inside_its_fences(shop):
-    summary = markdown.audit_markdown(shop[0])
+    summary = render(shop[0], "markdown")
     assert "| `` a,b:c\\|`d.py `` | 100% | 0% | 0 of 4 |" in summary
     assert "````diff\n@@ line 3 @@" in summary
     assert "<img" not in re.sub(r"(?s)````.*?````", "", summary)
 
 
-def test_annotations_are_ranked_escaped_and_placed_from_the_repositorys_root(shop):
-    lines = list(github.annotations(shop[0], Path.cwd().parent))
-    folder = Path.cwd().name
+def test_annotations_are_ranked_escaped_and_placed_from_the_repositorys_root(
+    shop, tmp_path, monkeypatch
+):
+    folder = "app"
+    write(tmp_path, {".git/HEAD": "", "app/shop.py": SHOP})
+    monkeypatch.chdir(tmp_path / folder)
+    lines = render(shop[0]._replace(root=Path.cwd()), "github").split("\n")
     assert lines[0].startswith(f"::warning file={folder}/a%2Cb%3Ac|`d.py,line=3,endLine=3,")
     assert "50%25" in lines[0] and not re.search("[\n\x1b]", "".join(lines))
     assert lines[2].startswith(
@@ -153,7 +163,7 @@ def test_annotations_are_ranked_escaped_and_placed_from_the_repositorys_root(sho
 
 
 def test_lcov_has_a_line_with_a_gap_as_not_hit(shop):
-    assert " ".join(lcov.trace_file(*shop[:2])) == (
+    assert render(shop[0], "lcov").replace("\n", " ") == (
         f"SF:{ODD_NAME} DA:1,1 DA:2,0 DA:3,0 DA:4,0 LF:4 LH:1 end_of_record "
         "SF:shop.py DA:1,1 DA:2,0 DA:5,1 DA:6,0 DA:7,1 DA:8,1 DA:11,1 DA:12,1 LF:8 LH:6 "
         "end_of_record"
@@ -161,8 +171,8 @@ def test_lcov_has_a_line_with_a_gap_as_not_hit(shop):
 
 
 def test_strykers_report_has_every_file_and_ids_that_differ():
-    _, audit, planned = audited({"a.py": SHOP, "b.py": SHOP}, shop_verdict)
-    files = stryker.stryker_data(audit, planned)["files"]
+    result, *_ = audited({"a.py": SHOP, "b.py": SHOP}, shop_verdict)
+    files = json.loads(render(result, "stryker"))["files"]
     mutants = [*files["a.py"]["mutants"], *files["b.py"]["mutants"]]
     assert len({each["id"] for each in mutants}) == len(mutants) == 24
     statuses = {each["status"] for each in mutants}
@@ -172,7 +182,7 @@ def test_strykers_report_has_every_file_and_ids_that_differ():
 @pytest.mark.parametrize("width", [1280, 360])
 def test_the_page_leads_from_gap_to_gap_and_marks_the_exact_piece(shop, visit, tmp_path, width):
     file = tmp_path / "audit.html"
-    file.write_text(page.audit_page(*shop[:2]), encoding="utf-8")
+    file.write_text(render(shop[0], "html"), encoding="utf-8")
     tab = visit(file, width=width)
     assert tab.locator("#file-2-line-6 mark.gap").all_inner_texts() == [">="]
     assert tab.locator("#file-2-line-6 mark.condition").all_inner_texts() == ["member"]

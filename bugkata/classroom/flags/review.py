@@ -13,7 +13,7 @@ from bugkata.classroom.flags.copies import Classmates, Material, copied, fingerp
 from bugkata.classroom.marking.batch import Job
 from bugkata.classroom.marking.result import Result, ResultStore
 from bugkata.classroom.rubric import Rubric
-from bugkata.results.shapes import TestEntry
+from bugkata.results.model import TestEntry
 from bugkata.support.terminal import count, some
 
 _EXAMPLES = 12

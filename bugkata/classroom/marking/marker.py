@@ -32,10 +32,13 @@ from bugkata.isolate.sandbox import reading
 from bugkata.kata.manifest import Kata
 from bugkata.kata.members import members, rule_of
 from bugkata.kata.mutants import Mutant
-from bugkata.results import data
-from bugkata.results.shapes import TestEntry
+from bugkata.kata.naming import rule_of
+from bugkata.kata.outline import members
+from bugkata.results.grade import grade_report
+from bugkata.results.model import TestEntry
 from bugkata.suite.staging import stage
 from bugkata.support import files
+from bugkata.support.feedback import Feedback
 from bugkata.support.problem import Problem
 from bugkata.tutor import history
 from bugkata.tutor.git import Git, GitTooOld
@@ -137,7 +140,7 @@ def _add_doubt(result: Result, start: StartingCode) -> None:
 
 
 def _result(graded: Grade, specification: str) -> Result:
-    report = data.grade_data(graded, "full" if graded.survivors else "score")  # The quicker.
+    report = grade_report(graded, Feedback.FULL if graded.survivors else Feedback.SCORE)
     coverage = graded.coverage
     return Result(
         tests=[

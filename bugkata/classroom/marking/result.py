@@ -15,7 +15,7 @@ import msgspec
 
 from bugkata.classroom.course import Part
 from bugkata.classroom.flags.cases import Case
-from bugkata.results.shapes import MutationEntry, SurvivorEntry, TestEntry
+from bugkata.results.model import MutationEntry, SurvivorEntry, TestEntry
 from bugkata.support import files
 from bugkata.tutor.git import Git, GitFailed
 

@@ -14,7 +14,7 @@ from bugkata.classroom.marking.result import BrokenRule, CheckedCode, Result
 from bugkata.classroom.rubric import Mark, Rubric, caught
 from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
-from bugkata.results.shapes import SurvivorEntry, TestEntry
+from bugkata.results.model import SurvivorEntry, TestEntry
 from bugkata.support.lines import diff, lines_of
 from bugkata.support.terminal import count, plain
 

@@ -7,7 +7,7 @@ from bugkata.classroom.marking.result import Result
 from bugkata.classroom.reports.feedback import Detail, Feedback, misses
 from bugkata.classroom.reports.gradebook import Row
 from bugkata.classroom.rubric import Rubric, caught
-from bugkata.results.html import render
+from bugkata.results.page import render
 
 _SHOWN = 8
 

@@ -7,9 +7,10 @@ from multiprocessing.connection import Connection
 from bugkata.grade.grading import Grade
 from bugkata.isolate.pool import MachineProblem, Pool
 from bugkata.kata.manifest import Kata
-from bugkata.results.data import grade_data
-from bugkata.results.shapes import GradeReport
+from bugkata.results.grade import grade_report
+from bugkata.results.model import GradeReport
 from bugkata.suite.staging import stage
+from bugkata.support.feedback import Feedback
 from bugkata.support.problem import Problem
 from bugkata.tutor.assess import Assessor
 from bugkata.tutor.progress import Progress, assess, glance
@@ -19,7 +20,7 @@ from bugkata.tutor.workspace import Workspace
 from bugkata.web import view
 from bugkata.web.view import Answer, BugState, NextStep, Place, ShownBug, ShownTest, View
 
-_LEVEL = "rules"
+_LEVEL = Feedback.RULES
 _STATES: dict[str, BugState] = {
     HIDDEN: "hidden",
     EXPOSED: "exposed",
@@ -56,7 +57,7 @@ def _answers(job: SoloJob, assessor: Assessor) -> Iterator[Answer]:
     """The tests' results come first, then the bugs, and the mutants once nothing else is left."""
     suite, main = stage(job.here.folder, job.kata), job.here.board(job.kata)
     if early := glance(assessor, suite, main, _LEVEL):
-        tests = _tests(early.standing, grade_data(early.standing.grade, _LEVEL), job.texts)
+        tests = _tests(early.standing, grade_report(early.standing.grade, _LEVEL), job.texts)
         yield Answer(View(NextStep("grading", ""), view.versions(job.texts), tests=tests))
     for with_mutants in (False, True):
         graded, progress = assess(assessor, suite, main, with_mutants, _LEVEL)
@@ -79,7 +80,7 @@ def _not_graded(job: SoloJob, why: str) -> Answer:
 
 
 def _view(job: SoloJob, graded: Grade, progress: Progress) -> View:
-    report, standing = grade_data(graded, _LEVEL, progress), progress.standing
+    report, standing = grade_report(graded, _LEVEL, progress), progress.standing
     entry, covered = report["progress"], progress.coverage()
     assert entry
     tests = _tests(standing, report, job.texts)

@@ -3,8 +3,19 @@
 import re
 from collections.abc import Iterator
 
-from bugkata.audit import ranking, summary
-from bugkata.audit.shapes import AuditReport, AuditSurvivorEntry
+from bugkata.results.gaps import (
+    figures,
+    groups_in,
+    heading,
+    headline,
+    notes,
+    old_and_new,
+    subject,
+    tally,
+    untested_change,
+    untested_changes,
+)
+from bugkata.results.model import AuditReport, AuditSurvivorEntry
 from bugkata.support.terminal import count, plain
 
 # GitHub refuses a comment of more than 65,536 characters, and drops a summary of more than 1 MiB.
@@ -27,15 +38,15 @@ def audit_markdown(report: AuditReport) -> str:
 
 
 def _overview(report: AuditReport) -> Iterator[str]:
-    yield f"## Audit of {_code(summary.subject(report))}"
-    yield f"**{_text(summary.headline(report))}**"
-    if figures := summary.figures(report):
-        rows = [[label, f"{percentage:g}%", detail] for label, percentage, detail in figures]
+    yield f"## Audit of {_code(subject(report))}"
+    yield f"**{_text(headline(report))}**"
+    if measures := figures(report):
+        rows = [[label, f"{percentage:g}%", detail] for label, percentage, detail in measures]
         yield _table(["Measure", "Value", "Detail"], rows)
-    notes = [*summary.notes(report), *report["warnings"]]
+    remarks = [*notes(report), *report["warnings"]]
     if failing := sum(test["status"] == "invalid" for test in report["tests"]):
-        notes.append(f"Left out: {count(failing, 'failing test')}.")
-    yield "\n".join(f"- {_text(note)}" for note in notes)
+        remarks.append(f"Left out: {count(failing, 'failing test')}.")
+    yield "\n".join(f"- {_text(note)}" for note in remarks)
 
     files = sorted(report["files"].items(), key=lambda pair: -pair[1]["mutation"]["survived"])
     if len(files) > 1:
@@ -54,21 +65,21 @@ def _overview(report: AuditReport) -> Iterator[str]:
 
 
 def _gaps(report: AuditReport) -> Iterator[str]:
-    for number, gap in enumerate(ranking.untested_changes(report)):
+    for number, gap in enumerate(untested_changes(report)):
         if number == 0:
             yield "### Changes that have no test"
         yield _heading(gap["function"], gap["file"], gap["line"])
-        yield _text(summary.untested_change(report))
+        yield _text(untested_change(report))
         yield _block("diff", gap["edit"])
         yield from _offers([gap])
 
     state = None
-    for function, lines in ranking.groups(report):
+    for function, lines in groups_in(report):
         if function["state"] != state:
             state = function["state"]
-            yield f"### {summary.heading(state, report)}"
-        heading = _heading(function["name"], function["file"], function["line"])
-        yield f"{heading} ({summary.tally(function)})"
+            yield f"### {heading(state, report)}"
+        place = _heading(function["name"], function["file"], function["line"])
+        yield f"{place} ({tally(function)})"
         if state != "not-run":
             yield _block("diff", "\n".join(_changes(lines)))
         yield from _offers([gap for gaps in lines.values() for gap in gaps])
@@ -82,7 +93,7 @@ def _changes(lines: dict[int, list[AuditSurvivorEntry]]) -> Iterator[str]:
     for line, gaps in lines.items():
         yield f"@@ line {line} @@"
         last_shown = None
-        for old, new in map(summary.old_and_new, gaps):
+        for old, new in map(old_and_new, gaps):
             if old != last_shown:
                 yield from (f"- {row}" for row in old)
             last_shown = old

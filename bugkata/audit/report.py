@@ -1,55 +1,52 @@
-"""An audit as plain data. This is the JSON output."""
+"""The report of an audit, from its plan and its verdicts."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cache
 from typing import get_args
 
-from bugkata.audit import accepted, ranking
+from bugkata.audit import accepted
 from bugkata.audit.branch import undone_by
 from bugkata.audit.kinds import Kinds
 from bugkata.audit.plan import FilePlan, Plan
-from bugkata.audit.shapes import (
-    ORIGINS,
-    AuditCoverageEntry,
-    AuditMutationEntry,
+from bugkata.audit.sourcefile import SourceFile, piece_of
+from bugkata.audit.verdicts import Audit, JudgedMutant
+from bugkata.engine.asserted import State
+from bugkata.engine.coverage import Coverage
+from bugkata.results.coverage import asserted_share, condition_share, coverage_entry
+from bugkata.results.gaps import ORIGINS, rank
+from bugkata.results.model import (
+    FORMAT_VERSION,
+    AuditedFile,
     AuditReport,
+    AuditResult,
     AuditSurvivorEntry,
+    CoverageEntry,
     ExemptionsEntry,
     FileEntry,
     KilledEntry,
     MutantEntry,
+    MutationEntry,
     SinceEntry,
+    error_report,
 )
-from bugkata.audit.verdicts import Audit, JudgedMutant
-from bugkata.engine.asserted import State
-from bugkata.engine.coverage import Coverage
-from bugkata.results.data import asserted_data
-from bugkata.results.shapes import FORMAT_VERSION
-from bugkata.source.code import SourceFile
-from bugkata.source.edit import piece_of
 from bugkata.support.lines import diff
 from bugkata.support.terminal import percent
 
 _NO_COVER = re.compile(r"#\s*pragma[:\s]?\s*no\s*cover", re.IGNORECASE)
 
 
-def error_data(module: str, message: str) -> AuditReport:
+def unaudited_report(module: str, message: str) -> AuditReport:
     return {
-        "format_version": FORMAT_VERSION,
+        **error_report(message),
         "module": module,
-        "status": "error",
-        "message": message,
-        "warnings": [],
         "interrupted": False,
         "confinement": None,
         "since": None,
-        "tests": [],
         "coverage": {"line": 0, "branch": 0, "condition": 0},
         "asserted_coverage": None,
         "lines": {},
-        "mutation": None,
         "origins": {},
         "files": {},
         "functions": [],
@@ -65,8 +62,21 @@ def error_data(module: str, message: str) -> AuditReport:
     }
 
 
-def audit_data(audit: Audit, plan: Plan, entries: list[accepted.AcceptedGap]) -> AuditReport:
+def audit_result(audit: Audit, plan: Plan, entries: list[accepted.AcceptedGap]) -> AuditResult:
     """`entries` are those in the file of accepted survivors."""
+    files = {
+        audit.project.shown(file): AuditedFile(
+            text=planned.source.text,
+            coverage=audit.coverage.get(file) or Coverage(set(), set(), {}, set(), {}),
+            edits={edit.name: edit for edit in planned.edits},
+            exempt=planned.exempt,
+        )
+        for file, planned in plan.files.items()
+    }
+    return AuditResult(_report(audit, plan, entries), files, audit.project.root)
+
+
+def _report(audit: Audit, plan: Plan, entries: list[accepted.AcceptedGap]) -> AuditReport:
     shown, mutants = audit.project.shown, audit.mutants
     by_file: dict[str, list[JudgedMutant]] = {file: [] for file in plan.files}
     for mutant in mutants:
@@ -95,12 +105,12 @@ def audit_data(audit: Audit, plan: Plan, entries: list[accepted.AcceptedGap]) ->
             for test in audit.tests
         ],
         "coverage": _coverage(coverage.values()),
-        "asserted_coverage": percent(all_states.count("checked"), len(all_states)),
+        "asserted_coverage": asserted_share(all_states),
         "lines": next(iter(files.values()))["lines"] if len(files) == 1 else {},
         "mutation": _mutation(mutants),
         "origins": {origin: _mutation(group) for origin, group in origins.items() if group},
         "files": files,
-        "functions": ranking.rank(survivors, killed),
+        "functions": rank(survivors, killed),
         "exemptions": _exemptions(audit, plan, survivors),
         "survivors": survivors,
         "killed": killed,
@@ -132,7 +142,7 @@ def _file(
 ) -> FileEntry:
     return {
         "coverage": _coverage([coverage]),
-        "asserted_coverage": asserted_data(states),
+        "asserted_coverage": asserted_share(states.values()),
         "mutation": _mutation(mutants),
         "lines": {
             state: [line for line, its in states.items() if its == state]
@@ -150,20 +160,12 @@ def _file(
     }
 
 
-def _coverage(files: Iterable[Coverage]) -> AuditCoverageEntry:
-    lines, branches, conditions = [], [], []
-    for file in files:
-        lines += [line in file.run_by for line in file.statements]
-        branches += [branch in file.taken for branch in file.branches]
-        conditions += [condition.decided for condition in file.conditions]
-    return {
-        "line": percent(sum(lines), len(lines)),
-        "branch": percent(sum(branches), len(branches)),
-        "condition": percent(sum(conditions), len(conditions)),
-    }
+def _coverage(files: Collection[Coverage]) -> CoverageEntry:
+    conditions = condition_share(*files)
+    return {**coverage_entry(files), "condition": 100.0 if conditions is None else conditions}
 
 
-def _mutation(mutants: list[JudgedMutant]) -> AuditMutationEntry:
+def _mutation(mutants: list[JudgedMutant]) -> MutationEntry:
     killed = sum(bool(mutant.killed_by) for mutant in mutants)
     return {
         "total": len(mutants),
@@ -180,12 +182,16 @@ def _mutant(mutant: JudgedMutant, audit: Audit, source: SourceFile) -> MutantEnt
     if edit.origin == "revert":
         function = undone_by(edit, source)
         line = line if line in function.lines else function.node.lineno
+    piece = piece_of(edit, source.text)
+    first, last = source.whole_lines(piece.start, piece.end)
+    edited = source.text[first : piece.start] + piece.new + source.text[piece.end : last]
     return {
         "id": edit.name,
         "origin": edit.origin,
         "file": audit.project.shown(edit.file),
         "line": line,
         "function": source.name_at(line),
+        "edit": diff(source.text[first:last], edited),
     }
 
 
@@ -211,14 +217,11 @@ def _survivors(
     for mutant in survivors:
         edit, source = mutant.edit, plan.files[mutant.edit.file].source
         piece, entry = piece_of(edit, source.text), matched.get(edit)
-        first, last = source.whole_lines(piece.start, piece.end)
-        edited = source.text[first : piece.start] + piece.new + source.text[piece.end : last]
         listed.append(
             {
                 **_mutant(mutant, audit, source),
                 "kind": kinds_in(edit.file).of(edit),
                 "accepted": (entry.reason.strip() or accepted.NO_REASON) if entry else None,
-                "edit": diff(source.text[first:last], edited),
                 "start": source.position(piece.start),
                 "end": source.position(piece.end),
                 "miss": mutant.miss or "unknown",

@@ -7,42 +7,39 @@ from click import style
 from bugkata.calls.comparer import Finding
 from bugkata.grade.check import Check
 from bugkata.kata.manifest import Kata
-from bugkata.results.shapes import FORMAT_VERSION, CheckReport, FindingEntry
+from bugkata.results.model import FORMAT_VERSION, CheckReport, FindingEntry
+from bugkata.support.feedback import Feedback
 from bugkata.support.terminal import code, plain, title, wrap
 
 
-def check_data(check: Check, kata: Kata, feedback: str, own_faults: bool = False) -> CheckReport:
-    """With `own_faults`, show a bug that the learner added in full, since it spoils nothing."""
-    full = feedback == "full"
-    return {
+def check_report(check: Check, kata: Kata, feedback: Feedback) -> CheckReport:
+    report: CheckReport = {
         "format_version": FORMAT_VERSION,
         "kata": kata.name,
         "correct": check.correct,
         "message": check.message,
         "feedback": feedback,
         "inherited": len(kata.inherited),
-        "remaining": [bug.id if full else None for bug in check.remaining],
-        "remaining_by_rule": dict(
-            Counter(bug.rule for bug in check.remaining if feedback != "score")
-        ),
-        "findings": [
-            _finding(each, kata, full or (own_faults and each.get("introduced", False)))
-            for each in check.findings
-            if feedback != "score"
-        ],
+        "remaining": [bug.id if feedback.shows_answers else None for bug in check.remaining],
+        "remaining_by_rule": {},
+        "findings": [],
         "unexamined": check.unexamined,
         "tampering": check.tampering,
         "rules": kata.rules,
     }
+    if feedback.shows_rules:
+        report["remaining_by_rule"] = dict(Counter(bug.rule for bug in check.remaining))
+        report["findings"] = [_finding(finding, kata, feedback) for finding in check.findings]
+    return report
 
 
-def _finding(finding: Finding, kata: Kata, in_full: bool) -> FindingEntry:
+def _finding(finding: Finding, kata: Kata, feedback: Feedback) -> FindingEntry:
+    """A bug that the learner added is shown in full, since it spoils nothing."""
     rule, body = finding["rule"], finding["witness"]
-    return {
-        "rule": rule,
-        "message": finding["message"] if in_full else finding["symptom"],
-        "witness": kata.test_file(rule, body) if in_full and body else None,
-    }
+    if not (feedback.shows_answers or finding.get("introduced")):
+        return {"rule": rule, "message": finding["symptom"], "witness": None}
+    witness = kata.test_file(rule, body) if body else None
+    return {"rule": rule, "message": finding["message"], "witness": witness}
 
 
 def check_text(data: CheckReport) -> str:
@@ -74,6 +71,7 @@ def _verdict(data: CheckReport) -> str:
             lines.append(wrap(finding["message"], "  "))
         if finding["witness"]:
             lines.append(f"\n{code(finding['witness'])}")
-    if data["feedback"] != "full" and (remaining or not all(f["witness"] for f in findings)):
+    is_unexplained = remaining or not all(finding["witness"] for finding in findings)
+    if is_unexplained and not data["feedback"].shows_answers:
         lines.append("\nFor help with finding a bug: bugkata hint")
     return "\n".join(lines)

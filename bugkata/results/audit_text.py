@@ -6,16 +6,26 @@ from itertools import groupby
 
 from click import style
 
-from bugkata.audit import ranking, summary
-from bugkata.audit.ranking import Group
-from bugkata.audit.shapes import (
+from bugkata.results.gaps import (
     FOLDED_KINDS,
     ORIGINS,
     REASONS,
-    AuditReport,
-    AuditSurvivorEntry,
+    Group,
+    by_line,
+    figures,
+    gaps_in,
+    groups_in,
+    heading,
+    headline,
+    notes,
+    old_and_new,
+    subject,
+    tally,
+    untested_change,
+    untested_changes,
 )
-from bugkata.results.text import gauge, tally_of_tests, warning_lines
+from bugkata.results.model import AuditReport, AuditSurvivorEntry
+from bugkata.results.text import gauge, invalid_tests, tally_of_tests, warning_lines
 from bugkata.support.terminal import clip, code, count, plain, title, wrap
 
 # Without --all, a long report shows this much.
@@ -32,7 +42,7 @@ def audit_text(report: AuditReport, everything: bool = False) -> str:
         _gaps(report, everything),
         _folded(report) if everything else [],
         _conditions(report, everything),
-        _tests(report),
+        invalid_tests(report["tests"], "Failing tests, which are left out", _MOST_ROWS),
         warning_lines(report["warnings"]),
         _ranking(report, everything),
         _figures(report),
@@ -43,24 +53,24 @@ def audit_text(report: AuditReport, everything: bool = False) -> str:
 
 
 def _untested_changes(report: AuditReport) -> Iterator[str]:
-    for number, gap in enumerate(ranking.untested_changes(report)):
+    for number, gap in enumerate(untested_changes(report)):
         if number == 0:
             yield title("Changes that have no test")
         yield f"\n{_place(gap)}  {title(plain(gap['function']))}"
-        yield wrap(summary.untested_change(report), "  ")
+        yield wrap(untested_change(report), "  ")
         yield from (f"  {plain(row)}" for row in gap["edit"].split("\n"))
         yield from _offer(gap["witness"], 1)
 
 
 def _gaps(report: AuditReport, everything: bool) -> Iterator[str]:
-    groups = ranking.groups(report)
+    groups = groups_in(report)
     total = sum(group.function["gaps"] for group in groups)
     if total > _MOST_GAPS and not everything:
         groups = _shortened(groups)
     for number, (state, alike) in enumerate(groupby(groups, lambda each: each.function["state"])):
-        yield "\n" * bool(number) + title(summary.heading(state, report))
+        yield "\n" * bool(number) + title(heading(state, report))
         for function, lines in alike:
-            yield f"\n{title(plain(function['name']))} ({summary.tally(function)})"
+            yield f"\n{title(plain(function['name']))} ({tally(function)})"
             for gaps in lines.values():
                 yield _place(gaps[0])
                 yield from _on_one_line(gaps, everything)
@@ -77,7 +87,7 @@ def _shortened(groups: list[Group]) -> list[Group]:
         gaps.sort(key=lambda gap: (gap["miss"] == "not-reached", gap["witness"] is None))
         chosen = sorted(gaps[: min(room, _MOST_GAPS_A_FUNCTION)], key=lambda gap: gap["line"])
         if chosen:
-            kept.append(Group(function, ranking.by_line(chosen)))
+            kept.append(Group(function, by_line(chosen)))
             room -= len(chosen)
     return kept
 
@@ -90,7 +100,7 @@ def _on_one_line(survivors: list[AuditSurvivorEntry], everything: bool) -> Itera
     last_shown: list[str] = []
     for witness, killed in by_witness.items():
         for each in killed:
-            old, new = summary.old_and_new(each)
+            old, new = old_and_new(each)
             if old != last_shown:
                 yield from _rows("-", old, everything)
             last_shown = old
@@ -131,9 +141,9 @@ def _folded(report: AuditReport) -> Iterator[str]:
         for kind, where in FOLDED_KINDS.items()
     }
     parts["Accepted survivors"] = [e for e in report["survivors"] if e["accepted"] is not None]
-    for number, heading in enumerate(heading for heading in parts if parts[heading]):
-        yield "\n" * bool(number) + title(heading)
-        for place, on_line in groupby(parts[heading], _place):
+    for number, label in enumerate(label for label in parts if parts[label]):
+        yield "\n" * bool(number) + title(label)
+        for place, on_line in groupby(parts[label], _place):
             yield place
             yield from _on_one_line(list(on_line), everything=True)
 
@@ -149,15 +159,6 @@ def _conditions(report: AuditReport, everything: bool) -> Iterator[str]:
     if rows:
         yield title("Conditions that never decided a result")
         yield from _first(list(map(clip, rows)), everything)
-
-
-def _tests(report: AuditReport) -> Iterator[str]:
-    if failing := [test for test in report["tests"] if test["status"] == "invalid"]:
-        yield title("Failing tests, which are left out")
-    for number, test in enumerate(failing):
-        yield style(f"  {plain(test['id'])}", "yellow")
-        if number < _MOST_ROWS:
-            yield wrap(test["reason"] or "", "    ")
 
 
 def _ranking(report: AuditReport, everything: bool) -> Iterator[str]:
@@ -179,21 +180,21 @@ def _first(rows: list[str], everything: bool) -> list[str]:
 
 
 def _figures(report: AuditReport) -> Iterator[str]:
-    if figures := summary.figures(report):
-        yield title(plain(summary.subject(report))) + f" (tests: {tally_of_tests(report['tests'])})"
-    yield from (gauge(*figure) for figure in figures)
+    if measures := figures(report):
+        yield title(plain(subject(report))) + f" (tests: {tally_of_tests(report['tests'])})"
+    yield from (gauge(*figure) for figure in measures)
     if list(report["origins"]) != ["mutmut"]:
         for origin, meaning in ORIGINS.items():
             if part := report["origins"].get(origin):
                 yield f"    {meaning}: {part['killed']} of {part['total']}"
 
-    yield title(wrap(summary.headline(report)))
-    gaps = ranking.gaps_in(report)
+    yield title(wrap(headline(report)))
+    gaps = gaps_in(report)
     for miss, meaning in REASONS.items():
         if number := sum(gap["miss"] == miss for gap in gaps):
             yield f"  {number:>4} {miss}: {meaning}"
     if offered := sum(gap["witness"] is not None for gap in gaps):
         yield wrap(f"Gaps for which --write-tests FILE writes a test: {offered}.")
-    yield from map(wrap, summary.notes(report))
+    yield from map(wrap, notes(report))
     if report["confinement"]:
         yield style(wrap(report["confinement"]), dim=True)

@@ -3,19 +3,16 @@
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 
-from bugkata.audit import ranking, summary
-from bugkata.audit.shapes import (
-    FUNCTION_STATES,
-    ORIGINS,
-    REASONS,
+from bugkata.engine.coverage import Coverage
+from bugkata.results import gaps
+from bugkata.results.model import (
     AuditReport,
+    AuditResult,
     AuditSurvivorEntry,
     ConditionEntry,
     FileEntry,
 )
-from bugkata.audit.verdicts import Audit
-from bugkata.engine.coverage import Coverage
-from bugkata.results.html import render
+from bugkata.results.page import render
 from bugkata.support.lines import lines_of
 
 # A line that is not checked is shaded only if it has a gap.
@@ -76,35 +73,31 @@ class _File:
         return sum(len(line.gaps) for line in self.lines)
 
 
-def audit_page(report: AuditReport, audit: Audit) -> str:
-    names = {audit.project.shown(file): file for file in audit.project.sources}
+def audit_page(result: AuditResult) -> str:
+    report = result.report
     files = {}
     for number, (path, entry) in enumerate(report["files"].items(), 1):
         prefix = f"file-{number}-" if len(report["files"]) > 1 else ""
-        texts = lines_of(audit.project.sources[names[path]])
+        texts = lines_of(result.files[path].text)
         lines = [_Line(f"{prefix}line-{n}", n, text) for n, text in enumerate(texts, 1)]
         files[path] = _File(f"file-{number}", path, entry, lines)
     for survivor in report["survivors"]:
         line = files[survivor["file"]].lines[survivor["line"] - 1]
-        (line.gaps if ranking.is_gap(survivor) else line.folded).append(survivor)
+        (line.gaps if gaps.is_gap(survivor) else line.folded).append(survivor)
     for path, file in files.items():
-        _add_coverage(file, audit.coverage[names[path]], report)
+        _add_coverage(file, result.files[path].coverage, report)
 
     with_gaps = [line for file in files.values() for line in file.lines if line.gaps]
     for line, following in pairwise(with_gaps):
         line.next_gap = following.anchor
     return render(
         "audit.html",
-        title=f"Audit of {summary.subject(report)}",
+        title=f"Audit of {gaps.subject(report)}",
         report=report,
         files=files,
         first_gap=with_gaps[0].anchor if with_gaps else "",
-        gaps=ranking.gaps_in(report),
-        untested_changes=ranking.untested_changes(report),
-        summary=summary,
-        origins=ORIGINS,
-        reasons=REASONS,
-        function_states=FUNCTION_STATES,
+        gaps=gaps.gaps_in(report),
+        summary=gaps,
     )
 
 

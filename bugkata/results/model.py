@@ -1,11 +1,20 @@
-"""The shape of every JSON report. docs/commands.md describes the fields."""
+"""The result of every command, as its JSON. Each text and page is written from one of these.
 
-from typing import Literal, NotRequired, TypedDict
+docs/commands.md and docs/audit.md describe the fields.
+"""
+
+from pathlib import Path
+from typing import Literal, NamedTuple, NotRequired, TypedDict
 
 from bugkata.engine.asserted import State
+from bugkata.engine.coverage import Coverage
+from bugkata.source.edit import Edit, Origin
+from bugkata.support.feedback import Feedback
 from bugkata.tutor.advice import StepKind
 
 FORMAT_VERSION = 1
+
+# What `grade` and `audit` have in common.
 
 
 class TestEntry(TypedDict):
@@ -13,6 +22,50 @@ class TestEntry(TypedDict):
     status: Literal["valid", "invalid", "skipped"]
     reason: str | None
     misreads: str | None
+
+
+class CoverageEntry(TypedDict):
+    line: float
+    branch: float
+    condition: NotRequired[float]
+    """Only an audit has it."""
+
+
+class MutationEntry(TypedDict):
+    total: int
+    killed: int
+    timed_out: NotRequired[int]
+    """Only an audit has it."""
+    survived: int
+    equivalent: int
+    score: float
+
+
+class Report(TypedDict):
+    """The fields that `grade` and `audit` print even when the suite cannot be judged."""
+
+    format_version: int
+    status: Literal["graded", "error"]
+    message: str | None
+    warnings: list[str]
+    tests: list[TestEntry]
+    coverage: CoverageEntry
+    mutation: MutationEntry | None
+
+
+def error_report(message: str) -> Report:
+    return {
+        "format_version": FORMAT_VERSION,
+        "status": "error",
+        "message": message,
+        "warnings": [],
+        "tests": [],
+        "coverage": {"line": 0, "branch": 0},
+        "mutation": None,
+    }
+
+
+# `grade`, `check` and `list`.
 
 
 class BugEntry(TypedDict):
@@ -28,19 +81,6 @@ class BugEntry(TypedDict):
     line: int | None
     edit: str | None
     witness: str | None
-
-
-class CoverageEntry(TypedDict):
-    line: float
-    branch: float
-
-
-class MutationEntry(TypedDict):
-    total: int
-    killed: int
-    survived: int
-    equivalent: int
-    score: float
 
 
 class SurvivorEntry(TypedDict):
@@ -138,23 +178,14 @@ class ProgressEntry(TypedDict):
     coverage: OwnCoverage | None
 
 
-class GradeSummary(TypedDict):
-    """The fields that `grade` prints even when the suite cannot be graded."""
-
-    format_version: int
+class GradeSummary(Report):
     kata: str
-    status: Literal["graded", "error"]
-    message: str | None
     score: float
-    warnings: list[str]
-    tests: list[TestEntry]
     bugs: list[BugEntry]
-    coverage: CoverageEntry
-    mutation: MutationEntry | None
 
 
 class GradeReport(GradeSummary):
-    feedback: str
+    feedback: Feedback
     caught: int
     known: int
     asserted_coverage: float | None
@@ -176,7 +207,7 @@ class CheckReport(TypedDict):
     kata: str
     correct: bool
     message: str | None
-    feedback: str
+    feedback: Feedback
     inherited: int
     remaining: list[str | None]
     remaining_by_rule: dict[str, int]
@@ -229,3 +260,107 @@ class SourceLine(CoveredLine):
     state: State | None
     unnoticed: str | None
     """An edit that disables the statement and fails no test."""
+
+
+# `audit`.
+
+Kind = Literal["logic", "message", "logging", "typing"]
+FunctionState = Literal["unchecked", "partly-checked", "not-run"]
+
+
+class Position(TypedDict):
+    line: int
+    column: int
+
+
+class MutantEntry(TypedDict):
+    id: str
+    origin: Origin
+    file: str
+    line: int
+    function: str
+    edit: str
+
+
+class KilledEntry(MutantEntry):
+    killed_by: str
+    timed_out: bool
+
+
+class AuditSurvivorEntry(MutantEntry):
+    kind: Kind
+    accepted: str | None
+    start: Position
+    end: Position
+    miss: str
+    witness: str | None
+
+
+class ConditionEntry(TypedDict):
+    text: str
+    start: Position
+    end: Position
+
+
+class FileEntry(TypedDict):
+    coverage: CoverageEntry
+    asserted_coverage: float
+    mutation: MutationEntry
+    lines: dict[str, list[int]]
+    undecided: list[ConditionEntry]
+
+
+class FunctionEntry(TypedDict):
+    file: str
+    name: str
+    line: int
+    state: FunctionState
+    killed: int
+    gaps: int
+
+
+class ExemptionsEntry(TypedDict):
+    accepted: int
+    mutants: int
+    no_mutate: dict[str, list[int]]
+    no_cover: dict[str, list[int]]
+    excluded: list[str]
+
+
+class SinceEntry(TypedDict):
+    ref: str
+    commit: str
+    lines: dict[str, list[int]]
+
+
+class AuditReport(Report):
+    module: str
+    interrupted: bool
+    confinement: str | None
+    since: SinceEntry | None
+    asserted_coverage: float | None
+    lines: dict[str, list[int]]
+    origins: dict[str, MutationEntry]
+    files: dict[str, FileEntry]
+    functions: list[FunctionEntry]
+    exemptions: ExemptionsEntry
+    survivors: list[AuditSurvivorEntry]
+    killed: list[KilledEntry]
+
+
+class AuditedFile(NamedTuple):
+    """What some formats need to know of a file, beyond what the JSON says."""
+
+    text: str
+    coverage: Coverage
+    edits: dict[str, Edit]
+    """Its mutants, by id."""
+    exempt: list[Edit]
+
+
+class AuditResult(NamedTuple):
+    report: AuditReport
+    files: dict[str, AuditedFile]
+    """By their paths in the report."""
+    root: Path
+    """The project's folder."""

@@ -1,8 +1,11 @@
-"""A kata's code line by line with its coverage, whether it is the learner's or the correct code."""
+"""Coverage as reports give it: as percentages, and for a kata's code line by line."""
 
+from collections.abc import Collection, Iterable
+
+from bugkata.engine.asserted import State
 from bugkata.engine.coverage import Coverage
 from bugkata.kata.manifest import Kata
-from bugkata.results.shapes import CoveredLine
+from bugkata.results.model import CoverageEntry, CoveredLine
 from bugkata.support.lines import lines_of
 from bugkata.support.terminal import percent
 
@@ -31,7 +34,21 @@ def covered_lines(kata: Kata, source: str, coverage: Coverage | None) -> dict[in
     return lines
 
 
-def condition_share(coverage: Coverage) -> float | None:
+def coverage_entry(files: Collection[Coverage]) -> CoverageEntry:
+    lines = [line in file.run_by for file in files for line in file.statements]
+    branches = [branch in file.taken for file in files for branch in file.branches]
+    return {"line": _share(lines), "branch": _share(branches)}
+
+
+def condition_share(*files: Coverage) -> float | None:
     """Give the percentage of conditions that decided a result, or None if the code has none."""
-    decided = [each.decided for each in coverage.conditions]
-    return percent(sum(decided), len(decided)) if decided else None
+    decided = [condition.decided for file in files for condition in file.conditions]
+    return _share(decided) if decided else None
+
+
+def asserted_share(states: Iterable[State]) -> float:
+    return _share([state == "checked" for state in states])
+
+
+def _share(hits: list[bool]) -> float:
+    return percent(sum(hits), len(hits))
