@@ -13,7 +13,7 @@ from benchmarks.plain import mutmut_run, pytest_loop, pytest_seconds
 from bugkata.isolate.system import SWITCH, cores
 from bugkata.kata import manifest
 from bugkata.support import files
-from bugkata.support.percent import percent
+from bugkata.support.terminal import percent
 from examples import make_class
 
 JOBS = cores()

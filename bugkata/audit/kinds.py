@@ -9,11 +9,9 @@ import re
 from collections.abc import Iterator
 from typing import Literal, cast
 
-from bugkata.audit.sourcefile import piece_of
 from bugkata.results.model import Kind
-from bugkata.source.edit import Edit
-from bugkata.source.positions import SourceMap
-from bugkata.source.recursion import deep_recursion
+from bugkata.source.code import SourceFile, deep_recursion
+from bugkata.source.edit import Edit, piece_of
 
 _PUNCTUATION = " \t\n,()"
 Role = Literal[

@@ -10,7 +10,6 @@ from bugkata.audit import accepted
 from bugkata.audit.branch import undone_by
 from bugkata.audit.kinds import Kinds
 from bugkata.audit.plan import FilePlan, Plan
-from bugkata.audit.sourcefile import SourceFile, piece_of
 from bugkata.audit.verdicts import Audit, JudgedMutant
 from bugkata.engine.asserted import State
 from bugkata.engine.coverage import Coverage
@@ -31,6 +30,8 @@ from bugkata.results.model import (
     SinceEntry,
     error_report,
 )
+from bugkata.source.code import SourceFile
+from bugkata.source.edit import piece_of
 from bugkata.support.lines import diff
 from bugkata.support.terminal import percent
 

@@ -19,7 +19,8 @@ from bugkata.results.gaps import (
     untested_changes,
 )
 from bugkata.results.markdown import audit_markdown
-from bugkata.results.model import AuditResult, AuditSurvivorEntry, Position
+from bugkata.results.model import AuditResult, AuditSurvivorEntry
+from bugkata.source.code import Position
 from bugkata.source.edit import Edit
 from bugkata.support.terminal import plain
 

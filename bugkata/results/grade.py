@@ -14,10 +14,10 @@ from bugkata.results.model import (
     error_report,
 )
 from bugkata.results.progress import progress_data
-from bugkata.source.positions import SourceMap
+from bugkata.source.code import SourceFile
 from bugkata.support.feedback import Feedback
 from bugkata.support.lines import diff
-from bugkata.support.percent import percent
+from bugkata.support.terminal import percent
 from bugkata.tutor.progress import Progress
 
 
@@ -75,7 +75,7 @@ def _add_rules(report: GradeReport, grade: Grade) -> None:
 
 
 def _add_answers(report: GradeReport, grade: Grade) -> None:
-    kata, source_map = grade.kata, SourceMap(grade.kata.fixed)
+    kata, source_map = grade.kata, SourceFile(grade.kata.fixed)
 
     def add_edit(entry: BugEntry | SurvivorEntry, source: str) -> None:
         entry["file"], entry["line"] = kata.place(kata.fixed, source_map.first_line(source))

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, NotRequired, TypedDict
 
 from bugkata.engine.asserted import State
 from bugkata.engine.coverage import Coverage
+from bugkata.source.code import Position
 from bugkata.source.edit import Edit, Origin
 from bugkata.support.feedback import Feedback
 from bugkata.tutor.advice import StepKind
@@ -266,11 +267,6 @@ class SourceLine(CoveredLine):
 
 Kind = Literal["logic", "message", "logging", "typing"]
 FunctionState = Literal["unchecked", "partly-checked", "not-run"]
-
-
-class Position(TypedDict):
-    line: int
-    column: int
 
 
 class MutantEntry(TypedDict):

@@ -32,8 +32,6 @@ from bugkata.isolate.sandbox import reading
 from bugkata.kata.manifest import Kata
 from bugkata.kata.members import members, rule_of
 from bugkata.kata.mutants import Mutant
-from bugkata.kata.naming import rule_of
-from bugkata.kata.outline import members
 from bugkata.results.grade import grade_report
 from bugkata.results.model import TestEntry
 from bugkata.suite.staging import stage
