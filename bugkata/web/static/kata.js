@@ -135,6 +135,7 @@ function showResults(earlier) {
 function showStep({ step, headline }) {
   if (step.kind === "grading") return;
   byId("results").scrollTop = 0;
+  if (innerWidth > 720) document.querySelector(".drawings:has(figure)")?.scrollIntoView({ block: "nearest" });
   setText(byId("announcer"), `${headline}. ${step.text}`.replaceAll("`", ""));
   for (const [file, line] of [step.place, step.suspects[0]].filter(Boolean)) {
     const editor = documents.get(file)?.editor;
