@@ -9,7 +9,6 @@ from typing import NamedTuple
 from bugkata.audit.witnesses import recordings_that_run
 from bugkata.author import rewording
 from bugkata.author.making import Draft
-from bugkata.engine.guessing import Guesser
 from bugkata.grade.subjects import trial_of
 from bugkata.offers import search, testfile
 from bugkata.run.messages import COLLECTION
@@ -42,11 +41,8 @@ def find(draft: Draft) -> list[Gap]:
         for file, source in sources.items()
     ]
     files = {name: text.encode() for name, text in {**kata.given, **sources}.items()}
-    guesser = Guesser(baseline)
     survivors = [
-        search.Survivor(
-            list(sources).index(edit.file), edit, recordings_that_run(edit, baseline, guesser)
-        )
+        search.Survivor(list(sources).index(edit.file), edit, recordings_that_run(edit, baseline))
         for edit, _ in changes
     ]
     findings = search.find(

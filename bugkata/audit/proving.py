@@ -4,7 +4,6 @@ import posixpath
 from collections.abc import Collection, Sequence
 
 from bugkata.engine.baseline import Baseline
-from bugkata.engine.guessing import Guesser
 from bugkata.engine.trial import Trial
 from bugkata.isolate.pool import Ticker
 from bugkata.offers import testfile
@@ -48,7 +47,7 @@ def prove(baseline: Baseline, claims: Sequence[tuple[str, Edit]], tick: Ticker) 
     """
     if not claims:
         return []
-    subject, guesser = baseline.subject, Guesser(baseline)
+    subject = baseline.subject
     text = testfile.combined([test for test, _ in claims], taken=())
     runner = _runner(baseline, text, baseline.reference.collected.path)
     first, second = runner.run([Request(subject.reference, seed=seed) for seed in (0, 1)])
@@ -57,7 +56,7 @@ def prove(baseline: Baseline, claims: Sequence[tuple[str, Edit]], tick: Ticker) 
     for number, (test, edit) in enumerate(claims):
         if key := keys.get(testfile.name_of(test)):
             variant = subject.variant([edit])
-            base = subject.reference if guesser.can_swap(Trial((edit,)), variant) else None
+            base = baseline.request_for(Trial((edit,)), variant).base
             requests[number] = Request(variant, only=[key], base=base, allowances={})
     runs = dict(zip(requests, runner.run(list(requests.values()), tick), strict=True))
     return [number in runs and _has_failed(runs[number]) for number in range(len(claims))]

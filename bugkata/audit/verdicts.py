@@ -147,7 +147,7 @@ def _mutant(
     source_map, covered = baseline.subject.map(edit.file), coverage[edit.file]
     line = edit.line(baseline.subject.files[edit.file])
     if result.failing:
-        return JudgedMutant(edit, line, baseline.verdicts[result.failing[0]].id, result.timed_out)
+        return JudgedMutant(edit, line, baseline.name(result.failing[0]), result.timed_out)
     statements = set(map(covered.statement_at, source_map.reach_of(edit) or {line}))
     counted = statements & covered.statements  # The others are exempt from coverage.
     is_reached = not counted or not counted.isdisjoint(covered.run_by)

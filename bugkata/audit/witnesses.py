@@ -7,7 +7,6 @@ from bugkata.audit import proving
 from bugkata.audit.kinds import Kinds
 from bugkata.engine.baseline import Baseline
 from bugkata.engine.explaining import other_answers, record
-from bugkata.engine.guessing import Guesser
 from bugkata.engine.trial import Trial
 from bugkata.isolate.pool import Ticker
 from bugkata.offers import search, testfile
@@ -73,9 +72,8 @@ def _search(baseline: Baseline, recorded: Run, edits: Sequence[Edit]) -> list[se
         )
         for file in files
     ]
-    guesser = Guesser(baseline)
     survivors = [
-        search.Survivor(files.index(edit.file), edit, recordings_that_run(edit, baseline, guesser))
+        search.Survivor(files.index(edit.file), edit, recordings_that_run(edit, baseline))
         for edit in edits
     ]
     import_path = [*baseline.reference.collected.path, *staged.path, "."]
@@ -88,19 +86,19 @@ def _is_complete(recorded: Run, key: str) -> bool:
     return has_passed and key in recorded.recordings and not recorded.recordings[key].gap
 
 
-def recordings_that_run(edit: Edit, baseline: Baseline, guesser: Guesser) -> frozenset[int]:
+def recordings_that_run(edit: Edit, baseline: Baseline) -> frozenset[int]:
     """Number the tests that reach an edit, as the search does: the collection is 0."""
-    return frozenset(1 + baseline.positions[key] for key in _reaching(baseline, guesser, edit))
+    return frozenset(1 + baseline.positions[key] for key in _reaching(baseline, edit))
 
 
-def _reaching(baseline: Baseline, guesser: Guesser, edit: Edit) -> set[str]:
+def _reaching(baseline: Baseline, edit: Edit) -> set[str]:
     """Give the valid tests that run an edit's code. If that runs on import, give them all."""
     lines = baseline.subject.map(edit.file).reach_of(edit)
     collection = baseline.traces.get(COLLECTION)
     on_import = {line for _, line in collection.arcs.get(edit.file, ())} if collection else set()
     if not lines or not lines.isdisjoint(on_import):
         return baseline.valid
-    return guesser.reaching(edit.file, lines) & baseline.valid
+    return baseline.reaching(edit.file, lines) & baseline.valid
 
 
 def _compare_answers(
@@ -110,14 +108,14 @@ def _compare_answers(
 
     Equal answers prove nothing: the change may show only in a mock, or in a file.
     """
-    guesser, compared, asked = Guesser(baseline), [], []
+    compared, asked = [], []
     with_calls = {key for key, each in recorded.recordings.items() if each.calls}
     for each in survivors:
-        reaching = _reaching(baseline, guesser, each.edit) & with_calls
+        reaching = _reaching(baseline, each.edit) & with_calls
         if tests := sorted(reaching, key=baseline.positions.__getitem__)[:_MOST_COMPARED]:
             variant = baseline.subject.variant([each.edit])
             compared.append(each)
-            asked.append((variant, tests, guesser.can_swap(Trial((each.edit,)), variant)))
+            asked.append((variant, tests, baseline.is_local(Trial((each.edit,)), variant)))
     for each, differing in zip(compared, other_answers(baseline, recorded, asked), strict=True):
         if differing:
             each.miss = "not-asserted"

@@ -1,29 +1,21 @@
 """Line and branch coverage of a file, counted as coverage.py counts them, and its conditions."""
 
-import sys
-from collections.abc import Mapping
+import io
+import json
+import re
+import tempfile
+import tokenize
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-
-import msgspec
+from pathlib import Path
+from typing import Any
 
 from bugkata.run.messages import COLLECTION, Arc, Trace
 from bugkata.source.conditions import Condition, conditions_in
 from bugkata.source.positions import SourceMap
 from bugkata.source.recursion import deep_recursion
-from bugkata.support import cache
 
 __all__ = ["Arc", "Condition", "Coverage", "measure"]
-
-
-class Outline(msgspec.Struct):
-    """What coverage.py's parser makes of a module."""
-
-    statements: set[int]
-    branches: set[Arc]
-    first_lines: dict[int, int]
-    """For each line that continues a statement, the line on which that starts."""
-    detours: list[tuple[Arc, Arc | None]]
-    """The arcs by way of the end of a `with`, and those that they stand for."""
 
 
 @dataclass
@@ -54,43 +46,46 @@ def measure(
             ran.append((counted[key], arcs))
         else:  # A test that does not count may still be the one that imports the file.
             ran.append(("", [arc for arc in arcs if all(map(source_map.is_top_level, arc))]))
-    outline = cache.remembered(
-        f"statements {sys.version} {source}", "", Outline, lambda: _parse(source)
-    )
-    first, detours = outline.first_lines, dict(outline.detours)
-    coverage = Coverage(outline.statements, outline.branches, {}, set(), first)
+    report = _report(source, {arc for _, arcs in ran for arc in arcs})
+    statements = {*report["executed_lines"], *report["missing_lines"]}
+    statements -= set(report["excluded_lines"])
+    taken = {(start, end) for start, end in report["executed_branches"]}
+    branches = taken | {(start, end) for start, end in report["missing_branches"]}
+    coverage = Coverage(statements, branches, {}, taken, _first_lines(source))
     for test, arcs in ran:
-        direct = [arc for each in arcs if (arc := detours.get(each, each))]
-        moves = {(first.get(start, start), first.get(end, end)) for start, end in direct}
-        coverage.taken |= moves & outline.branches
-        for line in {line for move in moves for line in move} & outline.statements:
+        for line in {coverage.statement_at(line) for arc in arcs for line in arc} & statements:
             coverage.run_by.setdefault(line, []).extend([test] if test else [])
     decided = {each for key in counted.keys() & traces.keys() for each in traces[key].conditions}
     for number, condition in enumerate(conditions_in(source_map)):
-        if coverage.statement_at(condition.line) in outline.statements:
+        if coverage.statement_at(condition.line) in statements:
             coverage.conditions.append(condition._replace(decided=(file, number) in decided))
     return coverage
 
 
 @deep_recursion()
-def _parse(source: str) -> Outline:
-    from coverage.config import DEFAULT_EXCLUDE
-    from coverage.misc import join_regex
-    from coverage.parser import PythonParser
+def _report(source: str, arcs: Collection[Arc]) -> dict[str, Any]:
+    """Give what `coverage json` says of one file in which these arcs have run."""
+    import coverage
 
-    parser = PythonParser(text=source or "\n", exclude=join_regex(DEFAULT_EXCLUDE))
-    parser.parse_source()
-    exits, last = parser.exit_counts(), source.count("\n") + 1
-    lines = range(-last, last + 1)
-    return Outline(
-        statements=parser.statements,
-        branches={
-            arc
-            for arc in parser.arcs()
-            if exits.get(arc[0], 0) > 1 and arc[1] not in parser.excluded
-        },
-        first_lines={
-            line: parser.first_line(line) for line in lines if parser.first_line(line) != line
-        },
-        detours=list(parser._with_jump_fixers.items()),
-    )
+    with tempfile.TemporaryDirectory(prefix="bugkata-") as name:
+        file, report = Path(name).resolve() / "module.py", Path(name, "report.json")
+        # The text is written as UTF-8, whatever encoding its first lines name.
+        file.write_text(re.sub(r"(?m)^(\s*#.*)coding[:=]", r"\1", source), encoding="utf-8")
+        measured = coverage.Coverage(None, branch=True, config_file=False)
+        measured.get_data().add_arcs({str(file): arcs})
+        measured.json_report([str(file)], outfile=str(report))
+        found: dict[str, Any] = next(iter(json.loads(report.read_bytes())["files"].values()))
+    return found
+
+
+def _first_lines(source: str) -> dict[int, int]:
+    """For each line that continues a statement, give the line on which that starts."""
+    first_lines: dict[int, int] = {}
+    start = None
+    for token in tokenize.generate_tokens(io.StringIO(source).readline):
+        if token.type == tokenize.NEWLINE and start:
+            first_lines.update(dict.fromkeys(range(start + 1, token.end[0] + 1), start))
+            start = None
+        elif token.string.strip() and token.type != tokenize.COMMENT:
+            start = start or token.start[0]
+    return first_lines

@@ -1,140 +1,156 @@
-"""Guessing which tests will fail on a variant, and the quickest way to run them.
+"""The one shortcut, for a suite that is too slow to run whole on every variant.
 
-Nothing here needs to be right. A failure that a guess finds must still be confirmed, and a guess
-that finds none is followed by a plain run.
+It runs a selection: the tests that reach the change. A test that fails there, and again by
+itself, settles the trial. Mutants that pass their selections share plain runs, in batches.
+Whatever is left gets a plain run of its own, so a poor selection costs only time.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import groupby
+from collections.abc import Callable
+from itertools import groupby, zip_longest
+from typing import Protocol
 
 from bugkata.engine.baseline import Baseline
-from bugkata.engine.trial import Trial
-from bugkata.run.messages import COLLECTION, Request, function_of
-from bugkata.source.edit import Edit
+from bugkata.engine.trial import Trial, TrialResult
+from bugkata.run.messages import Request, function_of
+from bugkata.run.runner import Run
 from bugkata.source.subject import Variant
 
-# A test with more steps than this is run last, and on a known bug only if its replay differs.
-_MANY_STEPS = 500
-# The steps of a user's own tests are not counted, so those are run last if they take this long.
-_MANY_SECONDS = 0.1
-# A suite within these limits is simply run whole, so no test misses one that it depends on.
-_FEW_TESTS = 60
-_FEW_STEPS = 20_000
-_FEW_SECONDS = 0.3
-
-Place = tuple[str, int]
-"""A file and a line."""
+_SECONDS_FOR_PLAIN_RUNS = 10
+"""Of CPU time, which is about five seconds of waiting on two cores."""
+_SECONDS_TO_START_A_RUN = 0.005
+_LONG_TEST_SECONDS = 0.02
 
 
-class Guesser:
-    def __init__(self, baseline: Baseline) -> None:
-        self._baseline, self._subject = baseline, baseline.subject
-        self._tests_at: dict[Place, set[str]] = defaultdict(set)
-        self._in_fixtures: set[Place] = set()
-        for key, trace in baseline.traces.items():
-            for file, arcs in trace.arcs.items():
-                for line in {line for arc in arcs for line in arc}:
-                    self._tests_at[file, line].add(key)
-            for file, arcs in trace.shared_arcs.items():
-                self._in_fixtures.update((file, line) for arc in arcs for line in arc)
-        self._is_small = _is_small(baseline)
-        self._has_long_tests = any(map(self._is_long, baseline.tests))
+class RunAll(Protocol):
+    def __call__(self, requests: list[Request], are_repeats: bool = False) -> list[Run]: ...
+
+
+def is_too_slow(baseline: Baseline, trials: int) -> bool:
+    seconds = _SECONDS_TO_START_A_RUN + sum(map(baseline.cost, baseline.tests))
+    return trials * seconds > _SECONDS_FOR_PLAIN_RUNS
+
+
+class Shortcut:
+    def __init__(self, baseline: Baseline, results: dict[Trial, TrialResult], run: RunAll) -> None:
+        self._baseline, self._results, self._run = baseline, results, run
+        self._passes_alone: dict[str, bool] = {}
         self._case_numbers = {
             key: number
             for _, cases in groupby(baseline.tests, key=function_of)
             for number, key in enumerate(cases)
         }
 
-    def requests(self, variants: dict[Trial, Variant]) -> dict[Trial, Request]:
-        """Plan a run for each trial, but for those that no test seems to reach."""
-        baseline, planned = self._baseline, {}
-        selections = {trial: self._selection(trial, variants[trial]) for trial in variants}
-        self._drop_long_tests(selections, variants)
-        for trial, only in selections.items():
-            swap = only is not None and self.can_swap(trial, variants[trial])
-            request = baseline.request(variants[trial], only, swap=swap, is_guess=True)
-            if not trial.is_bug:
-                request = request._replace(
-                    stop_on=frozenset(baseline.valid.intersection(only or baseline.valid))
-                )
-            if only != []:
-                planned[trial] = request
-        return planned
+    def take(self, trials: list[Trial], at_once: int, may_batch: Callable[[Trial], bool]) -> None:
+        """Settle as many trials as it can. It needs a change that lies inside one function."""
+        passed = []
+        for start in range(0, len(trials), at_once):
+            variants = {t: self._baseline.variant(t) for t in trials[start : start + at_once]}
+            local = {t: v for t, v in variants.items() if self._baseline.is_local(t, v)}
+            passed += self._run_selections(local)
+        self._run_batches([trial for trial in passed if not trial.is_bug and may_batch(trial)])
 
-    def can_swap(self, trial: Trial, variant: Variant) -> bool:
-        """Tell whether a variant differs in one function, which collection has not called."""
-        collection = self._baseline.traces.get(COLLECTION)
-        if not (variant.swap and collection):
-            return False
-        file, line = variant.swap.file, variant.swap.line
-        if (file, line) in self._baseline.suspended:
-            return False
-        body = self._function_lines(trial.edits[0])
-        return not any(
-            start == -line and end in body for start, end in collection.arcs.get(file, ())
+    def _run_selections(self, variants: dict[Trial, Variant]) -> list[Trial]:
+        """Give the trials on which no selected test fails."""
+        baseline = self._baseline
+        selections = self._select(variants)
+        requests = {
+            trial: baseline.request_for(trial, variants[trial], repeat=True)._replace(
+                only=only, is_hurried=True
+            )
+            for trial, only in selections.items()
+            if only
+        }
+        runs = dict(zip(requests, self._run(list(requests.values())), strict=True))
+        failures = {trial: baseline.failing(runs[trial], requests[trial]) for trial in runs}
+        suspects = {}
+        for trial, failing in failures.items():
+            steady = [key for key in failing if not baseline.is_unsteady(key)]
+            if baseline.is_conclusive(runs[trial]):
+                self._results[trial] = baseline.result(runs[trial], failing)
+            elif steady:
+                suspects[trial] = requests[trial]._replace(only=[min(steady, key=baseline.cost)])
+        for trial in self._failing_alone(suspects):
+            self._results[trial] = baseline.result(runs[trial], failures[trial])
+        return [trial for trial in selections if not failures.get(trial)]
+
+    def _failing_alone(self, suspects: dict[Trial, Request]) -> list[Trial]:
+        """Keep the trials whose test, run alone, fails on the variant but not on correct code."""
+        baseline, confirmed = self._baseline, []
+        requests = [request._replace(is_hurried=False) for request in suspects.values()]
+        unproved: dict[Trial, str] = {}
+        for trial, request, run in zip(suspects, requests, self._run(requests, True), strict=True):
+            if baseline.is_conclusive(run):
+                confirmed.append(trial)
+            elif failing := baseline.failing(run, request):
+                is_hang = failing[0] in run.tests and run.tests[failing[0]].cut
+                if is_hang or run.ended.repeated:
+                    unproved[trial] = failing[0]
+        decoys = {
+            key: baseline.request_like(trial)._replace(only=[key])
+            for trial, key in unproved.items()
+            if key not in self._passes_alone
+        }
+        for key, run in zip(decoys, self._run(list(decoys.values()), True), strict=True):
+            self._passes_alone[key] = run.objection(key) is None
+        return confirmed + [trial for trial, key in unproved.items() if self._passes_alone[key]]
+
+    def _select(self, variants: dict[Trial, Variant]) -> dict[Trial, list[str]]:
+        mutants = {trial: self._tests_for_a_mutant(trial) for trial in variants if not trial.is_bug}
+        return mutants | self._tests_for_bugs({t: v for t, v in variants.items() if t.is_bug})
+
+    def _tests_for_a_mutant(self, trial: Trial) -> list[str]:
+        """Put long tests last. The cases of a function tend to pass together, so mix them."""
+        baseline, edit = self._baseline, trial.edits[0]
+        lines = baseline.subject.map(edit.file).reach_of(edit)
+        return sorted(
+            baseline.reaching(edit.file, lines) & baseline.valid,
+            key=lambda key: (self._is_long(key), self._case_numbers[key], baseline.positions[key]),
         )
 
-    def reaching(self, file: str, lines: Iterable[int]) -> set[str]:
-        """Give the tests that seem to depend on some lines."""
-        places = {(file, line) for line in lines}
-        if not self._in_fixtures.isdisjoint(places):
-            return set(self._baseline.tests)
-        found = set(self._baseline.untraced).union(*(self._tests_at.get(p, ()) for p in places))
-        return found - {COLLECTION}
+    def _tests_for_bugs(self, variants: dict[Trial, Variant]) -> dict[Trial, list[str]]:
+        """Every test that catches a bug is wanted, so only long tests are left out.
 
-    def _selection(self, trial: Trial, variant: Variant) -> list[str] | None:
-        """List the tests to try, or give None for the whole suite."""
-        if not self.can_swap(trial, variant):
-            return None
-        baseline, edit = self._baseline, trial.edits[0]
-        if trial.is_bug:
-            # Every test that catches a bug is wanted, so only long tests are worth leaving out.
-            if self._is_small or not self._has_long_tests:
-                return None
-            reaching = self.reaching(edit.file, self._function_lines(edit))
-            wanted = reaching & (baseline.valid | baseline.wrong)
-            return sorted(wanted, key=baseline.positions.__getitem__)
-        reaching = self.reaching(edit.file, self._subject.map(edit.file).reach_of(edit))
-        if reaching and self._is_small:
-            return list(baseline.tests)
-        return sorted(reaching & baseline.valid, key=self._cost)
-
-    def _cost(self, key: str) -> tuple[bool, int, int]:
-        """Cases of one function tend to pass together, so the first case of each goes first."""
-        return self._is_long(key), self._case_numbers[key], self._baseline.positions[key]
+        Those are the ones that never enter the function, or whose calls get the same answers.
+        """
+        baseline = self._baseline
+        long_tests = [key for key in baseline.tests if self._is_long(key)]
+        if not long_tests:
+            return {}
+        recorded = {key for key in long_tests if not baseline.unrecorded(key)}
+        reaching = {}
+        for trial in variants:
+            edit = trial.edits[0]
+            reaching[trial] = baseline.reaching(edit.file, baseline.subject.lines_around(edit))
+        replays = baseline.replay([(variants[t], sorted(reaching[t] & recorded)) for t in variants])
+        selections = {}
+        for trial, differing in zip(variants, replays, strict=True):
+            left_out = set(long_tests) - (reaching[trial] - recorded) - set(differing)
+            if left_out:
+                selections[trial] = [key for key in baseline.tests if key not in left_out]
+        return selections
 
     def _is_long(self, key: str) -> bool:
-        test = self._baseline.tests[key]
-        if self._baseline.suite.staged.is_kata:
-            return test.steps > _MANY_STEPS
-        return test.seconds > _MANY_SECONDS
+        return self._baseline.cost(key) > _LONG_TEST_SECONDS
 
-    def _drop_long_tests(
-        self, selections: dict[Trial, list[str] | None], variants: dict[Trial, Variant]
-    ) -> None:
-        """On a known bug, leave out the long tests whose recorded calls get the same answers."""
-        baseline, long_tests = self._baseline, {}
-        for trial, only in selections.items():
-            keys: Sequence[str] = only if only and trial.is_bug else ()
-            if keys := [key for key in keys if self._is_long(key) and not baseline.unrecorded(key)]:
-                long_tests[trial] = keys
-        replays = baseline.replay([(variants[trial], keys) for trial, keys in long_tests.items()])
-        for (trial, keys), differing in zip(long_tests.items(), replays, strict=True):
-            alike = set(keys) - set(differing)
-            selections[trial] = [key for key in selections[trial] or () if key not in alike]
+    def _run_batches(self, mutants: list[Trial]) -> None:
+        """A batch that passes a plain run survives. One that fails is halved."""
+        baseline, batches = self._baseline, self._batches(mutants)
+        size = 4 * len(baseline.runner.pool)
+        while batches := [batch for batch in batches if len(batch) > 1]:
+            now, batches = batches[:size], batches[size:]
+            together = [Trial(tuple(edit for t in batch for edit in t.edits)) for batch in now]
+            requests = list(map(baseline.request_for, together))
+            for batch, request, run in zip(now, requests, self._run(requests, True), strict=True):
+                if baseline.failing(run, request):
+                    batches += [batch[::2], batch[1::2]]
+                else:
+                    self._results.update(dict.fromkeys(batch, TrialResult(in_batch=True)))
 
-    def _function_lines(self, edit: Edit) -> range:
-        source_map, function = self._subject.map(edit.file), self._subject.function_around(edit)
-        assert function
-        return range(source_map.line_at(function.start), source_map.line_at(function.end) + 1)
-
-
-def _is_small(baseline: Baseline) -> bool:
-    """A kata's tests are measured in steps, which are the same in every run."""
-    tests = baseline.tests.values()
-    if baseline.suite.staged.is_kata:
-        is_quick = sum(test.steps for test in tests) <= _FEW_STEPS
-    else:
-        is_quick = sum(test.seconds for test in tests) <= _FEW_SECONDS
-    return is_quick and len(tests) <= _FEW_TESTS
+    def _batches(self, mutants: list[Trial]) -> list[list[Trial]]:
+        """Put mutants together, at most one of each function, so that few can hide each other."""
+        by_function = defaultdict(list)
+        for trial in mutants:
+            edit = trial.edits[0]
+            by_function[edit.file, self._baseline.subject.function_around(edit)].append(trial)
+        return [list(filter(None, row)) for row in zip_longest(*by_function.values())]

@@ -17,8 +17,10 @@ class Trial(NamedTuple):
 
 class TrialResult(msgspec.Struct, frozen=True, array_like=True):
     failing: tuple[str, ...] = ()
-    """The keys of the valid tests that fail."""
+    """The keys of the tests that fail and count. `Baseline.name` names them for a user."""
     timed_out: bool = False
     """The first of them used up its time or its steps."""
     agreeing: tuple[str, ...] = ()
     """The wrong tests that pass."""
+    in_batch: bool = False
+    """It survived a run that it shared with other mutants, one of which could have hidden it."""

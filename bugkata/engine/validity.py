@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bugkata.engine.baseline import UNSTEADY_EFFECTS, Baseline, Verdict, slack_for
+from bugkata.engine.baseline import DECOYS_IF_UNSTEADY, UNSTEADY_EFFECTS, Baseline, Verdict
 from bugkata.isolate.pool import Pool
+from bugkata.isolate.system import FORKS
 from bugkata.run.messages import COLLECTION, Request, Trace
 from bugkata.run.runner import Run, Runner
 from bugkata.source import conditions
 from bugkata.source.subject import Subject, Variant
 from bugkata.suite.staging import Suite
 
-REPEATS = 12
-"""How often a test that may vary must pass on correct code."""
 _TRACING_SLACK = 8
 
 _LEFT_OPEN = (
@@ -27,10 +26,6 @@ _VARIES = (
     "Its outcome varies from run to run on the correct code. Take chance and time out of it, or "
     "check what it expects after each random move."
 )
-_NOT_BY_BEHAVIOUR = (
-    "It passes in one run on correct code and fails in another. "
-    "Test what the calls return, not a clock, a file, the source text or the test runner."
-)
 
 
 def establish(
@@ -38,40 +33,52 @@ def establish(
 ) -> Baseline:
     """A valid test passes in plain runs on the correct code, on a decoy and on other solutions."""
     runner = Runner(pool, suite.staged)
-    first = Request(subject.reference, explain=True, slack=slack_for(suite))
-    reference, *others = runner.run([first, *(first._replace(variant=v) for v in solutions)])
+    reference, *others = _first_runs(runner, [subject.reference, *solutions])
     verdicts = {key: _verdict(suite, key, reference, others) for key in reference.tests}
     left_out = frozenset(key for run in (reference, *others) for key in run.stopped)
-    baseline = Baseline(runner, suite, subject, reference, verdicts, left_out, traces={})
+    baseline = Baseline(runner, suite, subject, reference, verdicts, left_out, {}, can_fork=FORKS)
     if reference.refusal or not reference.tests:
         return baseline
 
     observing = _observing(baseline)
-    requests = [observing[0], baseline.request(subject.decoy()), *_other_seeds(baseline)]
-    observed, decoy, *repeats = runner.run(requests)
+    forked = baseline.request(subject.decoy(), swap=True)
+    fresh = [baseline.request(subject.decoy())] if suite.staged.is_kata and FORKS else []
+    observed, in_fork, *more = runner.run([observing[0], forked, *fresh, *_other_seeds(baseline)])
     baseline = baseline.without(_private_reads(baseline, observed))
-    for run in repeats:
+    for run in more[len(fresh) :]:
         baseline = _after_other_seed(baseline, run)
-    baseline = after_decoy(baseline, _not_passing(baseline, decoy))
+    for run in more[: len(fresh)]:
+        baseline = baseline.after_decoy(_not_passing(baseline, run))
+    baseline = _after_fork(baseline, forked, in_fork)
     return _with_traces(baseline, observed, observing[1:])
 
 
-def after_decoy(baseline: Baseline, failed: list[str]) -> Baseline:
-    """Give the baseline less some tests that have failed in a plain run on a decoy."""
-    return _without_varying(baseline, failed, _NOT_BY_BEHAVIOUR)
+def _first_runs(runner: Runner, variants: list[Variant]) -> list[Run]:
+    """If the tests use a port that two runs cannot share, have all runs take turns."""
+    requests = [Request(variant, explain=True) for variant in variants]
+    runs = runner.run(requests)
+    outcomes = [outcome for run in runs for outcome in run.outcomes.values()]
+    runner.takes_turns = any("shared" in outcome.effects for outcome in outcomes)
+    return runner.run(requests) if runner.takes_turns and len(requests) > 1 else runs
+
+
+def _after_fork(baseline: Baseline, request: Request, run: Run) -> Baseline:
+    """A test that never passes in a fork after collection needs fresh imports. Others just vary."""
+
+    def objections(run: Run) -> set[str]:
+        failing = {*_not_passing(baseline, run), *baseline.failing(run, request)}
+        return failing - baseline.ignored
+
+    if not (first := objections(run)):
+        return baseline
+    second, third = map(objections, baseline.runner.run([request, request]))
+    always = first & second & third if baseline.can_fork else set()
+    varying = (first | second | third) - always
+    return replace(baseline.after_decoy(varying), can_fork=baseline.can_fork and not always)
 
 
 def _not_passing(baseline: Baseline, run: Run) -> list[str]:
     return [key for key in baseline.valid if run.objection(key) is not None]
-
-
-def _without_varying(baseline: Baseline, keys: list[str], reason: str) -> Baseline:
-    if not keys:
-        return baseline
-    explained = UNSTEADY_EFFECTS | {"chance"}
-    is_puzzle = any(explained.isdisjoint(baseline.tests[key].effects) for key in keys)
-    has_varied = baseline.has_varied or (is_puzzle and baseline.suite.staged.is_kata)
-    return replace(baseline.without(dict.fromkeys(keys, reason)), has_varied=has_varied)
 
 
 def _verdict(suite: Suite, key: str, reference: Run, others: list[Run]) -> Verdict:
@@ -100,13 +107,13 @@ def _other_seeds(baseline: Baseline) -> list[Request]:
         return []
     # A test that draws other moves may take far longer, so it gets the general limits.
     again = Request(baseline.subject.reference, baseline.left_out, allowances={})
-    return [again._replace(seed=seed) for seed in range(1, REPEATS + 1)]
+    return [again._replace(seed=seed) for seed in range(1, DECOYS_IF_UNSTEADY + 1)]
 
 
 def _after_other_seed(baseline: Baseline, run: Run) -> Baseline:
     lucky = [key for key in baseline.wrong if run.objection(key) is None]
     reasons = {key: f"{_VARIES}\n{baseline.tests[key].reason}" for key in lucky}
-    return _without_varying(baseline.without(reasons), _not_passing(baseline, run), _VARIES)
+    return baseline.without(reasons).after_decoy(_not_passing(baseline, run), _VARIES)
 
 
 def _private_reads(baseline: Baseline, recorded: Run) -> dict[str, str]:
@@ -122,8 +129,9 @@ def _observing(baseline: Baseline) -> list[Request]:
         for file in subject.files
         for edit in conditions.instrumentation(file, conditions.conditions_in(subject.map(file)))
     ]
-    slack = _TRACING_SLACK * slack_for(baseline.suite)
-    lines = Request(subject.reference, baseline.left_out, allowances={}, slack=slack, trace=True)
+    lines = Request(
+        subject.reference, baseline.left_out, allowances={}, slack=_TRACING_SLACK, trace=True
+    )
     ways = [lines._replace(variant=subject.instrumented(edits)), lines] if edits else [lines]
     if baseline.suite.staged.is_kata:
         ways.insert(0, ways[0]._replace(record=True, private=subject.private_names))

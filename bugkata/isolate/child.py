@@ -9,36 +9,40 @@ from typing import Any
 
 from bugkata.isolate.journal import Journal, Stop
 from bugkata.isolate.system import native
-from bugkata.support import limits
+from bugkata.support.limits import MB, Limits
 
 Work = Callable[[Journal, Any], None] | str
 """A function that takes a journal and one argument, or its name as `module:function`."""
 
-MEMORY = Stop("memory", f"uses more than {limits.MEMORY_BYTES // limits.MB} MB of memory")
+
+def out_of_memory(limits: Limits) -> Stop:
+    return Stop("memory", f"uses more than {limits.memory_bytes // MB} MB of memory")
 
 
-def confine(output: Path) -> None:
+def confine(output: Path, limits: Limits) -> None:
     """Send all that this process prints to a file, and limit what it may use."""
     sink = os.open(output, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND)
     os.dup2(sink, 1)
     os.dup2(sink, 2)
     os.close(sink)
-    native.limit_self()
+    native.limit_self(limits)
 
 
-def perform(journal: Journal, work: Work, argument: object, output: Path, reuse: bool) -> None:
+def perform(
+    journal: Journal, work: Work, argument: object, output: Path, limits: Limits, reuse: bool
+) -> None:
     """Do the work, and end the process unless it may be reused."""
     try:
         journal.adopt()
-        confine(output)
+        confine(output, limits)
         function = pkgutil.resolve_name(work) if isinstance(work, str) else work
-        journal.begin(limits.IMPORT_SECONDS)
+        journal.begin(limits.import_seconds)
         function(journal, argument)
         if not reuse:
             journal.finish()
         journal.pause()
     except MemoryError:
-        journal.give_up(MEMORY)
+        journal.give_up(out_of_memory(limits))
     except BaseException as error:
         what = traceback.format_exception_only(error)[-1].strip()
         journal.give_up(Stop("exit", f"ends the run with {what}"))

@@ -18,7 +18,7 @@ from bugkata.isolate.child import Work, confine
 from bugkata.isolate.journal import Attempt
 from bugkata.isolate.supervisor import supervise
 from bugkata.isolate.system import native
-from bugkata.support import limits
+from bugkata.support.limits import KATA, Limits
 
 if sys.platform == "linux":
     from bugkata.isolate import linux
@@ -26,11 +26,16 @@ if sys.platform == "linux":
 _CHECK_SECONDS = 0.02
 
 Serve = Callable[[Work], None]
-"""Takes the work for each fork. It returns only if forks would share a thread, child or file."""
+"""Takes the work for each fork.
+
+It returns only if the forks would share a thread, a child, an open file or a socket.
+"""
 
 
 class ForkServer:
-    def __init__(self, prepare: Callable[[Serve], None], output: Path) -> None:
+    def __init__(
+        self, prepare: Callable[[Serve], None], output: Path, limits: Limits = KATA
+    ) -> None:
         """`prepare` runs in the child, and ends by calling the function that it is given."""
         near, far = socket.socketpair()
         linux.private_descriptors.append(near.fileno())
@@ -38,15 +43,15 @@ class ForkServer:
         if self._pid == 0:
             try:
                 linux.detach()
-                confine(output)
+                confine(output, limits)
                 files = linux.open_files()
-                prepare(lambda work: _serve(work, far, output, files))
+                prepare(lambda work: _serve(work, far, output, limits, files))
             finally:
                 os._exit(1)
         far.close()
         self._socket, self._stream = near, cast("IO[bytes]", near.makefile("rwb"))
-        near.settimeout(limits.SUITE_SECONDS)  # The child may stop halfway through a reply.
-        self._ready = self._receive(limits.SUITE_SECONDS) is not None
+        near.settimeout(limits.suite_seconds)  # The child may stop halfway through a reply.
+        self._ready = self._receive(limits.suite_seconds) is not None
 
     def supervise(self, argument: object) -> Attempt | None:
         """Give what a fork did, or None if the child is not serving."""
@@ -78,7 +83,7 @@ class ForkServer:
         linux.sweep()
 
 
-def _serve(work: Work, far: socket.socket, output: Path, files: set[int]) -> None:
+def _serve(work: Work, far: socket.socket, output: Path, limits: Limits, files: set[int]) -> None:
     if threading.active_count() > 1 or linux.descendants() or not linux.open_files() <= files:
         return
     linux.private_descriptors.append(far.fileno())
@@ -86,5 +91,5 @@ def _serve(work: Work, far: socket.socket, output: Path, files: set[int]) -> Non
     gc.freeze()
     channel.send_reply(replies, "ready")
     while task := channel.receive_task(tasks):
-        channel.send_reply(replies, supervise(work, task, output))
+        channel.send_reply(replies, supervise(work, task, output, limits))
     os._exit(0)

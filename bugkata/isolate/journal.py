@@ -19,7 +19,7 @@ T = TypeVar("T")
 _PROGRESS = struct.Struct("qqqd?")
 _SPENT = struct.Struct("d")
 _SPENT_AT, _STOP_AT, _EVENTS_AT = 64, 128, 4096
-SIZE = 64 * limits.MB
+SIZE = 256 * limits.MB
 
 
 class Stop(msgspec.Struct, frozen=True):

@@ -34,8 +34,8 @@ class ForkedChild:
         self.journal = Journal()
         self._earlier = {process.pid for process in descendants()}
         self._ended, alive = os.pipe()
-        self._pid, self._is_reaped = os.fork(), False
-        if self._pid == 0:
+        self.pid, self._is_reaped = os.fork(), False
+        if self.pid == 0:
             try:
                 detach()
                 work(self.journal)
@@ -47,7 +47,7 @@ class ForkedChild:
         """Give the exit code if the child is done within so many seconds."""
         if select.select([self._ended], [], [], seconds)[0] and not self._has_finished():
             sleep(seconds / 10)  # It is dying, or has closed the pipe and runs on.
-        dead, status = os.waitpid(self._pid, 0 if self._has_finished() else os.WNOHANG)
+        dead, status = os.waitpid(self.pid, 0 if self._has_finished() else os.WNOHANG)
         self._is_reaped = bool(dead)
         return os.waitstatus_to_exitcode(status) if dead else None
 
@@ -57,7 +57,7 @@ class ForkedChild:
 
         cpu, memory, asleep, family = 0.0, 0, True, []
         with contextlib.suppress(psutil.Error):
-            family = [head := psutil.Process(self._pid), *head.children(recursive=True)]
+            family = [head := psutil.Process(self.pid), *head.children(recursive=True)]
         for process in family:
             with contextlib.suppress(psutil.Error), process.oneshot():
                 cpu += sum(process.cpu_times()[:4])
@@ -67,8 +67,8 @@ class ForkedChild:
 
     def end(self) -> None:
         if not self._is_reaped:
-            posix.kill(self._pid)
-            os.waitpid(self._pid, 0)
+            posix.kill(self.pid)
+            os.waitpid(self.pid, 0)
         os.close(self._ended)
         sweep(spare=self._earlier)
 
@@ -77,10 +77,10 @@ class ForkedChild:
 
 
 def detach() -> None:
-    """Cut a new fork off from its parent's session and channels."""
+    """Cut a new fork off from its parent's process group and channels."""
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    os.setsid()
+    os.setpgid(0, 0)
     adopt_orphans()
     while private_descriptors:
         os.close(private_descriptors.pop())
@@ -118,10 +118,11 @@ def sweep(spare: Container[int] = ()) -> None:
 
 
 def open_files() -> set[int]:
-    """Give the inodes of the regular files that this process has open."""
+    """Give the inodes of the regular files and the sockets that this process has open."""
     inodes = set()
     for path in Path("/dev/fd").iterdir():
         with contextlib.suppress(OSError):
-            if stat.S_ISREG((status := os.fstat(int(path.name))).st_mode):
+            status = os.fstat(int(path.name))
+            if stat.S_ISREG(status.st_mode) or stat.S_ISSOCK(status.st_mode):
                 inodes.add(status.st_ino)
     return inodes

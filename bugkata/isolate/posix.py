@@ -3,6 +3,7 @@
 import contextlib
 import mmap
 import os
+import resource
 import select
 import signal
 import sys
@@ -11,7 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bugkata.support import limits
+from bugkata.support.limits import Limits
 
 assert sys.platform != "win32"
 
@@ -58,17 +59,28 @@ def open_memory(size: int, name: str) -> mmap.mmap:
     return memory
 
 
-def limit_self() -> None:
-    import resource
-
+def limit_self(limits: Limits) -> None:
+    """The supervisor limits memory. The system would count the whole stack of each thread."""
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-    for kind, most in [
-        (resource.RLIMIT_DATA, limits.MEMORY_BYTES),
-        (resource.RLIMIT_FSIZE, limits.OUTPUT_BYTES),
-        (resource.RLIMIT_CORE, 0),
-    ]:
+    for kind, most in [(resource.RLIMIT_FSIZE, limits.output_bytes), (resource.RLIMIT_CORE, 0)]:
         with contextlib.suppress(ValueError, OSError):  # Already lower, or not offered.
             resource.setrlimit(kind, (most, most))
+
+
+def peak_memory() -> int:
+    """Give the most bytes that this process has held."""
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+
+
+def announce_time_up(pid: int) -> None:
+    """End a process, unless it has asked to tidy up first."""
+    with contextlib.suppress(ProcessLookupError):
+        os.kill(pid, signal.SIGXCPU)
+
+
+def call_when_time_is_up(function: Callable[[], None]) -> None:
+    signal.signal(signal.SIGXCPU, lambda *_: function())
 
 
 def call_when_closed(pipe: int, function: Callable[[], None]) -> None:
@@ -102,6 +114,9 @@ class Family:
     def __init__(self, process: "Popen[bytes]") -> None:
         self._process = process
         self._seen: list[Any] = []
+
+    def limit(self, limits: Limits) -> None:
+        """The process limits itself, and its supervisor does the rest."""
 
     def count(self) -> int:
         """Count its processes, and remember them in case they lose their parent."""

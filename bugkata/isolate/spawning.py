@@ -12,6 +12,7 @@ from bugkata.isolate import channel, launch
 from bugkata.isolate.child import Work, perform
 from bugkata.isolate.journal import SIZE, Journal
 from bugkata.isolate.system import Usage, native
+from bugkata.support.limits import Limits
 
 _POLL_SECONDS = 0.002
 _COUNT_EVERY = 10
@@ -28,15 +29,19 @@ class SpawnedChild:
             cwd=folder,
             **options | native.DETACHED,
         )
+        self.pid = self._process.pid
         self._family = native.Family(self._process)
         self._looks, self._processes = 0, 1
         self.journal = Journal(self._memory)
 
-    def start(self, work: Work, argument: object, output: Path, reuse: bool) -> None:
+    def start(
+        self, work: Work, argument: object, output: Path, limits: Limits, reuse: bool
+    ) -> None:
         assert self._process.stdin
+        self._family.limit(limits)
         self.journal = Journal(self._memory)
         with contextlib.suppress(OSError):  # `wait` will tell how it died.
-            channel.send_task(self._process.stdin, (work, argument, output, reuse))
+            channel.send_task(self._process.stdin, (work, argument, output, limits, reuse))
 
     def wait(self, seconds: float) -> int | None:
         """Give the exit code, or 0, if the child is done within so many seconds."""

@@ -7,11 +7,11 @@ from time import monotonic
 from typing import Protocol
 
 from bugkata.isolate import ending
-from bugkata.isolate.child import MEMORY, Work, perform
+from bugkata.isolate.child import Work, out_of_memory, perform
 from bugkata.isolate.journal import Attempt, Journal, Stop
 from bugkata.isolate.spawning import Spawner
 from bugkata.isolate.system import Usage, native
-from bugkata.support import limits
+from bugkata.support.limits import BACKSTOP_SECONDS, KATA, MB, Limits
 from bugkata.support.problem import Problem
 
 if sys.platform == "linux":
@@ -21,18 +21,14 @@ _TICK = 0.1
 _UNWATCHED_SECONDS = 2.0
 # Where a child's CPU time cannot be read, this share of the time on the clock stands for it.
 _WALL_SHARE = 0.5
-
-_FLOOD = Stop(
-    "output",
-    f"prints or writes more than {limits.OUTPUT_BYTES // limits.MB} MB, so it was stopped at the "
-    "output limit, ahead of the time limit. Look for a loop that never ends",
-)
+_SECONDS_TO_TIDY_UP = 3.0
 
 spawner: Spawner | None = None
 """Set by a host that does not fork."""
 
 
 class Child(Protocol):
+    pid: int
     journal: Journal
 
     def wait(self, seconds: float) -> int | None: ...
@@ -40,53 +36,72 @@ class Child(Protocol):
     def usage(self) -> Usage: ...
 
 
-def supervise(work: Work, argument: object, output: Path, reuse: bool = False) -> Attempt:
+def supervise(
+    work: Work, argument: object, output: Path, limits: Limits = KATA, reuse: bool = False
+) -> Attempt:
     """Call a function in a child, which reports through its journal.
 
     With `reuse`, the work resets all that it relies on, so a child that is costly to start may
     go on to the next task.
     """
     if sys.platform == "linux" and not spawner:
-        fork = ForkedChild(lambda journal: perform(journal, work, argument, output, False))
+        fork = ForkedChild(lambda journal: perform(journal, work, argument, output, limits, False))
         try:
-            stop = _watch(fork, output)
+            stop = _watch(fork, output, limits)
         finally:
             fork.end()
         return fork.journal.read(stop)
     assert spawner
     child, is_kept = spawner.take(reuse), False
     try:
-        child.start(work, argument, output, reuse)
-        stop = _watch(child, output)
+        child.start(work, argument, output, limits, reuse)
+        stop = _watch(child, output, limits)
         is_kept = reuse and stop is None
     finally:
         spawner.keep(child) if is_kept else child.end()
     return child.journal.read(stop)
 
 
-def _watch(child: Child, output: Path) -> Stop | None:
-    clock = _Clock(child)
+def _watch(child: Child, output: Path, limits: Limits) -> Stop | None:
+    clock = _Clock(child, limits)
     while (code := child.wait(_TICK)) is None:
         ending.exit_if_requested()
         with contextlib.suppress(OSError):
-            if child.journal.progress().steps and output.stat().st_size > limits.OUTPUT_BYTES:
-                return _FLOOD
+            if child.journal.progress().steps and output.stat().st_size > limits.output_bytes:
+                return _flood(limits)
         if stop := clock.tick():
+            if stop.kind == "time":
+                native.announce_time_up(child.pid)
+                _wait_a_little(child)
             return stop
     if child.journal.progress().finished:
         return None
     if code == native.FLOODED:
-        return _FLOOD
+        return _flood(limits)
     if crash := native.crash(code):
         return Stop("exit", f"crashes the Python interpreter ({crash})")
     return Stop("exit", f"exits the Python interpreter (status {code}). Remove the call that exits")
 
 
+def _wait_a_little(child: Child) -> None:
+    deadline = monotonic() + _SECONDS_TO_TIDY_UP
+    while child.wait(_TICK) is None and monotonic() < deadline:
+        ending.exit_if_requested()
+
+
+def _flood(limits: Limits) -> Stop:
+    return Stop(
+        "output",
+        f"prints or writes more than {limits.output_bytes // MB} MB, so it was stopped at the "
+        "output limit, ahead of the time limit. Look for a loop that never ends",
+    )
+
+
 class _Clock:
     """Charges a child for CPU time and for sleep, but not for waiting on a busy machine."""
 
-    def __init__(self, child: Child) -> None:
-        self.child, self.step = child, -1
+    def __init__(self, child: Child, limits: Limits) -> None:
+        self.child, self.limits, self.step = child, limits, -1
         self.cpu: float | None = None
         self.spent = self.waited = 0.0
         self.started = self.then = monotonic()
@@ -120,16 +135,16 @@ class _Clock:
         return passed if usage.asleep and used < passed / 5 else used
 
     def _verdict(self, usage: Usage, seconds: float) -> Stop | None:
-        if usage.memory > limits.MEMORY_BYTES:
-            return MEMORY
-        if usage.processes > limits.PROCESSES:
-            return Stop("processes", f"starts more than {limits.PROCESSES} processes")
+        if usage.memory > self.limits.memory_bytes:
+            return out_of_memory(self.limits)
+        if usage.processes > self.limits.processes:
+            return Stop("processes", f"starts more than {self.limits.processes} processes")
         if self.spent > seconds:
             return Stop(
                 "time",
-                f"runs past the time limit of {seconds:.2g} s. "
+                f"runs past the time limit of {round(seconds, 1):g} s. "
                 "Look for a loop that never ends, a long sleep or a wait for something",
             )
-        if self.waited > limits.BACKSTOP_SECONDS:
+        if self.waited > max(BACKSTOP_SECONDS, 5 * seconds):
             raise Problem("The machine is too busy to time the tests. Try again with fewer --jobs.")
         return None

@@ -12,7 +12,7 @@ from ctypes import wintypes
 from pathlib import Path
 from typing import Any
 
-from bugkata.support import limits
+from bugkata.support.limits import KATA, Limits
 
 assert sys.platform == "win32"
 
@@ -81,8 +81,22 @@ def open_memory(size: int, name: str) -> mmap.mmap:
     return mmap.mmap(-1, size, tagname=name)
 
 
-def limit_self() -> None:
+def limit_self(limits: Limits) -> None:
     """The job object and the supervisor hold a child to its limits."""
+
+
+def peak_memory() -> int:
+    """The job object refuses memory past the limit, so there is no need to look."""
+    return 0
+
+
+def announce_time_up(pid: int) -> None:
+    """Windows has no signal for this, so the process gets no time to tidy up."""
+    kill(pid)
+
+
+def call_when_time_is_up(function: Callable[[], None]) -> None:
+    pass
 
 
 def call_when_closed(pipe: int, function: Callable[[], None]) -> None:
@@ -107,14 +121,19 @@ class Family:
     def __init__(self, process: "subprocess.Popen[bytes]") -> None:
         self._process = process
         self._job = wintypes.HANDLE(_kernel.CreateJobObjectW(None, None))
+        self.limit(KATA)
+        handle = wintypes.HANDLE(int(vars(process)["_handle"]))
+        self._require(_kernel.AssignProcessToJobObject(self._job, handle))
+
+    def limit(self, limits: Limits) -> None:
         flags = _LIMIT_MEMORY | _NO_CRASH_DIALOG | _KILL_ON_CLOSE
-        most = _Limits(flags=flags, process_memory=limits.MEMORY_BYTES)
-        size, handle = ctypes.sizeof(most), wintypes.HANDLE(int(vars(process)["_handle"]))
-        if not (
-            _kernel.SetInformationJobObject(self._job, _EXTENDED_LIMITS, ctypes.byref(most), size)
-            and _kernel.AssignProcessToJobObject(self._job, handle)
-        ):
-            process.kill()
+        most = _Limits(flags=flags, process_memory=limits.memory_bytes)
+        data, size = ctypes.byref(most), ctypes.sizeof(most)
+        self._require(_kernel.SetInformationJobObject(self._job, _EXTENDED_LIMITS, data, size))
+
+    def _require(self, success: int) -> None:
+        if not success:
+            self._process.kill()
             raise ctypes.WinError(ctypes.get_last_error())
 
     def count(self) -> int:

@@ -6,14 +6,14 @@ Importing this module loads all that a run needs, so a host does that while the 
 import importlib
 import os
 import random
-import sys
 from pathlib import Path
 from typing import NoReturn
 
 from bugkata.isolate.fork_server import Serve
 from bugkata.isolate.journal import Journal
 from bugkata.isolate.scratch import Scratch
-from bugkata.run.messages import Request, StagedSuite
+from bugkata.run.files import module_files
+from bugkata.run.messages import CANNOT_SWAP, Request, StagedSuite
 from bugkata.run.session import Session
 from bugkata.run.swapping import LiveFunctions
 
@@ -38,8 +38,7 @@ def serve_configured(suite: StagedSuite, scratch: Scratch, serve: Serve) -> None
         session.collect(then=session.run_tests)
 
     def wait() -> NoReturn:
-        files = (getattr(module, "__dict__", {}).get("__file__") for module in sys.modules.values())
-        if not any(str(file).startswith(str(scratch.root)) for file in files):
+        if not any(file.startswith(str(scratch.root)) for file in module_files()):
             serve(run)
         session.journal.finish()
 
@@ -47,22 +46,27 @@ def serve_configured(suite: StagedSuite, scratch: Scratch, serve: Serve) -> None
 
 
 def serve_collected(suite: StagedSuite, scratch: Scratch, first: Request, serve: Serve) -> None:
-    """Wait after collection on the correct code. Each fork swaps one function for its variant's."""
+    """Wait after collection on the correct code. Each fork swaps one function for its variant's.
+
+    Nothing is served if the collection has left something that the forks would share.
+    """
     session = Session(suite, scratch.root, Journal())
 
     def wait() -> NoReturn:
-        functions = LiveFunctions(session.files)
+        functions = LiveFunctions(session.files, is_hidden=suite.is_kata)
         folder, seed = Path.cwd(), random.getstate()
 
         def run(journal: Journal, request: Request) -> None:
             os.chdir(folder)
             random.setstate(seed)  # Python seeds it anew after a fork.
-            if request.variant.swap:
-                functions.swap(request.variant.swap)
+            swap = request.variant.swap
+            if swap and not functions.swap(swap):
+                journal.give_up(CANNOT_SWAP)
             session.after_fork(request, journal)
-            session.run_tests(functions.toggle)
+            session.run_tests(functions.toggle if swap else None)
 
-        if not scratch.changed():
+        if not (scratch.changed() or session.has_reached_out):
+            session.allow_direct_calls()
             serve(run)
         session.journal.finish()
 

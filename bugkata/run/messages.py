@@ -6,8 +6,9 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from bugkata.calls.steps import Step
+from bugkata.isolate.journal import Stop
 from bugkata.source.subject import Variant
-from bugkata.support import limits
+from bugkata.support.limits import KATA, STOPS, Limits
 
 Arc = tuple[int, int]
 """A move from one line to another. A negative line is the entry to a function, or its exit."""
@@ -19,13 +20,22 @@ SideEffect = Literal[
     "outside",  # It uses a file or a device outside them.
     "child",  # It starts a process, or connects to something.
     "thread",  # It starts a thread or a process.
+    "shared",  # It uses a fixed port or an outside server, which two runs at once would share.
     "private",  # It reads what the code keeps private.
     "tampering",  # It reaches into the interpreter or the runner.
 ]
-"""Something that a kata's test was seen to do, besides calling the code."""
+"""Something that a test was seen to do. In a user's own project, only `shared` is looked for."""
 
 COLLECTION = ""
 """The key for all that happens before the first test. A test's key is made by `session.keys`."""
+SESSION_END = "<end>"
+"""The key for all that happens after the last test, when a plugin may still fail the run."""
+OTHER_TESTS = "*"
+
+CANNOT_SWAP = Stop("exit", "needs a fresh import")
+"""How a fork ends if a swap would not be the same as importing the variant."""
+
+_SPARE_STEPS = 200_000
 
 
 def function_of(key: str) -> str:
@@ -64,6 +74,7 @@ class StagedSuite(NamedTuple):
     """What is not copied, but shown by a symbolic link."""
     guards_writes: bool = False
     """There is no sandbox, so Python itself must refuse writes outside the copy."""
+    limits: Limits = KATA
 
     @property
     def is_kata(self) -> bool:
@@ -72,12 +83,27 @@ class StagedSuite(NamedTuple):
 
 
 class Allowance(NamedTuple):
+    """What one test may use. A step is a call, or a turn of a `while` loop, in a kata's code."""
+
     seconds: float
     steps: int
 
+    @classmethod
+    def on_a_variant(cls, seconds: float, steps: int, slowest: float) -> "Allowance":
+        """Work it out from what the test and the slowest test take on the correct code.
+
+        The slowest counts because a one-off cost, such as an import, can fall to a later test
+        when an earlier one fails.
+        """
+        return cls(round(1 + 20 * seconds + 4 * slowest, 2), _SPARE_STEPS + 20 * steps)
+
+    def shortened(self) -> "Allowance":
+        """Give less, where a hang is only looked for, or has been seen already."""
+        return Allowance(self.seconds / 2, _SPARE_STEPS // 40 + (self.steps - _SPARE_STEPS) // 4)
+
 
 class Request(NamedTuple):
-    """One run of the suite. Without `only` and `base`, it is a plain run."""
+    """One run of the suite. Without `only`, it is a plain run."""
 
     variant: Variant
     left_out: frozenset[str] = frozenset()
@@ -86,12 +112,23 @@ class Request(NamedTuple):
     base: Variant | None = None
     """The correct code, if the suite may be collected on that, and the variant swapped in."""
     allowances: dict[str, Allowance] | None = None
-    """The limits on a variant. The first runs on correct code have the general ones."""
-    stop_on: frozenset[str] = frozenset()
-    """End the run when one of these fails."""
+    """The limits on a variant, by test. OTHER_TESTS stands for all that are not named.
+
+    None means that the code is correct. Without any, a test gets the suite's general limits.
+    """
+    is_hurried: bool = False
+    """Shorten the allowances."""
+    ignored: frozenset[str] = frozenset()
+    """The tests whose failure says nothing about the variant."""
+    fail_fast: bool = False
+    """End the run when any other test fails."""
+    last: str = ""
+    """End the run after this test."""
+    repeat: bool = False
+    """At the end, run the first test that failed again, with and without the swap."""
     known_to_end: frozenset[str] | None = None
     """After several hangs, the tests that have been seen to end. The others get less time."""
-    most_stops: int = limits.STOPS
+    most_stops: int = STOPS
     """End the run after this many tests have hung or crashed."""
     slack: int = 1
     """Multiplies the general time limits."""
@@ -134,6 +171,8 @@ class Outcome(Event):
     effects: tuple[SideEffect, ...] = ()
     evidence: str = ""
     """What it did that counts as tampering."""
+    is_property: bool = False
+    """Hypothesis runs it many times."""
 
 
 class Trace(Event):
@@ -187,8 +226,12 @@ class Ended(Event):
     libraries: list[str] = []
     """In a traced run of a user's project, the files of the modules imported from elsewhere."""
     changed_pytest: bool = False
-    repeated: bool = False
-    """The test that ended the run then passed without the swap, and failed again with it."""
+    failed: bool = False
+    """No test that counts has failed, and yet pytest's exit status is not 0."""
+    repeated: str = ""
+    """The first test that failed, if it failed each time that it was run again."""
+    passes_without_swap: bool = False
+    """In between, that test passed each time with the correct function put back."""
 
 
 AnyEvent = Began | Outcome | Trace | Recording | NotRun | Refusal | Collected | Ended

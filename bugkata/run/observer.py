@@ -9,7 +9,7 @@ from types import ModuleType
 
 from bugkata.calls.recorder import Recorder
 from bugkata.run import swapping
-from bugkata.run.files import SubjectFiles
+from bugkata.run.files import SubjectFiles, module_files
 from bugkata.run.messages import Arc, Recording, Request, StagedSuite, Trace
 from bugkata.run.policy import Policy
 from bugkata.run.tracing import Tracer
@@ -18,6 +18,7 @@ from bugkata.run.tracing import Tracer
 class Observer:
     def __init__(self, suite: StagedSuite, root: Path, request: Request, policy: Policy) -> None:
         self._suite, self._root, self._files = suite, root, SubjectFiles(suite, root)
+        self._policy = policy
         self._own_arcs: dict[str, set[Arc]] = {}
         self._shared_arcs: dict[str, set[Arc]] = {}
         self._recorders: dict[str, Recorder] = {}
@@ -26,8 +27,8 @@ class Observer:
             # A kata's modules share one recording, and those of a user's project get one each.
             for file in list(suite.modules)[: 1 if suite.is_kata else None]:
                 self._recorders[file] = Recorder(request.private, policy.notice_private)
-                if self._tracer and suite.is_kata:
-                    self._recorders[file].has_run = self._tracer.has_run
+                if suite.is_kata:
+                    self._recorders[file].has_run = policy.has_code_run
             sys.meta_path.insert(0, _AfterImport(self._files, self._attach))
 
     @contextlib.contextmanager
@@ -63,10 +64,7 @@ class Observer:
     def libraries(self) -> list[str]:
         if self._suite.is_kata or not self._tracer:
             return []
-        modules = list(sys.modules.values())
-        files = {getattr(module, "__dict__", {}).get("__file__") for module in modules}
-        real = {Path(file).resolve() for file in files if isinstance(file, str)}
-        return sorted(str(file) for file in real if not file.is_relative_to(self._root))
+        return sorted(file for file in module_files() if not Path(file).is_relative_to(self._root))
 
     def _move_arcs(self, found: dict[str, set[Arc]]) -> None:
         for recorder in self._recorders.values():
@@ -75,8 +73,7 @@ class Observer:
             found.setdefault(file, set()).update(arcs)
 
     def _attach(self, file: str, module: ModuleType) -> None:
-        if self._tracer:
-            self._tracer.has_run()  # The import is no call that went unrecorded.
+        self._policy.has_code_run()  # The import is no call that went unrecorded.
         self._recorders.get(file, next(iter(self._recorders.values()))).attach(module)
 
 

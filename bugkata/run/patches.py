@@ -12,7 +12,7 @@ import _pytest.assertion.rewrite
 import _pytest.config.argparsing
 import pytest
 
-from bugkata.support import limits
+_OWN_FRAMES = 60
 
 
 def _after_import(name: str, action: Callable[[], None]) -> None:
@@ -35,37 +35,45 @@ def _after_import(name: str, action: Callable[[], None]) -> None:
         sys.meta_path.insert(0, Finder())
 
 
-def fix_pytest(begin: Callable[[float], None]) -> None:
-    """`begin` starts a new step, with so many seconds."""
+def fix_pytest(before_rewrite: Callable[[], None], after_rewrite: Callable[[], None]) -> None:
+    """The two functions are called around each rewriting of a file's asserts."""
     # A suite's `addopts` may hold the options of plugins that are not loaded, such as --cov.
     parser = _pytest.config.argparsing.Parser
     parser.parse = parser.parse_known_args  # type: ignore[method-assign]
     # A host imports plugins ahead of pytest, whose warning a suite may turn into an error.
     hook = _pytest.assertion.rewrite.AssertionRewritingHook
     type.__setattr__(hook, "_warn_already_imported", lambda *_: None)
-    _rewrite_apart(begin)
+    _rewrite_apart(before_rewrite, after_rewrite)
     # For each failed property, Hypothesis would import libcst to draft a patch for the test.
     sys.modules["hypothesis.extra._patching"] = None  # type: ignore[assignment]
     _after_import("hypothesis", lambda: fix_hypothesis(shrink=lambda: False))
 
 
-def _rewrite_apart(begin: Callable[[float], None]) -> None:
+def _rewrite_apart(before: Callable[[], None], after: Callable[[], None]) -> None:
     """Rewriting the asserts of a long file would use up its time to be imported, more if traced."""
     rewrite = _pytest.assertion.rewrite._rewrite_test
 
     def untraced(*args: Any) -> Any:
         tracer = sys.gettrace()
         sys.settrace(None)
-        begin(limits.SUITE_SECONDS)
+        before()
         try:
             return rewrite(*args)
         finally:
-            begin(limits.IMPORT_SECONDS)
+            after()
             sys.settrace(tracer)
             # At the next call it installs itself anew, which must not be put down to the suite.
             (lambda: None)()
 
     vars(_pytest.assertion.rewrite)["_rewrite_test"] = untraced
+
+
+def hide_own_frames() -> None:
+    """Let a test recurse as deep as under plain pytest, which has fewer frames below it."""
+    get_limit, set_limit = sys.getrecursionlimit, sys.setrecursionlimit
+    set_limit(get_limit() + _OWN_FRAMES)
+    sys.getrecursionlimit = lambda: get_limit() - _OWN_FRAMES
+    sys.setrecursionlimit = lambda limit, /: set_limit(min(limit + _OWN_FRAMES, 2**31 - 1))
 
 
 def prepare_items(session: pytest.Session) -> None:

@@ -61,6 +61,10 @@ class Policy:
     def has_pytest_changed(self) -> bool:
         return False
 
+    def has_code_run(self) -> bool:
+        """Tell whether a function of the subject is known to have run since this was last asked."""
+        return False
+
     def notice_private(self, depth: int) -> None:
         """Take note that the code so far up the stack has read a private attribute."""
 
@@ -80,6 +84,7 @@ class KataPolicy(Policy):
         self._effects.watch_libraries()
         self._seeds, self._leftovers = Seeds(self._effects), Leftovers()
         self._pytest_before: dict[tuple[int, str], object] = {}
+        self._left_when_asked = 0
         self._allow_steps(sys.maxsize)
 
     @property
@@ -116,6 +121,10 @@ class KataPolicy(Policy):
         now = _parts_of_pytest() if self._pytest_before else {}
         return any(now.get(name) is not part for name, part in self._pytest_before.items())
 
+    def has_code_run(self) -> bool:
+        before, self._left_when_asked = self._left_when_asked, length_hint(self._steps_left)
+        return before != self._left_when_asked
+
     def notice_private(self, depth: int) -> None:
         if self._effects.is_suspect(depth + 1):
             self._effects.noticed.add("private")
@@ -123,6 +132,7 @@ class KataPolicy(Policy):
     def _allow_steps(self, steps: int) -> None:
         """Give the code a function to call at each step. For speed, it is made of C iterators."""
         self._steps, self._steps_left = steps, repeat(None, steps)
+        self._left_when_asked = steps
         vars(builtins)[COUNT_STEP] = chain(self._steps_left, iter(_stop, None)).__next__
 
 
@@ -134,9 +144,11 @@ def _fixture_for(module: str) -> object:
     """Make a plugin whose fixture gives the module of the same name."""
 
     class Supplier:
-        @pytest.fixture(scope="session", name=module.rpartition(".")[2])
         def supply(self) -> object:
             return importlib.import_module(module)
+
+        vars(supply)["supplies"] = module  # A direct call can do without the fixture.
+        supply = pytest.fixture(supply, scope="session", name=module.rpartition(".")[2])
 
     return Supplier()
 

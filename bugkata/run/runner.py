@@ -8,6 +8,7 @@ from bugkata.isolate.pool import Pool, Service, Ticker
 from bugkata.run import messages
 from bugkata.run.messages import (
     COLLECTION,
+    SESSION_END,
     AnyEvent,
     Collected,
     Ended,
@@ -58,8 +59,10 @@ class Run:
 
 
 class Runner:
-    def __init__(self, pool: Pool, suite: StagedSuite) -> None:
+    def __init__(self, pool: Pool, suite: StagedSuite, takes_turns: bool = False) -> None:
         self.pool, self.service = pool, Service("bugkata.run.service:SuiteService", suite)
+        self.takes_turns = takes_turns
+        """The suite uses something that two runs cannot share, so one is done at a time."""
 
     def run(self, requests: Sequence[Request], tick: Ticker | None = None) -> list[Run]:
         """Do each run. After a test that hangs or crashes, start again without it."""
@@ -68,7 +71,7 @@ class Runner:
         pending = dict(enumerate(requests))
         while pending:
             asked, pending = pending, {}
-            attempts = self.pool.serve(self.service, list(asked.values()), tick)
+            attempts = self._serve(list(asked.values()), tick)
             for (number, request), attempt in zip(asked.items(), attempts, strict=True):
                 runs[number], stop = _read(attempt)
                 if stop:
@@ -78,6 +81,19 @@ class Runner:
         for run, stopped in zip(runs, stops, strict=True):
             _add_stops(run, stopped)
         return runs
+
+    def _serve(self, requests: list[Request], tick: Ticker | None) -> list[Attempt]:
+        if not self.takes_turns:
+            return self.pool.serve(self.service, requests, tick)
+        attempts: list[Attempt] = []
+
+        def count(*_: int) -> None:
+            if tick:
+                tick(len(attempts), len(requests))
+
+        for request in requests:
+            attempts += self.pool.serve(self.service, [request], count)
+        return attempts
 
 
 def _read(attempt: Attempt) -> tuple[Run, Outcome | None]:
@@ -103,6 +119,9 @@ def _read(attempt: Attempt) -> tuple[Run, Outcome | None]:
             case Ended():
                 run.ended = event
     stop = attempt.stop
+    if stop and under_way.key == SESSION_END:
+        run.ended = Ended(failed=True)
+        return run, None
     if stop and under_way.key:
         is_hang = stop.kind == "time"
         return run, Outcome(under_way.key, under_way.id, "stopped", stop.text, cut=is_hang)
@@ -114,7 +133,8 @@ def _read(attempt: Attempt) -> tuple[Run, Outcome | None]:
 def _without(key: str, request: Request, run: Run, stops: int) -> Request | None:
     """Give the request with which to go on after a stop, if the run should go on."""
     is_correct_code = request.allowances is None
-    if key in request.stop_on or key in request.left_out or request.only == [key]:
+    is_decided = request.fail_fast and key not in request.ignored
+    if is_decided or key in (*request.left_out, request.last) or request.only == [key]:
         return None
     if stops >= request.most_stops:
         if is_correct_code:
@@ -122,16 +142,15 @@ def _without(key: str, request: Request, run: Run, stops: int) -> Request | None
         return None
     if stops >= limits.STOPS_WITH_FULL_TIME and is_correct_code:
         request = request._replace(known_to_end=frozenset(run.tests))
-    return request._replace(left_out=request.left_out | {key})
+    is_hurried = request.is_hurried or key not in request.ignored
+    return request._replace(left_out=request.left_out | {key}, is_hurried=is_hurried)
 
 
 def _add_stops(run: Run, stops: dict[str, Outcome]) -> None:
-    """A test that has failed keeps that outcome, even if it hangs when it is run again."""
-    failed = {key for key, outcome in run.tests.items() if outcome.status == "failed"}
     for key, outcome in stops.items():
         if "::" not in key:
             run.unrun[key] = NotRun(key, "broken", f"importing it {outcome.reason}")
-        elif key not in failed:
+        else:
             run.tests[key] = outcome
     stopped_tests = [key for key, outcome in run.tests.items() if outcome.status == "stopped"]
     run.stopped = list(dict.fromkeys([*stops, *stopped_tests]))

@@ -12,7 +12,7 @@ from bugkata.isolate.journal import Attempt
 from bugkata.isolate.scratch import Scratch
 from bugkata.isolate.supervisor import supervise
 from bugkata.isolate.system import FORKS
-from bugkata.run.messages import Request, StagedSuite
+from bugkata.run.messages import CANNOT_SWAP, Request, StagedSuite
 
 
 class SuiteService:
@@ -28,19 +28,20 @@ class SuiteService:
 
     def answer(self, request: Request | tuple[Any, ...]) -> Attempt:
         """Do a run, or else a replay."""
-        scratch = self.scratch
+        scratch, limits = self.scratch, self.suite.limits
         if not isinstance(request, Request):
             scratch.restore()
             task = (self.suite, scratch, *request)
-            return supervise("bugkata.run.replaying:replay", task, scratch.output)
+            return supervise("bugkata.run.replaying:replay", task, scratch.output, limits)
         for find_server in (self._after_collection, self._before_collection) if FORKS else ():
             if server := find_server(request):
                 scratch.restore(request.variant.patches)
-                if attempt := server.supervise(request):
+                attempt = server.supervise(request)
+                if attempt and attempt.stop != CANNOT_SWAP:
                     return attempt
         scratch.restore(request.variant.patches)
         fresh = (self.suite, scratch.root, request)
-        return supervise("bugkata.run.session:run_afresh", fresh, scratch.output)
+        return supervise("bugkata.run.session:run_afresh", fresh, scratch.output, limits)
 
     def close(self) -> None:
         for server in filter(None, [self._configured, *self._collected.values()]):
@@ -55,7 +56,7 @@ class SuiteService:
         if not self._configured:
             self.scratch.restore()
             prepare = partial(serve_configured, self.suite, self.scratch)
-            self._configured = ForkServer(prepare, self.scratch.output)
+            self._configured = ForkServer(prepare, self.scratch.output, self.suite.limits)
         return self._configured
 
     def _after_collection(self, request: Request) -> ForkServer | None:
@@ -68,5 +69,5 @@ class SuiteService:
         if first not in self._collected:
             self.scratch.restore(first.variant.patches)
             prepare = partial(serve_collected, self.suite, self.scratch, first)
-            self._collected[first] = ForkServer(prepare, self.scratch.output)
+            self._collected[first] = ForkServer(prepare, self.scratch.output, self.suite.limits)
         return self._collected[first]

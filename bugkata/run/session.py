@@ -1,9 +1,11 @@
 """The pytest plugin: one session in a child process, written into a journal."""
 
+import atexit
 import contextlib
 import importlib
 import os
 import sys
+import unittest
 from collections import Counter
 from collections.abc import Callable, Generator
 from glob import glob
@@ -13,13 +15,16 @@ from typing import Any, NoReturn
 
 import pytest
 
-from bugkata.isolate.child import MEMORY
+from bugkata.isolate.child import out_of_memory
 from bugkata.isolate.journal import Journal, Stop
 from bugkata.isolate.scratch import host_folder
-from bugkata.run import patches, reasons, surroundings
+from bugkata.isolate.system import native
+from bugkata.run import direct, patches, reasons, surroundings
 from bugkata.run.files import SubjectFiles
 from bugkata.run.messages import (
     COLLECTION,
+    OTHER_TESTS,
+    SESSION_END,
     Allowance,
     Began,
     Collected,
@@ -32,8 +37,9 @@ from bugkata.run.messages import (
 )
 from bugkata.run.observer import Observer
 from bugkata.run.policy import KataPolicy, Policy, TooManySteps
+from bugkata.run.ports import Ports
 from bugkata.source.subject import Variant
-from bugkata.support import limits
+from bugkata.support.limits import REDUCED_SECONDS
 
 # A suite's `addopts` holds, but for the options that would change how far a run goes.
 _OVERRIDDEN = {
@@ -43,8 +49,9 @@ _OVERRIDDEN = {
     **{"numprocesses": 0, "dist": "no", "tx": [], "looponfail": False},
 }
 
-# A slower test is repeated in a new process, which costs less than running it twice more.
-_SECONDS_TO_REPEAT = 0.25
+# A failure is repeated once, and up to so many times while that has taken little time.
+_MOST_REPEATS = 3
+_SECONDS_FOR_REPEATS = 0.03
 
 Continuation = Callable[[], NoReturn]
 
@@ -77,10 +84,29 @@ class Session:
         self._items: dict[str, pytest.Item] = {}
         self._unseen = set(suite.tests)
         self._outcome = Outcome(COLLECTION, "")
+        self._calls: dict[tuple[float, str | None], pytest.CallInfo[None]] = {}
+        """The phases of a test that are not reported yet, by their start."""
+        self._error: BaseException | None = None
+        """What the test under way has last raised."""
         self._observer: Observer | None = None
+        self._has_hooks = direct.has_hooks(suite)
+        self._direct_calls: dict[str, Callable[[], None]] = {}
+        self._ports, self._is_time_up = Ports(), False
         surroundings.enter(suite, root)
-        patches.fix_pytest(lambda seconds: self.journal.begin(seconds))
+        patches.fix_pytest(
+            lambda: self.journal.begin(suite.limits.suite_seconds), self._begin_import
+        )
+        patches.hide_own_frames()
         self._policy = KataPolicy(suite, root) if suite.is_kata else Policy(suite, root)
+
+    @property
+    def has_reached_out(self) -> bool:
+        """Tell whether the collection has used a server. The end of one fork could undo that."""
+        return "shared" in self._outcome.effects
+
+    def allow_direct_calls(self) -> None:
+        if not self._has_hooks:
+            self._direct_calls = direct.direct_calls(self._pytest.config, self._items)
 
     def after_fork(self, request: Request, journal: Journal) -> None:
         self.request, self.journal = request, journal
@@ -89,7 +115,11 @@ class Session:
     def begin(self, request: Request) -> None:
         """Take up a request, before any code of the suite is imported."""
         self.request = request
+        self._begun = perf_counter()
+        self._begin_import()
         importlib.invalidate_caches()
+        if request.allowances is None:
+            self._ports.watch()
         if request.trace or request.record:
             self._observer = Observer(self.suite, self.root, request, self._policy)
         self._policy.before_collection(request)
@@ -109,51 +139,117 @@ class Session:
         self._refuse(reasons.tidy(said[-2000:], root))
 
     def collect(self, then: Continuation) -> NoReturn:
-        self._then, hooks = then, self._pytest.config.hook
+        session, limits = self._pytest, self.suite.limits
+        plugins = session.config.pluginmanager.get_plugins()
         try:
-            hooks.pytest_collection(session=self._pytest)
+            session.config.hook.pytest_collection(session=session)
         except (pytest.UsageError, pytest.exit.Exception, KeyboardInterrupt) as error:
             self._refuse(reasons.tidy("\n".join(map(str, error.args)), self.root))
-        hooks.pytest_runtestloop(session=self._pytest)
-        self.journal.finish()
+        self._has_hooks |= session.config.pluginmanager.get_plugins() != plugins
+        if len(session.items) > limits.tests:
+            self._refuse(self._too_large(f"has more than {limits.tests} tests"))
+        for file in sorted(self._unseen - self.request.left_out):
+            self.journal.add(NotRun(file, "skipped", reasons.LEFT_OUT))
+        self._items = dict(zip(keys(session.items), session.items, strict=True))
+        self._positions = {key: number for number, key in enumerate(self._items, 1)}
+        patches.prepare_items(session)
+        self._outcome.seconds = perf_counter() - self._begun
+        self._complete_outcome()
+        own = [Path(entry) for entry in sys.path if Path(entry).is_relative_to(self.root)]
+        path = [entry.relative_to(self.root).as_posix() for entry in own]
+        suspended = self._observer.suspended() if self._observer else []
+        self.journal.add(Collected(self._outcome, path, suspended))
+        then()
 
     def run_tests(self, toggle_swap: Callable[[], None] | None = None) -> NoReturn:
-        request, started = self.request, process_time()
-        wanted = self._items if request.only is None else request.only
-        chosen = [key for key in wanted if key in self._items and key not in request.left_out]
-        outcomes, repeated = {}, False
-        for key, following in zip(chosen, [*chosen[1:], ""], strict=False):
-            outcomes[key] = self._run_test(key, self._items.get(following))
-            self.journal.add(outcomes[key])
-            if outcomes[key].status == "failed" and key in request.stop_on:
-                if toggle_swap:
-                    repeated = self._repeats(outcomes[key], toggle_swap)
-                break
-            spent = max(process_time() - started, self.journal.spent) + self._policy.skipped_sleep
-            if request.allowances is None and spent > limits.SUITE_SECONDS * request.slack:
-                self._refuse(_too_large(f"takes more than {limits.SUITE_SECONDS:g} s to run"))
+        """Run the tests, and then end the session as pytest would."""
+        self._toggle_swap, self._ended = toggle_swap, Ended()
+        self._outcomes: dict[str, Outcome] = {}
+        if self._has_hooks:
+            native.call_when_time_is_up(self._interrupt)
+            self._ended.failed = self._run_with_hooks()
+        else:
+            self._run_loop()
         for key, complaint in self._policy.leftovers().items():
-            outcomes[key].status, outcomes[key].reason = "stopped", complaint
-            self.journal.add(outcomes[key])
-        libraries = self._observer.libraries() if self._observer else []
-        self.journal.add(Ended(libraries, self._policy.has_pytest_changed(), repeated))
+            self._outcomes[key].status, self._outcomes[key].reason = "stopped", complaint
+            self.journal.add(self._outcomes[key])
+        self._ended.libraries = self._observer.libraries() if self._observer else []
+        self._ended.changed_pytest = self._policy.has_pytest_changed()
+        self.journal.add(self._ended)
         self.journal.finish()
 
-    def _repeats(self, failure: Outcome, toggle_swap: Callable[[], None]) -> bool:
-        """Tell whether a test passes on the correct code, and then fails on the variant again."""
-        if failure.cut or failure.seconds > _SECONDS_TO_REPEAT:
-            return False
-        for expected in ("passed", "failed"):
-            toggle_swap()
-            outcome = self._run_test(failure.key, None)
-            if outcome.status != expected or outcome.cut:
-                return False
-        return True
+    def _run_with_hooks(self) -> bool:
+        """Tell whether a plugin fails the run, though no test that counts has failed."""
+        session = self._pytest
+        session.config.hook.pytest_runtestloop(session=session)
+        has_failure = self._first_failure() is not None
+        is_bad = has_failure or session.testsfailed > self._failed_in_loop or not self._items
+        self._finish_session(pytest.ExitCode.TESTS_FAILED if is_bad else pytest.ExitCode.OK)
+        is_whole = self.request.only is None and self.request.last in ("", SESSION_END)
+        return is_whole and not has_failure and session.exitstatus != pytest.ExitCode.OK
 
-    def _run_test(self, key: str, following: pytest.Item | None) -> Outcome:
-        item, allowance = self._items[key], self._allowance(key)
+    def _finish_session(self, status: pytest.ExitCode) -> None:
+        """Let fixtures, plugins and `atexit` put away what they have set up."""
+        session = self._pytest
+        session.exitstatus = status
+        os.chdir(self.root)
+        try:
+            session.config.hook.pytest_sessionfinish(session=session, exitstatus=status)
+        except pytest.exit.Exception as error:
+            session.exitstatus = error.returncode or session.exitstatus
+        session.config._ensure_unconfigure()
+        if not self.suite.is_kata:
+            atexit._run_exitfuncs()
+
+    def _run_loop(self) -> None:
+        request, started = self.request, process_time()
+        most_seconds = self.suite.limits.suite_seconds
+        wanted = self._items if request.only is None else request.only
+        chosen = [key for key in wanted if key in self._items and key not in request.left_out]
+        is_hurried = request.is_hurried
+        for key, following in zip(chosen, [*chosen[1:], ""], strict=False):
+            self.journal.add(Began(key, self._items[key].nodeid))
+            outcome = self._run_test(key, self._items.get(following), is_hurried)
+            self._outcomes[key] = outcome
+            self.journal.add(outcome)
+            has_failed = outcome.status == "failed" and key not in request.ignored
+            if (has_failed and request.fail_fast) or key == request.last:
+                break
+            is_hurried |= has_failed and outcome.cut
+            spent = max(process_time() - started, self.journal.spent) + self._policy.skipped_sleep
+            if request.allowances is None and spent > most_seconds:
+                self._refuse(self._too_large(f"takes more than {most_seconds:g} s to run"))
+        self.journal.add(Began(SESSION_END, ""))
+        self._tear_down()
+        failed = self._first_failure()
+        # In a selection, the tests before a failure may have left a state that no plain run has.
+        if failed and request.repeat and (request.only is None or failed == chosen[0]):
+            self._repeat(failed)
+        self.journal.begin(self.suite.limits.test_seconds)
+
+    def _first_failure(self) -> str | None:
+        failed = (key for key, outcome in self._outcomes.items() if outcome.status == "failed")
+        return next((key for key in failed if key not in self.request.ignored), None)
+
+    def _repeat(self, key: str) -> None:
+        """See whether a test passes on the correct code and fails on the variant, each time."""
+        toggle, deadline = self._toggle_swap, perf_counter() + _SECONDS_FOR_REPEATS
+        for _ in range(_MOST_REPEATS):
+            if toggle:
+                toggle()
+                on_correct_code = self._run_test(key, None, is_hurried=True)
+                toggle()
+                if on_correct_code.status == "failed":
+                    return
+            if self._run_test(key, None, is_hurried=True).status != "failed":
+                return
+            if perf_counter() > deadline:
+                break
+        self._ended.repeated, self._ended.passes_without_swap = key, toggle is not None
+
+    def _run_test(self, key: str, following: pytest.Item | None, is_hurried: bool) -> Outcome:
+        item, allowance = self._items[key], self._allowance(key, is_hurried)
         self._outcome = outcome = Outcome(key, item.nodeid)
-        self.journal.add(Began(key, item.nodeid))
         self.journal.begin(allowance.seconds)
         self._policy.before_test(self.request, self._positions[key], allowance)
         with contextlib.suppress(OSError):  # The limit on output is for each test.
@@ -161,25 +257,87 @@ class Session:
             os.lseek(1, 0, os.SEEK_SET)
         started = perf_counter()
         try:
-            item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+            if key in self._direct_calls:
+                self._call_directly(key, following)
+            else:
+                item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
         except (KeyboardInterrupt, pytest.exit.Exception) as error:
-            self.journal.give_up(Stop("exit", f"stops the whole run with {type(error).__name__}"))
+            self._give_up(Stop("exit", f"stops the whole run with {type(error).__name__}"))
         outcome.seconds = perf_counter() - started
+        is_too_large = native.peak_memory() > self.suite.limits.memory_bytes
+        if self._is_time_up or is_too_large or isinstance(self._error, MemoryError):
+            self._give_up(out_of_memory(self.suite.limits))
+        if self.request.allowances is None:
+            outcome.is_property = _is_property(item)
         self._complete_outcome()
         return outcome
 
+    def _call_directly(self, key: str, following: pytest.Item | None) -> None:
+        try:
+            self._direct_calls[key]()
+        except (KeyboardInterrupt, pytest.exit.Exception):
+            raise
+        except (pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest):
+            self._outcome.status = "skipped"
+        except BaseException as error:
+            self._fail(error)
+        try:  # The fixtures of earlier tests may end here.
+            self._pytest._setupstate.teardown_exact(following)
+        except BaseException as error:
+            self._fail(error)
+
+    def _fail(self, error: BaseException | None) -> None:
+        outcome, self._error = self._outcome, error
+        outcome.status, outcome.cut = "failed", isinstance(error, TooManySteps)
+        if self.request.explain and error:
+            outcome.reason = reasons.explain(error, self.root)
+            outcome.error = reasons.essence(error, self.root)
+
+    def _tear_down(self) -> None:
+        """End the fixtures that later tests would have used. The verdict is known by now."""
+        with contextlib.suppress(BaseException):
+            self._pytest._setupstate.teardown_exact(None)
+
+    def _interrupt(self) -> NoReturn:
+        self._is_time_up = True
+        raise KeyboardInterrupt
+
+    def _give_up(self, stop: Stop) -> NoReturn:
+        """End the run in the middle of a test. If its time is up, the supervisor will say so."""
+        self._tear_down()
+        with contextlib.suppress(BaseException):
+            if self._has_hooks:
+                self._finish_session(pytest.ExitCode.INTERRUPTED)
+        if self._is_time_up:
+            os._exit(1)
+        self.journal.give_up(stop)
+
     def _complete_outcome(self) -> None:
         self._policy.after_test(self.request, self._outcome)
+        if self._ports.take():
+            self._outcome.effects += ("shared",)
         for event in self._observer.take(self._outcome.key) if self._observer else ():
             self.journal.add(event)
 
-    def _allowance(self, key: str) -> Allowance:
+    def _allowance(self, key: str, is_hurried: bool) -> Allowance:
         request = self.request
-        if request.allowances and key in request.allowances:
-            return request.allowances[key]
+        if request.allowances:
+            allowance = request.allowances.get(key) or request.allowances[OTHER_TESTS]
+            return allowance.shortened() if is_hurried else allowance
         may_hang = request.known_to_end is not None and key not in request.known_to_end
-        seconds = limits.REDUCED_SECONDS if may_hang else limits.TEST_SECONDS
+        seconds = REDUCED_SECONDS if may_hang else self.suite.limits.test_seconds
         return Allowance(seconds * request.slack, sys.maxsize)
+
+    def _begin_import(self) -> None:
+        allowances, most = self.request.allowances, self.suite.limits.import_seconds
+        self.journal.begin(
+            min(allowances[COLLECTION].seconds, most) if allowances else most * self.request.slack
+        )
+
+    def _too_large(self, what: str) -> str:
+        if self.suite.is_kata:
+            return f"The suite {what}, which is the limit. Make it smaller."
+        return f"The suite {what}, which is the limit. Raise it under [tool.bugkata]."
 
     def _refuse(self, reason: str) -> NoReturn:
         self._policy.after_test(self.request, self._outcome)
@@ -213,7 +371,7 @@ class Session:
             vars(collector)["collect"] = list
         self._unseen.discard(file)
         self.journal.add(Began(file, file))
-        self.journal.begin(limits.IMPORT_SECONDS * self.request.slack)
+        self._begin_import()
         report = yield
         if report.failed:
             reason = reasons.explain(report.call.excinfo.value, self.root)
@@ -224,7 +382,7 @@ class Session:
             reason = reasons.skipped(report.call.excinfo.value)
             self.journal.add(NotRun(collector.nodeid, "skipped", reason))
         self.journal.add(Began("", ""))
-        self.journal.begin(limits.IMPORT_SECONDS)
+        self._begin_import()
         return report
 
     def pytest_deselected(self, items: list[pytest.Item]) -> None:
@@ -232,20 +390,10 @@ class Session:
             self.journal.add(NotRun(item.nodeid, "skipped", reasons.LEFT_OUT))
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtestloop(self, session: pytest.Session) -> NoReturn:
-        if len(session.items) > limits.TESTS:
-            self._refuse(_too_large(f"has more than {limits.TESTS} tests"))
-        for file in sorted(self._unseen - self.request.left_out):
-            self.journal.add(NotRun(file, "skipped", reasons.LEFT_OUT))
-        self._items = dict(zip(keys(session.items), session.items, strict=True))
-        self._positions = {key: number for number, key in enumerate(self._items, 1)}
-        patches.prepare_items(session)
-        self._complete_outcome()
-        own = [Path(entry) for entry in sys.path if Path(entry).is_relative_to(self.root)]
-        path = [entry.relative_to(self.root).as_posix() for entry in own]
-        suspended = self._observer.suspended() if self._observer else []
-        self.journal.add(Collected(self._outcome, path, suspended))
-        self._then()
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        self._run_loop()
+        self._failed_in_loop = session.testsfailed
+        return True
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[Any]) -> Generator[None, Any, Any]:
@@ -254,30 +402,30 @@ class Session:
         with self._observer.shared_fixture():
             return (yield)
 
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(
-        self, call: pytest.CallInfo[None]
-    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        """Fold the reports of set-up, subtests, call and teardown into one outcome."""
-        if call.excinfo and call.excinfo.type is MemoryError:
-            self.journal.give_up(MEMORY)
-        report = yield
-        outcome, error = self._outcome, call.excinfo.value if call.excinfo else None
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
+        self._calls[call.start, call.when] = call
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        """Fold the reports of set-up, subtests, call and teardown into one outcome.
+
+        They are final only here: a plugin may hold a failure back, and run the test again.
+        """
+        outcome, call = self._outcome, self._calls.pop((report.start, report.when), None)
+        error = call.excinfo.value if call and call.excinfo else None
+        is_expected = hasattr(report, "wasxfail")
         if outcome.status == "failed":
-            return report
-        if report.failed and error:
-            outcome.status, outcome.cut = "failed", isinstance(error, TooManySteps)
-            if self.request.explain:
-                outcome.reason = reasons.explain(error, self.root)
-                outcome.error = reasons.essence(error, self.root)
-        elif hasattr(report, "wasxfail") or report.failed:  # Only a strict xfail has no error.
+            return
+        if report.failed and not is_expected:
+            self._fail(error)
+            outcome.reason = outcome.reason or str(report.longrepr)
+        elif is_expected:
             outcome.status, outcome.reason = "skipped", "It is marked as expected to fail."
         elif report.skipped:
             outcome.status, outcome.reason = "skipped", reasons.skipped(error)
-        elif call.when == "call":  # Only a subtest can have been skipped.
+        elif report.passed and report.when == "call":  # Only a subtest can have been skipped.
             outcome.status, outcome.reason = "passed", ""
-        return report
 
 
-def _too_large(what: str) -> str:
-    return f"The suite {what}, which is the limit. Make it smaller."
+def _is_property(item: pytest.Item) -> bool:
+    return hasattr(getattr(item, "obj", None), "is_hypothesis_test")

@@ -21,6 +21,7 @@ from bugkata.run.messages import SideEffect
 
 # These look at clocks and write files of their own, in ways that decide no outcome.
 _FRAMEWORKS = {"_pytest", "pluggy", "hypothesis", "_hypothesis_pytestplugin", "logging", "unittest"}
+_FRAMEWORKS |= {"coverage"}
 _WRAPPERS = (__name__, "bugkata.run.seeds")
 _FILE_EVENTS = {"open", "os.listdir", "os.scandir", "os.mkdir", "os.remove", "os.rename"}
 _FILE_EVENTS |= {"os.rmdir", "os.symlink", "os.link", "os.utime", "os.chmod", "os.truncate"}

@@ -17,8 +17,6 @@ from bugkata.support import files as file_tools
 
 CODE_FOLDER = "../../code"
 """Where the compiled modules lie, seen from the suite's folder."""
-CLAIMED_FOLDER = "/graded/"
-"""Where they claim to come from. There is no such folder, so there is no source to read."""
 
 _STAND_IN = """\
 vars(__import__("builtins")).setdefault({count!r}, int)
@@ -26,6 +24,14 @@ with open(__import__("os").path.abspath(__file__ + {path!r}), "rb") as __code:
     exec(__import__("marshal").load(__code))
 globals().pop("__code", None)
 """
+
+
+def claimed_name(file: str) -> str:
+    """Give the file that compiled code claims to come from. There is none, so none can be read.
+
+    Its name differs from the stand-in's, or coverage.py would take the one for the other.
+    """
+    return f"/graded/hidden-{file}"
 
 
 def stand_in(place: str, file: str) -> bytes:
@@ -85,7 +91,7 @@ class HiddenSubject(Subject):
         return self.variant([])
 
     def code_name(self, file: str) -> str:
-        return CLAIMED_FOLDER + file
+        return claimed_name(file)
 
     @cached_property
     def _padded(self) -> dict[str, CodeType]:
@@ -143,7 +149,7 @@ def _compile(file: str, text: str, names: set[str], salt: str, padding: int) -> 
     disguise.rename(tree, names, salt)
     disguise.count_steps(tree, padding)
     try:
-        code = compile(tree, CLAIMED_FOLDER + file, "exec", dont_inherit=True)
+        code = compile(tree, claimed_name(file), "exec", dont_inherit=True)
     except (SyntaxError, ValueError, RecursionError) as error:
         return _compile(file, f"raise SyntaxError({str(error)!r})", set(), "", 0)
     return _shifted(code, _shift(padding))

@@ -67,6 +67,12 @@ class Subject:
         """Find the function or method in whose body an edit lies."""
         return self.map(edit.file).function_around(edit.start, edit.end)
 
+    def lines_around(self, edit: Edit) -> range:
+        """Give the lines of the body of the function in which an edit lies."""
+        source_map, function = self.map(edit.file), self.function_around(edit)
+        assert function
+        return range(source_map.line_at(function.start), source_map.line_at(function.end) + 1)
+
     def variant(self, edits: Sequence[Edit]) -> Variant:
         """Apply edits, which must not overlap."""
         patches = tuple(map(self._patch, edits))

@@ -99,6 +99,7 @@ def stage(
         modules=modules,
         preload=(*_USUAL_PLUGINS, *(HYPOTHESIS if "hypothesis" in imports else ())),
         origin=str(root),
+        limits=limits.PROJECT,
         path=tuple(folder for folder, name in homes.items() if _is_installed(name)),
         executables=frozenset(staged[file] for file in contents if os.access(file, os.X_OK)),
         links=dict(_links(root, folders, contents.keys() | written)),

@@ -1,10 +1,11 @@
-"""Every limit on a suite or a board. docs/verdicts.md lists them for users."""
+"""Every limit on a suite or on code. docs/verdicts.md lists them for users."""
+
+from typing import NamedTuple
 
 MB = 1024 * 1024
 
 SUITE_FILES = 1000
 SUITE_BYTES = 10 * MB
-TESTS = 5000
 
 # Seconds are CPU time plus time spent asleep, so a busy machine does not use them up.
 TEST_SECONDS = 5.0
@@ -25,9 +26,6 @@ STOPS = 100
 # Wall time for one step. Reaching it is an error, never a verdict.
 BACKSTOP_SECONDS = 600.0
 
-MEMORY_BYTES = 512 * MB
-OUTPUT_BYTES = 10 * MB
-PROCESSES = 64
 CACHE_BYTES = 50 * MB
 SCRATCH_BYTES = 256 * MB
 
@@ -38,16 +36,26 @@ FOLDER_DEPTH = 30
 ZIP_DEPTH = 3
 
 
-def seconds_on_variant(own: float, slowest: float, is_guess: bool) -> float:
-    """Give a test its time on a variant, from the times taken on the correct code.
+class Limits(NamedTuple):
+    """What a suite may use on correct code."""
 
-    The slowest test counts too, because a one-off cost such as an import can fall to a later test
-    when an earlier one fails. A guess gets less, since its failure must still be confirmed.
-    """
-    seconds = 1 + 20 * own + 4 * slowest
-    return round(seconds / 2 if is_guess else seconds, 2)
+    tests: int = 5000
+    test_seconds: float = TEST_SECONDS
+    import_seconds: float = IMPORT_SECONDS
+    suite_seconds: float = SUITE_SECONDS
+    memory_bytes: int = 512 * MB
+    output_bytes: int = 100 * MB
+    """For what one test prints, and for each file that it writes."""
+    processes: int = 200
 
 
-def steps_on_variant(own: int, is_guess: bool) -> int:
-    """Give a test its steps on a variant of a kata. A step is a call, or a turn of a `while`."""
-    return 5000 + 5 * own if is_guess else 200_000 + 20 * own
+KATA = Limits()
+PROJECT = Limits(
+    tests=1_000_000,
+    test_seconds=120,
+    import_seconds=120,
+    suite_seconds=3600,
+    memory_bytes=4096 * MB,
+    output_bytes=4096 * MB,
+    processes=2000,
+)

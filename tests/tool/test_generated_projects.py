@@ -122,24 +122,15 @@ def test_every_verdict_is_that_of_plain_pytest(case, tmp_path):
 
 
 @pytest.mark.slow
-def test_no_verdict_changes_if_the_guess_is_wrong_or_is_switched_off(case, tmp_path, monkeypatch):
-    def wrong_guess(self, trial, variant):
+def test_no_verdict_changes_with_the_shortcut_however_poor_its_selections(
+    case, tmp_path, monkeypatch
+):
+    def poor_selections(self, variants):
         """Leave out the tests from some point on, or all of them."""
         tests = list(self._baseline.tests)
-        return tests[: Random(repr(trial)).randrange(len(tests))]
+        return {trial: tests[: Random(repr(trial)).randrange(len(tests))] for trial in variants}
 
-    monkeypatch.setattr(guessing.Guesser, "_selection", wrong_guess)
-    case.check_audit(tmp_path / "wrong")
-    case.check_grade(exact=False)
-
-    monkeypatch.setattr(guessing.Guesser, "requests", lambda *_: {})
-    case.check_audit(tmp_path / "none")
-
-
-def test_a_survivor_cannot_hide_a_changed_constant(tmp_path, monkeypatch):
-    """`sold = 2` in place of `sold += 2` survives, and it overwrites whatever `sold` starts as."""
-    code = "sold = 0\ndef sell():\n    global sold\n    sold += 2\n"
-    test = "import shop\ndef test_sell():\n    shop.sell()\n    assert shop.sold == 2\n"
-    case = Case(tmp_path / "project", {"shop.py": code}, {"test_shop.py": test})
-    monkeypatch.setattr(guessing.Guesser, "requests", lambda *_: {})
-    case.check_audit(tmp_path / "cache")
+    monkeypatch.setattr(guessing, "_SECONDS_FOR_PLAIN_RUNS", 0)
+    case.check_grade()
+    monkeypatch.setattr(guessing.Shortcut, "_select", poor_selections)
+    case.check_audit(tmp_path)

@@ -16,7 +16,7 @@ from bugkata.source.edit import Edit
 from bugkata.source.subject import Subject
 
 HANGS = "hangs"
-LONG = "idle0"
+LONG = "long"
 FUNCTIONS = range(6)
 SOURCE = "".join(f"def f{n}():\n    return {n}\n" for n in FUNCTIONS)
 EDITS = [
@@ -28,9 +28,16 @@ EDITS = [
 class SimulatedRunner:
     """A test is `fails(edited functions, earlier tests, request)`, with what it is seen to run."""
 
+    takes_turns = False
+    service = None
+
     def __init__(self, tests, run_on_import):
-        self.tests, self.pool, self.requests = tests, [None], []
+        self.tests, self.requests = tests, []
+        self.pool = type("Pool", (), {"__len__": lambda _: 1, "spread": self._replay})()
         self.on_import = {"m.py": [(-2 * n - 1, 2 * n + 2) for n in run_on_import]}
+
+    def _replay(self, _service, _recordings, replays, _kind):
+        return [None] * len(replays)
 
     def run(self, requests, tick=None):
         self.requests += requests
@@ -41,32 +48,35 @@ class SimulatedRunner:
     def _run(self, request):
         edited = {int(patch.data) - 10 for patch in request.variant.patches if patch.data}
         run = Run(traces={COLLECTION: Trace(COLLECTION, self.on_import, {}, [])})
+        failed = []
         for key in self.tests if request.only is None else request.only:
             fails, seen, effects = self.tests[key]
             failure = fails(edited, run.tests, request)
             status, cut = "failed" if failure else "passed", failure == HANGS
             run.tests[key] = Outcome(key, key, status, error="x", effects=effects, cut=cut)
-            run.tests[key].steps = 1000 if key == LONG else 0
+            run.tests[key].steps = 10_000_000 if key == LONG else 0
             run.traces[key] = Trace(key, {"m.py": [(-1, 2 * n + 2) for n in seen]}, {}, [])
-            if status == "failed" and key in request.stop_on:
-                is_swapped = request.base and not fails(set(), run.tests, request)
-                run.ended = Ended(repeated=bool(is_swapped and fails(edited, run.tests, request)))
+            failed += [key] if failure and key not in request.ignored else []
+            if (failed and request.fail_fast) or key == request.last:
                 break
+        if failed and request.repeat and (request.only is None or request.only[0] == failed[0]):
+            fails = self.tests[failed[0]][0]
+            is_fine_without = request.base and not fails(set(), run.tests, request)
+            if (is_fine_without or not request.base) and fails(edited, run.tests, request):
+                run.ended = Ended(repeated=failed[0], passes_without_swap=bool(is_fine_without))
         return run
 
 
-def results_of(monkeypatch, tests, is_bug, padding=0, run_on_import=(), edits=EDITS, tick=None):
-    """Give the baseline, and each edit's result. `padding` adds idle tests, one of them long."""
-    runner = SimulatedRunner(
-        {f"idle{n}": honest(()) for n in range(padding)} | tests, run_on_import
-    )
-    runner.service = None
-    runner.pool = type("Pool", (), {"__len__": lambda _: 1, "spread": lambda *_: []})()
+def results_of(monkeypatch, tests, is_bug, is_slow=False, run_on_import=(), edits=EDITS, **more):
+    """Give the baseline, and each edit's result. A slow suite has one long test, which is idle."""
+    runner = SimulatedRunner({LONG: honest(())} | tests if is_slow else tests, run_on_import)
     monkeypatch.setattr(validity, "Runner", lambda *_: runner)
+    monkeypatch.setattr(validity, "FORKS", True)
     suite = SimpleNamespace(shown=str, staged=SimpleNamespace(is_kata=True))
     baseline = validity.establish(None, suite, Subject({"m.py": SOURCE}))
     trials, results = [Trial((edit,), is_bug) for edit in edits], {}
-    baseline = judge(baseline, trials, results, tick)
+    runner.requests.clear()
+    baseline = judge(baseline, trials, results, **more)
     return baseline, [results[trial] for trial in trials]
 
 
@@ -81,7 +91,7 @@ def honest(catches, seen=None):
 
 
 subsets = st.sets(st.sampled_from(FUNCTIONS), max_size=4)
-sizes = st.sampled_from([0, 70])
+sizes = st.booleans()
 quickly = settings(
     derandomize=True, max_examples=40, deadline=None, suppress_health_check=list(HealthCheck)
 )
@@ -98,11 +108,37 @@ def test_no_verdict_depends_on_what_the_tests_were_seen_to_run(monkeypatch, test
         assert set(keys) <= catching and bool(keys) == bool(catching)
 
 
-def test_survivors_of_different_functions_share_one_plain_run(monkeypatch):
-    baseline, failing = judged(monkeypatch, {"idle": honest((), FUNCTIONS)}, is_bug=False)
-    last = baseline.runner.requests[-1]
-    assert not any(failing) and len(last.variant.patches) == len(FUNCTIONS)
-    assert (last.only, last.base, last.variant.swap) == (None, None, None)
+@pytest.mark.parametrize("is_bug", [False, True])
+def test_a_quick_suite_gets_one_whole_run_for_each_variant(monkeypatch, is_bug):
+    baseline, failing = judged(monkeypatch, {"idle": honest(()), "fair": honest({3})}, is_bug)
+    assert failing == [[], [], [], ["fair"], [], []]
+    asked = [(r.only, len(r.variant.patches)) for r in baseline.runner.requests]
+    assert asked == [(None, 1)] * len(FUNCTIONS)
+
+
+def test_a_function_that_runs_on_import_is_imported_afresh(monkeypatch):
+    baseline, _ = judged(monkeypatch, {"idle": honest(())}, False, run_on_import={1})
+    assert [r.base is None for r in baseline.runner.requests] == [n == 1 for n in FUNCTIONS]
+
+
+def test_a_suite_that_fails_in_a_fork_gets_fresh_imports(monkeypatch):
+    picky = (lambda edited, _, request: request.base or 2 in edited, FUNCTIONS, ())
+    baseline, failing = judged(monkeypatch, {"picky": picky}, is_bug=False)
+    assert "picky" in baseline.valid
+    assert failing == [[], [], ["picky"], [], [], []]
+
+
+def test_survivors_of_a_slow_suite_share_one_plain_run(monkeypatch):
+    baseline, results = results_of(monkeypatch, {"idle": honest((), FUNCTIONS)}, False, True)
+    [plain] = [request for request in baseline.runner.requests if request.only is None]
+    assert len(plain.variant.patches) == len(FUNCTIONS)
+    assert all(result.in_batch and not result.failing for result in results)
+
+
+def test_mutants_that_cancel_each_other_are_killed_unless_they_may_share_a_run(monkeypatch):
+    tests = {"cached": (lambda edited, *_: len(edited & {0, 1}) == 1, (), ())}
+    _, failing = judged(monkeypatch, tests, False, True, may_batch=lambda _: False)
+    assert failing == [["cached"], ["cached"], [], [], [], []]
 
 
 @quickly
@@ -134,11 +170,9 @@ def test_coins_earn_nothing(monkeypatch, seed, chance, is_bug):
 
 
 def test_a_test_that_fails_a_decoy_late_loses_the_kills_that_it_had(monkeypatch):
-    def fails(edited, _, request):
-        return 0 in edited or (request.only is None and request.variant.patches)
-
-    tests = {"late": (fails, {0}, ()), "fair": honest({3})}
-    baseline, failing = judged(monkeypatch, tests, is_bug=False, padding=70)
+    runs = iter(range(1000))
+    late = (lambda edited, *_: next(runs) > 9 or 0 in edited, {0}, ())
+    baseline, failing = judged(monkeypatch, {"late": late, "fair": honest({3})}, is_bug=False)
     assert "late" not in baseline.valid
     assert failing == [[], [], [], ["fair"], [], []]
 
@@ -155,15 +189,7 @@ def test_a_failure_that_needs_a_test_to_be_left_out_kills_nothing(monkeypatch):
         return 1 in edited and "spoil" in earlier and "tidy" not in earlier
 
     tests = {"spoil": honest((), {1}), "tidy": honest(()), "victim": (fails, {1}, ())}
-    assert not any(judged(monkeypatch, tests, is_bug=False, padding=70)[1])
-
-
-def test_a_mutant_whose_failure_repeats_in_its_own_run_needs_no_other(monkeypatch):
-    baseline, failing = judged(monkeypatch, {"fair": honest({3})}, is_bug=False)
-    on_mutant = [
-        r for r in baseline.runner.requests if b"13" in [p.data for p in r.variant.patches]
-    ]
-    assert failing[3] == ["fair"] and len(on_mutant) == 1
+    assert not any(judged(monkeypatch, tests, is_bug=False, is_slow=True)[1])
 
 
 def test_a_bug_is_not_missed_on_a_run_of_the_valid_tests_alone(monkeypatch):
@@ -172,18 +198,18 @@ def test_a_bug_is_not_missed_on_a_run_of_the_valid_tests_alone(monkeypatch):
         "after": (lambda edited, earlier, _: 1 in edited and "varies" in earlier, {1}, ()),
         "also": (lambda edited, earlier, _: 1 in edited and "varies" in earlier, {1}, ()),
     }
-    baseline, failing = judged(monkeypatch, tests, True, padding=70, run_on_import={1})
+    baseline, failing = judged(monkeypatch, tests, True, is_slow=True, run_on_import={1})
     assert "varies" not in baseline.valid
     assert failing[1] == ["after", "also"]
 
 
-@pytest.mark.parametrize(("padding", "run_on_import"), [(0, ()), (1, FUNCTIONS)])
+@pytest.mark.parametrize(("is_slow", "run_on_import"), [(False, ()), (True, FUNCTIONS)])
 def test_the_runs_for_a_bug_do_not_grow_with_the_tests_that_catch_it(
-    monkeypatch, padding, run_on_import
+    monkeypatch, is_slow, run_on_import
 ):
     def runs(count):
         tests = {f"t{n}": honest(FUNCTIONS) for n in range(count)}
-        baseline, failing = judged(monkeypatch, tests, True, padding, run_on_import)
+        baseline, failing = judged(monkeypatch, tests, True, is_slow, run_on_import)
         assert failing == [list(tests)] * len(FUNCTIONS)
         return len(baseline.runner.requests)
 
@@ -191,23 +217,20 @@ def test_the_runs_for_a_bug_do_not_grow_with_the_tests_that_catch_it(
 
 
 def test_a_failure_that_does_not_repeat_hides_no_later_one(monkeypatch):
-    chances = iter([True, True])  # Once in the batch, and once in the plain run that follows.
+    chances = iter([True, False, False, False, True] * 2)
     tests = {
         "fluke": (lambda edited, *_: edited and next(chances, False), (), ()),
-        "unseen": honest({0}, seen=()),
+        "steady": honest({0}),
     }
-    assert judged(monkeypatch, tests, is_bug=False, edits=EDITS[:1])[1] == [["unseen"]]
+    assert judged(monkeypatch, tests, is_bug=False, edits=EDITS[:1])[1] == [["steady"]]
 
 
-@pytest.mark.parametrize(("effects", "repeats"), [((), 4), (("chance",), 0)])
-def test_once_a_test_varies_for_no_reason_earlier_kills_need_more_repeats(
-    monkeypatch, effects, repeats
-):
-    late = (lambda _, __, request: request.only is None and request.variant.patches, (), effects)
-    baseline, failing = judged(monkeypatch, {"late": late, "fair": honest({3})}, False, padding=70)
-    on_mutant = [r for r in baseline.runner.requests if r.variant.patches and not r.stop_on]
-    alone = [r for r in on_mutant if r.only == ["fair"] and r.variant.patches[0].data == b"13"]
-    assert (failing[3], len(alone)) == (["fair"], repeats)
+def test_once_a_test_varies_for_no_reason_earlier_kills_need_more_repeats(monkeypatch):
+    chances = iter([True])
+    fluke = (lambda edited, *_: 5 in edited and next(chances, False), (), ())
+    baseline, failing = judged(monkeypatch, {"fluke": fluke, "fair": honest({3})}, is_bug=False)
+    assert failing == [[], [], [], ["fair"], [], []]
+    assert sum(request.last == "fair" for request in baseline.runner.requests) == 4
 
 
 def test_a_hang_is_told_apart_from_a_failure(monkeypatch):
@@ -218,13 +241,13 @@ def test_a_hang_is_told_apart_from_a_failure(monkeypatch):
 
 def test_a_wrong_test_is_heard_in_the_plain_run_of_a_large_suite_too(monkeypatch):
     wrong = (lambda edited, *_: 2 not in edited, {2}, ())
-    _, results = results_of(monkeypatch, {"wrong": wrong}, is_bug=True, padding=70)
+    _, results = results_of(monkeypatch, {"wrong": wrong}, is_bug=True, is_slow=True)
     assert [list(result.agreeing) for result in results] == [[], [], ["wrong"], [], [], []]
 
 
-def test_progress_counts_a_guess_as_half_a_trial(monkeypatch):
+@pytest.mark.parametrize("is_slow", [False, True])
+def test_progress_never_falls_and_reaches_the_end(monkeypatch, is_slow):
     shown = []
-    judged(
-        monkeypatch, {"fair": honest({3}, FUNCTIONS)}, False, tick=lambda *now: shown.append(now)
-    )
-    assert shown == [(done, 6) for done in (0, 0, 1, 1, 2, 2, 3, 3, 3)]
+    tests = {"fair": honest({3}, FUNCTIONS)}
+    judged(monkeypatch, tests, False, is_slow, tick=lambda *now: shown.append(now))
+    assert shown == sorted(shown) and shown[-1] == (6, 6)

@@ -1,0 +1,78 @@
+"""Calling a simple test without pytest's protocol, which costs far more than such a test does.
+
+That is the same as a run by pytest only if nothing is set up around the test, and nobody else
+listens to it: it has no fixture and no mark, and the suite has no conftest.py and no plugin.
+"""
+
+import importlib
+import inspect
+import io
+import logging
+import warnings
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import pytest
+
+from bugkata.run.messages import StagedSuite
+
+_PARAMETER = "get_direct_param_fixture_func"
+"""The fixture by which pytest passes the values of `parametrize` to a test."""
+
+
+def has_hooks(suite: StagedSuite) -> bool:
+    """Tell whether a suite may have code that pytest runs around its tests."""
+    with_code = [name for name, data in suite.files.items() if data.strip()]
+    return not suite.is_kata or any(name.endswith("conftest.py") for name in with_code)
+
+
+def direct_calls(
+    config: pytest.Config, items: Mapping[str, pytest.Item]
+) -> dict[str, Callable[[], None]]:
+    """Give a function for each simple test, by its key. It raises whatever the test raises."""
+    options = [config.getoption(name) for name in ("pythonwarnings", "log_level")]
+    if any([*options, config.getini("filterwarnings"), config.getini("log_level")]):
+        return {}
+    logging.root.addHandler(_StrictHandler(io.StringIO()))
+    return {
+        key: partial(_call, item.obj, arguments)
+        for key, item in items.items()
+        if type(item) is pytest.Function and (arguments := _arguments(item)) is not None
+    }
+
+
+def _arguments(item: pytest.Function) -> dict[str, Callable[[], object]] | None:
+    """Give a function for the value of each parameter, or None if the test is not simple."""
+    if inspect.iscoroutinefunction(item.obj) or inspect.isasyncgenfunction(item.obj):
+        return None
+    if any(mark.name != "parametrize" for mark in item.iter_markers()):
+        return None
+    if any(_sets_up_a_package(node) for node in item.listchain()):
+        return None
+    arguments: dict[str, Callable[[], object]] = {}
+    for name in item.fixturenames:
+        definitions = item._fixtureinfo.name2fixturedefs.get(name)
+        fixture = definitions[-1].func if definitions else None
+        if getattr(fixture, "__name__", "") == _PARAMETER:
+            arguments[name] = partial(item.callspec.getparam, name)
+        elif module := getattr(fixture, "supplies", None):
+            arguments[name] = partial(importlib.import_module, module)
+        else:
+            return None
+    return {name: arguments[name] for name in item._fixtureinfo.argnames}
+
+
+def _sets_up_a_package(node: object) -> bool:
+    return isinstance(node, pytest.Package) and bool((node.path / "__init__.py").stat().st_size)
+
+
+def _call(test: Callable[..., object], arguments: Mapping[str, Callable[[], object]]) -> None:
+    with warnings.catch_warnings(record=True):  # Under pytest, a test's filters end with it.
+        test(**{name: value() for name, value in arguments.items()})
+
+
+class _StrictHandler(logging.StreamHandler[io.StringIO]):
+    """Under pytest, a log message that cannot be formatted fails the test."""
+
+    def handleError(self, record: logging.LogRecord) -> None:
+        raise
