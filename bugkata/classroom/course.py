@@ -98,8 +98,8 @@ class Course(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         )
 
 
-def read_course(path: Path, kata: Kata) -> Course:
-    """Read a course file, and check it against the kata. The roster's path is made whole."""
+def read_course(path: Path, *katas: Kata) -> Course:
+    """Read a course file, and check it against the katas. The roster's path is made whole."""
     try:
         table = tomllib.loads(files.read_text(path))
         if (version := table.get("format_version")) != FORMAT_VERSION:
@@ -113,8 +113,10 @@ def read_course(path: Path, kata: Kata) -> Course:
     except msgspec.ValidationError as error:
         cause = str(error).replace("$.", "").replace("Object contains", "it has the")
         raise Problem(f"{path}: {cause}. docs/class.md lists the fields.") from error
-    require_known(f"{path}: 'drop'", course.drop, "known bug", [bug.id for bug in kata.bugs])
-    require_known(f"{path}: [rule_weights]", course.rule_weights, "rule", kata.rules)
+    bugs = [bug.id for kata in katas for bug in kata.bugs]
+    require_known(f"{path}: 'drop'", course.drop, "known bug", bugs)
+    rules = [rule for kata in katas for rule in kata.rules]
+    require_known(f"{path}: [rule_weights]", course.rule_weights, "rule", rules)
     ids = [str(override.id) for override in course.override]
     if twice := [number for number in ids if ids.count(number) > 1]:
         raise Problem(f"{path}: two overrides have the id '{twice[0]}'. Remove one.")

@@ -58,9 +58,10 @@ def serve(
         raise Problem(f"`serve` needs the web libraries. Install them with:\n{_install_command()}")
     if lab:
         from bugkata.isolate.system import cores
-        from bugkata.web.lab import setup, site
+        from bugkata.web.lab import site
+        from bugkata.web.lab.lab import open_lab
 
-        opened = setup.open_lab(lab, katas, bugs, course)
+        opened = open_lab(lab, katas, bugs, course)
         site.serve(opened, host, port, url, jobs or cores(), click.echo)
     else:
         from bugkata.web.solo import site as own_site

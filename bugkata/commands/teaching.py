@@ -2,8 +2,8 @@
 
 import dataclasses
 import sys
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -63,6 +63,7 @@ def _rubric(
     mutation: bool,
     feedback: str | None,
     points: float | None,
+    other_katas: "Sequence[Kata]" = (),
     **weights: float | None,
 ) -> "Rubric":
     """A weight or a deal on the command line wins over the course file's."""
@@ -72,7 +73,7 @@ def _rubric(
     from bugkata.classroom.rubric import Rubric
 
     kata = options.load_kata(kata_name, bugs)
-    course = read_course(course_file, kata) if course_file else Course()
+    course = read_course(course_file, kata, *other_katas) if course_file else Course()
     given = {name.removeprefix("weight_"): n for name, n in weights.items() if n is not None}
     course = replace(course, weights=replace(course.weights, **given))
     if deal and seed is not None:
@@ -140,13 +141,14 @@ def grade_class(
     """
     from bugkata.classroom.flags.copies import load_material
     from bugkata.classroom.intake import download
+    from bugkata.classroom.lab import handins
+    from bugkata.classroom.lab.store import Store, is_lab
     from bugkata.classroom.marking.marker import Marker
     from bugkata.classroom.roster import read_roster
     from bugkata.classroom.run import ClassRun
     from bugkata.isolate.sandbox import bubblewrap
     from bugkata.isolate.system import cores
     from bugkata.support import files
-    from bugkata.web.handins import is_lab
 
     if out.resolve() == path.resolve():
         raise Problem(f"The results cannot go into {out}. Give --out a new folder.")
@@ -162,14 +164,16 @@ def grade_class(
     named = [marking["course_file"], marking["bugs"], people.path if people else None]
     inputs = [path, *filter(None, named)]
     enrolled = {person.id for person in people.people} if people else set()
+    sandbox = None if no_sandbox else bubblewrap([out, *inputs, kata.folder, *kata.answers])
     source: AbstractContextManager[Download]
     if is_lab(path):
-        source = nullcontext(_lab_work(path, rubric))
+        with closing(Store(path, as_copy=True)) as store:
+            people = people or handins.as_roster(store, path)
+            source = nullcontext(handins.as_download(store, kata, rubric.course, people, sandbox))
     else:
         source = download.opened(path, [out, *inputs, *filter(None, [html])], platform, enrolled)
     with source as found:
         run = ClassRun(found, people, rubric, assignment, out, inputs)
-        sandbox = None if no_sandbox else bubblewrap([out, *inputs, kata.folder, *kata.answers])
         known = load_material(kata)
         marker = Marker(kata, _mutants(kata, marking["mutation"]), known.specification, sandbox)
         summary = run.grade(marker, known, jobs or cores(), budget)
@@ -184,41 +188,23 @@ def grade_class(
 
 def _lab_options(path: Path, given: dict[str, Any]) -> dict[str, Any]:
     """Give the kata, private bugs and course file of a lab, unless options name others."""
-    from bugkata.classroom.course import Course
-    from bugkata.web import handins
+    from bugkata.classroom.lab.handins import chosen_kata
+    from bugkata.classroom.lab.store import Store
 
-    settings, kata = handins.settings(path), given["kata_name"]
     if given["deal"]:
         raise click.UsageError("A lab knows what it dealt. Leave out --deal and --seed.")
-    if not kata:
-        started = [name for name in settings.katas if handins.read(path, name, Course())]
-        if not started:
-            raise Problem(f"Nobody has started a kata in {path}, so there is nothing to mark.")
-        if len(started) > 1:
-            raise Problem(
-                f"This lab has work on several katas: {', '.join(started)}. Mark each with "
-                "--kata NAME, into an --out folder of its own."
-            )
-        [kata] = started
+    with closing(Store(path, as_copy=True)) as store:
+        settings, kata = store.settings(), chosen_kata(store, given["kata_name"])
     name = kata if kata in settings.katas else options.load_kata(kata, None).name
     bugs, course = settings.bugs.get(name), settings.course
+    # One course file serves all of a lab's katas, so it may name the bugs of the others too.
+    others = [other for other in settings.katas if course and other != name]
     return {
         "kata_name": settings.katas.get(kata, kata),
         "bugs": given["bugs"] or (Path(bugs) if bugs else None),
         "course_file": given["course_file"] or (Path(course) if course else None),
+        "other_katas": list(map(settings.load, others)),
     }
-
-
-def _lab_work(path: Path, rubric: "Rubric") -> "Download":
-    from bugkata.classroom import lab
-    from bugkata.classroom.intake.download import Download
-    from bugkata.web import handins
-
-    work = handins.read(path, rubric.kata.name, rubric.course)
-    if not work:
-        raise Problem(f"Nobody in {path} has started {rubric.kata.name}. Give another --kata.")
-    submissions = [lab.submission(each.student, each.id, each.files, each.deal) for each in work]
-    return Download("lab", submissions, [])
 
 
 def _exit(summary: "ClassSummary", min_score: float) -> None:

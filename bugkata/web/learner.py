@@ -46,6 +46,9 @@ class Learner(Protocol):
     def path(self) -> list[PathKata]:
         """A kata that was started has a `workspace`."""
 
+    def deadline(self) -> str:
+        """Say when the deadline is or was, if there is one."""
+
     def start(self, name: str) -> None:
         """Give the learner a kata's files, unless they have them."""
 
@@ -70,6 +73,9 @@ class Learner(Protocol):
         """Give the hints that were taken for the present step."""
 
     def take_hint(self, name: str) -> None: ...
+
+    def lab_panel(self, name: str) -> Struct | None:
+        """Give what a lab adds to the results, such as the mark."""
 
 
 def not_started() -> Denied:

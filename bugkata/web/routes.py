@@ -123,7 +123,8 @@ class LearnerRoutes:
             self._queue.place(learner.key, name),
             self._queue.trouble(learner.key, name),
         )
-        tag = files.digest(msgspec.json.encode([own, view, hints, rules, place, trouble]))[:16]
+        lab = learner.lab_panel(name)
+        tag = files.digest(msgspec.json.encode([own, view, hints, rules, place, trouble, lab]))[:16]
         if tag == seen:
             return Response(status_code=204)
         panel = server.render(
@@ -132,6 +133,7 @@ class LearnerRoutes:
             kata=learner.kata(name),
             view=view,
             rules=rules,
+            lab=lab,
             trouble=trouble,
             is_running=place is not None,
             hints=hints,

@@ -7,28 +7,32 @@ import random
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
 import msgspec
 import pytest
 
 from bugkata.classroom.course import Course, Extension, LabRules
+from bugkata.classroom.lab import handins
+from bugkata.classroom.lab.store import FILE, Settings, Store
+from bugkata.classroom.marking.result import BugOutcome, Result
 from bugkata.engine.baseline import Verdict
 from bugkata.kata import manifest
 from bugkata.support.problem import Problem
 from bugkata.tutor.hints import Hint, Ladder
-from bugkata.web import handins, limits
-from bugkata.web.lab import verdicts
+from bugkata.web import limits
+from bugkata.web.lab import marks, verdicts
 from bugkata.web.lab.grader import LabAnswer
+from bugkata.web.lab.lab import Lab
 from bugkata.web.lab.learner import LabLearner
 from bugkata.web.lab.overview import overview
-from bugkata.web.lab.setup import Lab
-from bugkata.web.lab.store import FILE, Settings, Store
 from bugkata.web.learner import Rules
 from bugkata.web.limits import Denied
 from bugkata.web.runs import RunQueue
 from bugkata.web.view import NextStep, ShownBug, View
+
+from .commands import write
 
 KATA, TESTS, CODE = "name-badge", "test_name_badge.py", "name_badge.py"
 NOON = datetime(2030, 1, 1, 12, tzinfo=UTC)
@@ -138,9 +142,9 @@ def test_too_many_runs_are_refused_for_their_author_alone():
 
 @pytest.fixture
 def lab(tmp_path):
-    katas, settings = {KATA: manifest.load(KATA)}, Settings(join_code="abcde-fghjk")
     with contextlib.closing(Store(tmp_path)) as store:
-        yield Lab(tmp_path, store, settings, katas, Course(1), None, "http://lab/")
+        katas, settings = {KATA: manifest.load(KATA)}, Settings(join_code="abcde-fghjk")
+        yield Lab(tmp_path, store, settings, katas, None, "http://lab/")
 
 
 @pytest.fixture
@@ -153,101 +157,224 @@ def clock(monkeypatch):
     return set_to
 
 
-def seated(lab, learner_id="1"):
-    learner = LabLearner(lab, lab.store.enrol(learner_id, f"Learner {learner_id}"))
+def started(lab, learner_id="1"):
+    learner = LabLearner(lab, lab.join(lab.join_code, f"Learner {learner_id}", learner_id))
     learner.start(KATA)
     return learner
 
 
-def answer(state="hidden", was_graded=True, **fields):
-    view = View(NextStep("hunt", ""), {}, own_bugs=[ShownBug(state, None, None)], **fields)
-    return LabAnswer(view, Ladder("key", [Hint("one"), Hint("two")]), was_graded=was_graded)
+def has_run(learner, step="hunt", state="hidden", was_graded=True, ladder="key", **verdicts):
+    """Stand in for a worker that answers a run."""
+    bugs, finished = [ShownBug(state, None, None)], step == "strengthen"
+    view = View(NextStep(step, ""), {}, own_bugs=bugs, finished=finished)
+    hints = Ladder(ladder, [Hint(f"{ladder} one"), Hint(f"{ladder} two")])
+    learner.job(KATA, graded=was_graded)
+    learner.keep(KATA, LabAnswer(view, hints, was_graded=was_graded, **verdicts))
 
 
-def test_what_is_marked_was_saved_before_the_deadline(lab, clock):
-    clock(-5)
-    learners = [seated(lab, "1"), seated(lab, "2")]
-    for minutes in (-2, -0.5, -0.01, 0, 0.5, 7):
+def use_roster(lab, *rows):
+    course = 'format_version = 1\nroster = "roster.csv"\n'
+    write(lab.folder, {"course.toml": course, "roster.csv": "\n".join(["student,id", *rows])})
+    lab.settings.course = str(lab.folder / "course.toml")
+    lab.follow_course()
+    return {account.id: account for account in lab.enrolled}
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_what_is_marked_is_the_last_version_in_time_that_loads(lab, clock, monkeypatch, seed):
+    chance, history = random.Random(seed), []
+    monkeypatch.setattr(
+        handins, "loads", lambda _, files, __: "broken" not in "".join(files.values())
+    )
+    clock(-9)
+    learner = started(lab)
+    for minutes in sorted(chance.choices([-3, -2, -0.5, -0.4, -0.01, 0, 0.5, 7], k=12)):
         clock(minutes)
-        for learner in learners:
-            learner.write(KATA, TESTS, str(minutes))
+        text = f"{chance.choice(['sound', 'sound', 'broken'])} {len(history)}"
+        learner.write(KATA, chance.choice([TESTS, CODE]), text)
+        history.append((minutes, {file.name: file.text for file in learner.files(KATA)}))
 
-    def marked(deadline):
-        lab.course = Course(1, extension=[Extension(2, "ill")], lab=LabRules(deadline))
-        return [each.files[TESTS] for each in handins.read(lab.folder, KATA, lab.course)]
+    for deadline in (0, 5, 60):
+        lab.course = Course(lab=LabRules(NOON + timedelta(minutes=deadline)))
+        in_time = [files for minutes, files in history if minutes < deadline]
+        loading = [files for files in in_time if "broken" not in "".join(files.values())]
+        roster = handins.as_roster(lab.store, lab.folder)
+        download = handins.as_download(lab.store, lab.katas[KATA], lab.course, roster, None)
+        entries = download.submissions[0].entries
+        on_page = LabLearner(lab, lab.enrolled[0], shows_marked=True).files(KATA)
+        assert {entry.parts[0]: entry.read().decode() for entry in entries} == (loading or in_time)[
+            -1
+        ]
+        assert {file.name: file.text for file in on_page} == (loading or in_time)[-1]
 
-    assert marked(None) == ["7", "7"]
-    assert marked(NOON.replace(minute=5)) == ["0.5", "7"]
-    assert marked(NOON.replace(hour=1))[0].startswith('"""Your tests')
-    assert marked(NOON) == ["-0.01", "7"]
+
+def test_an_extension_lifts_the_deadline_for_one_learner(lab, clock):
+    lab.course = Course(extension=[Extension(2, "ill")], lab=LabRules(NOON))
+    clock(0)
+    learners = [started(lab, "1"), started(lab, "2")]
+    for learner in learners:
+        learner.write(KATA, TESTS, "")
     assert [learner.job(KATA, graded=True).graded for learner in learners] == [False, True]
-    assert [learner.rules(KATA).is_over for learner in learners] == [True, False]
+    assert [learner.lab_panel(KATA).mark.state for learner in learners] == ["missing", "pending"]
+    assert [learner.deadline() for learner in learners] == [
+        "The deadline was Tue 01 Jan, 12:00 UTC",
+        "",
+    ]
 
 
 def test_graded_runs_and_hints_run_out_but_free_runs_do_not(lab):
-    lab.course = Course(1, lab=LabRules(graded_runs=1, hints=1))
-    learner = seated(lab)
-    learner.keep(KATA, answer(was_graded=False))
+    lab.course = Course(lab=LabRules(graded_runs=1, hints=1))
+    learner = started(lab)
+    has_run(learner, was_graded=False)
     assert learner.job(KATA, graded=True).graded
-    learner.keep(KATA, answer())
+    has_run(learner)
     assert not learner.job(KATA, graded=True).graded
     assert learner.hints(KATA) == []
     learner.take_hint(KATA)
     with pytest.raises(Denied, match="no hints left"):
         learner.take_hint(KATA)
-    assert learner.hints(KATA) == [Hint("one")]
+    assert (learner.hints(KATA), learner.lab_panel(KATA).earlier_hints) == ([Hint("key one")], [])
+    has_run(learner, was_graded=False, ladder="another")
+    assert (learner.hints(KATA), learner.lab_panel(KATA).earlier_hints) == ([], [Hint("key one")])
+
+
+def test_a_limit_on_graded_runs_holds_the_mark_back_until_the_deadline(lab, clock):
+    def shown(viewer):
+        mark = viewer.lab_panel(KATA).mark
+        return mark.state, mark.mark.score
+
+    def mark_with(caught):
+        result = Result(bugs={bug.id: BugOutcome(["test"]) for bug in caught})
+        lab.mark_soon(lab.store.works(1)[KATA])
+        for reply in (True, result):  # It loads, and then its result.
+            marks.next_task(lab).keep(reply)
+
+    lab.course = Course(lab=LabRules(NOON, graded_runs=5))
+    clock(-1)
+    learner = started(lab)
+    instructor = LabLearner(lab, lab.enrolled[0], for_instructor=True)
+    learner.write(KATA, TESTS, "first")
+    mark_with([])
+    assert (shown(learner), shown(instructor)) == (("last-grade", None), ("current", 0))
+    has_run(learner)
+    learner.write(KATA, TESTS, "second")
+    mark_with(lab.katas[KATA].bugs)
+    assert (shown(learner), shown(instructor)) == (("last-grade", 0), ("current", 100))
+    clock(0)
+    assert shown(learner) == ("current", 100)
 
 
 def test_each_learner_keeps_a_deal_of_their_own(lab):
-    lab.course = Course(1, lab=LabRules(deal=1))
+    lab.course = Course(lab=LabRules(deal=1))
     lab.settings.seed = "fixed"
-    learners = [seated(lab, str(number)) for number in range(8)]
+    learners = [started(lab, str(number)) for number in range(8)]
     codes = [learner.files(KATA)[0].text for learner in learners]
     assert len(set(codes)) > 1
-    lab.course = Course(1)
+    lab.course = Course()
     assert [learner.job(KATA, True).kata.buggy for learner in learners] == codes
-    assert [len(each.deal) for each in handins.read(lab.folder, KATA, lab.course)] == [1] * 8
 
 
-def test_a_learner_is_stuck_after_ten_minutes_without_progress(lab, clock):
+def test_a_learner_is_stuck_after_ten_minutes_without_progress_until_the_deadline(lab, clock):
+    lab.course = Course(lab=LabRules(NOON + timedelta(minutes=30)))
     clock(0)
-    busy, advancing, finished = (seated(lab, name) for name in "123")
-    finished.keep(KATA, answer("tested", finished=True))
+    busy, advancing, finished, broken = (started(lab, name) for name in "1234")
+    for learner in (finished, broken):
+        has_run(learner, "strengthen", "tested")
     clock(8)
-    busy.keep(KATA, answer("hidden"))
-    advancing.keep(KATA, answer("exposed"))
+    has_run(busy)
+    has_run(advancing, "red", "exposed")
+    for learner, step in [(finished, "ungraded"), (broken, "repair")]:
+        learner.write(KATA, TESTS, "def test_more")
+        has_run(learner, step, "tested", was_graded=False)
 
     def stuck(minutes):
-        seats = overview(lab, NOON.timestamp() + 60 * minutes, False).stuck
-        return [(seat.learner.id, seat.stuck_minutes) for seat in seats]
+        rows = overview(lab, NOON.timestamp() + 60 * minutes).stuck
+        return [(row.account.id, row.stuck_minutes, row.katas[0].work.rule) for row in rows]
 
-    assert (stuck(9.9), stuck(10), stuck(19)) == ([], [("1", 10)], [("1", 19), ("2", 11)])
+    assert (stuck(9.9), stuck(10), stuck(30)) == ([], [("1", 10, "initials")], [])
+    assert stuck(19) == [("1", 19, "initials"), ("2", 11, "initials"), ("4", 11, "")]
 
 
-def test_joining_needs_the_code_and_never_opens_another_learners_work(lab):
-    first = lab.join(" ABCDE fghjk ", "=Learner  One", "")
+def test_the_tallies_leave_out_a_corrected_test_and_a_dropped_bug(lab):
+    def tallies():
+        [kata] = overview(lab, time.time()).katas
+        return [tally.label for tally in [*kata.misread_rules, *kata.missed_bugs]]
+
+    def graded_with(misreads):
+        tests = {"test": verdicts.TestVerdict("invalid", True, None, misreads)}
+        bugs = {missed: verdicts.BugVerdict([], [], None)}
+        has_run(learner, suite=verdicts.SuiteVerdicts("", tests, bugs))
+
+    learner, missed = started(lab), next(b.id for b in lab.katas[KATA].bugs if not b.inherited)
+    graded_with("username")
+    assert tallies() == ["username", missed]
+    graded_with(None)
+    lab.course = Course(drop=[missed])
+    assert tallies() == []
+    assert missed not in [bug.id for bug in learner.job(KATA, True).kata.bugs]
+
+
+def test_the_lab_follows_its_roster(lab):
+    before = use_roster(lab, "One,aq12", "Two,bq34", "Three,cq56", "Fuor,dq78")
+    for account in before.values():
+        learner = LabLearner(lab, account)
+        learner.start(KATA)
+        learner.write(KATA, TESTS, f"# {account.name}")
+    after = use_roster(lab, "One,aq21", "Three,bq34", "Four,dq78", "Five,eq90")
+    kept = [after[new].secret for new in ("aq21", "bq34", "dq78")]
+    assert kept == [before[old].secret for old in ("aq12", "cq56", "dq78")]
+    assert LabLearner(lab, after["bq34"]).files(KATA)[1].text == "# Three"
+    assert lab.store.opened_by(before["bq34"].secret) is None
+    assert "Two" not in (lab.folder / "links.csv").read_text()
+    shown = overview(lab, time.time())
+    assert [row.account.name for row in shown.learners] == ["Five", "Four", "One", "Three"]
+    assert [row.account.name for row in shown.removed] == ["Two"]
+    assert "One had the id aq12, and now has aq21" in shown.warnings[0]
+
+    roster = handins.as_roster(lab.store, lab.folder)
+    download = handins.as_download(lab.store, lab.katas[KATA], lab.course, roster, None)
+    owners = {submission.student: submission.id for submission in download.submissions}
+    assert owners == {"One": "aq21", "Two": "", "Three": "bq34", "Four": "dq78"}
+
+
+def test_a_learner_who_comes_back_has_their_link_and_a_bad_roster_changes_nothing(lab):
+    before = use_roster(lab, "Same Name,1", "Same Name,2")
+    assert use_roster(lab, "Same Name,2") == {"2": before["2"]}
+    assert use_roster(lab, "Same Name,1", "Same Name,2") == before
+    assert use_roster(lab, "Same Name,1", "Another,1") == before
+    assert "the id 1 on 2 rows" in overview(lab, time.time()).warnings[0]
+
+
+def test_joining_needs_the_code_and_gives_each_learner_one_account(lab):
+    first = lab.join(" ABCDE fghjk ", "=Learner  One", "", "form")
     assert f"'=Learner One,'=Learner One,http://lab/{first.secret}/" in (
         (lab.folder / "links.csv").read_text(encoding="utf-8-sig")
     )
-    for code, name, status in [
-        ("abcde-fghjm", "Two", 403),
-        ("", "Two", 403),
-        ("abcde-fghjk", "=learner one", 409),
-        ("abcde-fghjk", " ", 400),
-        ("abcde-fghjk", "\x1b[2J", 400),
-        ("abcde-fghjk", "x" * 81, 400),
+    assert lab.join(lab.join_code, "=Learner One", "", "form") == first
+    second = lab.join(lab.join_code, "Two", "2", "form")
+    for code, name, learner_id, status in [
+        ("abcde-fghjm", "Three", "", 403),
+        ("", "Three", "", 403),
+        ("abcde-fghjk", "=learner one", "", 409),
+        ("abcde-fghjk", "=Learner One", "1", 409),
+        ("abcde-fghjk", "Two", "", 409),
+        ("abcde-fghjk", "Two", "2", 409),
+        ("abcde-fghjk", " ", "", 400),
+        ("abcde-fghjk", "\x1b[2J", "", 400),
+        ("abcde-fghjk", "x" * 81, "", 400),
     ]:
         with pytest.raises(Denied) as refused:
-            lab.join(code, name, "")
+            lab.join(code, name, learner_id, "another form")
         assert refused.value.status == status
-    assert lab.store.learners() == [first]
+    assert lab.enrolled == [first, second]
+    assert lab.join(lab.join_code, "Two", "22").secret != second.secret
 
 
 @pytest.mark.parametrize("damage", ["newer", "not a database"])
 def test_a_store_that_cannot_be_read_is_left_as_it_is(tmp_path, damage):
     if damage == "newer":
         with contextlib.closing(sqlite3.connect(tmp_path / FILE)) as database:
-            database.execute("PRAGMA user_version = 2")
+            database.execute("PRAGMA user_version = 3")
     else:
         (tmp_path / FILE).write_text(damage * 100)
     before = (tmp_path / FILE).read_bytes()

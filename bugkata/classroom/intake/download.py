@@ -45,6 +45,8 @@ class Submission:
     entries: list[Entry] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """Doubts about how it was read, for the instructor alone."""
+    remarks: list[str] = field(default_factory=list)
+    """What the learner is told too, such as which version of their work this is."""
     deal: tuple[str, ...] = ()
     """The tickets of the bugs that the instructor dealt to this learner."""
 

@@ -36,7 +36,7 @@ class Job:
 
     submission: Submission
     notes: list[str] = field(default_factory=list)
-    """What was left out in unpacking it."""
+    """What was left out of it."""
     key: StoreKey = field(default_factory=StoreKey)
     unstored: Result | None = None
     finished: bool = True
@@ -81,7 +81,7 @@ class Batch:
         with workplace() as temporary:
             try:
                 for number, submission in enumerate(submissions):
-                    job, folder = Job(submission), temporary / str(number)
+                    job, folder = Job(submission, [*submission.remarks]), temporary / str(number)
                     if self._needs_marking(job, folder):
                         yield from self._collect(until=self.jobs - 1)
                         self._start(job, folder)

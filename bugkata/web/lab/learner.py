@@ -1,33 +1,49 @@
 """One learner's part of a lab."""
 
 import time
-from datetime import datetime
 
 import msgspec
 
+from bugkata.classroom.lab import handins
+from bugkata.classroom.lab.store import Account, Version, Work
 from bugkata.kata.manifest import Kata
 from bugkata.support import files
-from bugkata.tutor import deal
 from bugkata.tutor.hints import Hint
 from bugkata.tutor.path import PathKata
+from bugkata.web import view
+from bugkata.web.lab import marks
 from bugkata.web.lab.grader import LabAnswer, LabJob
-from bugkata.web.lab.setup import Lab
-from bugkata.web.lab.store import Account, Work
+from bugkata.web.lab.lab import Lab
 from bugkata.web.learner import File, Rules, no_more_hints, not_started
 from bugkata.web.limits import Denied
 from bugkata.web.view import Answer
 
+FINISHED_STEPS = ("strengthen", "done")
+
+
+class LabPanel(msgspec.Struct):
+    """What a lab adds to the results of a run."""
+
+    mark: marks.ShownMark
+    shows_marked: bool
+    """The editors hold the version that is marked, and not the latest."""
+    instructor_query: str
+    """What the instructor's links to this work must hold. It is empty for the learner."""
+    earlier_hints: list[Hint]
+
 
 class LabLearner:
-    def __init__(self, lab: Lab, learner: Account, read_only: bool = False) -> None:
-        """The instructor looks at a learner's work `read_only`."""
-        self._lab, self._store, self._learner = lab, lab.store, learner
-        self._number = learner.number
-        self.key = files.digest("learner", learner.secret)[:16]
-        self.name, self.read_only = learner.name, read_only
+    def __init__(
+        self, lab: Lab, account: Account, for_instructor: bool = False, shows_marked: bool = False
+    ) -> None:
+        self._lab, self._store, self._account = lab, lab.store, account
+        self._for_instructor, self._shows_marked = for_instructor, shows_marked
+        self._running: Version | None = None
+        self.key = files.digest("learner", account.secret)[:16]
+        self.name, self.read_only = account.name, for_instructor or shows_marked
 
     def path(self) -> list[PathKata]:
-        works, stops = self._store.works(self._number), []
+        works, stops = self._store.works(self._account.number), []
         for name, kata in self._lab.katas.items():
             stop = PathKata(name, kata.title, kata.teaches, kata.minutes)
             if name in works:
@@ -35,56 +51,65 @@ class LabLearner:
             stops.append(stop)
         return stops
 
+    def deadline(self) -> str:
+        text = handins.deadline_text(self._lab.course, self._account.id)
+        if self._lab.is_over(self._account):
+            return f"The deadline was {text}"
+        return text and f"Deadline: {text}"
+
     def start(self, name: str) -> None:
         if name not in self._lab.katas:
             raise not_started()
-        if name in self._store.works(self._number):
+        if name in self._store.works(self._account.number):
             return
         kata, now = self._lab.katas[name], time.time()
-        work = Work(self._lab.deal(kata, self._learner), active_at=now, progressed_at=now)
-        texts = kata.split(_dealt(kata, work).buggy)
+        work = Work(self._account.number, name, self._lab.deal(kata, self._account), now, now)
+        texts = kata.split(self._lab.kata_of(work).buggy)
         texts[f"test_{kata.module}.py"] = files.read_text(kata.folder / "skeleton.py")
-        self._store.begin(self._number, name, work, texts)
+        self._store.save(work, texts)
 
     def kata(self, name: str) -> Kata:
-        self._work(name)
-        return self._lab.katas[name]
+        return self._lab.kata_of(self._work(name))
 
     def files(self, name: str) -> list[File]:
-        kata = self.kata(name)
-        locked = "This is a learner's work. You can only read it." if self.read_only else ""
+        texts, kata, locked = self._shown(name).files, self._lab.katas[name], ""
+        if self._shows_marked:
+            locked = "This is the version that is marked. It cannot be changed."
+        elif self._for_instructor:
+            locked = "This is a learner's work. You can only read it."
         own = [
             File(file, "code" if file in kata.file_names else "tests", text, locked)
-            for file, text in self._store.files(self._number, name).items()
+            for file, text in texts.items()
         ]
         own.sort(key=lambda file: file.name != kata.file_names[0])
         return [*own, *(File.given(file, text) for file, text in kata.given.items())]
 
     def write(self, name: str, file: str, text: str) -> None:
-        self._store.save(self._number, name, file, text)
         work = self._work(name)
-        work.active_at = time.time()
-        self._store.put_work(self._number, name, work)
+        latest, work.active_at = self._store.latest(work), time.time()
+        if is_at_finish(work, latest):
+            work.progressed_at = work.active_at  # If this breaks it, they are stuck from now.
+        self._store.save(work, {**latest.files, file: text})
+        self._lab.mark_soon(work, marks.TYPING_SECONDS)
 
     def rules(self, name: str) -> Rules:
-        work, course, rules = self._work(name), self._lab.course.lab, Rules()
-        if course.graded_runs is not None:
-            rules.graded_runs = max(course.graded_runs - work.graded_runs, 0)
-        if course.hints is not None:
-            rules.hints = max(course.hints - sum(work.hints.values()), 0)
-        if deadline := self._lab.deadline(self._learner):
-            assert course.deadline
-            moment = datetime.fromtimestamp(deadline, course.deadline.tzinfo)
-            rules.deadline = moment.strftime("%a %d %b, %H:%M %Z").strip()
-            if time.time() >= deadline:
-                rules.is_over, rules.graded_runs, rules.hints = True, 0, 0
+        work, limits = self._work(name), self._lab.course.lab
+        rules = Rules(deadline=self.deadline(), is_over=self._lab.is_over(self._account))
+        if limits.graded_runs is not None:
+            rules.graded_runs = max(limits.graded_runs - work.graded_runs, 0)
+        if limits.hints is not None:
+            rules.hints = max(limits.hints - work.hints_used, 0)
+        if rules.is_over:
+            rules.graded_runs = rules.hints = 0
         return rules
 
     def job(self, name: str, graded: bool) -> LabJob:
-        last = self.answer(name)
+        """The answers that `keep` is given next are about this version."""
+        work = self._work(name)
+        last, self._running = self._last_answer(work), self._store.latest(work)
         return LabJob(
-            kata=_dealt(self.kata(name), self._work(name)),
-            texts=self._store.files(self._number, name),
+            kata=self._lab.kata_of(work),
+            texts=self._running.files,
             level=self._lab.course.lab.feedback,
             graded=graded and self.rules(name).graded_runs != 0,
             suite=last.suite if last else None,
@@ -93,18 +118,28 @@ class LabLearner:
 
     def keep(self, name: str, answer: Answer) -> None:
         """The answer and the graded run that it costs are stored together, or not at all."""
-        assert isinstance(answer, LabAnswer)
-        work, view = self._work(name), answer.view
+        assert isinstance(answer, LabAnswer) and self._running
+        work, shown = self._work(name), answer.view
         work.active_at = time.time()
-        if view.step.kind != "grading":
-            work.step, work.headline = view.step.kind, view.headline
+        work.earlier_hints += [hint for hint in self.hints(name) if hint not in work.earlier_hints]
         if answer.was_graded:
+            work.graded_version = self._running.number
             _note_grade(work, answer)
-        self._store.put_work(self._number, name, work, msgspec.json.encode(answer))
+        if shown.step.kind != "grading":
+            shown.from_last_grade = self._has_changed_since_grade(work, self._running)
+            shown.finished |= shown.step.kind == "ungraded" and work.finished_last_grade
+            work.step, work.headline = shown.step.kind, shown.headline
+            work.rule = _rule_at_hand(self._lab.kata_of(work), answer)
+            self._lab.mark_soon(work)
+        self._store.put_work(work, msgspec.json.encode(answer))
 
     def answer(self, name: str) -> LabAnswer | None:
-        stored = self._store.answer(self._number, name)
-        return msgspec.json.decode(stored, type=LabAnswer) if stored else None
+        """Beside the marked version, show no run of other files."""
+        answer = self._last_answer(self._work(name))
+        if answer and self._shows_marked:
+            is_of_it = answer.view.versions == view.versions(self._shown(name).files)
+            return answer if is_of_it else None
+        return answer
 
     def hints(self, name: str) -> list[Hint]:
         answer = self.answer(name)
@@ -119,30 +154,74 @@ class LabLearner:
         if self.rules(name).hints == 0:
             raise Denied(403, "You have no hints left in this kata. Ask your instructor.")
         work.hints[answer.ladder.key] = taken + 1
-        self._store.put_work(self._number, name, work)
+        self._store.put_work(work)
+
+    def lab_panel(self, name: str) -> LabPanel:
+        work, present_hints = self._work(name), self.hints(name)
+        return LabPanel(
+            mark=marks.shown_mark(self._lab, self._account, work, not self._for_instructor),
+            shows_marked=self._shows_marked,
+            instructor_query=f"&learner={work.learner}" if self._for_instructor else "",
+            earlier_hints=[hint for hint in work.earlier_hints if hint not in present_hints],
+        )
 
     def _work(self, name: str) -> Work:
-        work = self._store.works(self._number).get(name)
+        work = self._store.works(self._account.number).get(name)
         if work is None or name not in self._lab.katas:
             raise not_started()
         return work
 
+    def _shown(self, name: str) -> Version:
+        work = self._work(name)
+        if not self._shows_marked:
+            return self._store.latest(work)
+        if marked := handins.marked_version(self._store, work, self._lab.deadline(self._account)):
+            return marked
+        raise Denied(404, "No work on this kata was saved in time, so no version is marked.")
 
-def _dealt(kata: Kata, work: Work) -> Kata:
-    return deal.dealt(kata, work.deal) if work.deal else kata
+    def _last_answer(self, work: Work) -> LabAnswer | None:
+        stored = self._store.answer(work)
+        return msgspec.json.decode(stored, type=LabAnswer) if stored else None
+
+    def _has_changed_since_grade(self, work: Work, version: Version) -> bool:
+        if work.graded_version is None:
+            return work.graded_runs > 0
+        return self._store.version(work, work.graded_version).files != version.files
+
+
+def is_at_finish(work: Work, latest: Version) -> bool:
+    """Tell whether a learner has finished, and has not broken anything since."""
+    is_waiting_for_grade = work.step == "ungraded" and work.finished_last_grade
+    return (work.step in FINISHED_STEPS or is_waiting_for_grade) and latest.loads is not False
 
 
 def _note_grade(work: Work, answer: LabAnswer) -> None:
     """Note what the instructor's page shows."""
-    view, suite = answer.view, answer.suite
+    shown, suite = answer.view, answer.suite
     work.graded_runs += 1
-    work.finished |= view.finished
+    work.finished |= shown.finished
+    work.finished_last_grade = shown.finished
     work.tampering |= any(verdicts and verdicts.tampering for verdicts in (suite, answer.code))
-    states = [bug.state for bug in [*view.own_bugs, *view.other_bugs]]
+    states = [bug.state for bug in [*shown.own_bugs, *shown.other_bugs]]
     fixed = sum(state in ("tested", "untested") for state in states)
     caught = sum(state in ("tested", "exposed", "caught") for state in states)
     if fixed + caught > work.best:
         work.best, work.progressed_at = fixed + caught, time.time()
     if suite and suite.bugs:
         work.missed = [bug for bug, verdict in suite.bugs.items() if not verdict.caught_by]
-        work.misread |= {test.misreads for test in suite.tests.values() if test.misreads}
+        work.misread = {test.misreads for test in suite.tests.values() if test.misreads}
+
+
+def _rule_at_hand(kata: Kata, answer: LabAnswer) -> str:
+    """Name the rule that a wrong test misreads, or else that of the nearest bug in the code."""
+    suite, code, step = answer.suite, answer.code, answer.view.step
+    if step.kind in ("repair", "hang", *FINISHED_STEPS):
+        return ""
+    if step.kind == "invalid":
+        verdict = suite.of(step.test) if suite and step.test else None
+        return (verdict and verdict.misreads) or ""
+    caught = {bug for bug, verdict in suite.bugs.items() if verdict.caught_by} if suite else set()
+    left = [bug for bug in kata.inherited if not code or bug.id in code.remaining]
+    exposed = [bug for bug in left if bug.id in caught]
+    untested = [bug for bug in kata.inherited if bug.id not in caught and bug not in left]
+    return next((bug.rule for bug in [*exposed, *untested, *left]), "")

@@ -10,12 +10,15 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-from bugkata.support.terminal import count
+from bugkata.classroom.lab.handins import deadline_text
+from bugkata.classroom.lab.store import Account, new_secret
+from bugkata.support.terminal import count, plain
 from bugkata.web import limits, server
-from bugkata.web.lab import grader
+from bugkata.web.lab import grader, marks
+from bugkata.web.lab.background import LabQueue
+from bugkata.web.lab.lab import LINKS, Lab
 from bugkata.web.lab.learner import LabLearner
-from bugkata.web.lab.overview import STUCK_MINUTES, overview
-from bugkata.web.lab.setup import LINKS, Lab
+from bugkata.web.lab.overview import overview
 from bugkata.web.limits import Denied
 from bugkata.web.routes import LearnerRoutes
 from bugkata.web.runs import RunQueue
@@ -34,21 +37,20 @@ def serve(
 ) -> None:
     """A restart listens where the lab did before, so that every link still works."""
     settings = lab.settings
-    if url or host or port:
-        settings.url = url
-    settings.host = host or settings.host
+    settings.url, settings.host = url or settings.url, host or settings.host
     listener = server.listen(settings.host, (settings.port or None) if port is None else port)
     settings.port = listener.getsockname()[1]
     lab.address = f"{settings.url.rstrip('/')}/" if settings.url else _address(lab)
     lab.store.put_settings(settings)
-    lab.write_links()
+    lab.follow_course()
 
-    queue = RunQueue(
+    queue = LabQueue(
         new_worker=partial(RunWorker, partial(grader.work, lab.sandbox)),
         turns=jobs,
         slow_runs=limits.SLOW_RUNS_A_CORE * jobs,
         seconds=limits.LAB_RUN_SECONDS,
     )
+    queue.task_sources = [partial(marks.next_task, lab)] * max(jobs // 2, 1)
     say(_welcome(lab))
     server.serve(listener, _Site(lab, queue).routes(), queue, host_names=None)
 
@@ -60,13 +62,14 @@ def _address(lab: Lab) -> str:
 
 def _welcome(lab: Lab) -> str:
     lines = [
+        *map(plain, lab.corrections),
         f"Your page (keep it private): {lab.link(lab.settings.instructor)}",
         f"For the projector, no names: {lab.link(lab.settings.projector)}",
     ]
     if lab.join_code:
         lines.append(f"Learners join at {lab.address} with the code {lab.join_code}")
     else:
-        learners = count(len(lab.store.learners()), "learner")
+        learners = count(len(lab.enrolled), "learner")
         lines.append(f"The links of {learners} are in {lab.folder / LINKS}")
     if lab.address.startswith(("http://127.", "http://localhost", "http://[::1]")):
         lines.append("Only this machine can reach the lab. To open it to others, give --host.")
@@ -81,42 +84,53 @@ class _Site:
         return [
             Route("/", self._join, methods=["GET", "POST"]),
             Route("/{secret}/", self._page),
+            Route("/{secret}/new-link", self._replace_link, methods=["POST"]),
             *self._learner_routes.routes(),
         ]
 
     def _learner(self, request: Request) -> LabLearner:
         """A learner's secret opens their own work, whatever else the request says."""
-        lab = self._lab
-        if learner := lab.store.learner(request.path_params["secret"]):
-            return LabLearner(lab, learner)
-        if server.has_secret(request, lab.settings.instructor):
-            for learner in lab.store.learners():
-                if str(learner.number) == request.query_params.get("learner"):
-                    return LabLearner(lab, learner, read_only=True)
+        lab, shows_marked = self._lab, request.query_params.get("version") == "marked"
+        lab.follow_course()
+        if account := lab.store.opened_by(request.path_params["secret"]):
+            return LabLearner(lab, account, shows_marked=shows_marked)
+        return LabLearner(lab, self._chosen(request), True, shows_marked)
+
+    def _chosen(self, request: Request) -> Account:
+        """Find the learner whom the instructor asks about."""
+        if server.has_secret(request, self._lab.settings.instructor):
+            for account in self._lab.store.accounts():
+                if str(account.number) == request.query_params.get("learner"):
+                    return account
         raise server.unknown_link()
 
     async def _page(self, request: Request) -> Response:
-        lab = self._lab
-        for_projector = server.has_secret(request, lab.settings.projector)
-        is_instructor = server.has_secret(request, lab.settings.instructor)
-        if not for_projector and not (is_instructor and "kata" not in request.query_params):
+        lab, names_a_kata = self._lab, "kata" in request.query_params
+        if server.has_secret(request, lab.settings.projector):
+            template = "lab/projector.html"
+        elif server.has_secret(request, lab.settings.instructor) and not names_a_kata:
+            template = "lab/instructor.html"
+        else:
             return await self._learner_routes.page(request)
-        return server.page(
-            "overview.html",
-            lab=lab,
-            overview=overview(lab, time.time(), for_projector),
-            for_projector=for_projector,
-            stuck_minutes=STUCK_MINUTES,
-        )
+        lab.follow_course()
+        return server.page(template, lab=lab, overview=overview(lab, time.time()))
+
+    async def _replace_link(self, request: Request) -> Response:
+        self._lab.replace_link(self._chosen(request))
+        return RedirectResponse("./", 303)
 
     async def _join(self, request: Request) -> Response:
-        if not self._lab.join_code:
+        lab = self._lab
+        lab.follow_course()
+        if not lab.join_code:
             raise server.unknown_link()
-        if request.method != "POST":
-            return server.page("join.html", form={}, trouble="")
-        form = dict(parse_qsl((await request.body()).decode(errors="replace")))
-        try:
-            learner = self._lab.join(*(form.get(field, "") for field in ("code", "name", "id")))
-        except Denied as refusal:
-            return server.page("join.html", refusal.status, form=form, trouble=str(refusal))
-        return RedirectResponse(f"./{learner.secret}/", 303)
+        form, status, trouble = {"token": new_secret()}, 200, ""
+        if request.method == "POST":
+            form |= parse_qsl((await request.body()).decode(errors="replace"))
+            try:
+                account = lab.join(*(form.get(key, "") for key in ("code", "name", "id", "token")))
+                return RedirectResponse(f"./{account.secret}/", 303)
+            except Denied as refusal:
+                status, trouble = refusal.status, str(refusal)
+        deadline = deadline_text(lab.course)
+        return server.page("lab/join.html", status, form=form, trouble=trouble, deadline=deadline)

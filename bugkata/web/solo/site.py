@@ -82,6 +82,12 @@ class SoloLearner:
             )
         return list(stops.values())
 
+    def deadline(self) -> str:
+        return ""
+
+    def lab_panel(self, name: str) -> None:
+        return None
+
     def start(self, name: str) -> None:
         if name in manifest.built_in() and not self._find(name):
             here = Workspace(workspace.free_folder(name, self._home), name, None)

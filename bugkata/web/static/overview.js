@@ -1,22 +1,26 @@
 // Keeps the instructor's page, and the projector's, up to date.
 import { swap } from "./swap.js";
 
-const main = document.querySelector("main");
-let shown = main.innerHTML;
+const PAUSE_MILLISECONDS = 3000;
+const liveParts = [...document.querySelectorAll("[data-live]")];
+const shown = new Map(liveParts.map((part) => [part, part.innerHTML]));
 
 async function refresh() {
   let isCurrent = false;
   try {
     const text = await (await fetch(location.href)).text();
-    const html = new DOMParser().parseFromString(text, "text/html").querySelector("main").innerHTML;
-    if (html !== shown) swap(main, html);
-    shown = html;
+    const page = new DOMParser().parseFromString(text, "text/html");
+    for (const part of liveParts) {
+      const html = page.getElementById(part.id).innerHTML;
+      if (html !== shown.get(part)) swap(part, html);
+      shown.set(part, html);
+    }
     isCurrent = true;
   } catch {
     // The notice says so.
   }
   document.getElementById("notice").hidden = isCurrent;
-  setTimeout(refresh, 3000);
+  setTimeout(refresh, PAUSE_MILLISECONDS);
 }
 
-setTimeout(refresh, 3000);
+setTimeout(refresh, PAUSE_MILLISECONDS);

@@ -1,0 +1,75 @@
+"""Work that nobody waits for, such as marking. It goes behind the learners' own runs."""
+
+import asyncio
+import contextlib
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Sequence
+from multiprocessing.connection import Connection
+from typing import Any, NamedTuple
+
+from bugkata.isolate.worker import Worker
+from bugkata.support.problem import Problem
+from bugkata.web import limits
+from bugkata.web.runs import RunQueue
+
+_PAUSE_SECONDS = 0.2
+_LOWEST_PRIORITY = 19
+
+
+class Task(NamedTuple):
+    call: Callable[[], object]
+    """This goes to a worker process, so it must be a partial of a module's function."""
+    keep: Callable[[Any], None]
+    """Is given what the call returned, back in the server."""
+    give_up: Callable[[], None]
+
+
+TaskSource = Callable[[], Task | None]
+
+
+class LabQueue(RunQueue):
+    """A queue of runs that also does tasks. No task starts while a learner's run is waiting."""
+
+    task_sources: Sequence[TaskSource] = ()
+    """Each gets a worker of its own."""
+
+    def open(self) -> None:
+        super().open()
+        self._tasks |= {asyncio.create_task(self._do_tasks(source)) for source in self.task_sources}
+
+    async def _do_tasks(self, next_task: TaskSource) -> None:
+        worker = None
+        try:
+            while True:
+                task = None if self._waiting else next_task()
+                if task is None:
+                    await asyncio.sleep(_PAUSE_SECONDS)
+                    continue
+                worker = worker or Worker(_work)
+                try:
+                    task.keep(await _reply(worker, task))
+                except (Problem, sqlite3.Error):
+                    task.give_up()
+                    await asyncio.to_thread(worker.stop)
+                    worker = None
+        finally:
+            if worker:
+                await asyncio.to_thread(worker.stop)
+
+
+async def _reply(worker: Worker, task: Task) -> object:
+    await asyncio.to_thread(worker.send, task.call)
+    end = time.monotonic() + limits.LAB_RUN_SECONDS
+    while time.monotonic() < end:
+        with contextlib.suppress(TimeoutError):
+            return await asyncio.to_thread(worker.receive, _PAUSE_SECONDS)
+    raise Problem("The task took too long.")
+
+
+def _work(connection: Connection) -> None:
+    os.nice(_LOWEST_PRIORITY)
+    while True:
+        call = connection.recv()
+        connection.send(call())
