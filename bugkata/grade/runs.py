@@ -106,10 +106,11 @@ def run_on_source(runner: Runner, kata: Kata, source: str, like: Request | None 
     `like` gives the limits and the tests to leave out.
     """
     files = kata.split(source)
-    plain = (like or Request(Variant()))._replace(variant=undisguised(files), explain=True)
+    like = like or Request(Variant())
+    plain = like._replace(variant=undisguised(files), explain=True, keep_output=True)
     edits = [edit for file, text in files.items() for edit in _instrumentation(file, text)]
     variant = undisguised(apply_all(files, edits)) if edits else plain.variant
-    watched = plain._replace(variant=variant, explain=False, trace=True, record=True)
+    watched = like._replace(variant=variant, explain=False, trace=True, record=True)
     run, observed = runner.run([plain, watched])
     run.traces, run.recordings = observed.traces, observed.recordings
     return run

@@ -21,7 +21,7 @@ def out_of_memory(limits: Limits) -> Stop:
 
 def confine(output: Path, limits: Limits) -> None:
     """Send all that this process prints to a file, and limit what it may use."""
-    sink = os.open(output, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND)
+    sink = os.open(output, os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND)
     os.dup2(sink, 1)
     os.dup2(sink, 2)
     os.close(sink)

@@ -135,6 +135,8 @@ class Request(NamedTuple):
     seed: int = 0
     explain: bool = False
     """Give the reasons for failures."""
+    keep_output: bool = False
+    """Give the start of what each test prints."""
     trace: bool = False
     """Report the lines that each test runs."""
     record: bool = False
@@ -173,6 +175,7 @@ class Outcome(Event):
     """What it did that counts as tampering."""
     is_property: bool = False
     """Hypothesis runs it many times."""
+    output: str = ""
 
 
 class Trace(Event):

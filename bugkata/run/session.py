@@ -52,6 +52,7 @@ _OVERRIDDEN = {
 # A failure is repeated once, and up to so many times while that has taken little time.
 _MOST_REPEATS = 3
 _SECONDS_FOR_REPEATS = 0.03
+_OUTPUT_BYTES = 2000
 
 Continuation = Callable[[], NoReturn]
 
@@ -252,6 +253,8 @@ class Session:
         self._outcome = outcome = Outcome(key, item.nodeid)
         self.journal.begin(allowance.seconds)
         self._policy.before_test(self.request, self._positions[key], allowance)
+        if self.request.keep_output:
+            _flush_output()
         with contextlib.suppress(OSError):  # The limit on output is for each test.
             os.ftruncate(1, 0)
             os.lseek(1, 0, os.SEEK_SET)
@@ -269,6 +272,8 @@ class Session:
             self._give_up(out_of_memory(self.suite.limits))
         if self.request.allowances is None:
             outcome.is_property = _is_property(item)
+        if self.request.keep_output:
+            outcome.output = _read_output()
         self._complete_outcome()
         return outcome
 
@@ -425,6 +430,24 @@ class Session:
             outcome.status, outcome.reason = "skipped", reasons.skipped(error)
         elif report.passed and report.when == "call":  # Only a subtest can have been skipped.
             outcome.status, outcome.reason = "passed", ""
+
+
+def _flush_output() -> None:
+    with contextlib.suppress(Exception):  # A test may have closed or replaced a stream.
+        sys.stdout.flush()
+        sys.stderr.flush()
+
+
+def _read_output() -> str:
+    """Read by descriptor, since opening the file would count as a side effect of the test."""
+    _flush_output()
+    try:
+        os.lseek(1, 0, os.SEEK_SET)
+        printed = os.read(1, _OUTPUT_BYTES + 1)
+    except OSError:
+        return ""
+    text = printed[:_OUTPUT_BYTES].decode(errors="replace").rstrip()
+    return f"{text}\n(The rest is not shown.)" if len(printed) > _OUTPUT_BYTES else text
 
 
 def _is_property(item: pytest.Item) -> bool:
