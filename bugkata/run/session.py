@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import importlib
+import io
 import os
 import sys
 import unittest
@@ -208,6 +209,9 @@ class Session:
         wanted = self._items if request.only is None else request.only
         chosen = [key for key in wanted if key in self._items and key not in request.left_out]
         is_hurried = request.is_hurried
+        reporter = self._pytest.config.pluginmanager.get_plugin("terminalreporter")
+        if request.keep_output and reporter:
+            reporter._tw._file = io.StringIO()  # pytest's dots are not what a test printed.
         for key, following in zip(chosen, [*chosen[1:], ""], strict=False):
             self.journal.add(Began(key, self._items[key].nodeid))
             outcome = self._run_test(key, self._items.get(following), is_hurried)
