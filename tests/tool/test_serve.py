@@ -162,7 +162,7 @@ def test_a_missing_extra_is_installed_without_a_checkout(
 
 
 def test_other_commands_import_no_web_library():
-    program = "import sys, bugkata.cli, bugkata.web.handins; print(*sys.modules)"
+    program = "import sys, bugkata.cli, bugkata.classroom.lab.handins; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert not {"starlette", "uvicorn", "nicegui", "markdown_it"} & set(loaded)
 
