@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from bugkata.kata.manifest import Kata
 from bugkata.kata.members import Member, members_served, spoken
-from bugkata.kata.witnesses import bound_names, single_imports
 from bugkata.source.code import Code, FunctionNode
+from bugkata.source.testfile import bound_names, single_imports
 
 _MOST_REPAIRS = 24
 

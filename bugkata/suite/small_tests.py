@@ -13,8 +13,8 @@ from itertools import chain, islice, product, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
-from bugkata.kata.witnesses import Part, as_text, bound_names, is_fixture, single_imports, tests_in
 from bugkata.source.code import FunctionNode
+from bugkata.source.testfile import Part, as_text, bound_names, is_fixture, single_imports, tests_in
 from bugkata.suite.assertions import has_assertion
 from bugkata.suite.folder import is_test_file, parse
 
@@ -71,10 +71,7 @@ class TestFile:
             others = tests_in(ast.Module([owner], []))
             main = owner = copy.copy(owner)
             owner.body = [*(each for each in owner.body if each not in others), test]
-        parts = [
-            Part(frozenset(), _text(each), isinstance(each, ast.Import | ast.ImportFrom))
-            for each in [*self._needed_by(main), main]
-        ]
+        parts = [Part(frozenset(), _text(each)) for each in [*self._needed_by(main), main]]
         return as_text(list(dict.fromkeys(parts)))
 
     def _include(self, path: Path) -> Iterator[ast.stmt]:
