@@ -10,9 +10,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from bugkata.audit.branch import undone_by
 from bugkata.audit.plan import Plan
-from bugkata.source.code import Function, SourceFile
+from bugkata.audit.reverts import Definition, definitions, undone_by
+from bugkata.source.code import SourceFile
 from bugkata.source.edit import Edit, piece_of
 from bugkata.support import files
 from bugkata.support.fields import FORMAT_VERSION, Fields
@@ -89,7 +89,12 @@ def updated(
     in_use = {id(entry) for entry in matched.values()}  # Two entries may be equal.
     kept = [each for each in entries if id(each) in in_use or _may_still_hold(each.key, plan, root)]
     new = [edit for edit in survivors if edit not in matched]
-    return kept + [AcceptedGap(key_of(edit, plan.files[edit.file].source), "") for edit in new]
+    keys = [key_of(edit, plan.files[edit.file].source) for edit in new]
+    # An equal line that `--since` passed over is served first, so it needs an entry too.
+    for planned in plan.files.values():
+        passed_over = [edit for edit in planned.elsewhere if edit not in matched] if keys else []
+        keys += [key for edit in passed_over if (key := key_of(edit, planned.source)) in keys]
+    return kept + [AcceptedGap(key, "") for key in keys]
 
 
 def key_of(edit: Edit, source: SourceFile) -> Key:
@@ -110,12 +115,12 @@ def _may_still_hold(key: Key, plan: Plan, root: Path) -> bool:
         return (root / key.file).exists()
     if key.mutant == _UNDONE:
         source = plan.files[key.file].source
-        functions = [each for each in source.definitions if each.name == key.function]
+        functions = [each for each in definitions(source) if each.name == key.function]
         return key.code in [_version_of(each, source) for each in functions]
-    return plan.change is not None or not plan.extra
+    return not plan.is_whole
 
 
-def _version_of(function: Function, source: SourceFile) -> str:
+def _version_of(function: Definition, source: SourceFile) -> str:
     """Accepting that one change has no test must not accept the next change too.
 
     This goes by the text, because the syntax tree differs between versions of Python.

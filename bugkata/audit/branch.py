@@ -1,21 +1,25 @@
-"""What a branch has changed, and the edits that undo it, for `--since`."""
+"""What a branch has changed, for `--since`: which files it moved, and which names it replaced."""
 
 import ast
-import symtable
-import textwrap
-from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+import io
+import re
+import tokenize
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 from pathlib import Path
 
-from bugkata.source.code import Function, FunctionNode, SourceFile, first_line
-from bugkata.source.edit import Edit
+from bugkata.source.code import FunctionNode
+from bugkata.suite.folder import parse
 from bugkata.support.files import decode
-from bugkata.support.lines import changes
+from bugkata.support.lines import changes, lines_of
 from bugkata.support.problem import Problem
 from bugkata.tutor.git import Git, GitFailed
 
 _FETCH_ALL = "In CI, fetch the whole history, as with `fetch-depth: 0`."
+_PLAIN_FILE = "100"  # So begins git's mode for a file that is no link and no submodule.
+_LEAST_SIMILARITY = 0.5  # For a moved file, as in git.
+_WORD = re.compile(r"\w+")
 
 
 @dataclass(frozen=True)
@@ -24,24 +28,45 @@ class BranchChange:
     commit: str
     """Where the branch left `ref`. What has happened on `ref` since is not part of the change."""
     before: dict[str, str]
-    """The earlier text of each changed file. That of a new file is empty."""
+    """The earlier text of each changed source, with today's names. That of a new one is empty."""
+    deleted: dict[str, str] = field(default_factory=dict)
+    """The same for the Python files that are gone. Their functions may have moved to others."""
+    renames: dict[str, str] = field(default_factory=dict)
+    """The new name of each function, class, variable or attribute that was renamed."""
+    earlier: dict[str, bytes | None] = field(default_factory=dict)
+    """Every changed file just as it was, under its path of that time. None if it is new."""
+
+    def renamed(self, text: str) -> str:
+        return _WORD.sub(lambda word: self.renames.get(word[0], word[0]), text)
 
 
-def read(root: Path, ref: str, sources: Mapping[str, str]) -> BranchChange:
-    """Compare the files as they are now, committed or not."""
+def read(root: Path, ref: str, sources: Mapping[str, str], files: Collection[str]) -> BranchChange:
+    """Compare the `files` of a project as they are now, committed or not, with an earlier commit.
+
+    `sources` are those among them that are audited.
+    """
     git = Git(root)
     commit = _fork_point(git, ref)
-    before = {}
-    for file, old_name in _changed_files(git, commit).items():
-        if file in sources:
-            old = decode(git("cat-file", "blob", f"{commit}:./{old_name}")) if old_name else ""
-            if old != sources[file]:
-                before[file] = old
-    return BranchChange(ref, commit, before)
+    earlier = {
+        file: git("cat-file", "blob", blob) if blob else None
+        for file, blob in _changed_files(git, commit).items()
+        if file in files or not (root / file).exists()
+    }
+    before = {file: decode(data or b"") for file, data in earlier.items() if file in sources}
+    deleted = {
+        file: decode(data)
+        for file, data in earlier.items()
+        if data and file.endswith(".py") and file not in files
+    }
+    for file in [file for file in before if earlier[file] is None]:
+        if origin := _most_similar(sources[file], deleted):
+            before[file] = deleted.pop(origin)
+    before = {file: text for file, text in before.items() if text != sources[file]}
 
-
-def changed_lines(before: str, after: str) -> set[int]:
-    return {index + 1 for change in changes(before, after) for index in change.new}
+    renames = _renames(before, sources)
+    before = {file: _with_names(text, renames) for file, text in before.items()}
+    deleted = {file: _with_names(text, renames) for file, text in deleted.items()}
+    return BranchChange(ref, commit, before, deleted, renames, earlier)
 
 
 def _fork_point(git: Git, ref: str) -> str:
@@ -65,121 +90,108 @@ def _fork_point(git: Git, ref: str) -> str:
 
 
 def _changed_files(git: Git, commit: str) -> dict[str, str | None]:
-    """Give each changed file's earlier name, or None if it is new."""
+    """Give the id of each changed file's earlier content, or None if it is new."""
 
     def words(*arguments: str) -> list[str]:
         return git(*arguments).decode(errors="replace").split("\0")[:-1]
 
+    comparison = ("--no-renames", "--relative", commit, "--")
+    try:
+        git("diff", "--shortstat", *comparison)  # A partial clone fetches what it lacks, in one go.
+    except GitFailed as error:
+        raise Problem(
+            f"--since cannot read the files of commit {commit[:12]}, because {error}. A partial "
+            "clone must be able to reach its remote. Otherwise, clone without --filter."
+        ) from error
     untracked = words("ls-files", "-z", "--others", "--exclude-standard")
     files: dict[str, str | None] = dict.fromkeys(untracked)
-    listed = iter(
-        words("diff", "-z", "--name-status", "--find-renames", "--relative", commit, "--")
-    )
-    for status in listed:
-        old_name = next(listed)
-        name = next(listed) if status.startswith("R") else old_name
-        files[name] = None if status == "A" else old_name
+    listed = words("diff", "-z", "--raw", "--no-abbrev", *comparison)
+    for details, file in zip(listed[::2], listed[1::2], strict=True):
+        mode, _, blob, _, _ = details.removeprefix(":").split()
+        files[file] = blob if mode.startswith(_PLAIN_FILE) else None
     return files
 
 
-def reverts(file: str, before: str, now: SourceFile) -> list[Edit]:
-    """A function that is new, or changed only in comments, docstrings or layout, gets none."""
-    try:
-        compile(before, file, "exec", dont_inherit=True)
-    except (SyntaxError, ValueError):
-        return []
-    old = SourceFile(before)
-    edits, counts = [], Counter[str]()
-    for earlier, current in _changed_pairs(old, now):
-        start, end = now.line_start(current.lines[0]), now.span(current.node)[1]
-        new = _text_of(old, earlier.node, _indentation(now, current.node))
-        if helpers := _lost_helpers(old, earlier, now):
-            top = next(each for each in now.tree.body if (each.end_lineno or 0) >= current.lines[0])
-            top_start = now.line_start(first_line(top))
-            start, new = top_start, helpers + now.text[top_start:start] + new
-        counts[current.name] += 1
-        name = f"{current.name}__revert_{counts[current.name]}"
-        edits.append(Edit(name, "revert", "revert", start, end, new, file))
-    return edits
+def _most_similar(text: str, candidates: Mapping[str, str]) -> str | None:
+    """Find the file that a new one was moved from. git sees a move only once it is staged."""
+
+    def similarity(file: str) -> float:
+        return SequenceMatcher(None, candidates[file].split(), text.split()).quick_ratio()
+
+    best = max(candidates, key=similarity, default=None)
+    return best if best and similarity(best) >= _LEAST_SIMILARITY else None
 
 
-def undone_by(revert: Edit, source: SourceFile) -> Function:
-    """A revert may begin above its function, to bring back an import. It always ends with it."""
-    function = source.definition_at(source.line_at(revert.end - 1))
-    assert function
-    return function
+def _renames(before: Mapping[str, str], sources: Mapping[str, str]) -> dict[str, str]:
+    """Find the names that are no longer defined, and in whose places one new name now stands.
 
-
-def _fingerprint(function: FunctionNode) -> str:
-    """Write down what a function does, which leaves out its comments, docstrings and layout."""
-    copy = ast.parse(ast.unparse(function))
-    for node in ast.walk(copy):
-        if isinstance(node, FunctionNode | ast.ClassDef) and ast.get_docstring(node) is not None:
-            del node.body[0]
-    return ast.dump(copy)
-
-
-def _changed_pairs(old: SourceFile, now: SourceFile) -> Iterator[tuple[Function, Function]]:
-    """Pair each changed function with its earlier version."""
-    earlier, current = _by_name(old), _by_name(now)
-    for name in [name for name in current if name in earlier]:
-        before = {_fingerprint(each.node): each for each in earlier[name]}
-        after = {_fingerprint(each.node): each for each in current[name]}
-        gone = [before[key] for key in before if key not in after]
-        for definition in [after[key] for key in after if key not in before]:
-            candidates = gone
-            if len(before) > 1 or len(after) > 1:
-                # A getter and its setter, or a function and its overloads, share a name.
-                candidates = [each for each in gone if _decorators(each) == _decorators(definition)]
-            if candidates:
-                yield candidates[0], definition
-                gone.remove(candidates[0])
-
-
-def _by_name(source: SourceFile) -> dict[str, list[Function]]:
-    named: dict[str, list[Function]] = {}
-    for definition in source.definitions:
-        named.setdefault(definition.name, []).append(definition)
-    return named
-
-
-def _decorators(definition: Function) -> list[str]:
-    return [ast.dump(decorator) for decorator in definition.node.decorator_list]
-
-
-def _indentation(source: SourceFile, statement: ast.stmt) -> str:
-    return source.lines[statement.lineno - 1][: statement.col_offset]
-
-
-def _text_of(source: SourceFile, statement: ast.stmt, indentation: str) -> str:
-    """Give a statement as it was written, unless it has to be indented differently."""
-    if indentation != _indentation(source, statement):
-        return textwrap.indent(ast.unparse(statement), indentation)
-    return source.text[source.line_start(first_line(statement)) : source.span(statement)[1]]
-
-
-def _lost_helpers(old: SourceFile, function: Function, now: SourceFile) -> str:
-    """Give the imports, constants and functions that the old function needs and the change removed.
-
-    Without them any test would fail on a NameError, and seem to be a test of the change.
+    To go from `min` to `max` is no renaming, because the project defines neither.
     """
-    present = _bound_names(now.text)
-    lost = _bound_names(old.text) - present
-    wanted = _names_read(function.node) & lost
-    if not wanted:
-        return ""
-    binders = {each: _bound_names(ast.unparse(each)) & lost for each in old.tree.body}
-    chosen: set[ast.stmt] = set()
-    while more := [each for each in binders if binders[each] & wanted and each not in chosen]:
-        chosen.update(more)
-        wanted.update(*map(_names_read, more))
-    return "".join(f"{ast.unparse(each)}\n" for each in old.tree.body if each in chosen)
+    old = [node for text in before.values() for node in ast.walk(parse(text.encode()))]
+    new = [node for file in before for node in ast.walk(parse(sources[file].encode()))]
+    lost, gained = _defined(old) - _used(new), _defined(new) - _used(old)
+    pairs = {
+        (earlier, later)
+        for file, text in before.items()
+        for earlier, later in _replaced_words(text, sources[file])
+        if earlier in lost and later in gained
+    }
+    if not pairs:
+        return {}
+    names = [name for pair in pairs for name in pair]
+    elsewhere = set(_WORD.findall("\n".join(sources[f] for f in sources if f not in before)))
+    is_clear = {name: names.count(name) == 1 and name not in elsewhere for name in names}
+    return {earlier: later for earlier, later in pairs if is_clear[earlier] and is_clear[later]}
 
 
-def _bound_names(source: str) -> set[str]:
-    symbols = symtable.symtable(source, "the module", "exec").get_symbols()
-    return {each.get_name() for each in symbols if each.is_assigned() or each.is_imported()}
+def _defined(nodes: list[ast.AST]) -> set[str]:
+    names = set()
+    for node in nodes:
+        match node:
+            case ast.Name(name, ast.Store()) | ast.Attribute(ast.Name("self"), name, ast.Store()):
+                names.add(name)
+            case ast.arg(name):
+                names.add(name)
+            case _ if isinstance(node, FunctionNode | ast.ClassDef):
+                names.add(node.name)
+    return {name for name in names if not name.endswith("__")}
 
 
-def _names_read(tree: ast.AST) -> set[str]:
-    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+def _used(nodes: list[ast.AST]) -> set[str]:
+    fields = ("id", "attr", "name", "asname", "arg")
+    values = (getattr(node, field, None) for node in nodes for field in fields)
+    return {value for value in values if isinstance(value, str)}
+
+
+def _replaced_words(before: str, after: str) -> Iterator[tuple[str, str]]:
+    old_lines, new_lines = lines_of(before), lines_of(after)
+    for change in changes(before, after):
+        old = _WORD.findall(" ".join(old_lines[number] for number in change.old))
+        new = _WORD.findall(" ".join(new_lines[number] for number in change.new))
+        for kind, *bounds in SequenceMatcher(None, old, new).get_opcodes():
+            taken_out, put_in = old[bounds[0] : bounds[1]], new[bounds[2] : bounds[3]]
+            if kind == "replace" and len(taken_out) == len(put_in):
+                yield from zip(taken_out, put_in, strict=True)
+
+
+def _with_names(source: str, renames: Mapping[str, str]) -> str:
+    """Rename in the code, but not in its strings, since a change to those is a real one."""
+    if not renames or not parse(source.encode()).body:
+        return source
+
+    def rename(match: re.Match[str]) -> str:
+        return _WORD.sub(lambda word: renames.get(word[0], word[0]), match[0])
+
+    starts = [0, *(line_end.end() for line_end in re.finditer("\n", source))]
+    pieces, done = [], 0
+    for token in tokenize.generate_tokens(io.StringIO(source).readline):
+        text = token.string
+        if token.type == tokenize.NAME:
+            text = renames.get(text, text)
+        elif token.type == tokenize.STRING and re.match("(?i)r?f", text):  # Before Python 3.12.
+            text = re.sub(r"\{[^{}'\"]*", rename, text)
+        if text != token.string:
+            start = starts[token.start[0] - 1] + token.start[1]
+            pieces += [source[done:start], text]
+            done = start + len(token.string)
+    return "".join([*pieces, source[done:]])

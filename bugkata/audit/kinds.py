@@ -6,11 +6,12 @@ A change that is not logic gates nothing, so whatever is in doubt counts as logi
 import ast
 import builtins
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Literal, cast
 
+from bugkata.audit.names import Definition, Module, Modules, Origin
 from bugkata.results.model import Kind
-from bugkata.source.code import SourceFile, deep_recursion
+from bugkata.source.code import FunctionNode, SourceFile, deep_recursion
 from bugkata.source.edit import Edit, piece_of
 
 _PUNCTUATION = " \t\n,()"
@@ -23,10 +24,17 @@ Role = Literal[
 ]
 
 _LEVELS = {"trace", "debug", "info", "success", "warn", "warning", "error", "exception"}
-_LEVELS |= {"critical", "fatal", "log"}
-_LOGGER_MAKERS = {"getLogger", "get_logger", "getChild", "LoggerAdapter"}
-_LOGGER_NAME = re.compile(r"(.*_)?(log|logger|logging)", re.IGNORECASE)
+_LEVELS |= {"critical", "fatal", "log", "basicConfig", "setLevel"}
+_LOGGING_LIBRARIES = {"logging", "structlog", "loguru", "logbook"}
+_LOGGER_MAKERS = {"getLogger", "get_logger", "get_task_logger", "getChild", "LoggerAdapter"}
 _EXCEPTION_NAME = re.compile(r".*(Error|Exception|Warning)")
+_TYPING_MODULES = ("typing.", "typing_extensions.", "collections.abc.")
+_BUILT_IN_TYPES = {
+    f"builtins.{kind.__name__}"
+    for kind in (bool, bytes, complex, dict, float, frozenset, int, list, set, str, tuple, type)
+}
+_EXITS = {"sys.exit", "builtins.exit", "builtins.SystemExit"}
+_WARNERS = {"warnings.warn", "argparse.ArgumentParser().error", "optparse.OptionParser().error"}
 _MESSAGE_NAMES = {"message", "msg"}
 _HELP_KEYWORDS = {"help", "short_help", "epilog"}
 _PARSER_MAKERS = {"ArgumentParser", "add_parser", "add_subparsers", "add_argument_group"}
@@ -49,27 +57,27 @@ _Assignment = ast.Assign | ast.AnnAssign | ast.AugAssign
 
 
 class Kinds:
-    """Gives the kind of each edit to one file."""
+    """Gives the kind of each edit to a project."""
 
-    def __init__(self, source: str) -> None:
-        self._source = source
-        source_map = SourceFile(source)
-        with deep_recursion():
-            roles = Roles(ast.parse(source)).by_node
-        # A keyword has a place in the text, just as an expression has.
-        self._spans = [(*source_map.span(cast(ast.expr, n)), role) for n, role in roles.items()]
+    def __init__(self, sources: Mapping[str, str]) -> None:
+        """`sources` are all its Python files, because a logger may be made in any of them."""
+        self._sources, self._modules = sources, Modules(sources)
+        self._spans: dict[str, list[tuple[int, int, Role]]] = {}
 
+    @deep_recursion()
     def of(self, edit: Edit) -> Kind:
+        source = self._sources[edit.file]
         if edit.origin == "revert":
-            with deep_recursion():
-                return _kind_of_difference(self._source, edit.apply(self._source))
-        start, end, _ = piece_of(edit, self._source)
+            return self._kind_of_difference(edit.file, source, edit.apply(source))
+        start, end, _ = piece_of(edit, source)
         # Removing an argument takes its comma too, which lies outside the argument's own node.
-        old = self._source[start:end]
+        old = source[start:end]
         start += len(old) - len(old.lstrip(_PUNCTUATION))
         end = start + len(old.strip(_PUNCTUATION))
 
-        touched = [span for span in self._spans if span[0] <= end and start <= span[1]]
+        touched = [
+            span for span in self._spans_in(edit.file) if span[0] <= end and start <= span[1]
+        ]
         if any(role == "effect" and first < end and start < last for first, last, role in touched):
             return "logic"
         for first, last, role in sorted(touched):  # The outermost decides.
@@ -80,24 +88,31 @@ class Kinds:
                     return "message"
         return "logic"
 
+    def _spans_in(self, file: str) -> list[tuple[int, int, Role]]:
+        if file not in self._spans:
+            source, roles = SourceFile(self._sources[file]), Roles(self._modules.module(file))
+            # A keyword has a place in the text, just as an expression has.
+            self._spans[file] = [
+                (*source.span(cast(ast.expr, node)), role) for node, role in roles.by_node.items()
+            ]
+        return self._spans[file]
 
-def _kind_of_difference(one: str, other: str) -> Kind:
-    """Find how much has to be erased from two versions of a file to make them the same."""
+    def _kind_of_difference(self, file: str, one: str, other: str) -> Kind:
+        """Find how much has to be erased from two versions of a file to make them the same."""
 
-    def differ_without(*erased: str) -> bool:
-        return _without(one, set(erased)) != _without(other, set(erased))
+        def without(source: str, erased: set[str]) -> str:
+            module = Module(self._modules, file, source)
+            _Eraser(Roles(module).by_node, erased).visit(module.tree)
+            return ast.dump(module.tree)
 
-    if differ_without("typing", "logging", "message"):
-        return "logic"
-    if differ_without("typing", "logging"):
-        return "message"
-    return "logging" if differ_without("typing") else "typing"
+        def differ_without(*erased: str) -> bool:
+            return without(one, set(erased)) != without(other, set(erased))
 
-
-def _without(source: str, erased: set[str]) -> str:
-    tree = ast.parse(source)
-    _Eraser(Roles(tree).by_node, erased).visit(tree)
-    return ast.dump(tree)
+        if differ_without("typing", "logging", "message"):
+            return "logic"
+        if differ_without("typing", "logging"):
+            return "message"
+        return "logging" if differ_without("typing") else "typing"
 
 
 class _Eraser(ast.NodeTransformer):
@@ -123,50 +138,43 @@ class _Eraser(ast.NodeTransformer):
 
 
 class Roles:
-    def __init__(self, tree: ast.Module) -> None:
+    """The parts of a module that only word a message, write a log or name a type."""
+
+    def __init__(self, module: Module) -> None:
+        self._module = module
         self.by_node: dict[Part, Role] = {}
         self._inherited: dict[ast.AST, Role] = {}
         """The role of every node that lies within one of those above."""
-        self._loggers: set[str] = set()
         self._texts = set(_MESSAGE_NAMES)
-        self._exceptions: set[str] = set()
+        """The names that stand for a text."""
 
-        nodes = list(ast.walk(tree))
+        nodes = list(ast.walk(module.tree))
         for node in nodes:
-            self._learn_names(node)
+            if isinstance(node, _Assignment) and node.value and self._is_text(node.value):
+                self._texts.update(map(_last_name, _targets(node)))
         # A parameter may hold anything, whatever its name stands for in another function.
         self._texts -= {node.arg for node in nodes if isinstance(node, ast.arg)} - _MESSAGE_NAMES
         for node in nodes:
             self._look_at(node)
+        self._mark_type_aliases(nodes)
         for scope in nodes:
             if isinstance(scope, _Scope):
                 self._spread(scope)
-
-    def _learn_names(self, node: ast.AST) -> None:
-        """Note the names that stand for a logger, a text or a class of exceptions."""
-        if isinstance(node, ast.ClassDef) and any(map(self._is_exception, node.bases)):
-            self._exceptions.add(node.name)
-        if isinstance(node, _Assignment) and node.value:
-            names = set(map(_last_name, _targets(node)))
-            if _called(node.value) in _LOGGER_MAKERS:
-                self._loggers |= names
-            elif self._is_text(node.value):
-                self._texts |= names
 
     def _look_at(self, node: ast.AST) -> None:
         match node:
             case ast.Expr(ast.Call() as call) if self._writes_a_log(call):
                 self._mark(node, "logging", spare_effects=True)
-            case ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value):
-                if _called(value) in _LOGGER_MAKERS:
+            case ast.Assign(value=ast.Call() as call) | ast.AnnAssign(value=ast.Call() as call):
+                if _called(call) in _LOGGER_MAKERS and self._always(call, _is_of_a_logger):
                     self._mark(node, "logging")
-            case ast.If(test=test, orelse=[]) if _last_name(test) == "TYPE_CHECKING":
+            case ast.If(test=test, orelse=[]) if self._typing_name(test) == "TYPE_CHECKING":
                 self._mark(node, "typing")
             case ast.Assert(msg=ast.expr() as message):
                 self._mark(message, "message")
             case ast.Raise(exc=ast.Call() as call):
                 self._mark_message_of(call)
-            case ast.ClassDef(name=name) if name in self._exceptions:
+            case ast.ClassDef() if _is_exception(Definition(self._module, node)):
                 for inner in ast.walk(node):
                     if isinstance(inner, ast.Call) and _called(inner) == "__init__":
                         self._mark_message_of(inner)
@@ -174,39 +182,77 @@ class Roles:
                 self._look_at_call(node)
 
     def _look_at_call(self, call: ast.Call) -> None:
-        name = _called(call)
-        if name == "cast" and len(call.args) == 2 and _is_from_typing(call.func):
+        called, typing_name = self._module.known_origins(call.func), self._typing_name(call.func)
+        if typing_name == "cast" and len(call.args) == 2:
             self._mark(call.args[0], "typing")
-        elif name in ("TypeVar", "ParamSpec", "NewType"):
+        elif typing_name in ("TypeVar", "ParamSpec", "NewType"):
             for argument in _arguments(call):
                 self._mark(argument, "typing")
-        elif name in ("exit", "SystemExit"):
+        elif called and called <= _EXITS:
             for argument in filter(self._is_text, call.args):
                 self._mark(argument, "exit-text")
-        elif name in ("warn", "error") or self._is_exception(call.func) or _prints_an_error(call):
+        elif self._always(call.func, _takes_a_message) or self._prints_an_error(call):
             self._mark_message_of(call)
+        if any(isinstance(each, Definition) or each.startswith("builtins.") for each in called):
+            return  # The project's own code may do anything with a keyword named `help`.
         for keyword in call.keywords:
             is_help = keyword.arg in _HELP_KEYWORDS and self._is_text(keyword.value)
-            describes = keyword.arg == "description" and name in _PARSER_MAKERS
-            if is_help or describes or (keyword.arg == "stacklevel" and name == "warn"):
-                # The keyword of a `dict` is a key, which other code reads.
-                self._mark(keyword.value if name == "dict" else keyword, "message")
+            describes = keyword.arg == "description" and _called(call) in _PARSER_MAKERS
+            if (
+                is_help
+                or describes
+                or (keyword.arg == "stacklevel" and called == {"warnings.warn"})
+            ):
+                self._mark(keyword, "message")
 
     def _mark_message_of(self, call: ast.Call) -> None:
         """Mark the wording that an exception is given, but not a code or other data beside it."""
-        name = _called(call)
-        if name == "SystemExit":
+        called = self._module.known_origins(call.func)
+        if called & _EXITS:
             return
         messages = [argument for argument in call.args if self._is_text(argument)]
         if len(messages) > 1:
             messages = list(filter(_is_prose, messages)) or messages[:1]
-        if len(call.args) == 1 and hasattr(builtins, name) and name not in _CARRIERS:
-            messages = call.args[:]
+        if not self._always(
+            call.func, _only_shows_its_text
+        ):  # One word may be a code, as "E42" is.
+            messages = [m for m in messages if _is_prose(m) or not isinstance(m, ast.Constant)]
+        elif len(call.args) == 1 and all(isinstance(each, str) for each in called):
+            messages = messages if _called(call) in _CARRIERS else call.args[:]
         for message in messages:
             self._mark(message, "message")
         for keyword in call.keywords:
             if keyword.arg in _MESSAGE_NAMES or _is_prose(keyword.value):
                 self._mark(keyword, "message")
+
+    def _mark_type_aliases(self, nodes: list[ast.AST]) -> None:
+        """Mark each name for a type that only annotations read. `isinstance` makes it logic."""
+        aliases = {
+            target.id: statement
+            for statement in _own_statements(self._module.tree)
+            if isinstance(statement, ast.Assign) and self._is_type(statement.value)
+            for target in statement.targets
+            if isinstance(target, ast.Name) and not _may_be_called(target.id, statement.value)
+        }
+        notes = [
+            getattr(node, field, None) for node in nodes for field in ("annotation", "returns")
+        ]
+        types = [*filter(None, notes), *aliases.values()]
+        in_types = {inner for node in types for inner in ast.walk(node)}
+        used = [node for node in nodes if node not in in_types and node not in self._inherited]
+        for name in aliases.keys() - {node.id for node in used if isinstance(node, ast.Name)}:
+            self._mark(aliases[name], "typing")
+
+    def _is_type(self, node: ast.expr) -> bool:
+        """A call in a type, as in `Annotated[int, Field(gt=0)]`, is there to be acted on."""
+        if any(isinstance(inner, ast.Call) for inner in ast.walk(node)):
+            return False
+        match node:
+            case ast.BinOp(left, ast.BitOr(), right):
+                return self._is_type(left) or self._is_type(right) or self._is_class_or_none(right)
+            case ast.Subscript(value):
+                return self._is_type(value)
+        return bool(self._typing_name(node)) or self._always(node, _BUILT_IN_TYPES.__contains__)
 
     def _spread(self, scope: _Scope) -> None:
         """Mark the variables that only marked parts read, and an `if` that holds nothing else."""
@@ -255,18 +301,29 @@ class Roles:
             return _called(node) not in _WITHOUT_EFFECT and not self._writes_a_log(node)
         return isinstance(node, ast.NamedExpr | ast.Await | ast.Yield | ast.YieldFrom)
 
-    def _writes_a_log(self, call: ast.Call) -> bool:
-        if not isinstance(call.func, ast.Attribute):
-            return False
-        owner = _last_name(call.func.value)
-        is_logger = owner in self._loggers or bool(_LOGGER_NAME.fullmatch(owner))
-        is_new_logger = _called(call.func.value) in _LOGGER_MAKERS
-        sets_up = call.func.attr in ("basicConfig", "setLevel")
-        return (is_logger or is_new_logger) and (call.func.attr in _LEVELS or sets_up)
+    def _always(self, node: ast.expr, holds: Callable[[Origin], bool]) -> bool:
+        """Tell whether it is known what an expression stands for, and all of that passes a test."""
+        origins = self._module.known_origins(node)
+        return bool(origins) and all(map(holds, origins))
 
-    def _is_exception(self, node: ast.expr) -> bool:
-        name = _last_name(node)
-        return name in self._exceptions or bool(_EXCEPTION_NAME.fullmatch(name))
+    def _writes_a_log(self, call: ast.Call) -> bool:
+        return self._always(call.func, _is_a_logging_method)
+
+    def _prints_an_error(self, call: ast.Call) -> bool:
+        is_print = self._module.origins(call.func) == {"builtins.print"}
+        return is_print and any("sys.stderr" in self._module.origins(a) for a in _arguments(call))
+
+    def _is_class_or_none(self, node: ast.expr) -> bool:
+        if isinstance(node, ast.Constant):
+            return node.value is None
+        return isinstance(node, ast.Name) and self._always(node, _is_own_class)
+
+    def _typing_name(self, node: ast.expr) -> str:
+        """Give `cast` for typing's `cast`, under whatever name, and "" for what is not typing's."""
+        match list(self._module.origins(node)):
+            case [str(origin)] if origin.startswith(_TYPING_MODULES):
+                return origin.rpartition(".")[2]
+        return ""
 
     def _is_text(self, node: ast.expr) -> bool:
         match node:
@@ -321,12 +378,53 @@ def _is_prose(node: ast.expr) -> bool:
     return not is_data and any(isinstance(text, str) and " " in text for text in constants)
 
 
-def _is_from_typing(function: ast.expr) -> bool:
-    """Tell typing's `cast` from that of ctypes or of a data frame."""
-    if isinstance(function, ast.Attribute):
-        return _last_name(function.value) in ("typing", "typing_extensions", "t")
+def _may_be_called(name: str, value: ast.expr) -> bool:
+    """`UserId = int` names a type, but `FACTORY = list` may be called by another module."""
+    return bool(_last_name(value)) and (name.isupper() or name.islower())
+
+
+def _is_own_class(origin: Origin) -> bool:
+    return isinstance(origin, Definition) and isinstance(origin.node, ast.ClassDef)
+
+
+def _is_of_a_logger(origin: Origin) -> bool:
+    """Tell what comes from a logging library, or from a framework's logger such as Flask's."""
+    if isinstance(origin, Definition):
+        return False
+    library, *members = origin.replace("()", "").split(".")
+    return library in _LOGGING_LIBRARIES or not {"logger", *_LOGGER_MAKERS}.isdisjoint(members)
+
+
+def _is_a_logging_method(origin: Origin) -> bool:
+    return _is_of_a_logger(origin) and str(origin).rpartition(".")[2] in _LEVELS
+
+
+def _ancestors(origin: Origin) -> set[Origin]:
+    """Give a class and its bases, as far as the first ones outside the project."""
+    found, pending = set(), [origin]
+    while pending:
+        found.add(ancestor := pending.pop())
+        if isinstance(ancestor, Definition) and isinstance(ancestor.node, ast.ClassDef):
+            pending += ancestor.module.bases(ancestor.node) - found
+    return found
+
+
+def _is_exception(origin: Origin) -> bool:
+    """A library's class is known only by its name."""
+    outside = [each for each in _ancestors(origin) if isinstance(each, str)]
+    return any(map(_EXCEPTION_NAME.fullmatch, outside))
+
+
+def _takes_a_message(origin: Origin) -> bool:
+    return origin in _WARNERS or _is_exception(origin)
+
+
+def _only_shows_its_text(origin: Origin) -> bool:
+    """Tell a built-in, a function that warns, and an exception that adds no code to a built-in."""
+    for ancestor in _ancestors(origin):
+        if isinstance(ancestor, Definition):
+            if any(isinstance(node, FunctionNode) for node in ast.walk(ancestor.node)):
+                return False
+        elif ancestor not in _WARNERS and not hasattr(builtins, ancestor.removeprefix("builtins.")):
+            return False
     return True
-
-
-def _prints_an_error(call: ast.Call) -> bool:
-    return _called(call) == "print" and "stderr" in map(_last_name, _arguments(call))

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from functools import cache
+from pathlib import Path
 from typing import get_args
 
 from bugkata.audit import accepted
-from bugkata.audit.branch import undone_by
 from bugkata.audit.kinds import Kinds
 from bugkata.audit.plan import FilePlan, Plan
+from bugkata.audit.reverts import undone_by
 from bugkata.audit.verdicts import Audit, JudgedMutant
 from bugkata.engine.asserted import State
 from bugkata.engine.coverage import Coverage
@@ -63,6 +63,14 @@ def unaudited_report(module: str, message: str) -> AuditReport:
     }
 
 
+def early_interruption(module: str) -> AuditResult:
+    """Give the result of an audit that was interrupted before it had judged any mutant."""
+    report = unaudited_report(module, "")
+    report["status"], report["message"], report["interrupted"] = "graded", None, True
+    report["mutation"] = {**_mutation([]), "score": 0}
+    return AuditResult(report, {}, Path.cwd())
+
+
 def audit_result(audit: Audit, plan: Plan, entries: list[accepted.AcceptedGap]) -> AuditResult:
     """`entries` are those in the file of accepted survivors."""
     files = {
@@ -74,7 +82,18 @@ def audit_result(audit: Audit, plan: Plan, entries: list[accepted.AcceptedGap]) 
         )
         for file, planned in plan.files.items()
     }
-    return AuditResult(_report(audit, plan, entries), files, audit.project.root)
+    report = _report(audit, plan, entries)
+    if audit.interrupted:
+        _claim_nothing_untried(report)
+    return AuditResult(report, files, audit.project.root)
+
+
+def _claim_nothing_untried(report: AuditReport) -> None:
+    """A share of no mutants is 100 only if there were none to try."""
+    parts: list[AuditReport | FileEntry] = [report, *report["files"].values()]
+    for part in parts:
+        if part["mutation"] and not part["mutation"]["total"]:
+            part["mutation"]["score"] = part["asserted_coverage"] = 0
 
 
 def _report(audit: Audit, plan: Plan, entries: list[accepted.AcceptedGap]) -> AuditReport:
@@ -119,18 +138,18 @@ def _report(audit: Audit, plan: Plan, entries: list[accepted.AcceptedGap]) -> Au
 
 
 def _counted(coverage: Coverage, plan: FilePlan) -> Coverage:
-    """With `--since`, only the statements that have a changed line count."""
-    if plan.changed is None:
+    """Where only some lines are audited, only the statements that have one of them count."""
+    if plan.lines is None:
         return coverage
-    changed = plan.changed
-    statements = coverage.statements & set(map(coverage.statement_at, changed))
+    lines = plan.lines
+    statements = coverage.statements & set(map(coverage.statement_at, lines))
     return replace(
         coverage,
         statements=statements,
         run_by={line: tests for line, tests in coverage.run_by.items() if line in statements},
         branches={branch for branch in coverage.branches if branch[0] in statements},
         taken={branch for branch in coverage.taken if branch[0] in statements},
-        conditions=[each for each in coverage.conditions if each.line in changed],
+        conditions=[each for each in coverage.conditions if each.line in lines],
     )
 
 
@@ -213,7 +232,7 @@ def _survivors(
 ) -> list[AuditSurvivorEntry]:
     survivors = [mutant for mutant in audit.mutants if not mutant.killed_by]
     matched = accepted.match(entries, plan, [mutant.edit for mutant in survivors])
-    kinds_in = cache(lambda file: Kinds(plan.files[file].source.text))
+    kinds = Kinds(audit.project.python)
     listed: list[AuditSurvivorEntry] = []
     for mutant in survivors:
         edit, source = mutant.edit, plan.files[mutant.edit.file].source
@@ -221,7 +240,7 @@ def _survivors(
         listed.append(
             {
                 **_mutant(mutant, audit, source),
-                "kind": kinds_in(edit.file).of(edit),
+                "kind": kinds.of(edit),
                 "accepted": (entry.reason.strip() or accepted.NO_REASON) if entry else None,
                 "start": source.position(piece.start),
                 "end": source.position(piece.end),
@@ -238,7 +257,12 @@ def _since(audit: Audit, plan: Plan) -> SinceEntry | None:
     lines = {
         audit.project.shown(file): sorted(its.changed or ()) for file, its in plan.files.items()
     }
-    return {"ref": plan.change.ref, "commit": plan.change.commit, "lines": lines}
+    refactored = [
+        f"{audit.project.shown(edit.file)}::{undone_by(edit, plan.files[edit.file].source).name}"
+        for edit in audit.refactorings
+    ]
+    ref, commit = plan.change.ref, plan.change.commit
+    return {"ref": ref, "commit": commit, "lines": lines, "refactored": refactored}
 
 
 def _exemptions(audit: Audit, plan: Plan, survivors: list[AuditSurvivorEntry]) -> ExemptionsEntry:
@@ -262,4 +286,4 @@ def _no_cover_lines(plan: FilePlan) -> list[int]:
     if not _NO_COVER.search(plan.source.text):  # Most files need not be split into tokens.
         return []
     lines = [line for line, comment in plan.source.comments.items() if _NO_COVER.search(comment)]
-    return [line for line in lines if plan.changed is None or line in plan.changed]
+    return [line for line in lines if plan.lines is None or line in plan.lines]

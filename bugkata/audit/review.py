@@ -1,11 +1,13 @@
 """One run of `bugkata audit`, from the settings to the report, and what the options do with it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from bugkata.audit import accepted, branch, settings, verdicts
-from bugkata.audit.plan import plan
+from bugkata.audit import accepted, branch, lost_kills, settings, verdicts
+from bugkata.audit.kinds import Kinds
+from bugkata.audit.plan import Selection, make_plan
 from bugkata.audit.report import audit_result
 from bugkata.audit.verdicts import Audit
 from bugkata.grade.grading import Announcer
@@ -13,47 +15,87 @@ from bugkata.isolate.pool import Pool
 from bugkata.offers import testfile
 from bugkata.results.gaps import gaps_in
 from bugkata.results.model import AuditReport
+from bugkata.source.edit import Edit
 from bugkata.suite.project import Project, stage
 from bugkata.support import files
 from bugkata.support.problem import Problem
-from bugkata.support.terminal import count, plain
+from bugkata.support.terminal import count, plain, some
+
+
+class Request(NamedTuple):
+    """What the command line asks for. It takes the place of the same thing in the settings."""
+
+    path: Path | None = None
+    function: str = ""
+    mutants: Sequence[tuple[Path, str]] = ()
+    """Each is named by its file and its id."""
+    tests: Sequence[str] = ()
+    since: str | None = None
+    shard: tuple[int, int] = (1, 1)
+    extra: bool = True
+    """Whether to make the mutants that mutmut does not make."""
+    is_gate: bool = False
+    written: Sequence[Path] = ()
+    """The files that the reports will go to."""
 
 
 class Review:
-    def __init__(
-        self,
-        pool: Pool,
-        path: Path | None,
-        tests: Sequence[str],
-        ref: str | None,
-        extra: bool,
-        written: Sequence[Path],
-        announce: Announcer,
-    ) -> None:
-        """What the command line gives takes the place of the same thing in the settings."""
-        start = (path or Path()).resolve()
+    def __init__(self, pool: Pool, request: Request, announce: Announcer) -> None:
+        named = [request.path] if request.path else [file for file, _ in request.mutants]
+        start = named[0].resolve() if named else Path.cwd()
         configured = settings.find(start)
-        chosen = configured.paths if path is None else []
-        if chosen:
-            path = Path(os.path.commonpath(chosen))
-        exclude = [] if start.is_file() else configured.exclude
-        outputs = _outputs(start, [*written, configured.accepted])
-        project = stage(path, tests or configured.tests, exclude, outputs)
+        project = stage(
+            named or configured.paths,
+            request.tests or configured.tests,
+            [] if start.is_file() else configured.exclude,
+            _outputs(start, [*request.written, configured.accepted]),
+            configured.most,
+        )
         self._accepted_file = configured.accepted or project.root / accepted.FILE_NAME
         self._entries = accepted.read(self._accepted_file)
 
         announce("Making the mutants")
-        sources = _within(project, chosen) if chosen else project.sources
-        change = None if ref is None else branch.read(project.root, ref, sources)
-        self.plan = plan(sources, extra, change)
+        change = None
+        if request.since is not None:
+            change = branch.read(project.root, request.since, project.sources, project.suite.names)
+        self.plan = make_plan(project.sources, request.extra, _selection(request, project), change)
+        earlier_killers = {}
+        if change and not request.mutants:
+            earlier_killers = lost_kills.find(pool, project, self.plan, announce)
+
         if self.plan.edits:
-            self.audit = verdicts.audit(pool, project, self.plan.edits, announce)
-        elif change or any(file.exempt for file in self.plan.files.values()):
+            gate = self._gate(project) if request.is_gate else lambda _: False
+            self.audit = verdicts.audit(pool, project, self.plan.edits, announce, gate)
+        elif change or request.shard[1] > 1 or any(f.exempt for f in self.plan.files.values()):
             self.audit = Audit(project, [], {}, [], {})
         else:
-            what = path or "The project"
+            what = request.function or request.path or "The project"
             raise Problem(f"{what} holds nothing to change. Name a module with some logic.")
+        self.audit.warnings += self._lost_kills(earlier_killers)
         self.result = audit_result(self.audit, self.plan, self._entries)
+
+    def _gate(self, project: Project) -> Callable[[Edit], bool]:
+        """Give the test of whether a mutant would be a gap, should it survive."""
+        kinds, passing = Kinds(project.python), {entry.key for entry in self._entries}
+
+        def would_be_a_gap(edit: Edit) -> bool:
+            is_accepted = accepted.key_of(edit, self.plan.files[edit.file].source) in passing
+            return not is_accepted and kinds.of(edit) == "logic"
+
+        return would_be_a_gap
+
+    def _lost_kills(self, earlier_killers: dict[Edit, str]) -> list[str]:
+        """Say why there are survivors on lines that have not changed."""
+        places: dict[str, list[str]] = {}
+        for mutant in self.audit.mutants:
+            if not mutant.killed_by and mutant.edit in earlier_killers:
+                place = f"{self.audit.project.shown(mutant.edit.file)}:{mutant.line}"
+                places.setdefault(earlier_killers[mutant.edit], []).append(place)
+        return [
+            f"Before this change, {test} killed {count(len(lines), 'mutant')} that no test kills "
+            f"now, at {some(list(dict.fromkeys(lines)))}."
+            for test, lines in places.items()
+        ]
 
     @property
     def report(self) -> AuditReport:
@@ -99,6 +141,8 @@ class Review:
                 f"--fail-on-new found {count(len(gaps), 'new gap')}. Add tests. To let a gap "
                 "pass, run the same command with --accept, and commit the file that it writes."
             )
+        if self.report["interrupted"]:
+            return reasons  # The score of a part says nothing of the whole.
         if (score := self.report["mutation"]["score"]) < min_score:
             reasons.append(f"The mutation score {score:g} is below --min-score {min_score:g}.")
         return reasons
@@ -114,9 +158,13 @@ def _outputs(start: Path, named: list[Path | None]) -> list[Path]:
     return [file for file in [*named, *redirected, *by_default] if file]
 
 
-def _within(project: Project, paths: list[Path]) -> dict[str, str]:
-    return {
-        file: text
-        for file, text in project.sources.items()
-        if any((project.root / file).is_relative_to(path) for path in paths)
-    }
+def _selection(request: Request, project: Project) -> Selection:
+    if request.function and not (request.path and request.path.is_file()):
+        raise Problem(f"Name the module of the function, as in shop.py::{request.function}.")
+    mutants = set()
+    for path, name in request.mutants:
+        file = Path(os.path.relpath(path.parent.resolve() / path.name, project.root)).as_posix()
+        if file not in project.sources:
+            raise Problem(f"{path} is not audited as part of {project.path}. Leave PATH out.")
+        mutants.add((file, name))
+    return Selection(request.function, frozenset(mutants), *request.shard)

@@ -4,9 +4,21 @@ import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bugkata.support import limits
 from bugkata.support.fields import Fields
 from bugkata.support.files import read_text
 from bugkata.support.problem import Problem
+
+_LIMITS = {
+    "test_seconds": ("test_seconds", 1),
+    "import_seconds": ("import_seconds", 1),
+    "suite_seconds": ("suite_seconds", 1),
+    "memory_mb": ("memory_bytes", limits.MB),
+    "output_mb": ("output_bytes", limits.MB),
+    "processes": ("processes", 1),
+}
+"""For each setting, its field of `Limits` and its unit."""
+_LARGEST_LIMIT = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -15,6 +27,7 @@ class AuditSettings:
     tests: list[str] = field(default_factory=list)
     exclude: list[str] = field(default_factory=list)
     accepted: Path | None = None
+    most: limits.Limits = limits.PROJECT
 
 
 def find(start: Path) -> AuditSettings:
@@ -35,7 +48,7 @@ def _read(file: Path) -> AuditSettings:
         raise Problem(f"{file} is not valid TOML: {error}. Correct that line.") from error
     tools = Fields(document.get("tool", dict, {}), f"{file}, [tool]")
     table = Fields(tools.get("bugkata", dict, {}), f"{file}, [tool.bugkata]")
-    table.allow(["paths", "tests", "exclude", "accepted"])
+    table.allow(["paths", "tests", "exclude", "accepted", *_LIMITS])
 
     paths, tests = _texts(table, "paths"), _texts(table, "tests")
     for name, values in (("paths", paths), ("tests", tests)):
@@ -49,7 +62,18 @@ def _read(file: Path) -> AuditSettings:
         tests=[str(file.parent / path) + mark + name for path, mark, name in ids],
         exclude=_texts(table, "exclude"),
         accepted=file.parent / accepted if accepted else None,
+        most=_limits(table),
     )
+
+
+def _limits(table: Fields) -> limits.Limits:
+    chosen = {}
+    for name in _LIMITS.keys() & table.values.keys():
+        value, (limit, unit) = table.values[name], _LIMITS[name]
+        if type(value) not in (int, float) or not 0 < value <= _LARGEST_LIMIT:
+            raise table.fault(name, f"must be a number above 0, and at most {_LARGEST_LIMIT}")
+        chosen[limit] = value if name.endswith("seconds") else int(value * unit)
+    return limits.PROJECT._replace(**chosen)
 
 
 def _texts(table: Fields, name: str) -> list[str]:

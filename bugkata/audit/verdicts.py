@@ -8,7 +8,7 @@ from pathlib import Path
 from time import monotonic
 from typing import NamedTuple
 
-from bugkata.audit import witnesses
+from bugkata.audit import reverts, witnesses
 from bugkata.audit.keeping import KeptResults
 from bugkata.engine import asserted
 from bugkata.engine.baseline import Baseline, Verdict
@@ -22,6 +22,7 @@ from bugkata.isolate.pool import Pool, Ticker
 from bugkata.isolate.sandbox import read_only
 from bugkata.run.messages import Request
 from bugkata.run.runner import Runner
+from bugkata.source.code import SourceFile
 from bugkata.source.edit import Edit
 from bugkata.source.subject import Subject
 from bugkata.suite.project import Project
@@ -47,6 +48,8 @@ class JudgedMutant:
     timed_out: bool = False
     miss: Miss | None = None
     witness: str | None = None
+    in_batch: bool = False
+    """It has survived only a run that it shared with other mutants."""
 
 
 @dataclass
@@ -60,6 +63,8 @@ class Audit:
     interrupted: bool = False
     """If so, the mutants that were not judged yet are left out."""
     confinement: str = ""
+    refactorings: list[Edit] = field(default_factory=list)
+    """The reverts that are no mutants, because the old and the new function act alike."""
 
 
 class _Findings(NamedTuple):
@@ -70,27 +75,52 @@ class _Findings(NamedTuple):
 
 
 def audit(
-    pool: Pool, project: Project, edits: Sequence[Edit], announce: Announcer = quietly
+    pool: Pool,
+    project: Project,
+    edits: Sequence[Edit],
+    announce: Announcer = quietly,
+    fails_the_gate: Callable[[Edit], bool] = lambda _: False,
 ) -> Audit:
-    """Judge some edits. What an earlier audit found is reused, if nothing has changed since."""
+    """Judge some edits. What an earlier audit found is reused, if nothing has changed since.
+
+    A mutant that `fails_the_gate` if it survives shares no run, since two mutants can cancel.
+    """
     store, interrupted = KeptResults(project, is_sandboxed=bool(pool.sandbox)), False
     findings = store.findings(edits, _Findings)
-    if findings is None:
-        findings, interrupted = _find(pool, project, edits, store, announce)
+    if findings is None or any(m.in_batch and fails_the_gate(m.edit) for m in findings.mutants):
+        findings, interrupted = _find(pool, project, edits, store, announce, fails_the_gate)
         if not interrupted:
             store.keep_findings(edits, findings)
     tests, coverage, mutants, warnings = findings
+    unjudged = set(edits) - {mutant.edit for mutant in mutants} if interrupted else set()
+    refactorings = [mutant.edit for mutant in mutants if _is_a_refactoring(mutant, project)]
+    mutants = [mutant for mutant in mutants if mutant.edit not in refactorings]
     states = {}
-    for file in project.sources:
-        own = [each for each in mutants if each.edit.file == file]
-        unnoticed = [each.line for each in own if not each.killed_by]
-        states[file] = asserted.states(coverage[file], [each.line for each in own], unnoticed)
+    for file in coverage:
+        in_doubt = {edit.line(project.sources[file]) for edit in unjudged if edit.file == file}
+        own = [m for m in mutants if m.edit.file == file and m.line not in in_doubt]
+        unnoticed = [mutant.line for mutant in own if not mutant.killed_by]
+        states[file] = asserted.states(coverage[file], [mutant.line for mutant in own], unnoticed)
     confinement = _SANDBOXED if pool.sandbox else _GUARDED
-    return Audit(project, tests, coverage, mutants, states, warnings, interrupted, confinement)
+    return Audit(
+        project, tests, coverage, mutants, states, warnings, interrupted, confinement, refactorings
+    )
+
+
+def _is_a_refactoring(mutant: JudgedMutant, project: Project) -> bool:
+    """Tell an undone function whose calls were replayed and varied, and never went otherwise."""
+    if mutant.edit.origin != "revert" or mutant.miss != "not-triggered" or mutant.witness:
+        return False
+    return reverts.undone_by(mutant.edit, SourceFile(project.sources[mutant.edit.file])).is_function
 
 
 def _find(
-    pool: Pool, project: Project, edits: Sequence[Edit], store: KeptResults, announce: Announcer
+    pool: Pool,
+    project: Project,
+    edits: Sequence[Edit],
+    store: KeptResults,
+    announce: Announcer,
+    fails_the_gate: Callable[[Edit], bool],
 ) -> tuple[_Findings, bool]:
     """Also tell whether the user has interrupted the work."""
     announce("Running the tests")
@@ -98,9 +128,12 @@ def _find(
     baseline = take_baseline(pool, project, subject, edits)
     trials = [Trial((edit,)) for edit in edits if subject.compiles(edit)]
     results, interrupted = store.results(baseline), False
+    for trial in trials:
+        if trial in results and results[trial].in_batch and fails_the_gate(trial.edits[0]):
+            del results[trial]
     try:
         tick = _saving(announce("Trying the mutants"), lambda: store.keep_results(results))
-        baseline = judge(baseline, trials, results, tick)
+        baseline = judge(baseline, trials, results, tick, lambda t: not fails_the_gate(t.edits[0]))
     except KeyboardInterrupt:
         interrupted = True
     finally:
@@ -151,7 +184,8 @@ def _mutant(
     statements = set(map(covered.statement_at, source_map.reach_of(edit) or {line}))
     counted = statements & covered.statements  # The others are exempt from coverage.
     is_reached = not counted or not counted.isdisjoint(covered.run_by)
-    return JudgedMutant(edit, line, miss="unknown" if is_reached else "not-reached")
+    miss: Miss = "unknown" if is_reached else "not-reached"
+    return JudgedMutant(edit, line, miss=miss, in_batch=result.in_batch)
 
 
 def _warnings(baseline: Baseline) -> list[str]:

@@ -30,10 +30,10 @@ def explain(
     baseline: Baseline, project: Project, survivors: "Sequence[JudgedMutant]", tick: Ticker
 ) -> list[str]:
     """Set each survivor's `miss` and `witness`. Give any warnings."""
-    kinds = {file: Kinds(project.sources[file]) for file in {each.edit.file for each in survivors}}
+    kinds = Kinds(project.python)
     in_logic = []
     for each in survivors:
-        kind = kinds[each.edit.file].of(each.edit)
+        kind = kinds.of(each.edit)
         if kind == "logic":
             in_logic.append(each)
         elif kind != "typing" and each.miss == "unknown":

@@ -1,21 +1,26 @@
 """`audit`."""
 
 import json
+import re
 import signal
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from bugkata.commands import options
 from bugkata.support.problem import Problem
 
+if TYPE_CHECKING:
+    from bugkata.results.model import AuditResult
+
 _FORMATS = ["text", "json", "stryker", "markdown", "github", "lcov"]
 _FILE_FORMATS = [*_FORMATS, "html"]
 
 
 @click.command()
-@click.argument("path", type=options.PATH, required=False)
+@click.argument("place", metavar="[PATH[::FUNCTION]]", required=False)
 @click.argument("suite", required=False)
 @click.option(
     "--tests", multiple=True, metavar="PATH", help="A test file, folder or id. It may be repeated."
@@ -23,8 +28,16 @@ _FILE_FORMATS = [*_FORMATS, "html"]
 @click.option(
     "--since",
     metavar="REF",
-    help="Audit only what changed since this branch or commit, and undo each changed function.",
+    help="Audit only what changed since this branch or commit, and undo each change.",
 )
+@click.option(
+    "--mutant",
+    "mutants",
+    multiple=True,
+    metavar="FILE::ID",
+    help="Try only this mutant. It may be repeated.",
+)
+@click.option("--shard", metavar="K/N", help="Try only the Kth of N shares of the mutants.")
 @click.option("--fail-on-new", is_flag=True, help="Exit with 1 if a gap has not been accepted.")
 @click.option("--accept", is_flag=True, help="Write today's gaps to bugkata-accepted.toml.")
 @click.option(
@@ -47,10 +60,12 @@ _FILE_FORMATS = [*_FORMATS, "html"]
 @options.min_score
 @options.jobs
 def audit(
-    path: Path | None,
+    place: str | None,
     suite: str | None,
     tests: tuple[str, ...],
     since: str | None,
+    mutants: tuple[str, ...],
+    shard: str | None,
     fail_on_new: bool,
     accept: bool,
     write_tests: Path | None,
@@ -64,7 +79,9 @@ def audit(
 ) -> None:
     """Find what your own tests run but do not check.
 
-    PATH is a module or a folder. Without it, the whole project is audited.
+    PATH is a module or a folder, or one function, as in shop.py::postage.
+    Without it, the whole project is audited.
+
     SUITE is one test file, folder or id. Without it or --tests, the tests are
     found as pytest would find them. Settings go in pyproject.toml, under
     [tool.bugkata].
@@ -74,42 +91,49 @@ def audit(
     mutant can change no file outside that copy. Without it, only Python's own
     calls are stopped. The report says which held.
     """
-    from bugkata.audit.verdicts import open_pool
-
+    name, _, function = (place or "").partition("::")
     named = [suite, *tests] if suite else tests
-    places = [path or Path(), *(Path(test.partition("::")[0]) for test in named)]
-    with open_pool(options.job_count(jobs), places) as pool:
-        from bugkata.audit.report import unaudited_report
-        from bugkata.audit.review import Review
-        from bugkata.results.formats import render
-        from bugkata.support import files
-        from bugkata.support.terminal import Status, plain
+    places = [Path(text.partition("::")[0]) for text in [name, *named, *mutants]]
+    formats: dict[Path, str] = {}
+    try:
+        formats = _formats_by_file(outputs, html)
+        _check_test_file(write_tests)
+        from bugkata.audit.verdicts import open_pool
 
-        formats: dict[Path, str] = {}
-        try:
-            formats = _formats_by_file(outputs, html)
-            _check_test_file(write_tests)
-            with Status(time_left=True) as status:
-                review = Review(
-                    pool, path, named, since, not mutmut_only, list(formats), status.stage
-                )
-        except Problem as problem:
-            report = unaudited_report((path or Path()).as_posix(), str(problem))
-            if output_format == "json":
-                options.print_json(report)
-            for file in [file for file, name in formats.items() if name == "json"]:
-                files.write(file, json.dumps(report, indent=1))  # No earlier report may stay.
-            raise
+        with open_pool(options.job_count(jobs), places) as pool:
+            from bugkata.audit.review import Request, Review
+            from bugkata.support.terminal import Status
+
+            request = Request(
+                path=Path(name) if name else None,
+                function=function.replace("::", "."),
+                mutants=list(map(_read_mutant, mutants)),
+                tests=named,
+                since=since,
+                shard=_read_shard(shard),
+                extra=not mutmut_only,
+                is_gate=fail_on_new,
+                written=list(formats),
+            )
+            try:
+                with Status(time_left=True) as status:
+                    review = Review(pool, request, status.stage)
+            finally:
+                _finish_undisturbed()
+    except KeyboardInterrupt:
+        _finish_undisturbed()
+        from bugkata.audit.report import early_interruption
+
+        _show(early_interruption(Path(name).as_posix()), output_format, formats, everything)
+        sys.exit(128 + signal.SIGINT)
+    except Problem as problem:
+        _show_refusal(Path(name).as_posix(), problem, output_format, formats)
+        raise
 
     messages = [review.accept()] if accept else []
-    printed = render(review.result, output_format, everything)
-    click.echo(printed if output_format == "text" else printed.encode())
+    messages += _show(review.result, output_format, formats, everything)
     if write_tests:
         messages.append(review.write_tests(write_tests))
-    for file, name in formats.items():
-        files.write(file, click.unstyle(render(review.result, name, everything)) + "\n")
-        what = "whole report" if name == "html" else f"report as {name}"
-        messages.append(f"The {what} is in {plain(str(file))}")
     failures = review.failures(fail_on_new, min_score)
     if messages or failures:
         click.echo("\n".join(["", *messages, *failures]), err=True)
@@ -117,6 +141,59 @@ def audit(
         sys.exit(128 + signal.SIGINT)
     if failures:
         sys.exit(1)
+
+
+def _finish_undisturbed() -> None:
+    """All that is left is to clear up and to report, which Ctrl-C must not cut short."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def _show(
+    result: "AuditResult", output_format: str, formats: dict[Path, str], everything: bool
+) -> list[str]:
+    """Print the report and write its files. Give a sentence for each file."""
+    from bugkata.results.formats import render
+    from bugkata.support import files
+    from bugkata.support.terminal import plain
+
+    printed = render(result, output_format, everything)
+    click.echo(printed if output_format == "text" else printed.encode())
+    messages = []
+    for file, name in formats.items():
+        files.write(file, click.unstyle(render(result, name, everything)) + "\n")
+        what = "whole report" if name == "html" else f"report as {name}"
+        messages.append(f"The {what} is in {plain(str(file))}")
+    return messages
+
+
+def _show_refusal(
+    module: str, problem: Problem, output_format: str, formats: dict[Path, str]
+) -> None:
+    from bugkata.audit.report import unaudited_report
+    from bugkata.support import files
+
+    report = unaudited_report(module, str(problem))
+    if output_format == "json":
+        options.print_json(report)
+    for file in [file for file, name in formats.items() if name == "json"]:
+        files.write(file, json.dumps(report, indent=1))  # No earlier report may stay.
+
+
+def _read_mutant(text: str) -> tuple[Path, str]:
+    file, _, name = text.partition("::")
+    if not (file.endswith(".py") and name):
+        raise Problem(
+            f"--mutant takes FILE::ID, as in shop.py::x_postage__mutmut_1, and not '{text}'. "
+            "The report shows the command for each gap."
+        )
+    return Path(file), name
+
+
+def _read_shard(text: str | None) -> tuple[int, int]:
+    numbers = re.fullmatch(r"(\d{1,6})/(\d{1,6})", "1/1" if text is None else text.strip())
+    if not numbers or not 1 <= int(numbers[1]) <= int(numbers[2]):
+        raise Problem(f"--shard takes K/N, with K from 1 to N, as in 2/4, and not '{text}'.")
+    return int(numbers[1]), int(numbers[2])
 
 
 def _formats_by_file(outputs: tuple[str, ...], html: Path | None) -> dict[Path, str]:

@@ -30,7 +30,7 @@ ORIGINS: dict[Origin, str] = {
     "top-level": "in top-level logic",
     "decorator": "in the arguments of decorators",
     "statement": "of whole statements",
-    "revert": "changed functions, undone",
+    "revert": "changed functions and constants, undone",
 }
 REASONS = {**MISSES, "unknown": "the code runs, and it is not known whether it goes wrong"}
 FOLDED_KINDS: dict[Kind, str] = {
@@ -191,6 +191,8 @@ def notes(report: AuditReport) -> Iterator[str]:
     kinds = Counter(each["kind"] for each in report["survivors"] if each["accepted"] is None)
     if folded := [f"{kinds[kind]} {where}" for kind, where in FOLDED_KINDS.items() if kinds[kind]]:
         yield f"Survivors that are not gaps: {', '.join(folded)}."
+    if refactored := report["since"] and report["since"]["refactored"]:
+        yield f"Taken for refactorings, since no call was found to differ: {some(refactored)}."
     yield f"Exempt: {'; '.join(_exemptions(report)) or 'nothing'}."
 
 
@@ -223,7 +225,7 @@ def untested_change(report: AuditReport) -> str:
     """Say what it means that a revert survives."""
     ref = report["since"]["ref"] if report["since"] else "the change"
     return (
-        f"No test fails when this function is put back as it was at {ref}. "
+        f"No test fails when this is put back as it was at {ref}. "
         "If you fixed a bug, your fix has no test that was red."
     )
 

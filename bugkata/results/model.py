@@ -327,6 +327,8 @@ class SinceEntry(TypedDict):
     ref: str
     commit: str
     lines: dict[str, list[int]]
+    refactored: list[str]
+    """The changed functions that act as they did, each as FILE::NAME."""
 
 
 class AuditReport(Report):

@@ -34,14 +34,14 @@ def _is_package(path: Path) -> bool:
     return path.name.isidentifier() and os.access(path / "__init__.py", os.F_OK)
 
 
-def _is_environment(path: Path) -> bool:
+def is_environment(path: Path) -> bool:
     return os.access(path / "pyvenv.cfg", os.F_OK) or os.access(path / "conda-meta", os.F_OK)
 
 
 def entries(folder: Path) -> list[Path]:
     try:
         named = (p for p in folder.iterdir() if not is_litter_name(p.name) or _is_package(p))
-        return sorted(path for path in named if not _is_environment(path))
+        return sorted(path for path in named if not is_environment(path))
     except OSError as error:
         raise Problem(f"Cannot read {folder}: {error.strerror}. Check its permissions.") from error
 
@@ -112,7 +112,7 @@ def _survey(root: Path, withheld: Container[Path], most: int) -> Iterator[Path]:
                     continue
                 if path.is_file():
                     yield path
-                elif path.is_dir() and not path.is_symlink() and not _is_environment(path):
+                elif path.is_dir() and not path.is_symlink() and not is_environment(path):
                     folders.append(path)
 
 
@@ -129,7 +129,7 @@ _SECTIONS = {
 
 class PytestConfig(NamedTuple):
     path: Path
-    keys: set[str]
+    values: dict[str, Any]
 
 
 def pytest_config(folder: Path) -> PytestConfig | None:
@@ -141,7 +141,7 @@ def pytest_config(folder: Path) -> PytestConfig | None:
         try:
             values = _toml(path, section) if name.endswith(".toml") else _ini(path, section)
             if values is not None or "pytest" in name:
-                return PytestConfig(path, set(values or ()))
+                return PytestConfig(path, values or {})
         except (ValueError, AttributeError, TypeError, configparser.Error) as error:
             raise Problem(f"pytest cannot read {name}: {error}. Correct or remove it.") from error
     return None

@@ -3,19 +3,30 @@
 import ast
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
+from functools import cached_property
 from importlib.util import find_spec
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from bugkata.run.messages import Module, StagedSuite
-from bugkata.suite import settings
-from bugkata.suite.gather import parse, read_folder, walk
-from bugkata.suite.staging import HYPOTHESIS, NO_CONFIG, Suite, is_test_file, suite_root
+from bugkata.suite import inventory
+from bugkata.suite.folder import (
+    PytestConfig,
+    is_test_file,
+    parse,
+    pytest_config,
+    read_folder,
+    read_source,
+    suite_root,
+    walk,
+)
+from bugkata.suite.inventory import TEST_PATTERNS, Role
+from bugkata.suite.staging import HYPOTHESIS, NO_CONFIG, Suite
 from bugkata.support import limits
-from bugkata.support.files import decode, read_text
+from bugkata.support.files import decode
 from bugkata.support.problem import Problem
 
 _MARKS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "pytest.toml", "tox.ini")
@@ -23,11 +34,10 @@ _MOST_LEVELS_UP = 4
 _MOST_LINKS = 200
 """For one folder."""
 _SCALE = 5
-"""A project may be this many times the size of a kata's suite."""
+"""Beside its code and its tests, this many times the size of a kata's suite is copied."""
+_MOST_FILES_SEEN = 100_000
+"""This ends the search in a folder that is no project, such as a whole home folder."""
 _USUAL_PLUGINS = ("pytest_cov.plugin", "xdist.plugin", "xdist.looponfail")
-_TEST_FOLDERS = ("test", "tests", "testing")
-_NOT_THE_PRODUCT = ("doc", "docs", "example", "examples", "benchmark", "benchmarks")
-_TOOLS = ("conftest.py", "setup.py", "noxfile.py")
 _NEVER_LINKED = ("__pycache__", ".pytest_cache", ".hypothesis", ".coverage", "mutants")
 
 
@@ -40,26 +50,60 @@ class Project:
     sources: dict[str, str]
     suite: Suite
     excluded: list[str] = field(default_factory=list)
-    """The source files that a pattern has taken out."""
+    """The Python files that are not audited, and that neither hold tests nor serve them."""
     import_folders: tuple[str, ...] = ()
     """The folders from which the sources can be imported, should pytest not find them itself."""
+    tests: list[str] = field(default_factory=list)
+    """The Python files that hold tests, or only serve them."""
+
+    @cached_property
+    def python(self) -> dict[str, str]:
+        """The text of every Python file in the copy."""
+        files = self.suite.staged.files
+        return {file: files[file].decode() for file in files if file.endswith(".py")} | self.sources
 
     def shown(self, file: str) -> str:
         """Give a file's path as the user would type it."""
         return _shown(self.root / file)
 
+    def with_files(self, changed: Mapping[str, bytes | None]) -> "Project":
+        """Give the project with other contents in some files. None takes a file away."""
+        staged = self.suite.staged
+        files = {file: data for file, data in staged.files.items() if file not in changed}
+        for file, data in changed.items():
+            if data is not None:
+                is_python = file.endswith(".py")
+                files[file] = decode(data).encode(errors="replace") if is_python else data
+        files.setdefault(staged.config, b"")
+        roles = inventory.roles({file: files[file] for file in files if file.endswith(".py")})
+        modules = {file: module for file, module in staged.modules.items() if file in files}
+        for file in roles.keys() - staged.files.keys():
+            if roles[file] == "product":
+                modules[file] = Module(_name_within(file, self.import_folders), [file])
+        gone = staged.files.keys() - files.keys()
+        targets = [t for t in staged.targets if t.partition("::")[0].removeprefix("./") not in gone]
+        staged = staged._replace(files=files, modules=modules, targets=targets)
+        return replace(
+            self,
+            sources={file: files[file].decode() for file in modules},
+            suite=replace(self.suite, staged=staged),
+            tests=[f for f in roles if f in self.tests or roles[f] in ("test", "support")],
+        )
+
 
 def stage(
-    path: Path | None,
+    paths: Sequence[Path] = (),
     tests: Sequence[str] = (),
     exclude: Sequence[str] = (),
     outputs: Iterable[Path] = (),
+    most: limits.Limits = limits.PROJECT,
 ) -> Project:
-    """Read a file or a folder of code, or else the whole project, with its tests.
+    """Read some files or folders of code, or else the whole project, with its tests.
 
     `tests` are paths or pytest's ids. `outputs` are the files that the audit itself writes.
     """
-    target = _target(path)
+    places = list(map(_place, paths))
+    target = Path(os.path.commonpath(places or [_project_folder(_top_folder(Path.cwd()))]))
     named = [_test_path(test) for test in tests]
     home = _project_folder(_top_level(target).parent if target.is_file() else _top_folder(target))
     if not named and home in Path.cwd().parents and _test_files(Path.cwd()):
@@ -67,8 +111,10 @@ def stage(
     folders, config = _folders(home, [place for place, _ in named])
     root = Path(os.path.commonpath(folders))
 
-    found = [target] if target.is_file() else _source_files(target, is_named=path is not None)
-    code = [file for file in found if not _is_excluded(file, home, exclude)]
+    roles = _roles(home, config)
+    found = [file for place in places for file in _code_in(place, roles)]
+    found = found if places else [file for file in roles if roles[file] == "product"]
+    code = [file for file in dict.fromkeys(found) if not _is_excluded(file, home, exclude)]
     if not code:
         raise Problem(
             f"{_shown(target)} holds no Python code to audit. Name a module or a package."
@@ -76,15 +122,15 @@ def stage(
     test_files = [file for place, _ in named or [(home, "")] for file in _test_files(place)]
     above = {up for test in test_files for up in test.parents if up.is_relative_to(root)}
     special = [up / name for up in sorted(above) for name in ("conftest.py", "__init__.py")]
-    support = [*test_files, *filter(Path.is_file, special), *([config] if config else [])]
-    contents: dict[Path, bytes] = {}
+    support = [*test_files, *filter(Path.is_file, special), *([config.path] if config else [])]
+    contents = {file: read_source(file) for file in [*code, *support]}
     written = {output.resolve() for output in outputs}
     for folder in folders:
-        contents |= read_folder(folder, [] if contents else [*code, *support], written, _SCALE)[0]
+        contents |= read_folder(folder, [], written | contents.keys(), _SCALE)[0]
 
     staged = {file: file.relative_to(root).as_posix() for file in contents}
     files = {staged[file]: data for file, data in contents.items()}
-    config_name = staged[config] if config else NO_CONFIG
+    config_name = staged[config.path] if config else NO_CONFIG
     files[config_name] = decode(files.get(config_name, b"")).encode(errors="replace")
     imports = _imports(contents[file] for file in support if file.suffix == ".py")
     modules = {staged[file]: Module(_name(file, root, imports), [staged[file]]) for file in code}
@@ -99,31 +145,34 @@ def stage(
         modules=modules,
         preload=(*_USUAL_PLUGINS, *(HYPOTHESIS if "hypothesis" in imports else ())),
         origin=str(root),
-        limits=limits.PROJECT,
+        limits=most,
         path=tuple(folder for folder, name in homes.items() if _is_installed(name)),
         executables=frozenset(staged[file] for file in contents if os.access(file, os.X_OK)),
         links=dict(_links(root, folders, contents.keys() | written)),
     )
+    unaudited = {file: role for file, role in roles.items() if staged.get(file) not in modules}
+    serving = [file for file, role in unaudited.items() if role in ("test", "support")]
     return Project(
         root=root,
         path=_shown(target),
         sources={staged[file]: _checked(file, contents[file].decode()) for file in code},
         suite=Suite(suite, {staged[file]: _shown(file) for file in contents}, imports, [], []),
-        excluded=[file.relative_to(root).as_posix() for file in found if file not in code],
+        excluded=[file.relative_to(root).as_posix() for file in unaudited.keys() - serving],
         import_folders=tuple(homes),
+        tests=[staged[file] for file in serving if file in staged],
     )
 
 
-def _target(path: Path | None) -> Path:
-    if path is None:
-        return _project_folder(_top_folder(Path.cwd()))
+def _place(path: Path) -> Path:
     if path.is_dir():
         return path.resolve()
     if not path.exists():
         raise Problem(f"There is no {path}. Name a module or a folder of the code that you test.")
     if path.suffix != ".py":
         raise Problem(f"{path.name} is not a Python file. Name the module first, then its tests.")
-    if _is_found_by_pytest(path) and "def test" in _checked(path, read_text(path)):
+    source = read_source(path)
+    has_tests = path.match("test_*.py") and b"def test" in source
+    if has_tests or (_is_found_by_pytest(path) and inventory.is_surely_a_test(source)):
         raise Problem(
             f"{path.name} holds tests. Name the module first, then its tests: "
             f"bugkata audit MODULE.py {path}"
@@ -152,18 +201,22 @@ def _checked(path: Path, source: str) -> str:
     return source
 
 
-def _source_files(folder: Path, is_named: bool) -> list[Path]:
-    """List the code below a folder. Unless the user has named it, documentation is left out."""
-    found = []
-    for file in islice(walk(folder), 20 * limits.SUITE_FILES):
-        *folders, name = file.relative_to(folder).parts
-        is_for_tests = _is_found_by_pytest(file) or name in ("test.py", "tests.py", *_TOOLS)
-        is_aside = not is_named and bool(folders) and folders[0] in _NOT_THE_PRODUCT
-        if file.suffix == ".py" and not (
-            is_for_tests or is_aside or set(folders) & {*_TEST_FOLDERS}
-        ):
-            found.append(file)
-    return found
+def _roles(home: Path, config: PytestConfig | None) -> dict[Path, Role]:
+    patterns = config.values.get("python_files", TEST_PATTERNS) if config else TEST_PATTERNS
+    seen = islice(inventory.python_files(home), _MOST_FILES_SEEN)
+    files = {file.relative_to(home).as_posix(): file for file in seen}
+    contents = {name: read_source(f) if os.access(f, os.R_OK) else b"" for name, f in files.items()}
+    roles = inventory.roles(contents, patterns.split() if isinstance(patterns, str) else patterns)
+    return {files[name]: role for name, role in roles.items()}
+
+
+def _code_in(place: Path, roles: Mapping[Path, Role]) -> list[Path]:
+    """List the code in a place that the user has named, which may be a folder of examples."""
+    if place.is_file():
+        return [place]
+    inside = [file for file in roles if file.is_relative_to(place)]
+    product = [file for file in inside if roles[file] == "product"]
+    return product or [f for f in inside if roles[f] != "test" and f.name != "conftest.py"]
 
 
 def _is_excluded(file: Path, home: Path, patterns: Sequence[str]) -> bool:
@@ -203,13 +256,13 @@ def _project_folder(start: Path) -> Path:
     return Path.cwd() if Path.cwd() in nearby else start
 
 
-def _folders(home: Path, tests: list[Path]) -> tuple[list[Path], Path | None]:
+def _folders(home: Path, tests: list[Path]) -> tuple[list[Path], PytestConfig | None]:
     """List the folders to copy, and give pytest's configuration if there is one."""
     base = Path(os.path.commonpath([t if t.is_dir() else t.parent for t in tests] or [home]))
     around, config = suite_root(base, "", home if base.is_relative_to(home) else None)
-    config = config or (settings.find(home) if base.is_relative_to(home) else None)
+    config = config or (pytest_config(home) if base.is_relative_to(home) else None)
     nested = around.is_relative_to(home) or home.is_relative_to(around)
-    return [min(home, around)] if nested else [around, home], config.path if config else None
+    return [min(home, around)] if nested else [around, home], config
 
 
 def _links(root: Path, folders: list[Path], copied: set[Path]) -> Iterator[tuple[str, str]]:
@@ -229,11 +282,11 @@ def _links(root: Path, folders: list[Path], copied: set[Path]) -> Iterator[tuple
 def _test_files(place: Path) -> list[Path]:
     if place.is_file():
         return [place]
-    return [file for file in islice(walk(place), 20 * limits.SUITE_FILES) if is_test_file(file)]
+    return [file for file in islice(walk(place), _MOST_FILES_SEEN) if is_test_file(file)]
 
 
 def _is_found_by_pytest(path: Path) -> bool:
-    return path.match("test_*.py") or path.match("*_test.py")
+    return any(map(path.match, TEST_PATTERNS))
 
 
 def _imports(sources: Iterable[bytes]) -> set[str]:
@@ -257,6 +310,12 @@ def _name(module: Path, root: Path, imports: set[str]) -> str:
         if ".".join(package) in imports:
             return ".".join(parts[-length:])
     return ".".join(usual)
+
+
+def _name_within(file: str, import_folders: Sequence[str]) -> str:
+    path = PurePosixPath(file.removesuffix(".py").removesuffix("/__init__"))
+    folder = max(filter(path.is_relative_to, import_folders), key=len, default=path.parent)
+    return ".".join(path.relative_to(folder).parts)
 
 
 def _import_folder(file: str, name: str) -> str:

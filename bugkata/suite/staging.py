@@ -75,7 +75,7 @@ def stage(path: Path, kata: Kata, ceiling: Path | None = None) -> Suite:
     trees = {file: parse(contents[file]) for file in needed if file.suffix.lower() == ".py"}
     mentions = _mentions(trees.values(), contents, kata.module)
     shown = {file: Path(os.path.relpath(file, base)).as_posix() for file in contents}
-    usual_names = not (config and "python_functions" in config.keys)
+    usual_names = not (config and "python_functions" in config.values)
     methods = lint.methods_of(kata.fixed)
     target = staged.get(path) or _staged_folder(path, root)
     return Suite(

@@ -4,6 +4,7 @@ import random
 import textwrap
 
 import pytest
+from msgspec.structs import replace
 
 from bugkata.audit.kinds import Kinds
 from bugkata.engine.asserted import disablers
@@ -11,26 +12,50 @@ from bugkata.source.edit import Edit, piece_of
 from bugkata.source.mutants import generate
 
 HEAD = """\
-import logging, sys, typing, warnings
+import argparse, logging, sys, typing, warnings
+import flask
+from typing import cast as as_type
+from . import parts
+from .parts import Coded, Result, Trail, Unready, cast, logger, make_logger
 audit = logging.getLogger("shop")
 class Refused(ValueError): pass
-def f(n, queue):
+class Shop(parts.Service):
+  def f(self, n, queue, log, given: logging.Logger | None):
 """
+PARTS = """\
+import logging
+logger = logging.getLogger("parts")
+def make_logger(): return logger.getChild("made")
+def cast(kind, text): return kind(text)
+class Service:
+    def __init__(self, log=None):
+        self._log, self.trail = None, None
+        self.out = log or logging.getLogger("service")
+        self.log = Trail()
+class Trail(list):
+    info = list.append
+class Result:
+    def error(code): return code
+class ResultError(Result): pass
+class Unready(ValueError): pass
+class Coded(Exception):
+    def __init__(self, code): self.code = code
+"""
+FILE = "src/shop/m.py"
 
 
 def function(body):
     return HEAD + textwrap.indent(body, "    ") + "\n"
 
 
-def kinds_in(body):
-    """Give the kind of each mutant of a function's body, by the mutant's text."""
-    source = function(body)
-    kinds, edits = Kinds(source), generate(source, extra=True) + disablers(source, set())
-    return {
-        textwrap.dedent(edit.apply(source).removeprefix(HEAD)).strip(): kinds.of(edit)
-        for edit in edits
-        if edit.start >= len(HEAD)
-    }
+def kinds_of(source):
+    return Kinds({FILE: source, "src/shop/parts.py": PARTS, "src/shop/__init__.py": ""})
+
+
+def kind_of(source, mutated):
+    edits = generate(source, extra=True) + disablers(source, set())
+    edit = next(edit for edit in edits if edit.apply(source) == mutated)
+    return kinds_of(source).of(replace(edit, file=FILE))
 
 
 @pytest.mark.parametrize(
@@ -61,16 +86,16 @@ def kinds_in(body):
         ('assert n > 0, "small"', 'assert n >= 0, "small"', "logic"),
         ('warnings.warn("old", Old)', "warnings.warn(None, Old)", "message"),
         ('warnings.warn("old", Old)', 'warnings.warn("old", None)', "logic"),
-        ('add("-n", help="how many")', 'add("-n", help=None)', "message"),
-        ('add("-n", help="how many")', 'add("-N", help="how many")', "logic"),
-        ('add(help="how many", size=1)', "add(size=1)", "message"),
-        ('add(help="how many", size=1)', 'add(help="how many", )', "logic"),
+        ('p.add("-n", help="how many")', 'p.add("-n", help=None)', "message"),
+        ('p.add("-n", help="how many")', 'p.add("-N", help="how many")', "logic"),
+        ('p.add(help="how many", size=1)', "p.add(size=1)", "message"),
+        ('p.add(help="how many", size=1)', 'p.add(help="how many", )', "logic"),
         ('return dict(help="how many")', 'return dict(helpXX="how many")', "logic"),
         ('print("total")', 'print("TOTAL")', "logic"),
         ('print("oops", file=sys.stderr)', 'print("OOPS", file=sys.stderr)', "message"),
         ('return "raise log"', 'return "RAISE LOG"', "logic"),
         ('audit.info("n is %d", n)', 'audit.info("n is %d", )', "logging"),
-        ('self._log.debug("%d", len(n) + 1)', 'self._log.debug("%d", len(n) + 2)', "logging"),
+        ('self.out.debug("%d", len(n) + 1)', 'self.out.debug("%d", len(n) + 2)', "logging"),
         ('logging.warning("low")', "pass", "logging"),
         ('audit.info("%s", queue.pop(0))', 'audit.info("%s", queue.pop(1))', "logic"),
         ('audit.info("%s", queue.pop(0))', 'audit.info("%s", None)', "logic"),
@@ -81,6 +106,23 @@ def kinds_in(body):
         ("k = n + 1\naudit.info(save(k))", "k = n - 1\naudit.info(save(k))", "logic"),
         ("k = save(n)\naudit.info(k)", "k = None\naudit.info(k)", "logic"),
         ("queue += [1]\naudit.info(queue)", "queue += [2]\naudit.info(queue)", "logic"),
+        ("log.info(n)", "log.info(None)", "logic"),
+        ("self.log.info(n)", "self.log.info(None)", "logic"),
+        ("Trail().info(n)", "Trail().info(None)", "logic"),
+        ("given.info(n)", "given.info(None)", "logging"),
+        ("logger.info(n)", "logger.info(None)", "logging"),
+        ("make_logger().info(n)", "make_logger().info(None)", "logging"),
+        ("flask.current_app.logger.info(n)", "flask.current_app.logger.info(None)", "logging"),
+        ('return Result.error("no funds")', 'return Result.error("NO FUNDS")', "logic"),
+        ('return parts.ResultError("no way")', 'return parts.ResultError("NO WAY")', "logic"),
+        ('return Unready("soon")', 'return Unready("SOON")', "message"),
+        ('raise Coded("gone")', 'raise Coded("GONE")', "logic"),
+        ('queue.exit("no file")', 'queue.exit("NO FILE")', "logic"),
+        ('queue.warn("be quick")', 'queue.warn("BE QUICK")', "logic"),
+        ('argparse.ArgumentParser().error("a")', 'argparse.ArgumentParser().error("A")', "message"),
+        ('return Result(help="some text")', 'return Result(help="SOME TEXT")', "logic"),
+        ("return cast(float, n)", "return cast(None, n)", "logic"),
+        ("return as_type(float, n)", "return as_type(None, n)", "typing"),
         ("log.append(n)", "log.append(None)", "logic"),
         ("math.log(n, 2)", "math.log(n, 3)", "logic"),
         ('return typing.cast("Row", n)', "return typing.cast(None, n)", "typing"),
@@ -89,7 +131,23 @@ def kinds_in(body):
     ],
 )
 def test_the_kind_follows_from_what_the_code_does(body, mutant, kind):
-    assert kinds_in(body)[mutant] == kind
+    assert kind_of(function(body), function(mutant)) == kind
+
+
+@pytest.mark.parametrize(
+    ("value", "use", "kind"),
+    [
+        ("tuple[int, int] | None", "def f(place: Name) -> list[Name]: pass", "typing"),
+        ("Path | str", "", "typing"),
+        ("int", "", "typing"),
+        ("int | float", "def f(n): return isinstance(n, Name)", "logic"),
+        ("re.I | re.M", "", "logic"),
+        ("Annotated[int, Field(gt=0)] | None", "def f(n: Name): pass", "logic"),
+    ],
+)
+def test_a_type_alias_is_not_logic_unless_code_acts_on_it(value, use, kind):
+    source = f"import re\nName = {value}\n{use}\n"
+    assert kind_of(source, source.replace(value, "None")) == kind
 
 
 @pytest.mark.parametrize(
@@ -105,7 +163,8 @@ def test_the_kind_follows_from_what_the_code_does(body, mutant, kind):
 )
 def test_a_revert_is_logic_unless_all_that_it_undoes_is_not(old, kind):
     source = function('k = n\nif k > 1: raise Refused("too many")')
-    assert Kinds(source).of(Edit("f", "revert", "revert", 0, len(source), function(old))) == kind
+    revert = Edit("f", "revert", "revert", 0, len(source), function(old), FILE)
+    assert kinds_of(source).of(revert) == kind
 
 
 def test_a_piece_is_made_of_whole_words_and_signs():

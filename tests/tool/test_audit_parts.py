@@ -31,7 +31,7 @@ def test_a_statement_without_mutants_is_disabled():
 )
 def test_a_module_is_named_as_its_tests_import_it(tmp_path, module, others, imports, name):
     write(tmp_path, {module: "x = 1", "tests/test_a.py": imports} | dict.fromkeys(others, ""))
-    staged = project.stage(tmp_path / module)
+    staged = project.stage([tmp_path / module])
     assert staged.suite.staged.modules[module].name == name
     assert "tests/test_a.py" in staged.suite.staged.files
 
@@ -39,11 +39,11 @@ def test_a_module_is_named_as_its_tests_import_it(tmp_path, module, others, impo
 def test_without_a_suite_the_tests_below_the_working_folder_are_taken(tmp_path, monkeypatch):
     write(tmp_path, {"pytest.ini": "", "one/m.py": "", "one/test_m.py": "", "two/test_m.py": ""})
     monkeypatch.chdir(tmp_path / "one")
-    staged = project.stage(tmp_path / "one/m.py").suite.staged
+    staged = project.stage([tmp_path / "one/m.py"]).suite.staged
     assert (staged.config, staged.targets) == ("pytest.ini", ["./one"])
 
 
 def test_of_two_folders_far_apart_nothing_between_is_copied(tmp_path):
     write(tmp_path, {"a/b/m.py": "x = 1", "c/d/test_m.py": "import m", "e/other.py": ""})
-    staged = project.stage(tmp_path / "a/b/m.py", [str(tmp_path / "c/d/test_m.py")]).suite.staged
+    staged = project.stage([tmp_path / "a/b/m.py"], [str(tmp_path / "c/d/test_m.py")]).suite.staged
     assert {name for name in staged.files if name[0] != "."} == {"a/b/m.py", "c/d/test_m.py"}

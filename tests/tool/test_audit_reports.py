@@ -8,7 +8,7 @@ import click
 import pytest
 
 from bugkata.audit import accepted
-from bugkata.audit.plan import plan
+from bugkata.audit.plan import make_plan
 from bugkata.audit.report import audit_result
 from bugkata.audit.verdicts import Audit, JudgedMutant
 from bugkata.engine import asserted
@@ -47,7 +47,7 @@ ODD_NAME = "a,b:c|`d.py"
 
 def audited(sources, verdict, entries=()):
     """`verdict` gives the fields of each mutant from its edit and line."""
-    planned = plan(sources, extra=True)
+    planned = make_plan(sources, extra=True)
     mutants, coverage, states = [], {}, {}
     for file, its in planned.files.items():
         lines = {edit: edit.line(its.source.text) for edit in its.edits}

@@ -7,7 +7,7 @@ import textwrap
 import pytest
 
 from bugkata.audit import accepted, branch, settings
-from bugkata.audit.plan import plan
+from bugkata.audit.plan import make_plan
 from bugkata.support.problem import Problem
 
 from .commands import write
@@ -43,7 +43,7 @@ def planned(now, before=None):
         if before is None
         else branch.BranchChange("main", "", {"m.py": textwrap.dedent(before)})
     )
-    return plan({"m.py": textwrap.dedent(now)}, True, change)
+    return make_plan({"m.py": textwrap.dedent(now)}, True, change=change)
 
 
 def undone(now, before):
@@ -61,7 +61,7 @@ def test_a_change_is_what_the_branch_did_with_what_is_not_committed(tmp_path):
     write(tmp_path, {"app/b.py": "edited = 1\n", "app/untracked.py": "x = 2\n"})
     write(tmp_path, {"app/c.py": (SHOP + "# c\n").replace("\n", "\r\n").encode()})
     sources = {path.name: path.read_text() for path in (tmp_path / "app").iterdir()}
-    assert branch.read(tmp_path / "app", "main", sources).before == {
+    assert branch.read(tmp_path / "app", "main", sources, sources).before == {
         "b.py": SHOP + "# b\n",
         "é new.py": SHOP + "# moved\n",
         "added.py": "",
@@ -71,11 +71,11 @@ def test_a_change_is_what_the_branch_did_with_what_is_not_committed(tmp_path):
 
 def test_a_missing_repository_or_commit_is_named(tmp_path):
     with pytest.raises(Problem, match="needs a git repository"):
-        branch.read(tmp_path, "main", {})
+        branch.read(tmp_path, "main", {}, {})
     commit(tmp_path, {"m.py": SHOP})
     for ref in ("origin/main", "--all", ""):
         with pytest.raises(Problem, match=f"knows no commit '{ref}'.*fetch-depth"):
-            branch.read(tmp_path, ref, {})
+            branch.read(tmp_path, ref, {}, {})
 
 
 def test_only_changed_lines_are_mutated_and_the_function_is_undone():

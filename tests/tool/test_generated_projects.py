@@ -75,7 +75,7 @@ class Case:
             patch.setenv("XDG_CACHE_HOME", str(cache))
             patch.setattr("bugkata.audit.offering.explain", lambda *_: [])
             patch.chdir(self.folder)
-            result = audit(pool, project.stage(None), self.edits)
+            result = audit(pool, project.stage(), self.edits)
         assert {test.id for test in result.tests if test.status == "valid"} == self.passing
         killed = {each.edit: bool(each.killed_by) for each in result.mutants}
         assert killed == {edit: bool(self.catchers(edit)) for edit in self.edits}
