@@ -63,7 +63,7 @@ def serve_collected(suite: StagedSuite, scratch: Scratch, first: Request, serve:
             if swap and not functions.swap(swap):
                 journal.give_up(CANNOT_SWAP)
             session.after_fork(request, journal)
-            session.run_tests(functions.toggle if swap else None)
+            session.run_tests(functions.toggle if functions.has_swapped else None)
 
         if not (scratch.changed() or session.has_reached_out):
             session.allow_direct_calls()

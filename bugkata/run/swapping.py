@@ -50,6 +50,10 @@ class LiveFunctions:
         self.toggle()
         return True
 
+    @property
+    def has_swapped(self) -> bool:
+        return bool(self._other_code)
+
     def toggle(self) -> None:
         """Change from the variant's code to the correct code, or back."""
         for function, code in self._other_code.items():
