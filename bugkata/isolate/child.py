@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from bugkata.isolate.journal import Journal, Stop
-from bugkata.isolate.system import native
+from bugkata.isolate.system import FORKS, native
 from bugkata.support.limits import MB, Limits
 
 Work = Callable[[Journal, Any], None] | str
 """A function that takes a journal and one argument, or its name as `module:function`."""
+
+_is_confined = False
 
 
 def out_of_memory(limits: Limits) -> Stop:
@@ -21,6 +23,11 @@ def out_of_memory(limits: Limits) -> Stop:
 
 def confine(output: Path, limits: Limits) -> None:
     """Send all that this process prints to a file, and limit what it may use."""
+    global _is_confined
+    if _is_confined and FORKS:  # A fork of a confined process has only its output to clear.
+        os.ftruncate(1, 0)
+        return
+    _is_confined = True
     sink = os.open(output, os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND)
     os.dup2(sink, 1)
     os.dup2(sink, 2)

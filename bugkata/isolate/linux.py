@@ -4,7 +4,6 @@ import contextlib
 import ctypes
 import os
 import select
-import signal
 import stat
 import sys
 from collections.abc import Callable, Container
@@ -78,8 +77,6 @@ class ForkedChild:
 
 def detach() -> None:
     """Cut a new fork off from its parent's process group and channels."""
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
     os.setpgid(0, 0)
     adopt_orphans()
     while private_descriptors:

@@ -61,7 +61,8 @@ def open_memory(size: int, name: str) -> mmap.mmap:
 
 def limit_self(limits: Limits) -> None:
     """The supervisor limits memory. The system would count the whole stack of each thread."""
-    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+    for number in (signal.SIGXFSZ, signal.SIGTERM, signal.SIGALRM):
+        signal.signal(number, signal.SIG_DFL)
     for kind, most in [(resource.RLIMIT_FSIZE, limits.output_bytes), (resource.RLIMIT_CORE, 0)]:
         with contextlib.suppress(ValueError, OSError):  # Already lower, or not offered.
             resource.setrlimit(kind, (most, most))

@@ -73,7 +73,7 @@ class Case:
     def check_audit(self, cache):
         with pytest.MonkeyPatch.context() as patch, open_pool(2, [self.folder]) as pool:
             patch.setenv("XDG_CACHE_HOME", str(cache))
-            patch.setattr("bugkata.audit.witnesses.explain", lambda *_: [])
+            patch.setattr("bugkata.audit.offering.explain", lambda *_: [])
             patch.chdir(self.folder)
             result = audit(pool, project.stage(), self.edits)
         assert {test.id for test in result.tests if test.status == "valid"} == self.passing
