@@ -1,8 +1,12 @@
-"""Usage: python -m benchmarks [runs] [grade] [mutation] [portable] [scale] [check] [class]"""
+"""Usage: python -m benchmarks [PART]...
+
+The parts are runs, floor, grade, mutation, portable, scale, check and class.
+"""
 
 import os
 import platform
 import re
+import subprocess
 import sys
 import tempfile
 from functools import partial
@@ -68,10 +72,20 @@ def grade(_: Path) -> None:
 def runs(folder: Path) -> None:
     os.environ["XDG_CACHE_HOME"] = str(folder)
     print(f"Typical suite with mutants, first run: {bugkata('grade', TYPICAL).seconds:.1f} s")
-    in_pytest_runs("Typical suite with mutants", TYPICAL, target=5, pairs=5)
-    in_pytest_runs("Own suite with mutants", MANCALA.suite, target=9)
-    in_pytest_runs("Fifty games with mutants", GAMES, target=26)
+    in_pytest_runs("Typical suite with mutants", TYPICAL, target=6, pairs=5)
+    in_pytest_runs("Own suite with mutants", MANCALA.suite, target=10)
+    in_pytest_runs("Fifty games with mutants", GAMES, target=20)
     del os.environ["XDG_CACHE_HOME"]
+
+
+def floor(_: Path) -> None:
+    command = [sys.executable, "-m", "benchmarks.floor", str(TYPICAL)]
+
+    def pair() -> tuple[Measured, float]:
+        seconds, _ = timed(partial(subprocess.run, command, check=True, capture_output=True))
+        return bugkata("grade", TYPICAL), seconds
+
+    report("Typical suite with mutants", [pair() for _ in range(3)], "the floor", 1)
 
 
 def portable(_: Path) -> None:
@@ -122,6 +136,7 @@ def grade_class(folder: Path) -> None:
 
 PARTS = {
     "runs": runs,
+    "floor": floor,
     "grade": grade,
     "portable": portable,
     "mutation": mutation,
