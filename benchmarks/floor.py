@@ -15,6 +15,7 @@ from functools import reduce
 from multiprocessing import get_context
 from pathlib import Path
 from types import CodeType, ModuleType
+from typing import Any
 
 import pytest
 from _pytest.runner import runtestprotocol
@@ -45,7 +46,7 @@ def fails(compiled: bytes) -> bool:
         return os.waitpid(child, 0)[1] != 0
     signal.setitimer(signal.ITIMER_VIRTUAL, _SECONDS_FOR_A_HANG)
     code: CodeType = marshal.loads(compiled)
-    function = reduce(getattr, code.co_qualname.split("."), sys.modules["mancala"])
+    function: Any = reduce(getattr, code.co_qualname.split("."), sys.modules["mancala"])
     getattr(function, "fget", function).__code__ = code
     for item, following in zip(_items, [*_items[1:], None], strict=True):
         if any(report.failed for report in runtestprotocol(item, log=False, nextitem=following)):
