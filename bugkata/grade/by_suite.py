@@ -2,11 +2,9 @@
 
 import builtins
 import re
-import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
-from pathlib import PurePosixPath
 
 from bugkata.calls import witness
 from bugkata.calls.comparer import Finding
@@ -26,7 +24,15 @@ from bugkata.engine.pipeline import judge
 from bugkata.engine.trial import Trial, TrialResult
 from bugkata.grade.blame import Definition, blame
 from bugkata.grade.check import Behaviour, Check, in_order_of_rules
-from bugkata.grade.remote_code import Inspection, RemoteCode, StagedCode, Unusable, stage_source
+from bugkata.grade.remote_code import (
+    Inspection,
+    RemoteCode,
+    StagedCode,
+    Unusable,
+    helpers_of,
+    source_of,
+    stage_source,
+)
 from bugkata.grade.runs import (
     arcs_in_text,
     baseline_of,
@@ -41,14 +47,12 @@ from bugkata.kata.manifest import Kata
 from bugkata.kata.members import POINTER, members, rule_of, top_names
 from bugkata.run.messages import COLLECTION, Request
 from bugkata.run.runner import Run, Runner
-from bugkata.source.code import Code, FunctionNode, SourceFile
+from bugkata.source.code import FunctionNode, SourceFile
 from bugkata.source.hidden import undisguised
 from bugkata.source.subject import Variant
-from bugkata.suite.folder import is_test_file
 from bugkata.suite.small_tests import SmallTest, small_tests
 from bugkata.support.problem import Problem
 
-_CONFIGURATION = (".ini", ".toml", ".cfg")
 _MOST_HANGS = 3
 _MOST_CUT = 4
 
@@ -220,8 +224,8 @@ class BySuite:
         return Behaviour(tuple(marks), is_blatant(calls))
 
     def passes(self, pool: Pool, code: StagedCode, tests: Sequence[str]) -> list[bool]:
-        pairs = [(self._source(code), test) for test in tests]
-        found = objections(pool, self._kata, pairs, self._helpers(code))
+        pairs = [(source_of(code, self._kata), test) for test in tests]
+        found = objections(pool, self._kata, pairs, helpers_of(code))
         return [objection is None for objection in found]
 
     def unexamined(self) -> list[str]:
@@ -251,40 +255,18 @@ class BySuite:
 
     def _run(self, pool: Pool, code: StagedCode) -> Run:
         self._take_baseline(pool)
-        runner, source = self._runner(pool, code), self._source(code)
+        runner, source = self._runner(pool, code), source_of(code, self._kata)
         return run_on_source(runner, self._kata, source, self._request(Variant()))
 
     def _runner(self, pool: Pool, code: StagedCode) -> Runner:
         staged = self._baseline.suite.staged
-        return Runner(pool, staged._replace(files=self._helpers(code) | staged.files))
+        return Runner(pool, staged._replace(files=helpers_of(code) | staged.files))
 
     def _request(self, variant: Variant) -> Request:
         left_out = self._baseline.left_out
         return Request(
             variant, left_out, allowances={}, most_stops=_MOST_HANGS, distrusts_code=True
         )
-
-    def _source(self, code: StagedCode) -> str:
-        main, *others = self._kata.file_names
-        places = {name: PurePosixPath(code.path).with_name(name).as_posix() for name in others}
-        data = {name: code.files.get(at, b"") for name, at in {main: code.path, **places}.items()}
-        return Code({name: each.decode(errors="replace") for name, each in data.items()}).text
-
-    def _helpers(self, code: StagedCode) -> dict[str, bytes]:
-        """Give the learner's files beside their code, less any that could steer pytest."""
-        folder, helpers = PurePosixPath(code.path).parent, {}
-        for name, data in code.files.items():
-            path = PurePosixPath(name)
-            if not path.is_relative_to(folder):
-                continue
-            path = path.relative_to(folder)
-            top = path.parts[0].removesuffix(".py")
-            hides_library = top in sys.stdlib_module_names or top in ("pytest", "hypothesis")
-            is_for_pytest = path.name == "conftest.py" or path.suffix in _CONFIGURATION
-            is_test = is_test_file(path) or path.match("test*.txt")
-            if not (hides_library or is_for_pytest or is_test or top == "__init__"):
-                helpers[path.as_posix()] = data
-        return helpers
 
     def _failing(self, run: Run) -> list[str]:
         """A test that the code makes skip has not passed. One after the last hang has not run."""
@@ -346,7 +328,7 @@ class BySuite:
             passed = {key for key in self._baseline.valid if other.objection(key) is None}
             return (self._baseline.valid & run.tests.keys() | set(failing)) - passed
 
-        source = self._source(code)
+        source = source_of(code, self._kata)
         blamed = blame(kata, source, set(failing), run.tests.keys(), self._tests_at, failing_on)
         found: list[tuple[str, Finding]] = []
         for part, keys in blamed:

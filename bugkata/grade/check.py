@@ -101,3 +101,20 @@ def check(
         except Exception as error:
             raise Problem(f"The kata itself is broken: {error!r}. Run: bugkata verify") from error
     return result
+
+
+def bug_in(
+    pool: Pool, kata: Kata, code: StagedCode, sandbox: Wrapper | None = None
+) -> Finding | None:
+    """Give the plainest way in which some code breaks a rule, or None if `check` finds it correct.
+
+    Raise Unusable if it cannot be examined.
+    """
+    result = Check("", [], [], None)
+    examiner_for(kata, sandbox).check(pool, code, result, thorough=True)
+    known = [
+        Finding(rule=bug.rule, witness=bug.witness, message=bug.title, symptom=None)
+        for bug in result.remaining
+    ]
+    found = result.findings or known
+    return min(found, key=lambda one: (not one["witness"], len(one["witness"])), default=None)

@@ -6,7 +6,7 @@ import random
 import sys
 import traceback
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from types import CodeType, ModuleType
 from typing import NamedTuple
 
@@ -19,10 +19,12 @@ from bugkata.isolate.supervisor import supervise
 from bugkata.kata.manifest import Kata, data_root
 from bugkata.run.side_effects import SideEffects
 from bugkata.run.surroundings import NoInput
-from bugkata.suite.folder import read_folder
+from bugkata.source.code import Code
+from bugkata.suite.folder import is_test_file, read_folder
 from bugkata.support import cache as stored
 from bugkata.support import limits
 
+_CONFIGURATION = (".ini", ".toml", ".cfg")
 _PACKAGE = "learners_folder"
 
 
@@ -98,6 +100,31 @@ def stage_source(source: str, kata: Kata) -> StagedCode:
     files = {file: text.encode(errors="replace") for file, text in kata.given.items()}
     files |= {file: text.encode(errors="replace") for file, text in kata.split(source).items()}
     return StagedCode(files, name, kata.module, [f"{answer}{os.sep}" for answer in answers])
+
+
+def source_of(code: StagedCode, kata: Kata) -> str:
+    """Give the text of the kata's modules among a learner's files."""
+    main, *others = kata.file_names
+    places = {name: PurePosixPath(code.path).with_name(name).as_posix() for name in others}
+    data = {name: code.files.get(at, b"") for name, at in {main: code.path, **places}.items()}
+    return Code({name: text.decode(errors="replace") for name, text in data.items()}).text
+
+
+def helpers_of(code: StagedCode) -> dict[str, bytes]:
+    """Give the learner's files beside their code, less any that could steer pytest."""
+    folder, helpers = PurePosixPath(code.path).parent, {}
+    for name, data in code.files.items():
+        path = PurePosixPath(name)
+        if not path.is_relative_to(folder):
+            continue
+        path = path.relative_to(folder)
+        top = path.parts[0].removesuffix(".py")
+        hides_library = top in sys.stdlib_module_names or top in ("pytest", "hypothesis")
+        is_for_pytest = path.name == "conftest.py" or path.suffix in _CONFIGURATION
+        is_test = is_test_file(path) or path.match("test*.txt")
+        if not (hides_library or is_for_pytest or is_test or top == "__init__"):
+            helpers[path.as_posix()] = data
+    return helpers
 
 
 class CodeService:

@@ -166,6 +166,27 @@ def results_on(
     return [results[trial] for trial in trials]
 
 
+def small_tests_baseline(
+    pool: Pool, kata: Kata, tests: Sequence[SmallTest]
+) -> tuple[Baseline | None, dict[str, SmallTest]]:
+    """Run some small tests on correct code. Also give the valid ones, by their keys in that run."""
+    by_origin: dict[str, dict[str, str]] = {}
+    for number, test in enumerate(tests):
+        by_origin.setdefault(test.test, {})[f"small_{number}"] = test.text
+    # Each reference test gets a file, so that one which cannot be imported spoils no other.
+    files = {name: data for name, data in kata.tests.items() if not name.endswith(".py")}
+    for number, texts in enumerate(by_origin.values()):
+        files[f"test_small_{number:04}.py"] = kata.test_module(texts).encode(errors="replace")
+    if not (tests and (baseline := _baseline(pool, kata, files))):
+        return None, {}
+    # A small test may bring others along, such as those of a base class. They are left out.
+    numbers = {key: re.search(r"::test_small_(\d+)", key) for key in baseline.tests}
+    by_key = {key: tests[int(found[1])] for key, found in numbers.items() if found}
+    wrong = {test for key, test in by_key.items() if baseline.verdicts[key].status == "invalid"}
+    valid = {key: test for key, test in by_key.items() if key in baseline.valid}
+    return baseline, {key: test for key, test in valid.items() if test not in wrong}
+
+
 def failing_small_tests(
     pool: Pool,
     kata: Kata,
@@ -173,20 +194,10 @@ def failing_small_tests(
     every_test: bool = False,
     tick: Ticker | None = None,
 ) -> tuple[list[SmallTest], list[list[SmallTest]]]:
-    """Give the cuts that pass on all correct code, and those of them that fail on each source."""
-    made = small_tests(kata.tests)
-    by_test: dict[str, dict[str, str]] = {}
-    for number, cut in enumerate(made):
-        by_test.setdefault(cut.test, {})[f"cut_{number}"] = cut.text
-    # Each reference test gets a file, so that one which cannot be imported spoils no other.
-    files = {name: data for name, data in kata.tests.items() if not name.endswith(".py")}
-    for number, texts in enumerate(by_test.values()):
-        files[f"test_cuts_{number:04}.py"] = kata.test_module(texts).encode(errors="replace")
-    if not (baseline := _baseline(pool, kata, files)):
+    """Give the small tests that pass on correct code, and those that fail on each source."""
+    baseline, valid = small_tests_baseline(pool, kata, small_tests(kata.tests))
+    if not baseline:
         return [], [[] for _ in sources]
-    cut_of = {key: made[int(re.findall(r"::test_cut_(\d+)", key)[0])] for key in _ours(baseline)}
-    wrong = {cut for key, cut in cut_of.items() if baseline.verdicts[key].status == "invalid"}
-    valid = {key: cut for key, cut in cut_of.items() if key in baseline.valid and cut not in wrong}
     results = results_on(baseline, kata, sources, every_test, tick)
     failing = [[valid[key] for key in each.failing if key in valid] for each in results]
     return list(dict.fromkeys(valid.values())), [list(dict.fromkeys(each)) for each in failing]
@@ -205,8 +216,3 @@ def _baseline(pool: Pool, kata: Kata, files: Mapping[str, bytes]) -> Baseline | 
         return baseline_of(pool, kata, stage_files(kata, files))
     except Ungradable:
         return None
-
-
-def _ours(baseline: Baseline) -> list[str]:
-    """Leave out any test that a cut has brought along, such as one of a base class."""
-    return [key for key in baseline.tests if "::test_cut_" in key]

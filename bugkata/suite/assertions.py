@@ -24,12 +24,13 @@ def stripped(tree: ast.Module) -> ast.Module:
     return ast.fix_missing_locations(ast.Module(_Stripper().block(tree.body), []))
 
 
-def _called(node: ast.AST) -> str:
+def callee(node: ast.AST) -> str:
+    """Give the last part of the name that a node calls, or "" if it is no call."""
     return ast.unparse(node.func).rpartition(".")[2] if isinstance(node, ast.Call) else ""
 
 
 def _asserts(node: ast.AST) -> bool:
-    return _called(node).startswith("assert") or _called(node) in (*_EXPECTING, "fail")
+    return callee(node).startswith("assert") or callee(node) in (*_EXPECTING, "fail")
 
 
 class _Stripper(ast.NodeTransformer):
@@ -51,12 +52,12 @@ class _Stripper(ast.NodeTransformer):
         call = node.value
         if not (isinstance(call, ast.Call) and _asserts(call)):
             return node
-        if _called(call) in _EXPECTING and len(call.args) > 1:
+        if callee(call) in _EXPECTING and len(call.args) > 1:
             return _ignoring_errors([ast.Expr(ast.Call(call.args[1], call.args[2:], []))])
         return self._evaluated(call.args)
 
     def visit_With(self, node: ast.With) -> ast.AST:
-        expecting = [item for item in node.items if _called(item.context_expr) in _EXPECTING]
+        expecting = [item for item in node.items if callee(item.context_expr) in _EXPECTING]
         if not expecting:
             return self.generic_visit(node)
         self._caught |= {

@@ -15,10 +15,13 @@ from bugkata.support import limits
 from bugkata.support.files import decode, read_bytes, read_text
 from bugkata.support.problem import Problem
 
+ATTACK_FOLDER = "bugkata-attack"
+"""It holds a learner's bugs and a rival's tests, and neither is their work."""
+
 _TEST_NAME = re.compile(r"^(?i:test)|(?<![A-Za-z])(?i:tests?)(?![a-z])|Tests?(?![a-z])")
 _MOST_LEVELS_UP = 4
 _LITTER = {"__MACOSX", "__pycache__", "node_modules", "site-packages", "htmlcov", "mutants", "venv"}
-_LITTER |= {"build", "dist"}
+_LITTER |= {"build", "dist", ATTACK_FOLDER}
 _HIDDEN_LITTER = (
     *("._", ".bugkata", ".cache", ".coverage", ".DS_Store", ".git", ".hypothesis", ".idea"),
     *(".mypy_cache", ".nox", ".pytest_cache", ".ruff_cache", ".tox", ".venv", ".vscode"),

@@ -8,18 +8,19 @@ counts only once it has passed on the correct code.
 
 import ast
 import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from itertools import chain, islice, product, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
 from bugkata.source.code import FunctionNode
 from bugkata.source.testfile import Part, as_text, bound_names, is_fixture, single_imports, tests_in
-from bugkata.suite.assertions import has_assertion
+from bugkata.suite.assertions import callee, has_assertion
 from bugkata.suite.folder import is_test_file, parse
 
 MOST_SMALL_TESTS = 200
 
+_LONGEST_RANGE = 12
 _SETUP = ("setup_function", "teardown_function", "setup_module", "teardown_module")
 
 _Case = dict[str, ast.expr]
@@ -30,6 +31,8 @@ class SmallTest(NamedTuple):
     test: str
     """The reference test that it comes from, as pytest names it, less the case."""
     text: str
+    is_property: bool = False
+    """Hypothesis makes up its inputs."""
 
 
 class TestFile:
@@ -43,6 +46,7 @@ class TestFile:
         conftests = [folder / "conftest.py" for folder in reversed(path.parents)]
         lent = [each for file in conftests for each in self._include(file)]
         own = list(self._statements(path))
+        _mark_each_test(own)
         overridden = {each.name for each in own if isinstance(each, FunctionNode)}
         self._scope = [each for each in lent if not bound_names(each) & overridden] + own
         self.tests: dict[str, FunctionNode] = {}
@@ -111,7 +115,7 @@ class TestFile:
         return test
 
     def _needed_by(self, test: ast.stmt) -> list[ast.stmt]:
-        wanted = _used_names(test) | {*_SETUP, "pytestmark", "*"}
+        wanted = _used_names(test) | {*_SETUP, "*"}
         helpers = [each for each in self._scope if not tests_in(ast.Module([each], []))]
         needed: list[ast.stmt] = []
         while found := [e for e in helpers if e not in needed and _changed_names(e) & wanted]:
@@ -134,6 +138,41 @@ def small_tests(files: Mapping[str, bytes]) -> list[SmallTest]:
         return every
     in_turn = [cut for cut in chain(*zip_longest(*by_test)) if cut]
     return list(dict.fromkeys([*in_turn[:MOST_SMALL_TESTS], *whole]))
+
+
+def cases(files: Mapping[str, bytes], modules: Collection[str]) -> list[SmallTest]:
+    """Give each case of a suite with all its assertions, as a test that plain pytest can run."""
+    trees = {Path(name): parse(data) for name, data in files.items() if name.endswith(".py")}
+    for tree in trees.values():
+        _import_in_place_of_fixtures(tree, modules)
+    found = []
+    for path in filter(is_test_file, trees):
+        file = TestFile(path, trees)
+        for name, test in file.tests.items():
+            is_property = "given" in map(callee, test.decorator_list)
+            for case in islice(_cases(test, file), MOST_SMALL_TESTS):
+                found.append(SmallTest(name, file.alone(name, case), is_property))
+    return list(dict.fromkeys(found))
+
+
+def _import_in_place_of_fixtures(tree: ast.Module, modules: Collection[str]) -> None:
+    """bugkata offers each module of a kata as a fixture, and plain pytest does not."""
+    functions = [node for node in ast.walk(tree) if isinstance(node, FunctionNode)]
+    wanted = set()
+    for function in [*tests_in(tree), *filter(is_fixture, functions)]:
+        parameters = function.args.args
+        wanted |= {parameter.arg for parameter in parameters if parameter.arg in modules}
+        function.args.args = [parameter for parameter in parameters if parameter.arg not in modules]
+    tree.body[:0] = [ast.Import([ast.alias(module)]) for module in sorted(wanted)]
+
+
+def _mark_each_test(statements: list[ast.stmt]) -> None:
+    """Turn a file's `pytestmark` into decorators, so that it reaches no test of another file."""
+    for statement in statements:
+        match statement:
+            case ast.Assign([ast.Name("pytestmark")], marks):
+                for test in tests_in(ast.Module(statements, [])):
+                    test.decorator_list += getattr(marks, "elts", [marks])
 
 
 def _pieces(test: FunctionNode, file: TestFile) -> Iterator[FunctionNode]:
@@ -199,7 +238,7 @@ def _cases(test: FunctionNode, file: TestFile) -> Iterator[FunctionNode]:
 
 
 def _table(decorator: ast.expr, file: TestFile) -> list[_Case]:
-    match decorator:
+    match file.value_of(decorator):
         case ast.Call(ast.Attribute(attr="parametrize"), [names, rows], keywords):
             if all(each.arg == "ids" for each in keywords):
                 words = [part.value for part in ast.walk(names) if isinstance(part, ast.Constant)]
@@ -209,9 +248,8 @@ def _table(decorator: ast.expr, file: TestFile) -> list[_Case]:
 
 def _rows(names: list[str], table: ast.expr, file: TestFile) -> list[_Case]:
     """Read a table of cases. Give none if it is computed, or if a case is marked."""
-    table = file.value_of(table)
     rows = []
-    for row in table.elts if isinstance(table, ast.List | ast.Tuple) else ():
+    for row in _entries(table, file):
         match row:
             case ast.Call(ast.Attribute(attr="param"), values, keywords):
                 if any(each.arg == "marks" for each in keywords):
@@ -224,6 +262,23 @@ def _rows(names: list[str], table: ast.expr, file: TestFile) -> list[_Case]:
             return []
         rows.append(dict(zip(names, values, strict=True)))
     return rows
+
+
+def _entries(table: ast.expr, file: TestFile) -> list[ast.expr]:
+    """List what a table holds, if it is written out: a list, a dict's values, or a short range."""
+    match file.value_of(table):
+        case ast.List(entries) | ast.Tuple(entries):
+            parts = [
+                _entries(entry.value, file) if isinstance(entry, ast.Starred) else [entry]
+                for entry in entries
+            ]
+            return list(chain(*parts)) if all(parts) else []
+        case ast.Call(ast.Attribute(owner, "values"), []):
+            written = file.value_of(owner)
+            return written.values if isinstance(written, ast.Dict) and all(written.keys) else []
+        case ast.Call(ast.Name("range"), [ast.Constant(int(stop))]) if stop <= _LONGEST_RANGE:
+            return [ast.Constant(number) for number in range(stop)]
+    return []
 
 
 def _unrolled(statement: ast.stmt, file: TestFile) -> list[ast.stmt]:
