@@ -16,6 +16,7 @@ from bugkata.isolate.pool import Pool
 from bugkata.kata import manifest
 from bugkata.suite.staging import stage
 from bugkata.support import files
+from bugkata.support.feedback import Feedback
 from bugkata.tutor.assess import Assessor
 from bugkata.tutor.progress import glance
 
@@ -42,7 +43,7 @@ def ranks(kata: manifest.Kata, tests: Path, folder: Path) -> Iterator[tuple[str,
         suite = stage(tests, kata)
         for bug in kata.bugs:
             files.write(board := folder / bug.id / f"{kata.module}.py", bug.source)
-            progress = glance(assessor, suite, board, "rules")
+            progress = glance(assessor, suite, board, Feedback.RULES)
             suspects = progress.advice.suspects if progress else []
             lines = edited(kata.fixed, bug.source)
             places = (n for n, each in enumerate(suspects, 1) if each.line in lines)

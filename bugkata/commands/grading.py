@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from bugkata.commands import options
+from bugkata.support.feedback import Feedback
 from bugkata.support.problem import Problem
 
 if TYPE_CHECKING:
@@ -94,7 +95,7 @@ def grade(
 
 
 def _assess(
-    pool: "Pool", kata: "Kata", suite: "Suite", board: Path | None, mutation: bool, level: str
+    pool: "Pool", kata: "Kata", suite: "Suite", board: Path | None, mutation: bool, level: Feedback
 ) -> "tuple[Grade, Progress | None]":
     from bugkata.engine.baseline import Ungradable
     from bugkata.isolate.pool import Pool

@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from bugkata.commands import options, wording
+from bugkata.support.feedback import Feedback
 from bugkata.support.problem import Problem
 
 
@@ -78,12 +79,12 @@ def hint(kata_name: str | None, bugs: Path | None, jobs: int | None) -> None:
         with Pool(options.job_count(jobs)) as pool, Pool(1, warm=False) as own, Status() as status:
             assessor, suite = Assessor(kata, pool, own, status.stage), stage(here.folder, kata)
             for mutation in (False, True):
-                _, progress = assess(assessor, suite, here.board(kata), mutation, "rules")
+                _, progress = assess(assessor, suite, here.board(kata), mutation, Feedback.RULES)
                 assert progress
                 if progress.advice.kind != "done":
                     break
         assert progress
-        return progress_data(progress, "rules"), progress.advice.ladder
+        return progress_data(progress, Feedback.RULES), progress.advice.ladder
 
     here = options.workspace()
     kata = options.load_kata(kata_name, bugs, here)

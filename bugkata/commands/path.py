@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from bugkata.commands import options, wording
+from bugkata.support.feedback import Feedback
 
 if TYPE_CHECKING:
     from bugkata.tutor.workspace import Workspace
@@ -91,8 +92,10 @@ def _unmet_goal(here: "Workspace", jobs: int | None) -> str | None:
     with Pool(options.job_count(jobs)) as pool, Pool(1, warm=False) as own, Status() as status:
         assessor, suite = Assessor(kata, pool, own, status.stage), stage(here.folder, kata)
         try:
-            _, progress = assess(assessor, suite, here.board(kata), False, "rules")
+            _, progress = assess(assessor, suite, here.board(kata), False, Feedback.RULES)
         except Ungradable:
             return "None of its tests can be run."
     assert progress
-    return None if progress.ending else f"{progress_data(progress, 'rules')['goal']['text']}."
+    return (
+        None if progress.ending else f"{progress_data(progress, Feedback.RULES)['goal']['text']}."
+    )

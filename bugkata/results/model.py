@@ -135,6 +135,8 @@ class EndingEntry(TypedDict):
     bug: str | None
     test: str | None
     code: str
+    from_hint: bool
+    """A hint gave a whole test of that bug."""
     full_hints: int
     medal: bool
     next_kata: str | None

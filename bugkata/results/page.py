@@ -9,7 +9,7 @@ from bugkata import __version__
 from bugkata.grade.grading import MISSES, Grade
 from bugkata.results.grade import by_rule, source_data
 from bugkata.results.model import GradeReport
-from bugkata.results.progress import board_data, ending_sentences
+from bugkata.results.progress import board_data, ending_sentences, model_sentence
 from bugkata.support.terminal import count, plain
 from bugkata.tutor.progress import Progress
 
@@ -24,7 +24,9 @@ def templates_in(package: str) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(count=count, ending_sentences=ending_sentences)
+    environment.globals.update(
+        count=count, ending_sentences=ending_sentences, model_sentence=model_sentence
+    )
     return environment
 
 

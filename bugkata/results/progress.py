@@ -13,31 +13,30 @@ from bugkata.results.model import (
     ProgressEntry,
     StageEntry,
 )
+from bugkata.support.feedback import Feedback
 from bugkata.support.terminal import count, percent
-from bugkata.tutor import finish, lesson
-from bugkata.tutor.advice import StepKind
 from bugkata.tutor.drawing import Picture
 from bugkata.tutor.hints import Ladder
-from bugkata.tutor.progress import Progress
+from bugkata.tutor.progress import Progress, flaws_in_the_way, most_specific_first
 from bugkata.tutor.standing import EXPOSED, TESTED, Standing
 
 _SUSPECTS = 5
 
 
-def progress_data(progress: Progress, feedback: str) -> ProgressEntry:
-    standing, advice, covered = progress.standing, progress.advice, progress.coverage()
-    kata, source = standing.grade.kata, standing.source.split("\n")
+def progress_data(progress: Progress, feedback: Feedback) -> ProgressEntry:
+    standing, advice, covered = progress.standing, progress.advice, progress.standing.coverage()
+    kata, source = standing.kata, standing.own.source.split("\n")
     suspects = [each.line for each in advice.suspects[:_SUSPECTS] if each.line <= len(source)]
-    places = [kata.place(standing.source, line) for line in suspects]
+    places = [kata.place(standing.own.source, line) for line in suspects]
     return {
         "finished": progress.ending is not None,
-        "goal": _goal(standing, advice.kind),
-        "stage": _stage(standing) if feedback != "score" else None,
+        "goal": _goal(progress),
+        "stage": _stage(standing) if feedback.shows_rules else None,
         "ending": _ending(progress, feedback),
-        "correct": standing.check.correct,
-        "examined": not standing.check.message,
+        "correct": standing.correct,
+        "examined": standing.examined,
         "defects": _bugs(standing, feedback),
-        "red": list(map(standing.name, standing.red)),
+        "red": standing.red,
         "step": advice.kind,
         "next": advice.text,
         "test": advice.test,
@@ -57,6 +56,14 @@ def hint_data(ladder: Ladder, number: int) -> HintEntry:
     return {"number": number, "count": len(ladder.hints), "text": hint.text, "code": hint.code}
 
 
+def model_sentence(ending: EndingEntry) -> str:
+    """Introduce the test that the ending quotes."""
+    caught = f"this bug: {ending['bug']}" if ending["bug"] else "a bug."
+    if not ending["from_hint"]:
+        return f"{'Your test' if ending['code'] else ending['test']} caught {caught}"
+    return f"With a full hint, {'this test' if ending['code'] else ending['test']} caught {caught}"
+
+
 def ending_sentences(ending: EndingEntry) -> list[str]:
     hints = "No hint gave you a whole test."
     if ending["full_hints"]:
@@ -70,45 +77,51 @@ def board_data(progress: Progress) -> list[BoardLine]:
     standing, suspects = progress.standing, progress.advice.suspects
     ranks = {each.line: rank for rank, each in enumerate(suspects[:_SUSPECTS], 1)}
     heat = {each.line: (each.score / suspects[0].score) ** 2 for each in suspects}
-    lines = covered_lines(standing.grade.kata, standing.source, progress.coverage())
+    lines = covered_lines(standing.kata, standing.own.source, progress.standing.coverage())
     return [
         {**line, "rank": ranks.get(number), "heat": round(heat.get(number, 0), 2)}
         for number, line in lines.items()
     ]
 
 
-def _bugs(standing: Standing, feedback: str) -> list[DefectEntry]:
+def _bugs(standing: Standing, feedback: Feedback) -> list[DefectEntry]:
     entries: list[DefectEntry] = []
     for each, state in standing.defects():
-        is_named = feedback == "full" or (feedback == "rules" and bool(each.caught_by))
+        is_named = feedback.shows_answers or (feedback.shows_rules and bool(each.caught_by))
         entries.append(
             {
                 "id": each.bug.id if is_named else None,
-                "rule": each.bug.rule if feedback != "score" else None,
+                "rule": each.bug.rule if feedback.shows_rules else None,
                 "state": state,
                 "title": each.bug.title if is_named else None,
-                "caught_by": finish.most_specific_first(standing, each.caught_by),
+                "caught_by": most_specific_first(standing, each.caught_by),
             }
         )
     return entries
 
 
-def _goal(standing: Standing, step: StepKind) -> GoalEntry:
+def _goal(progress: Progress) -> GoalEntry:
+    standing = progress.standing
     states = [state for _, state in standing.defects()]
     fixed, total = states.count(TESTED), len(states)
     text = f"{fixed} of {count(total, 'bug')} fixed, with {'a test' if total == 1 else 'tests'}"
-    if fixed == total and not finish.is_finished(standing):
+    if fixed == total and standing.correct and not standing.red and not progress.ending:
+        flawed = len(set(flaws_in_the_way(standing)))
+        text = f"{text}, but {count(flawed, 'test')} must be mended first" if flawed else text
+    elif fixed == total and not progress.ending:
         text = f"{text}, but your code is not right yet" if total else "Your code is not right yet"
-    elif step == "incomplete" and EXPOSED not in states:
+    elif progress.advice.kind == "incomplete" and EXPOSED not in states:
         text = f"{text}, but one fix is incomplete"
     elif not total:
         text = "Your code is correct"
+        if not standing.kata.scenarios:
+            text = "Your code passes the instructor's tests"
     return {"text": text, "fixed": fixed, "total": total}
 
 
 def _stage(standing: Standing) -> StageEntry | None:
     """Give the first stage that has a bug left to fix or to test."""
-    stages = lesson.load(standing.grade.kata).stages
+    stages = standing.lesson.stages
     for number, stage in enumerate(stages, 1):
         states = [state for each, state in standing.defects() if each.bug.rule in stage.rules]
         fixed, total = states.count(TESTED), len(states)
@@ -128,18 +141,19 @@ def _stage(standing: Standing) -> StageEntry | None:
     return None
 
 
-def _ending(progress: Progress, feedback: str) -> EndingEntry | None:
-    ending, grade = progress.ending, progress.standing.grade
+def _ending(progress: Progress, feedback: Feedback) -> EndingEntry | None:
+    ending, standing = progress.ending, progress.standing
     if not ending:
         return None
-    kills_all = grade.mutants is not None and not grade.survivors
+    kills_all = standing.suite is not None and standing.suite.survivors == []
     return {
         "idea": ending.idea,
-        "bug": ending.bug if feedback != "score" else None,
+        "bug": ending.bug if feedback.shows_rules else None,
         "test": ending.test,
         "code": ending.code,
+        "from_hint": ending.from_hint,
         "full_hints": ending.full_hints,
-        "medal": kills_all and all(each.caught_by for each in grade.bugs),
+        "medal": kills_all and all(each.caught_by for each in standing.bugs),
         "next_kata": ending.next_kata,
     }
 

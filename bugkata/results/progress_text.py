@@ -7,7 +7,7 @@ from click import style
 
 from bugkata.results.drawings import drawings_text
 from bugkata.results.model import EndingEntry, GradeReport, HintEntry, ProgressEntry
-from bugkata.results.progress import ending_sentences
+from bugkata.results.progress import ending_sentences, model_sentence
 from bugkata.support.terminal import bar, clip, code, count, plain, title, wrap
 from bugkata.tutor.standing import EXPOSED, UNTESTED
 
@@ -73,9 +73,7 @@ def ending_lines(ending: EndingEntry) -> Iterator[str]:
     if ending["idea"]:
         yield wrap(f"The idea: {ending['idea'].rstrip('.')}.")
     if ending["test"]:
-        caught = f"this bug: {ending['bug']}" if ending["bug"] else "a bug."
-        name = "Your test" if ending["code"] else ending["test"]
-        yield wrap(f"{name} caught {caught}")
+        yield wrap(model_sentence(ending))
     if lines := ending["code"].splitlines():
         more = ["    ..."] if lines[_MOST_QUOTED_LINES:] else []
         yield style(code("\n".join([*lines[:_MOST_QUOTED_LINES], *more])), "green")

@@ -14,6 +14,7 @@ from bugkata.results.progress_text import (
     step_lines,
     tests_line,
 )
+from bugkata.support.feedback import Feedback
 from bugkata.support.terminal import count, title, wrap
 from bugkata.tutor.progress import Progress
 
@@ -35,11 +36,12 @@ def summary(data: GradeReport) -> str:
     return paragraphs(status, ending_lines(ending), medal)
 
 
-def first_look(progress: Progress, feedback: str) -> str:
+def first_look(progress: Progress, feedback: Feedback) -> str:
     """Lay out the tests' results as `summary` will, with a gap for what is not known yet."""
     entry, status = progress_data(progress, feedback), [title("Counting the bugs...")]
     if entry["examined"]:
-        status.append(tests_line([test.status for test in progress.standing.grade.tests], entry))
+        statuses = [verdict.status for verdict in progress.standing.verdicts.values()]
+        status.append(tests_line(statuses, entry))
     return paragraphs(status, _step_lines(entry) if entry["next"] else [])
 
 

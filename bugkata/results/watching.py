@@ -72,7 +72,7 @@ class Watcher:
         try:
             with (
                 DroppingPool(self._jobs, True, is_stale) as assessor.pool,
-                DroppingPool(1, False, is_stale) as assessor.board_pool,
+                DroppingPool(1, False, is_stale) as assessor.code_pool,
             ):
                 for events in self._batches():
                     if QUIT in events:

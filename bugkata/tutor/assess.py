@@ -1,32 +1,51 @@
-"""Grading a suite and checking the code beside it, without repeating what has not changed.
+"""The runs that the tutor's facts come from. None is repeated for files that have not changed."""
 
-In this package, as in the grader, `board` stands for the learner's own code, whatever the kata.
-"""
-
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path, PurePosixPath
 
-from bugkata.calls.comparer import Finding
+from bugkata.calls.comparer import Comparer, Finding
 from bugkata.calls.steps import Raised, Step, hangs
+from bugkata.engine.baseline import Baseline
+from bugkata.grade.by_scenarios import scenarios_of
 from bugkata.grade.check import Check, check
 from bugkata.grade.grading import Announcer, Grade, grade, quietly
 from bugkata.grade.mutation import mutants_of
-from bugkata.grade.remote_code import RemoteCode, StagedCode, Unusable, stage_code
+from bugkata.grade.remote_code import Inspection, RemoteCode, Unusable, stage_code
 from bugkata.grade.runs import run_on_source
 from bugkata.isolate.pool import Pool, Wrapper
+from bugkata.kata.bugs import Bug, mended
 from bugkata.kata.manifest import Kata
-from bugkata.run.runner import Run
+from bugkata.run.messages import Request
+from bugkata.run.runner import Runner
 from bugkata.source.hidden import undisguised
 from bugkata.source.subject import Variant
 from bugkata.suite.folder import is_test_file
 from bugkata.suite.staging import Suite
 from bugkata.support import files
-from bugkata.tutor.standing import EndlessCall, Standing
+from bugkata.support.problem import Problem
+from bugkata.tutor import deal
+from bugkata.tutor.diagnosis import in_this_process
+from bugkata.tutor.flaws import Flaw, find_flaws
+from bugkata.tutor.own_run import EndlessCall, OwnRun
 
 _IDLE_SUFFIXES = (".html", ".swp", ".swo", ".tmp", ".bak")
 _CHECKS_KEPT = 20
 _MOST_HANGS_SOUGHT = 3
+
+
+@dataclass
+class _SuiteResults:
+    """What is known so far of one version of the tests."""
+
+    digest: str = ""
+    baseline: Baseline | None = None
+    grades: dict[bool, Grade] = field(default_factory=dict)
+    """With mutants, and without them."""
+    flaws: list[Flaw] | None = None
+    own_run: OwnRun | None = None
+    green_at_the_start: set[str] | None = None
 
 
 class Assessor:
@@ -36,116 +55,158 @@ class Assessor:
         self,
         kata: Kata,
         pool: Pool,
-        board_pool: Pool,
+        code_pool: Pool,
         announce: Announcer = quietly,
         sandbox: Wrapper | None = None,
     ) -> None:
-        """The board is sent its calls through `board_pool`, which never holds an answer."""
-        self.kata, self.pool, self.board_pool = kata, pool, board_pool
+        """Single calls are sent to the learner's code through `code_pool`."""
+        self.kata, self.pool, self.code_pool = kata, pool, code_pool
         self._announce, self._sandbox = announce, sandbox
-        self._suite = ""
-        self._grades: dict[bool | None, Grade] = {}
-        self._run: tuple[str, Run, EndlessCall | None] | None = None
-        self._green_at_the_start: set[str] | None = None
+        self._known = _SuiteResults()
         self._checks: dict[str, Check] = {}
-        self.searched: tuple[Check, Finding | None] | None = None
-        """The latest check after which the code was searched for new bugs, and what was found."""
+        self._searched: tuple[Check, Finding | None] | None = None
 
     def grade(self, suite: Suite, mutation: bool = False) -> Grade:
-        grades = self._grades_of(suite)
-        if mutation not in grades:
+        known = self._results_of(suite)
+        if mutation not in known.grades:
             if mutation:
                 self._announce("Preparing the mutants")
             made = mutants_of(self.kata, self.pool) if mutation else None
-            baseline = next((each.baseline for each in grades.values()), None)
-            grades.pop(None, None)
-            grades[mutation] = grade(self.pool, self.kata, suite, made, baseline, self._announce)
-        return grades[mutation]
+            graded = grade(self.pool, self.kata, suite, made, known.baseline, self._announce)
+            known.grades[mutation], known.baseline = graded, graded.baseline
+        return known.grades[mutation]
 
-    def glance(self, suite: Suite, path: Path) -> Standing:
-        """Find out only which tests are valid, and what they do on the board. That is quick."""
-        grades = self._grades_of(suite)
-        if not grades:
-            grades[None] = grade(self.pool, replace(self.kata, bugs=[]), suite)
-        return self._tested([*grades.values()][-1], path)
+    def validity(self, suite: Suite) -> Grade:
+        """Find out only which tests are valid. That is quick."""
+        known = self._results_of(suite)
+        if known.grades:
+            return next(iter(known.grades.values()))
+        graded = grade(self.pool, replace(self.kata, bugs=[]), suite, None, known.baseline)
+        known.baseline = graded.baseline
+        return graded
 
-    def check(self, path: Path, thorough: bool = False) -> Check:
-        if not path.is_file():
-            return self._unexamined(f"{path.name} is missing. Put it back.")
-        staged = self._stage(path).files
+    def flaws(self, graded: Grade) -> list[Flaw]:
+        """Give the flaws of a suite, whether it was graded here or elsewhere."""
+        assert graded.baseline
+        known = self._results_of(graded.baseline.suite)
+        known.baseline = graded.baseline
+        if known.flaws is None:
+            known.flaws = find_flaws(self.kata, graded.baseline.on(self.pool))
+        return known.flaws
+
+    def own_run(self, suite: Suite, main: Path) -> OwnRun:
+        """Run the tests on the learner's code, whose main module is `main`.
+
+        If the suite has been graded, a hang is stopped sooner, and its call is found.
+        """
+        if not main.is_file():
+            return OwnRun(self.kata, trouble=f"{main.name} is missing. Put it back.")
+        known, source = self._results_of(suite), self.kata.read_code(main)
+        if not known.own_run or known.own_run.source != source:
+            self._announce(f"Running the tests on {main.name}")
+            known.own_run = self._run_on(source, suite, main)
+        return known.own_run
+
+    def check(self, main: Path, thorough: bool = False) -> Check:
+        if not main.is_file():
+            return Check("", self.kata.inherited, [], f"{main.name} is missing. Put it back.")
+        staged = stage_code(main.resolve(), self.kata).files
         own = {name: data for name, data in staged.items() if not is_test_file(Path(name))}
-        key = files.digest(_digest(own), files.read_bytes(path), str(thorough))
+        key = files.digest(_digest(own), files.read_bytes(main), str(thorough))
         if key not in self._checks:
-            self._announce(f"Checking {path.name}")
+            self._announce(f"Checking {main.name}")
             self._checks = dict(list(self._checks.items())[-_CHECKS_KEPT:])
-            self._checks[key] = check(self.kata, path, thorough, self._sandbox, self.board_pool)
+            self._checks[key] = check(self.kata, main, thorough, self._sandbox, self.code_pool)
         return self._checks[key]
 
-    def board(self, path: Path) -> RemoteCode:
-        return RemoteCode(self.board_pool, self._stage(path))
+    def findings(self, main: Path) -> list[Finding]:
+        """List the bugs in the learner's code that no bug of its first version explains."""
+        checked = self.check(main)
+        if checked.message or not checked.remaining or checked.source == self.kata.buggy:
+            return checked.findings  # With no known bug left, the check has searched everything.
+        if not self._searched or self._searched[0] is not checked:
+            self._searched = checked, self._new_bug(main, checked.remaining)
+        return [*filter(None, [self._searched[1]]), *checked.findings]
 
-    def standing(self, graded: Grade, path: Path) -> Standing:
-        """Run the tests on the board. One that hangs is not worth a check, which would be slow."""
-        standing = self._tested(graded, path)
-        if not standing.hang:
-            standing.check = self.check(path)
-        return standing
+    def remote_code(self, main: Path) -> RemoteCode:
+        return RemoteCode(self.code_pool, stage_code(main.resolve(), self.kata))
 
-    def green_at_the_start(self, standing: Standing) -> set[str]:
-        """Give the keys of the tests that pass on the code that the learner began with."""
-        if standing.source == self.kata.buggy:
-            return set(standing.green)
-        if self._green_at_the_start is None:
-            baseline = standing.baseline.on(self.pool)
-            request = baseline.request(undisguised(self.kata.split(self.kata.buggy)))
-            [run] = baseline.runner.run([request._replace(most_stops=1)])
-            self._green_at_the_start = {k for k, t in run.tests.items() if t.status == "passed"}
-        return self._green_at_the_start
+    def _results_of(self, suite: Suite) -> _SuiteResults:
+        digest = files.digest(_digest(suite.staged.files), repr(suite.names))
+        if digest != self._known.digest:
+            self._known = _SuiteResults(digest)
+        return self._known
 
-    def _tested(self, graded: Grade, path: Path) -> Standing:
-        """Until it is checked, the board is taken to load and to hold every bug."""
-        if not path.is_file():
-            return Standing(graded, self.check(path), "")
-        standing = Standing(graded, self._unexamined(None), self.kata.read_code(path))
-        if not self._run or self._run[0] != standing.source:
-            self._announce(f"Running the tests on {path.name}")
-            baseline = standing.baseline.on(self.pool)
-            like = baseline.request(Variant())._replace(most_stops=1)
-            run = run_on_source(baseline.runner, self.kata, standing.source, like)
-            self._run = standing.source, run, self._hang_in(run, standing, path)
-        _, standing.run, standing.hang = self._run
-        if standing.hang:
-            standing.check = self._unexamined(f"A call on {path.name} never returns.")
-        return standing
+    def _run_on(self, source: str, suite: Suite, main: Path) -> OwnRun:
+        run = run_on_source(Runner(self.pool, suite.staged), self.kata, source, self._request())
+        own = OwnRun(self.kata, source, run=run)
+        own.tests = {suite.shown(outcome.id): outcome for outcome in run.tests.values()}
+        own.green_at_the_start = partial(self._green_at_the_start, suite, own)
+        broken = [unrun for unrun in run.unrun.values() if unrun.status == "broken"]
+        own.unloaded = {suite.shown(unrun.id): unrun.reason for unrun in broken}
+        if run.refusal:
+            own.unloaded["the suite"] = run.refusal
+        if own.unloaded or not own.tests:
+            try:
+                self.remote_code(main).inspect(Inspection("", []))
+            except Unusable as complaint:
+                own.trouble = f"{main.name} {complaint}."
+        self._find_hang(own, main)
+        return own
 
-    def _hang_in(self, run: Run, standing: Standing, path: Path) -> EndlessCall | None:
+    def _request(self) -> Request:
+        baseline = self._known.baseline
+        request = baseline.request(Variant()) if baseline else Request(Variant(), allowances={})
+        return request._replace(most_stops=1)
+
+    def _green_at_the_start(self, suite: Suite, own: OwnRun) -> Collection[str]:
+        known = self._results_of(suite)
+        if known.green_at_the_start is None:
+            run = own.run
+            if own.source != self.kata.buggy:
+                start = undisguised(self.kata.split(self.kata.buggy))
+                request = self._request()._replace(variant=start)
+                [run] = Runner(self.pool, suite.staged).run([request])
+            passed = [outcome for outcome in run.tests.values() if outcome.status == "passed"]
+            known.green_at_the_start = {suite.shown(outcome.id) for outcome in passed}
+        return known.green_at_the_start
+
+    def _find_hang(self, own: OwnRun, main: Path) -> None:
         """Tell a call that never returns from a test that never stops calling."""
-        cut = [key for key, outcome in run.tests.items() if outcome.cut]
-        for key in dict.fromkeys([*run.stopped, *cut[:_MOST_HANGS_SOUGHT]]):
-            if hang := find_hang(self.board(path), standing.calls(key)):
-                run.stopped = [key]
-                return hang
-        return None
+        baseline = self._known.baseline
+        stopped = [test for test, ended in own.tests.items() if ended.status == "stopped"]
+        cut = [test for test, ended in own.tests.items() if ended.cut]
+        for test in dict.fromkeys([*stopped, *cut[:_MOST_HANGS_SOUGHT]]):
+            key = own.tests[test].key
+            steps = baseline.calls(key) if baseline and key not in baseline.gaps else []
+            if hang := find_hang(self.remote_code(main), steps):
+                own.hangs[test] = hang
+                return
 
-    def _grades_of(self, suite: Suite) -> dict[bool | None, Grade]:
-        """Give the grades so far: with mutants, without them, or under None without bugs either."""
-        key = files.digest(_digest(suite.staged.files), repr(suite.names))
-        if key != self._suite:
-            self._suite, self._grades, self._run = key, {}, None
-            self._green_at_the_start = None
-        return self._grades
+    def _new_bug(self, main: Path, left: list[Bug]) -> Finding | None:
+        """Find what a fix has broken or left undone, while other bugs are still in the code."""
+        kata = self.kata
+        if not kata.scenarios:
+            known, findings = {bug.rule for bug in left}, self.check(main, thorough=True).findings
+            new = (f for f in findings if f.get("introduced") and f["rule"] not in known)
+            return next(new, None)
+        # Two bugs may cancel out, so that even a perfect fix of one seems to break something. A
+        # case therefore counts only if the bugs that are left are not behind it, together or alone.
+        others = [_with_only(kata, left), *(bug.source for bug in left)]
+        comparer = Comparer(scenarios_of(kata.reference), self.remote_code(main))
+        try:
+            return comparer.first_unexplained(
+                [in_this_process(kata, source) for source in others],
+                start=in_this_process(kata, kata.buggy),
+            )
+        except Unusable:
+            return None
 
-    def _stage(self, path: Path) -> StagedCode:
-        return stage_code(path.resolve(), self.kata)
 
-    def _unexamined(self, why: str | None) -> Check:
-        return Check("", self.kata.inherited, [], why)
-
-
-def find_hang(board: RemoteCode, steps: Sequence[Step]) -> EndlessCall | None:
-    """Send calls to a board, to learn which of them never returns."""
+def find_hang(code: RemoteCode, steps: Sequence[Step]) -> EndlessCall | None:
+    """Send calls to the learner's code, to learn which of them never returns."""
     try:
-        replies = next(board([list(steps)], 1), []) if steps else []
+        replies = next(code([list(steps)], 1), []) if steps else []
     except Unusable:
         return None
     for number, (answer, _) in enumerate(replies):
@@ -153,6 +214,14 @@ def find_hang(board: RemoteCode, steps: Sequence[Step]) -> EndlessCall | None:
             lines = [int(word) for word in answer.message.split() if word.isdecimal()]
             return EndlessCall([step.code for step in steps[: number + 1]], lines)
     return None
+
+
+def _with_only(kata: Kata, left: list[Bug]) -> str:
+    """Give the learner's code as it would be after perfect fixes of all the other bugs."""
+    try:
+        return mended(kata.buggy, [bug for bug in kata.inherited if bug not in left])
+    except Problem:  # Dealt bugs cannot be taken out one by one, but they can be put in.
+        return deal.board(kata.fixed, left) or kata.buggy
 
 
 def _digest(contents: dict[str, bytes]) -> str:

@@ -33,6 +33,7 @@ from bugkata.source.code import Code
 from bugkata.suite.folder import ATTACK_FOLDER
 from bugkata.suite.staging import Suite, stage
 from bugkata.support import files
+from bugkata.support.feedback import Feedback
 from bugkata.support.lines import diff
 from bugkata.support.problem import Problem
 from bugkata.support.terminal import count, some
@@ -206,7 +207,7 @@ def require_finished(pool: Pool, workspace: Path, kata: Kata) -> None:
     main = workspace / kata.file_names[0]
     with Pool(1, warm=False) as code_pool, contextlib.suppress(Ungradable):
         _, progress = assess(
-            Assessor(kata, pool, code_pool), stage(workspace, kata), main, False, "rules"
+            Assessor(kata, pool, code_pool), stage(workspace, kata), main, False, Feedback.RULES
         )
         if progress and progress.ending:
             return

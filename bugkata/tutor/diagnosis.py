@@ -1,19 +1,25 @@
 """Finding the call at which the learner's code first departs from the rules."""
 
+import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import takewhile
 from typing import NamedTuple
 
 from bugkata.calls import witness
-from bugkata.calls.comparer import Candidate
-from bugkata.calls.scenarios import Scenarios
+from bugkata.calls.comparer import Candidate, in_process
+from bugkata.calls.operators import natural
+from bugkata.calls.player import load
+from bugkata.calls.scenarios import Scenarios, compiled
 from bugkata.calls.steps import MADE, Difference, Raised, Reply, Step, agrees, first_difference
+from bugkata.kata.manifest import Kata
 
 # Reading every object's state after each call takes time, so a long test is not examined so.
 _MOST_CALLS = 200
 _CALLED = re.compile(r"(\w+)\(")
 _SUBJECT = re.compile(r"\w+(?=\.| = )")
+_TYPES = {float: "a float", str: "a string", list: "a list", tuple: "a tuple", dict: "a dict"}
 
 
 class WrongCall(NamedTuple):
@@ -23,6 +29,11 @@ class WrongCall(NamedTuple):
     should_raise: bool = False
     lines: Sequence[str] = ()
     """The test's calls, up to the wrong one."""
+
+
+def in_this_process(kata: Kata, source: str) -> Candidate:
+    """Make a candidate of one of the kata's own sources."""
+    return in_process(partial(load, kata.module, compiled(kata.module, source)))
 
 
 def called(code: str) -> str:
@@ -38,6 +49,12 @@ def readable(text: str, lines: Sequence[str]) -> str:
         return text
     [name] = names
     return re.sub(rf"\b{name}\b", name.rstrip("0123456789"), text)
+
+
+def last_call(steps: Sequence[Step]) -> str:
+    """Write the last of a test's calls as a person would."""
+    call = natural(re.sub(r"^\w+ = ", "", steps[-1].code))
+    return readable(call, [step.code for step in steps])
 
 
 def as_people_write(steps: Sequence[Step]) -> list[str]:
@@ -83,7 +100,7 @@ def answers(steps: list[Step], own: list[Step]) -> list[Reply]:
 
 
 def wrong_call(
-    scenarios: Scenarios | None, board: Candidate, steps: list[Step], replies: list[Reply]
+    scenarios: Scenarios | None, code: Candidate, steps: list[Step], replies: list[Reply]
 ) -> WrongCall | None:
     """Start from the first wrong answer, and go back to the call that left the state wrong."""
     difference = compare(scenarios, steps, replies)
@@ -92,8 +109,8 @@ def wrong_call(
     lines = bearing_on_the_last([step.code for step in steps[: difference.step + 1]])
     difference = difference._replace(step=len(lines) - 1)
     if right := with_states(scenarios, lines):
-        difference = _origin(right, next(iter(board([right], 1)), [])) or difference
-    names = [called(code) for code in (lines[difference.step], difference.reading) if code]
+        difference = _origin(right, next(iter(code([right], 1)), [])) or difference
+    names = [called(line) for line in (lines[difference.step], difference.reading) if line]
     sentence = readable(witness.describe(lines, difference), lines)
     should_raise = isinstance(difference.expected, Raised)
     return WrongCall(sentence, names, should_raise, lines[: difference.step + 1])
@@ -133,3 +150,38 @@ def _origin(right: list[Step], replies: list[Reply]) -> Difference | None:
             number, reading, step.state[place], [*state, ""][min(place, len(state))]
         )
     return origin
+
+
+def untried_input(call: str, tried: Iterable[str]) -> str | None:
+    """Name a kind of value in a call that no earlier call of that function has in that place."""
+    seen = {kind for line in tried if called(line) == called(call) for kind in _kinds(line)}
+    kinds = _kinds(call)
+    for place, name in kinds:
+        if (place, name) not in seen:
+            has_one_argument = all(other == 0 for other, _ in kinds)
+            return name if has_one_argument else f"{name} as argument {place + 1}"
+    return None
+
+
+def _kinds(line: str) -> list[tuple[int, str]]:
+    """List the kinds of value in a line's first call, each with its argument's position."""
+    try:
+        call = next(node for node in ast.walk(ast.parse(line)) if isinstance(node, ast.Call))
+        values = [ast.literal_eval(argument) for argument in call.args]
+    except (SyntaxError, ValueError, TypeError, StopIteration):
+        return []
+    return [(place, kind) for place, value in enumerate(values) for kind in _kinds_of(value)]
+
+
+def _kinds_of(value: object) -> list[str]:
+    if value is None or isinstance(value, bool):
+        return [repr(value)]
+    if isinstance(value, int):
+        return ["a negative number" if value < 0 else "zero" if value == 0 else "a positive number"]
+    name = _TYPES.get(type(value))
+    if not name:
+        return []
+    if isinstance(value, str | list | tuple | dict) and not value:
+        return [name.replace("a ", "an empty ")]
+    items = value if isinstance(value, list | tuple) else ()
+    return [name, *(f"{name} that holds {kind}" for item in items for kind in _kinds_of(item))]

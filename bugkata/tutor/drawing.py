@@ -6,14 +6,14 @@ their values. So the learner's code is only asked questions, and its own drawing
 
 import re
 from collections.abc import Mapping
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from types import ModuleType
 from typing import NamedTuple
 
 from bugkata.calls.comparer import Candidate, in_process
 from bugkata.calls.player import load
 from bugkata.calls.scenarios import compiled
-from bugkata.calls.steps import Raised, Step, value_of
+from bugkata.calls.steps import Answer, Raised, Step, value_of
 from bugkata.kata.manifest import Kata
 from bugkata.support import files
 from bugkata.support.problem import Problem
@@ -21,6 +21,7 @@ from bugkata.support.problem import Problem
 FILE = "drawing.py"
 UNKNOWN = "?"
 
+_MOST_CALLS = 200
 _SUBJECT = re.compile(r"(?:\w+ = )?(\w+)\.|(\w+) = ")
 _WORD_OR_SIGN = re.compile(r"\w+|\W")
 
@@ -40,8 +41,8 @@ class Picture(NamedTuple):
 class Artist:
     """Each method is given some statements, and draws the object that the last of them uses."""
 
-    def __init__(self, kata: Kata, correct: ModuleType) -> None:
-        self._correct, self._path = in_process(lambda: correct), kata.folder / FILE
+    def __init__(self, kata: Kata) -> None:
+        self._path = kata.folder / FILE
         self._supplied: ModuleType | None = None
         if self._path.is_file():
             try:
@@ -50,27 +51,41 @@ class Artist:
             except Exception as error:
                 raise self._problem(error) from error
 
-    def wrong_code(self, lines: list[str], code: Candidate) -> list[Picture]:
+    def wrong_code(self, lines: list[str], correct: ModuleType, code: Candidate) -> list[Picture]:
         """Draw what the learner's code made of a call, unless it left the state right."""
-        right = self._state(self._correct, lines, len(lines))
-        own = self._state(code, lines, len(lines)) if right else {}
+        before, right = self._around_last(in_process(lambda: correct), lines)
+        own = self._around_last(code, lines)[1] if right else {}
         if not own or self._draw(own) == self._draw(right):
             return []
-        return self._pictures(lines, right, "After, by your code", own)
+        return self._pictures(before, right, "After, by your code", own)
 
-    def wrong_test(self, lines: list[str], expected: Mapping[str, object]) -> list[Picture]:
+    def wrong_test(
+        self, lines: list[str], correct: ModuleType, expected: Mapping[str, object]
+    ) -> list[Picture]:
         """Draw what the rules make of a call, beside the readings that a test `expected`."""
-        right = self._state(self._correct, lines, len(lines))
+        before, right = self._around_last(in_process(lambda: correct), lines)
         if not right:
             return []
         believed = {call: expected.get(call, value) for call, value in right.items()}
-        return self._pictures(lines, right, "Your test expects", believed)
+        return self._pictures(before, right, "Your test expects", believed)
+
+    def last_change(self, lines: list[str], code: Candidate) -> list[Picture]:
+        """Draw the last call that changed the object in the learner's code. That needs no rules."""
+        states = self._states(code, lines, len(lines)) if len(lines) <= _MOST_CALLS else []
+        drawn = [self._draw(state) for state in states if state]
+        for before, after in reversed(list(pairwise(drawn))):
+            if before != after:
+                return [
+                    Picture("Before", marked(before, before)),
+                    Picture("After, by your code", marked(after, before)),
+                ]
+        return [Picture("By your code", marked(text, text)) for text in drawn[-1:]]
 
     def _pictures(
-        self, lines: list[str], right: Readings, label: str, other: Readings
+        self, before: Readings, right: Readings, label: str, other: Readings
     ) -> list[Picture]:
         pictures, by_rules, by_other = [], self._draw(right), self._draw(other)
-        if before := self._state(self._correct, lines, len(lines) - 1):
+        if before:
             text = self._draw(before)
             pictures.append(Picture("Before", marked(text, text)))
         pictures.append(Picture("After, by the rules", marked(by_rules, by_other)))
@@ -78,19 +93,30 @@ class Artist:
             pictures.append(Picture(label, marked(by_other, by_rules)))
         return pictures
 
-    def _state(self, module: Candidate, lines: list[str], count: int) -> Readings:
-        """Read the object after `count` statements. Give nothing if none of it can be read."""
+    def _around_last(self, module: Candidate, lines: list[str]) -> tuple[Readings, Readings]:
+        """Read the object before the last statement, and after it."""
+        states: list[Readings] = [{}, {}, *self._states(module, lines, 2)]
+        return states[-2], states[-1]
+
+    def _states(self, module: Candidate, lines: list[str], count: int) -> list[Readings]:
+        """Read the object after each of the last `count` statements."""
         subject = _SUBJECT.match(lines[-1]) if lines else None
-        if not (self._supplied and subject and count):
-            return {}
+        if not (self._supplied and subject):
+            return []
         readings = "\n".join(f"{subject[1] or subject[2]}.{call}" for call in self._calls)
-        steps = [Step(line, "") for line in lines[: count - 1]]
-        steps.append(Step(lines[count - 1], "", readings))
+        steps = [Step(line, "") for line in lines[:-count]]
+        steps += [Step(line, "", readings) for line in lines[-count:]]
         replies = next(iter(module([steps], 1)), [])
-        answers = replies[-1][1] if len(replies) == count else ()
-        if len(answers) < len(self._calls) or all(isinstance(each, Raised) for each in answers):
+        if len(replies) != len(steps):
+            return []
+        return [self._values(answers) for _, answers in replies[-count:]]
+
+    def _values(self, answers: tuple[Answer, ...]) -> Readings:
+        """Give nothing if none of the object can be read."""
+        unread = [isinstance(answer, Raised) for answer in answers]
+        if len(answers) != len(self._calls) or all(unread):
             return {}
-        values = [UNKNOWN if isinstance(each, Raised) else value_of(each) for each in answers]
+        values = [UNKNOWN if isinstance(answer, Raised) else value_of(answer) for answer in answers]
         return dict(zip(self._calls, values, strict=True))
 
     def _draw(self, state: Readings) -> str:

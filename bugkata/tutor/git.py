@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from bugkata.suite.folder import is_litter_name
-from bugkata.support import limits
+from bugkata.support import files, limits
 from bugkata.support.problem import Problem
 
 _REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
@@ -104,6 +104,15 @@ def _is_wanted(name: str) -> bool:
     is_odd = "\\" in name or any(PureWindowsPath(part).drive for part in [*folders, file])
     is_plain = all(folders) and file.strip(". ") != "" and file.lower() != ".git"
     return is_plain and not is_odd and not any(map(is_litter_name, folders))
+
+
+def is_committed(folder: Path, text: str) -> bool:
+    """Tell whether the last commit has a file with this text, or there is nowhere to commit it."""
+    try:
+        committed = Git(folder).files("HEAD") if (folder / ".git").exists() else None
+    except GitFailed:
+        return True
+    return committed is None or text in map(files.decode, committed.values())
 
 
 def first_commit(folder: Path, message: str) -> str | None:

@@ -8,7 +8,7 @@ from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
 from bugkata.kata.witnesses import is_whole_file
 from bugkata.support import files
-from bugkata.tutor import lesson, record
+from bugkata.tutor import record
 
 # The ladders whose keys start like this give a whole test as their third hint.
 _ENDING_IN_A_TEST = ("bug ", "rest of ", "fault ", "mutant ")
@@ -20,6 +20,8 @@ _CHECK_NEIGHBOURS = "After a fix, test the cases around the one that you made it
 class Hint(NamedTuple):
     text: str
     code: str = ""
+    is_stock: bool = False
+    """It is the same for every learner and kata, so it gives nothing away."""
 
 
 class Ladder(NamedTuple):
@@ -28,11 +30,27 @@ class Ladder(NamedTuple):
     hints: list[Hint]
 
 
-def for_bug(kata: Kata, missed: BugResult) -> Ladder:
-    """Lead to a test of a known bug. Its author's last hint is the place, and the rest lead up."""
+_BY_HAND = Hint(
+    "Work out the test's calls on paper from SPEC.md. Then follow them through your code, line by "
+    "line, and find the first place where the two differ.",
+    is_stock=True,
+)
+_FROM_THE_RULES = Hint(
+    "Take each expected value from SPEC.md, never from what your code answers.", is_stock=True
+)
+_LOOP = Hint(
+    "Each pass through a loop must bring its end nearer, whichever branch it takes.", is_stock=True
+)
+
+
+def for_bug(kata: Kata, missed: BugResult, general: str | None) -> Ladder:
+    """Lead to a test of a known bug, from the `general` idea of testing that finds it.
+
+    Its author's last hint is the place, and the rest lead up to that.
+    """
     bug = missed.bug
     *ideas, place = bug.hints
-    if general := lesson.load(kata).ideas.get(bug.id):
+    if general:
         ideas.insert(0, general)
     if missed.miss == "not-asserted":
         ideas = [_CHECK_EVERYTHING]
@@ -68,10 +86,21 @@ def for_witness(kata: Kata, key: str, rule: str, witness: str) -> Ladder:
     return Ladder(key, hints)
 
 
-def for_repair(kata: Kata, key: str, rule: str | None, *more: str) -> Ladder:
-    """Help with a test or with code that is already known to be wrong."""
-    texts = [_rule(kata, rule)] if rule else []
-    return Ladder(key, [Hint(text) for text in (*texts, *more)])
+def for_red_test(kata: Kata, test: str, bugs: list[Bug]) -> Ladder:
+    """Help to fix the code. `bugs` are those that the test catches, if they may be named."""
+    hints = [Hint(_rule(kata, bug.rule)) for bug in bugs[:1]] + [_BY_HAND]
+    if len(bugs) == 1:
+        hints.append(Hint(f"The bug: {bugs[0].title}"))
+    return Ladder(f"red {test}", hints)
+
+
+def for_wrong_test(kata: Kata, test: str, rule: str | None) -> Ladder:
+    hints = [Hint(_rule(kata, rule))] if rule else []
+    return Ladder(f"invalid {test}", [*hints, _FROM_THE_RULES])
+
+
+def for_hang() -> Ladder:
+    return Ladder("hang", [_LOOP])
 
 
 def take(ladder: Ladder, path: Path) -> int:
@@ -86,6 +115,11 @@ def take(ladder: Ladder, path: Path) -> int:
 def count_full(taken: dict[str, int]) -> int:
     """Count the hints that gave away a whole test."""
     return sum(key.startswith(_ENDING_IN_A_TEST) and n >= _WHOLE_TEST for key, n in taken.items())
+
+
+def gave_test(taken: dict[str, int], bug: Bug) -> bool:
+    """Tell whether a hint gave away a whole test of a bug."""
+    return any(taken.get(f"{kind} {bug.id}", 0) >= _WHOLE_TEST for kind in ("bug", "rest of"))
 
 
 def _rule(kata: Kata, rule: str) -> str:

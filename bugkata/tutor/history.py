@@ -67,8 +67,8 @@ def read(
 ) -> History:
     """Grade copies of the commits that lead to HEAD. Raise GitFailed if git cannot list them."""
     commits, moments = git.commits(most), list[Moment]()
-    with Pool(1, warm=False, sandbox=sandbox) as board_pool:
-        assessor = Assessor(kata, pool, board_pool, sandbox=sandbox)
+    with Pool(1, warm=False, sandbox=sandbox) as code_pool:
+        assessor = Assessor(kata, pool, code_pool, sandbox=sandbox)
         for commit in commits:
             if tick:
                 tick(len(moments), len(commits))
@@ -107,30 +107,30 @@ def stories(moments: list[Moment], defects: list[Bug]) -> Iterator[Story]:
 def _grade(assessor: Assessor, git: Git, commit: Commit, folder: Path) -> Moment:
     moment, file = Moment(commit), f"{assessor.kata.module}.py"
     contents = git.files(commit.id)
-    boards = [name for name in contents if name.rpartition("/")[2] == file]
-    board = folder / min(boards, key=lambda name: name.count("/"), default=file)
+    mains = [name for name in contents if name.rpartition("/")[2] == file]
+    main = folder / min(mains, key=lambda name: name.count("/"), default=file)
     try:
         folder.mkdir()
         for name, data in contents.items():
             files.write(folder / name, data)
-        graded = assessor.grade(stage(folder, assessor.kata, ceiling=folder))
+        suite = stage(folder, assessor.kata, ceiling=folder)
+        graded = assessor.grade(suite)
     except MachineProblem:
         raise
     except Problem as problem:
         moment.trouble = str(problem).replace(str(folder), folder.name)
-        checked = assessor.check(board)
+        checked = assessor.check(main)
     else:
-        standing = assessor.standing(graded, board)
-        checked, run = standing.check, standing.run
-        moment.tested = {each.bug.id for each in graded.bugs if each.caught_by}
-        unloaded = [each for each in run.unrun.values() if each.status == "broken"]
-        if checked.message and not standing.hang:
-            moment.trouble = checked.message
-        elif unloaded:
-            moment.trouble = f"{unloaded[0].id} cannot be loaded: {unloaded[0].reason}"
-        else:
-            fails = any(test.status in ("failed", "stopped") for test in run.tests.values())
-            moment.light = "red" if fails else "green"
+        own = assessor.own_run(suite, main)
+        moment.tested = {result.bug.id for result in graded.bugs if result.caught_by}
+        if own.hangs:  # The check would hang too.
+            moment.light = "red"
+            return moment
+        checked = assessor.check(main)
+        unloaded = [f"{file} cannot be loaded: {why}" for file, why in own.unloaded.items()]
+        moment.trouble = checked.message or next(iter(unloaded), None)
+        if not moment.trouble:
+            moment.light = "red" if own.failing else "green"
     if not checked.message:
         moment.fixed = {bug.id for bug in assessor.kata.inherited if bug not in checked.remaining}
     return moment

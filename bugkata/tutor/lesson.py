@@ -1,7 +1,7 @@
-"""A kata's optional lesson.toml: the stages in which to take it, and the idea behind each bug."""
+"""A kata's optional lesson.toml: its stages, its ideas, and the mistakes that it is about."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from bugkata.kata.manifest import Kata
 from bugkata.support.fields import Fields
@@ -9,6 +9,8 @@ from bugkata.support.fields import Fields
 FILE = "lesson.toml"
 # Code with no more bugs than this, as in most deals, is short enough to take in one go.
 _MOST_BUGS_WITHOUT_STAGES = 5
+
+FlawKind = Literal["patch", "file", "spoiled", "depends", "clock", "any-error"]
 
 
 class Stage(NamedTuple):
@@ -22,6 +24,10 @@ class Lesson:
     """The stages that hold a bug of the learner's code."""
     ideas: dict[str, str] = field(default_factory=dict)
     """By a bug's id, the idea of testing that finds it."""
+    flaws: list[str] = field(default_factory=list)
+    """The kata is not finished while a test has one of these flaws."""
+    model_uses: str = ""
+    """The ending quotes only a test that uses this name, such as `given`."""
 
     def stage_of(self, rule: str) -> int:
         """Number the stage that holds a rule, from 0. A rule of no stage comes after them all."""
@@ -34,7 +40,14 @@ def load(kata: Kata) -> Lesson:
     if not path.is_file():
         return lesson
     fields = Fields.read(path)
-    fields.allow(["format_version", "stage", "idea"])
+    fields.allow(["format_version", "stage", "idea", "flaws", "model_uses"])
+    lesson.flaws, lesson.model_uses = (
+        fields.items("flaws", str, []),
+        fields.get("model_uses", str, ""),
+    )
+    if unknown := [kind for kind in lesson.flaws if kind not in get_args(FlawKind)]:
+        known = ", ".join(get_args(FlawKind))
+        raise fields.fault("flaws", f"names '{unknown[0]}'. Choose among {known}")
     broken = [bug.rule for bug in kata.inherited]
     for stage in _tables(fields, "stage", ["title", "rules"]):
         rules = stage.items("rules", str)

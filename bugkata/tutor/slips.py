@@ -1,4 +1,4 @@
-"""Slips in a workspace that keep a test from running, or from ever failing."""
+"""Slips that keep a learner's test from running, from ever failing, or from standing alone."""
 
 import ast
 import re
@@ -6,44 +6,100 @@ from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from bugkata.grade.grading import Grade
 from bugkata.kata.manifest import Kata
 from bugkata.suite import lint
 from bugkata.suite.folder import is_test_file, parse
-from bugkata.suite.lint import backslash_behind
-from bugkata.tutor.suite_source import SuiteSource, file_of, without_case
+from bugkata.tutor.flaws import Flaw, describe
+from bugkata.tutor.standing import Standing
+from bugkata.tutor.suite_source import Place, SuiteSource, file_of, without_case
 
 _ASSIGNING_ASSERT = re.compile(r"\s*assert [^=]* = [^=]*$")
 
 
-class Located(NamedTuple):
-    file: str
-    slip: lint.Slip
+class Slip(NamedTuple):
+    place: Place
+    text: str
+    example: str = ""
+    """How to write it instead."""
+    is_step: bool = True
+    """It is worth the learner's next step, and not only a mark on its line."""
+    flaw: Flaw | None = None
+    """What a run has shown, if the slip was found by running."""
+
+    @property
+    def test(self) -> str | None:
+        return self.flaw.test if self.flaw else None
 
     def __str__(self) -> str:
-        return f"{self.file}, line {self.slip.line}: {self.slip.text}"
+        return f"{self.place.file}, line {self.place.line}: {self.text}"
 
 
-def in_test_files(source: SuiteSource, grade: Grade) -> Iterator[Located]:
+def find(standing: Standing) -> list[Slip]:
+    """List every slip in a learner's files, the most urgent first."""
+    source, kata = standing.source, standing.kata
+    collected = {file_of(test) for test in [*standing.verdicts, *standing.own.tests]}
+    return [
+        *unreadable_strings(source),
+        *_in_other_files(source, kata, standing.own.source, collected),
+        *_in_test_files(standing, collected | _test_files(source)),
+        *_flaws(standing),
+    ]
+
+
+def errors_not_raised(kata: Kata, code: str) -> Iterator[Slip]:
+    """Find the statements in the learner's code that make an error, and drop it or return it."""
+    for file, text in kata.split(code).items():
+        for node in ast.walk(parse(text.encode(errors="replace"))):
+            match node:
+                case ast.Expr(ast.Call(ast.Name(name))) | ast.Return(ast.Call(ast.Name(name))):
+                    if name.endswith(("Error", "Exception")):
+                        advice = f"this makes the {name}, but only `raise {name}(...)` raises it."
+                        yield Slip(Place(file, node.lineno), advice)
+
+
+def unreadable_strings(source: SuiteSource) -> Iterator[Slip]:
+    """Explain those syntax errors in test files of which Python's own message says too little."""
+    for file in sorted(_test_files(source)):
+        try:
+            ast.parse(source.texts[file])
+        except SyntaxError as error:
+            text = lint.backslash_behind(error)
+            if _ASSIGNING_ASSERT.match(error.text or "") and error.msg == "invalid syntax":
+                text = "A comparison needs ==. A single = gives a name to a value."
+            if text:
+                yield Slip(Place(file, error.lineno or 1), text)
+        except (ValueError, RecursionError, MemoryError):
+            continue  # pytest says what is wrong with it.
+
+
+def _in_test_files(standing: Standing, test_files: set[str]) -> Iterator[Slip]:
     """Give the slips that cost the learner something. A test that catches a bug is left alone."""
-    ran = {_place(test.id) for test in grade.tests if test.status == "valid"}
-    useful = {_place(test) for each in grade.bugs for test in each.caught_by}
-    methods = lint.methods_of(grade.kata.fixed)
-    for file in sorted({file_of(test.id) for test in grade.tests} | _test_files(source)):
-        for slip in lint.slips(source.trees.get(file, ast.Module([], [])), True, methods):
-            is_idle = (file, slip.test) in ran - useful
+    source, methods = standing.source, lint.methods_of(standing.kata.fixed)
+    counted = [*standing.with_status("valid"), *standing.green]
+    ran = set(map(_file_and_name, [*counted, *standing.failing]))
+    useful = [test for result in standing.bugs for test in result.caught_by] + standing.failing
+    idle = set(map(_file_and_name, counted)) - set(map(_file_and_name, useful))
+    for file in sorted(test_files & source.trees.keys()):
+        tree = source.trees[file]
+        found = lint.slips(tree, True, methods)
+        for slip in found:
             # A project's own configuration may make pytest run a test of any name.
             is_run_anyway = (file, slip.unrun) in ran and not slip.unrun.startswith("test")
-            if is_idle or (slip.unrun and not is_run_anyway):
-                yield Located(file, slip)
+            if (file, slip.test) in idle or (slip.unrun and not is_run_anyway):
+                yield Slip(Place(file, slip.line), slip.text, slip.example)
+        unexplained = {name for home, name in idle if home == file} - {slip.test for slip in found}
+        for test in _functions_in(tree):
+            if test.name in unexplained and lint.checks_nothing(test, tree):
+                text = f"{test.name} has no assertion, so it notices nothing but an error. Add one."
+                yield Slip(Place(file, test.lineno), text, is_step=False)
 
 
-def in_other_files(
-    source: SuiteSource, kata: Kata, code: str, collected: Container[str] = ()
-) -> Iterator[Located]:
+def _in_other_files(
+    source: SuiteSource, kata: Kata, code: str, collected: Container[str]
+) -> Iterator[Slip]:
     """Find tests in files where pytest does not look: the learner's `code`, and misnamed ones."""
+    defined = {node.name for node in _tests_in(parse(kata.fixed.encode()))}
     for file, text in kata.split(code).items():
-        defined = {node.name for node in _tests_in(parse(kata.fixed.encode()))}
         for node in _tests_in(parse(text.encode(errors="replace"))):
             if node.name not in defined:
                 reason = f"it is in {file}, with your code. Move it to test_{kata.module}.py."
@@ -56,44 +112,29 @@ def in_other_files(
             yield from [_unrun(file, node, reason) for node in _tests_in(tree)][:1]
 
 
-def errors_not_raised(kata: Kata, code: str) -> Iterator[Located]:
-    """Find the statements in the learner's code that make an error, and drop it or return it."""
-    for file, text in kata.split(code).items():
-        for node in ast.walk(parse(text.encode(errors="replace"))):
-            match node:
-                case ast.Expr(ast.Call(ast.Name(name))) | ast.Return(ast.Call(ast.Name(name))):
-                    if name.endswith(("Error", "Exception")):
-                        advice = f"this makes the {name}, but only `raise {name}(...)` raises it."
-                        yield Located(file, lint.Slip(node.lineno, advice))
-
-
-def unreadable_strings(source: SuiteSource) -> Iterator[Located]:
-    """Explain those syntax errors in test files of which Python's own message says too little."""
-    for file in sorted(_test_files(source)):
-        try:
-            ast.parse(source.texts[file])
-        except SyntaxError as error:
-            text = backslash_behind(error)
-            if _ASSIGNING_ASSERT.match(error.text or "") and error.msg == "invalid syntax":
-                text = "A comparison needs ==. A single = gives a name to a value."
-            if text:
-                yield Located(file, lint.Slip(error.lineno or 1, text))
-        except (ValueError, RecursionError, MemoryError):
-            continue  # pytest says what is wrong with it.
+def _flaws(standing: Standing) -> Iterator[Slip]:
+    for flaw in standing.flaws:
+        place = standing.source.place(flaw.test) or Place(file_of(flaw.test), 1)
+        text, example = describe(flaw, standing.kata, standing.source)
+        yield Slip(place, text, example, flaw=flaw)
 
 
 def _test_files(source: SuiteSource) -> set[str]:
     return {file for file in source.texts if is_test_file(Path(file))}
 
 
-def _place(test: str) -> tuple[str, str]:
+def _file_and_name(test: str) -> tuple[str, str]:
     return file_of(test), without_case(test).rpartition("::")[2]
 
 
+def _functions_in(tree: ast.Module) -> list[ast.FunctionDef]:
+    return [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
+
+
 def _tests_in(tree: ast.Module) -> list[ast.FunctionDef]:
-    functions = (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef))
+    functions = _functions_in(tree)
     return [node for node in functions if node.name.startswith("test") and lint.asserts(node)]
 
 
-def _unrun(file: str, node: ast.FunctionDef, reason: str) -> Located:
-    return Located(file, lint.unrun(node, reason))
+def _unrun(file: str, node: ast.FunctionDef, reason: str) -> Slip:
+    return Slip(Place(file, node.lineno), lint.unrun(node, reason).text)

@@ -1,75 +1,118 @@
-"""Where a learner stands: what their tests do on their own code, and the state of each bug."""
+"""Where a learner stands: all that the tutor is told of their tests, their code and its bugs."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import cached_property
 
-from bugkata.calls.steps import Step
-from bugkata.engine import coverage
-from bugkata.engine.baseline import Baseline
-from bugkata.grade.check import Check
-from bugkata.grade.grading import BugResult, Grade
-from bugkata.grade.runs import coverage_in_text
-from bugkata.run.messages import COLLECTION
-from bugkata.run.runner import Run
+from bugkata.engine.coverage import Coverage
+from bugkata.grade.grading import BugResult
+from bugkata.kata.manifest import Kata
+from bugkata.tutor import lesson
+from bugkata.tutor.flaws import Flaw
+from bugkata.tutor.own_run import OwnRun
+from bugkata.tutor.suite_source import SuiteSource, without_case
+from bugkata.tutor.verdicts import BugVerdict, CodeVerdicts, SuiteVerdicts, TestVerdict
 
 HIDDEN, EXPOSED = "hidden", "exposed"
 TESTED, UNTESTED = "fixed with a test", "fixed without a test"
 
 
-class EndlessCall(NamedTuple):
-    calls: list[str]
-    """The last of them never returns."""
-    lines: list[int]
-    """The lines that were under way, the outermost first."""
-
-
 @dataclass
 class Standing:
-    """Tests are named by their keys, as in the baseline."""
+    """Tests are named as the learner knows them."""
 
-    grade: Grade
-    check: Check
-    source: str
-    """The learner's code."""
-    run: Run = field(default_factory=Run)
-    """The suite on that code, as far as the first test that hangs."""
-    hang: EndlessCall | None = None
+    kata: Kata
+    source: SuiteSource
+    own: OwnRun
+    suite: SuiteVerdicts | None
+    code: CodeVerdicts | None
+    """Until it is checked, the code is taken to hold every bug that it began with."""
+    suite_is_current: bool = True
+    code_is_current: bool = True
+    """In a lab, the verdicts may be those of earlier files."""
+    last_green: dict[str, str] = field(default_factory=dict)
+    """By test, an earlier version of the code on which it passed."""
 
-    @property
-    def baseline(self) -> Baseline:
-        assert self.grade.baseline
-        return self.grade.baseline
+    @cached_property
+    def lesson(self) -> lesson.Lesson:
+        return lesson.load(self.kata)
+
+    @cached_property
+    def verdicts(self) -> dict[str, TestVerdict]:
+        """Give the verdicts that still hold. One lapses when its own test changes."""
+        tests = self.suite.tests if self.suite else {}
+        if self.suite_is_current:
+            return tests
+        return {
+            test: old for test, old in tests.items() if old.version == self.source.version(test)
+        }
+
+    def verdict(self, test: str) -> TestVerdict | None:
+        """A case that exists only on the learner's code is judged as the others of its function."""
+        if test in self.verdicts:
+            return self.verdicts[test]
+        function = without_case(test)
+        cases = [each for name, each in self.verdicts.items() if without_case(name) == function]
+        return max(cases, key=lambda case: case.status != "valid", default=None)
+
+    def with_status(self, status: str) -> list[str]:
+        return [test for test, verdict in self.verdicts.items() if verdict.status == status]
+
+    @cached_property
+    def failing(self) -> list[str]:
+        """List the tests that fail on the learner's code, and are not known to be at fault."""
+        verdicts = {test: self.verdict(test) for test in self.own.failing}
+        return [test for test, each in verdicts.items() if not each or each.status == "valid"]
 
     @property
     def red(self) -> list[str]:
-        """List the valid tests that fail on code that loads."""
-        return self.baseline.failing(self.run) if self.hang or not self.check.message else []
+        """List the valid tests that fail on the learner's code, or that it keeps from loading."""
+        valid = self.with_status("valid")
+        unrun = [test for test in valid if test.partition("::")[0] in self.own.unloaded]
+        return [*filter(self.verdict, self.failing), *([] if self.own.trouble else unrun)]
+
+    @cached_property
+    def green(self) -> list[str]:
+        """List the tests that pass on the learner's code, and are not known to be invalid."""
+        passed = [test for test, outcome in self.own.tests.items() if outcome.status == "passed"]
+        invalid = set(self.with_status("invalid"))
+        return [test for test in passed if test not in invalid]
 
     @property
-    def green(self) -> list[str]:
-        passed = {key for key, outcome in self.run.tests.items() if outcome.status == "passed"}
-        return [key for key in self.baseline.tests if key in passed and key in self.baseline.valid]
+    def flaws(self) -> list[Flaw]:
+        return (
+            [flaw for flaw in self.suite.flaws if flaw.test in self.verdicts] if self.suite else []
+        )
 
-    def name(self, key: str) -> str:
-        verdict = self.baseline.verdicts.get(key)
-        return verdict.id if verdict else self.baseline.suite.shown(self.run.tests[key].id)
+    @property
+    def examined(self) -> bool:
+        """Tell whether nothing is known that keeps the code from being checked."""
+        return not (self.own.trouble or self.own.hangs) and (not self.code or self.code.examined)
 
-    def calls(self, key: str) -> list[Step]:
-        """Give a test's calls with the correct code's answers, if all were recorded."""
-        return [] if key in self.baseline.gaps else self.baseline.calls(key)
+    @property
+    def correct(self) -> bool:
+        return self.examined and self.code is not None and self.code.correct
 
-    def coverage(self) -> coverage.Coverage | None:
-        """Measure what the valid tests run of the learner's own code, if all of them ran."""
-        if self.check.message or self.run.stopped or COLLECTION not in self.run.traces:
-            return None
-        ids = {key: self.name(key) for key in self.baseline.valid}
-        return coverage_in_text(self.grade.kata, self.source, self.run.traces, ids)
+    @property
+    def remaining(self) -> list[str]:
+        return self.code.remaining if self.code else [bug.id for bug in self.kata.inherited]
+
+    @cached_property
+    def bugs(self) -> list[BugResult]:
+        """List every known bug of the kata, with what the tests make of it."""
+        verdicts, results = self.suite.bugs if self.suite else {}, []
+        for bug in self.kata.bugs:
+            verdict = verdicts.get(bug.id, BugVerdict([], [], None))
+            results.append(BugResult(bug, verdict.caught_by, verdict.miss, verdict.overlooked_by))
+        return results
 
     def defects(self) -> list[tuple[BugResult, str]]:
         """List the bugs that the learner's code began with, each with its state."""
-        return [(each, self.state(each)) for each in self.grade.bugs if each.bug.inherited]
+        return [(result, self._state(result)) for result in self.bugs if result.bug.inherited]
 
-    def state(self, each: BugResult) -> str:
-        if each.bug in self.check.remaining:
-            return EXPOSED if each.caught_by else HIDDEN
-        return TESTED if each.caught_by else UNTESTED
+    def coverage(self) -> Coverage | None:
+        return self.own.coverage([*self.green, *self.failing]) if self.examined else None
+
+    def _state(self, result: BugResult) -> str:
+        if result.bug.id in self.remaining:
+            return EXPOSED if result.caught_by else HIDDEN
+        return TESTED if result.caught_by else UNTESTED

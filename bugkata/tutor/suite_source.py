@@ -1,11 +1,24 @@
 """The text of a learner's tests, for advice that quotes or examines them."""
 
 import ast
+import re
 import textwrap
+from collections.abc import Mapping
 from functools import cached_property
+from typing import NamedTuple
 
+from bugkata.source.code import first_line
+from bugkata.source.testfile import bound_names
 from bugkata.suite.folder import parse
 from bugkata.suite.staging import Suite
+from bugkata.support import files
+
+_PLACE = re.compile(r"([^\s:]+\.py)(?:, line| has a syntax error on line) (\d{1,6})\b")
+
+
+class Place(NamedTuple):
+    file: str
+    line: int
 
 
 class SuiteSource:
@@ -29,17 +42,74 @@ class SuiteSource:
         node: ast.AST | None = self.trees.get(file)
         for name in names:
             body = reversed(getattr(node, "body", []))  # Of two with one name, the last counts.
-            node = next((each for each in body if getattr(each, "name", None) == name), None)
+            node = next((part for part in body if getattr(part, "name", None) == name), None)
         return node if isinstance(node, ast.FunctionDef) else None
+
+    def place(self, test: str) -> Place | None:
+        function = self.function(test)
+        return Place(file_of(test), function.lineno) if function else None
+
+    def loop_in(self, test: str) -> Place | None:
+        """Find the first `while` in a test. Given a file's name, look outside its functions."""
+        tree = self.trees.get(file_of(test))
+        scope = self.function(test) if "::" in test else tree
+        statements = [] if scope is None else scope.body
+        for statement in statements:
+            if not isinstance(statement, ast.FunctionDef | ast.ClassDef):
+                for node in ast.walk(statement):
+                    if isinstance(node, ast.While):
+                        return Place(file_of(test), node.lineno)
+        return None
 
     def quote(self, test: str) -> str:
         """Give a test's source with its decorators, or "" if it is not written out anywhere."""
         node = self.function(test)
         if not node:
             return ""
-        first = min([node.lineno, *(each.lineno for each in node.decorator_list)])
-        lines = self.texts[file_of(test)].split("\n")[first - 1 : node.end_lineno]
+        lines = self.texts[file_of(test)].split("\n")[first_line(node) - 1 : node.end_lineno]
         return textwrap.dedent("\n".join(lines))
+
+    def used_by(self, test: str) -> list[ast.stmt]:
+        """List the imports, values, fixtures and helpers of its file that a test relies on."""
+        function = self.function(test)
+        if not function:
+            return []
+        used: list[ast.stmt] = [function]
+        for user in used:  # The list grows as it is read.
+            names = names_in(user)
+            body = self.trees[file_of(test)].body
+            used += [node for node in body if node not in used and bound_names(node) & names]
+        return used[1:]
+
+    def version(self, test: str) -> str:
+        """Hash a test with all that it relies on. Comments and other tests do not count."""
+        function = self.function(test)
+        if not function:
+            return files.digest(self.texts.get(file_of(test), ""))[:16]
+        used = [node for node in self.used_by(test) if not _is_import(node)]
+        imported = {name for node in self.used_by(test) for name in bound_names(node)}
+        known = sorted(imported & set().union(*map(names_in, [function, *used])))
+        return files.digest(*map(ast.dump, [function, *used]), *known)[:16]
+
+
+def _is_import(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Import | ast.ImportFrom)
+
+
+def names_in(node: ast.AST) -> set[str]:
+    """Collect the variables and the parameters that some code names."""
+    parts = list(ast.walk(node))
+    variables = {part.id for part in parts if isinstance(part, ast.Name)}
+    return variables | {part.arg for part in parts if isinstance(part, ast.arg)}
+
+
+def failure_place(reason: str, texts: Mapping[str, str]) -> Place | None:
+    """Find the line that a failure names, if it is a line of one of the learner's files."""
+    for file_name, number in _PLACE.findall(reason):
+        for name, text in texts.items():
+            if name.rpartition("/")[2] == file_name and 0 < int(number) <= text.count("\n") + 1:
+                return Place(name, int(number))
+    return None
 
 
 def file_of(test: str) -> str:

@@ -1,28 +1,23 @@
-"""Why a test fails on correct code: a slip in its Python, or a misreading of the rules."""
+"""Why a test fails on correct code, where the cause is a slip in its Python and not a belief."""
 
 import ast
+import contextlib
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice, pairwise
 
-from bugkata.calls.operators import natural
-from bugkata.calls.scenarios import Scenarios
-from bugkata.calls.steps import ANY, Difference, Raised, Step, value_of
-from bugkata.engine.baseline import Verdict
-from bugkata.grade.grading import Grade
+from bugkata.calls.steps import Raised, Step, value_of
 from bugkata.kata.manifest import Kata
 from bugkata.kata.members import top_names
 from bugkata.suite import lint
 from bugkata.suite.lint import lost_backslash
-from bugkata.tutor import comparisons, diagnosis
-from bugkata.tutor.drawing import Artist, Picture
-from bugkata.tutor.failures import scenarios_if_any
+from bugkata.tutor import diagnosis
+from bugkata.tutor.drawing import Picture
 from bugkata.tutor.suite_source import SuiteSource, file_of
 
-_MOST_EXPLAINED = 10
-_MOST_SCENARIOS = 200
-_MOST_QUOTED = 2
+_COMPARISON = re.compile(r"^(?:assert|AssertionError:) (.+) (?:==|is|!=) (.+)$", re.MULTILINE)
+_ARITHMETIC = re.compile(r"[-+*/(). \d]{1,200}")
 _UNKNOWN_NAME = re.compile(r"^NameError: name '(\w+)'", re.MULTILINE)
 _LACKS_SELF = "takes 0 positional arguments but 1 was given"
 _NO_FIXTURE = re.compile(r"parameter '(\w+)' is no fixture")
@@ -36,27 +31,22 @@ class Explanation:
     """How to write it instead."""
     is_slip: bool = False
     """The mistake is in how the test is written, whatever the learner thinks the rules are."""
+    is_flaw: bool = False
+    """Its expected values may be right, but it does not stand alone."""
     pictures: list[Picture] = field(default_factory=list)
 
 
-def explain(grade: Grade, source: SuiteSource, name_rules: bool) -> dict[str, Explanation]:
-    """Explain the first few invalid tests, by id, as far as that can be done."""
-    explained = {}
-    invalid = [test for test in grade.tests if test.status == "invalid"]
-    for test in invalid[:_MOST_EXPLAINED]:
-        steps = grade.recordings.get(test.id, [])
-        found = next(_slips(grade.kata, test, steps, source), None)
-        if not found and test.wrong and steps:
-            found = _misreading(grade, steps, test.reason or "", name_rules)
-        if found:
-            explained[test.id] = found
-    return explained
+def slip_in(
+    kata: Kata, source: SuiteSource, test: str, reason: str, steps: list[Step]
+) -> Explanation | None:
+    """Read the cause from a test's failure and from its calls. None of those calls is made."""
+    return next(_slips(kata, source, test, reason, steps), None)
 
 
 def _slips(
-    kata: Kata, test: Verdict, steps: list[Step], source: SuiteSource
+    kata: Kata, source: SuiteSource, test: str, reason: str, steps: list[Step]
 ) -> Iterator[Explanation]:
-    reason, function = test.reason or "", source.function(test.id)
+    function = source.function(test)
     if (unknown := _UNKNOWN_NAME.search(reason)) and (line := _import_of(unknown[1], kata)):
         yield _slip(f"The file does not import {unknown[1]}. Add this at its top:", line)
     elif unknown:
@@ -65,18 +55,18 @@ def _slips(
     if private := _PRIVATE_NAME.search(reason):
         text = f"{private[1]} starts with an underscore, so other correct code need not have it."
         yield _slip(f"{text} Use only the names in SPEC.md.")
-    for left, right in comparisons.pairs(reason):
-        if comparisons.differ_by_rounding(left, right):
+    for left, right in compared_values(reason):
+        if _differ_by_rounding(left, right):
             text = "Arithmetic on floats rounds, so two right answers can differ in the last digit."
             yield _slip(f"{text} Allow for that:", f"assert ... == pytest.approx({right:.10g})")
     if not function:
         return
-    text, tree = source.texts[file_of(test.id)], source.trees[file_of(test.id)]
+    text, tree = source.texts[file_of(test)], source.trees[file_of(test)]
     yield from _in_parameters(function, tree, reason)
     error = steps[-1].answer if steps else None
-    if test.wrong and isinstance(error, Raised) and _expects_an_error(function, error, reason):
+    if isinstance(error, Raised) and _expects_an_error(function, error, reason):
         raises = f"The call raises {error.kinds[0]}, so it gives back nothing to compare."
-        example = _expecting(error, _as_typed(steps[-1].code, steps))
+        example = expecting(error, diagnosis.last_call(steps))
         yield _slip(f"{raises} Expect it like this:", example)
     if lost := lost_backslash(text, function, [str(value_of(step.answer)) for step in steps]):
         yield _slip(f"On line {lost.line}, {lost.text}")
@@ -131,85 +121,45 @@ def _expects_an_error(function: ast.FunctionDef, error: Raised, reason: str) -> 
     names = [*error.kinds, "pytest.raises", "assertRaises"]
     is_expected_properly = re.search(r"with .*[rR]aises\(", code)
     is_named = any(name in code for name in names)
-    return _has_escaped(error, reason) and is_named and not is_expected_properly
+    return has_escaped(error, reason) and is_named and not is_expected_properly
 
 
-def _has_escaped(error: Raised, reason: str) -> bool:
+def has_escaped(error: Raised, reason: str) -> bool:
     return bool(re.search(rf"^[\w.]*{error.kinds[0]}\b", reason, re.MULTILINE))
 
 
-def _expecting(error: Raised, call: str) -> str:
+def expecting(error: Raised, call: str) -> str:
     return f"with pytest.raises({error.kinds[0]}):\n    {call}"
 
 
-def _as_typed(line: str, steps: list[Step]) -> str:
-    call = natural(re.sub(r"^\w+ = ", "", line))
-    return diagnosis.readable(call, [step.code for step in steps])
-
-
-def _misreading(
-    grade: Grade, steps: list[Step], reason: str, name_rules: bool
-) -> Explanation | None:
-    """Tell what the rules made of a test's calls. The test failed after the last of them."""
-    scenarios = scenarios_if_any(grade.kata)
-    lines = diagnosis.bearing_on_the_last([step.code for step in steps])
-    right = diagnosis.with_states(scenarios, lines) if scenarios else steps[-len(lines) :]
-    if not right:
-        return None
-    lines, later = [step.code for step in right], range(1, len(right))
-    changes = [n for n in later if right[n].state != right[n - 1].state]
-    refusals = [n for n in later if scenarios and _is_refused(scenarios, right[n - 1], right[n])]
-    sentences, since_last_change = [], [n for n in refusals if n > max(changes, default=0)]
-    if scenarios and refusals:
-        number = (since_last_change or refusals)[0]
-        rule = scenarios.rule(lines, Difference(number, "", right[number].answer, ANY))
-        named = f": see '{rule}'" if name_rules else ""
-        sentences.append(f"By the rules, {lines[number]} is refused{named}.")
-    expected = _disputed(right, reason)
-    for step, value in [(right[n], value) for n, value in expected.items()][:_MOST_QUOTED]:
-        call = natural(step.code)
-        sentences.append(f"By the rules, {call} gives {step.answer}, not {value!r}.")
-    example, error = "", right[-1].answer
-    if isinstance(error, Raised) and _has_escaped(error, reason) and error.kinds[0] != "TypeError":
-        call = _as_typed(lines[-1], right)
-        sentences.append(f"On the correct code, {call} raises {error.kinds[0]}.")
-        example = _expecting(error, call)
-    if "DID NOT RAISE" in reason and not isinstance(error, Raised):
-        sentences.append(f"By the rules, {_as_typed(lines[-1], right)} raises no error.")
-    acted = max([*changes, *refusals], default=0)
-    believed = {lines[n].partition(".")[2]: value for n, value in expected.items() if n > acted}
-    pictures = []
-    if scenarios and acted:
-        pictures = Artist(grade.kata, scenarios.fixed).wrong_test(lines[: acted + 1], believed)
-    if pictures and not example:
-        sentences.append(f"This is what the rules make of {lines[acted]}.")
-    if example:
-        sentences.append("If that is what the rules say, expect it like this:")
-    text = diagnosis.readable("\n".join(sentences), lines)
-    return Explanation(text, example, pictures=pictures) if text else None
-
-
-def _disputed(right: list[Step], reason: str) -> dict[int, object]:
-    """Match the failed comparison to the last calls. Give what it expected of each, by number."""
-    pairs = comparisons.pairs(reason)
-    first = len(right) - len(pairs)
-    answers = [value_of(step.answer) for step in right[max(first, 0) :]]
-    for sides in (pairs, [(other, one) for one, other in pairs]):
-        if [actual for actual, _ in sides] == answers:
-            numbered = enumerate(sides, first)
-            return {number: wanted for number, (actual, wanted) in numbered if actual != wanted}
-    return {}
-
-
-def _is_refused(scenarios: Scenarios, before: Step, step: Step) -> bool:
-    """Tell whether a call said no and changed nothing, though its method can change an object."""
-    says_no = step.answer == "False" or isinstance(step.answer, Raised)
-    if not says_no or step.state != before.state or diagnosis.is_reading(step):
+def _differ_by_rounding(one: object, other: object) -> bool:
+    if not (isinstance(one, int | float) and isinstance(other, int | float)):
         return False
-    call = f".{diagnosis.called(step.code)}("
-    using = (steps for steps in scenarios.recordings if any(call in each.code for each in steps))
-    return any(
-        call in later.code and later.state != earlier.state
-        for steps in islice(using, _MOST_SCENARIOS)
-        for earlier, later in pairwise(steps)
-    )
+    is_float = isinstance(one, float) or isinstance(other, float)
+    try:
+        return is_float and one != other and math.isclose(one, other, abs_tol=1e-12)
+    except OverflowError:
+        return False
+
+
+def compared_values(reason: str) -> list[tuple[object, object]]:
+    """Pair up the single values on the two sides of the comparison that pytest reports."""
+    found = _COMPARISON.search(reason)
+    left, right = (_flat(_value(side)) for side in found.groups()) if found else ([], [])
+    return list(zip(left, right, strict=True)) if len(left) == len(right) else []
+
+
+def _value(shown: str) -> object:
+    """Read one side of a comparison. pytest shows arithmetic as it was written, so work it out."""
+    if _ARITHMETIC.fullmatch(shown) and "**" not in shown:
+        with contextlib.suppress(SyntaxError, ArithmeticError, TypeError):
+            return eval(shown)
+    return value_of(shown)
+
+
+def _flat(value: object) -> list[object]:
+    if isinstance(value, dict):
+        return _flat([value[key] for key in sorted(value, key=repr)])
+    if isinstance(value, list | tuple):
+        return [part for item in value for part in _flat(item)]
+    return [value]

@@ -1,20 +1,23 @@
 """What the page shows of a run. All of it may go to the learner's browser."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, get_args
 
 from msgspec import Struct
 
 from bugkata.engine.coverage import Coverage
+from bugkata.grade.grading import BugResult
 from bugkata.kata.manifest import Kata
 from bugkata.results.model import DrawingEntry, EndingEntry
-from bugkata.run.messages import Outcome
+from bugkata.results.progress import progress_data
 from bugkata.support import files
+from bugkata.support.feedback import Feedback
 from bugkata.support.terminal import count, some
 from bugkata.tutor.hints import Ladder
-from bugkata.tutor.suite_source import SuiteSource, file_of, short_name, without_case
+from bugkata.tutor.progress import Progress
+from bugkata.tutor.standing import EXPOSED, HIDDEN, TESTED, UNTESTED
+from bugkata.tutor.suite_source import Place, failure_place, short_name, without_case
 
 TestState = Literal["passing", "red", "wrong", "failing", "skipped"]
 """A red test is valid and fails on the learner's code. A failing one is not graded yet."""
@@ -22,14 +25,14 @@ BugState = Literal["tested", "untested", "exposed", "hidden", "caught", "missed"
 """The first four are for bugs in the learner's code, the last two for the other known bugs."""
 
 SUSPECTS = 3
-_PLACE = re.compile(r"([^\s:]+\.py), line (\d{1,6})\b")
+_STATES: dict[str, BugState] = {
+    HIDDEN: "hidden",
+    EXPOSED: "exposed",
+    UNTESTED: "untested",
+    TESTED: "tested",
+}
 _WORST_LAST: list[TestState] = ["skipped", "passing", "failing", "red", "wrong"]
 _SIGNS = {"passing": "✓", "red": "✗", "failing": "✗", "wrong": "!", "skipped": "-"}
-
-
-class Place(NamedTuple):
-    file: str
-    line: int
 
 
 class ShownTest(Struct):
@@ -106,36 +109,71 @@ def versions(texts: Mapping[str, str]) -> dict[str, str]:
     return {name: version(text) for name, text in texts.items()}
 
 
-def failure_place(reason: str, texts: Mapping[str, str]) -> Place | None:
-    """Find the line that a failure names, if it is a line of one of the learner's files."""
-    for file_name, number in _PLACE.findall(reason):
-        for name, text in texts.items():
-            if name.rpartition("/")[2] == file_name and 0 < int(number) <= text.count("\n") + 1:
-                return Place(name, int(number))
-    return None
+def of(progress: Progress, texts: Mapping[str, str], level: Feedback, warnings: list[str]) -> View:
+    """Show what the tutor says of the learner's files, which are the `texts`."""
+    standing, advice, entry = progress.standing, progress.advice, progress_data(progress, level)
+    tests, covered = shown_tests(progress), standing.coverage()
+    step = NextStep(
+        kind=advice.kind,
+        text=advice.text,
+        evidence=entry["evidence"],
+        place=advice.place,
+        suspects=list(map(Place, entry["suspect_files"], entry["suspects"]))[:SUSPECTS],
+        test=advice.test,
+        example=advice.example,
+        drawings=entry["drawings"],
+    )
+    own_bugs = [_shown_bug(result, _STATES[state], level) for result, state in standing.defects()]
+    other_bugs = [
+        _shown_bug(result, "caught" if result.caught_by else "missed", level)
+        for result in standing.bugs
+        if not result.bug.inherited
+    ]
+    unsaid = [slip for slip in progress.slips if not any(slip.text in text for text in warnings)]
+    return View(
+        step=step,
+        versions=versions(texts),
+        headline=entry["goal"]["text"],
+        stage=entry["stage"]["text"] if entry["stage"] else "",
+        tests=tests,
+        own_bugs=in_order(own_bugs),
+        other_bugs=in_order(other_bugs),
+        marks=gutter(tests, step, standing.kata, standing.own.source, covered),
+        coverage=coverage_text(covered),
+        notes=[*warnings, *map(str, unsaid)],
+        finished=entry["finished"],
+        ending=entry["ending"],
+    )
 
 
-def syntax_error(texts: Mapping[str, str]) -> str:
-    """Describe the first syntax error in some files, if there is one."""
-    for name, text in texts.items():
-        try:
-            compile(text, name, "exec", dont_inherit=True)
-        except SyntaxError as error:
-            return f"{name}, line {error.lineno or 1} has a syntax error: {error.msg}"
-        except (ValueError, RecursionError, MemoryError):
-            return f"Python cannot read {name}. It is nested too deeply, or it is not plain text."
-    return ""
-
-
-def reason_for(outcome: Outcome) -> str:
-    return f"It {outcome.reason}." if outcome.status == "stopped" else outcome.reason
-
-
-def with_definitions(tests: list[ShownTest], source: SuiteSource) -> list[ShownTest]:
-    for test in tests:
-        if function := source.function(test.id):
-            test.defined_at = Place(file_of(test.id), function.lineno)
+def shown_tests(progress: Progress) -> list[ShownTest]:
+    standing, tests = progress.standing, []
+    for name in dict.fromkeys([*standing.verdicts, *standing.own.tests]):
+        verdict, outcome = standing.verdicts.get(name), standing.own.tests.get(name)
+        test = ShownTest(name, "passing", defined_at=standing.source.place(name))
+        if verdict and verdict.status == "invalid":
+            test.state, test.reason = "wrong", progress.reasons[name]
+            test.failed_at = verdict.failed_at if standing.suite_is_current else None
+        elif outcome is None:
+            test.state = "skipped"
+            test.reason = (verdict and verdict.reason) or "It was not run on your code."
+        elif outcome.status == "skipped":
+            test.state, test.reason = "skipped", outcome.reason
+        elif outcome.status != "passed":
+            test.state = "red" if name in standing.red else "failing"
+            test.reason = standing.own.reason(name)
+            test.failed_at = failure_place(test.reason, standing.source.texts)
+        tests.append(test)
     return tests
+
+
+def _shown_bug(result: BugResult, state: BugState, level: Feedback) -> ShownBug:
+    is_named = level.shows_answers or (level.shows_rules and bool(result.caught_by))
+    return ShownBug(
+        state=state,
+        rule=result.bug.rule if level.shows_rules else None,
+        title=result.bug.title if is_named and not result.bug.private else None,
+    )
 
 
 def in_order(bugs: Iterable[ShownBug]) -> list[ShownBug]:

@@ -54,6 +54,7 @@ def assessor(board_kata):
 @pytest.fixture
 def results(assessor, tmp_path):
     def work(tests, board, feedback="rules"):
+        feedback = Feedback(feedback)
         write(tmp_path, {"test_a.py": IMPORT + tests, "mancala.py": board})
         suite = stage(tmp_path, assessor.kata)
         grade, progress = assess(assessor, suite, tmp_path / "mancala.py", False, feedback)

@@ -10,19 +10,18 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
-import msgspec
 import pytest
 
 from bugkata.classroom.course import Course, Extension, LabRules
 from bugkata.classroom.lab import handins
 from bugkata.classroom.lab.store import FILE, Settings, Store
 from bugkata.classroom.marking.result import BugOutcome, Result
-from bugkata.engine.baseline import Verdict
 from bugkata.kata import manifest
 from bugkata.support.problem import Problem
+from bugkata.tutor import verdicts
 from bugkata.tutor.hints import Hint, Ladder
 from bugkata.web import limits
-from bugkata.web.lab import marks, verdicts
+from bugkata.web.lab import marks
 from bugkata.web.lab.grader import LabAnswer
 from bugkata.web.lab.lab import Lab
 from bugkata.web.lab.learner import LabLearner
@@ -381,29 +380,3 @@ def test_a_store_that_cannot_be_read_is_left_as_it_is(tmp_path, damage):
     with pytest.raises(Problem, match="Upgrade" if damage == "newer" else "cannot be opened"):
         Store(tmp_path)
     assert (tmp_path / FILE).read_bytes() == before
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_verdicts_hold_no_text_of_their_run(seed):
-    chance, kata = random.Random(seed), manifest.load(KATA)
-    known = [f"{TESTS}::test_a", f"{TESTS}::test_b[1]"]
-    pieces = [*known, TESTS, "::", "[", "]", ", line ", "2", "99", "SECRET", "SECRET.py", "\n"]
-
-    def text():
-        return "".join(chance.choices(pieces, k=chance.randint(1, 5)))
-
-    ids = [text() for _ in range(30)]
-    graded = SimpleNamespace(
-        kata=kata,
-        tests=[Verdict(name, "invalid", text(), wrong=True) for name in ids],
-        misreads={name: text() for name in ids},
-        tampering=[text()],
-        bugs=[
-            SimpleNamespace(bug=bug, caught_by=ids, overlooked_by=ids, miss=None)
-            for bug in kata.bugs
-        ],
-    )
-    kept = verdicts.of_suite("", graded, known, {TESTS: "\n\n\n"})
-    assert b"SECRET" not in msgspec.json.encode(kept)
-    assert kept.tests.keys() <= {*known, f"{TESTS}::test_b", verdicts.UNKNOWN_TEST}
-    assert all(test.failed_at in (None, (TESTS, 2)) for test in kept.tests.values())

@@ -15,6 +15,7 @@ from bugkata.kata import manifest
 from bugkata.kata.bugs import Replacement, mended
 from bugkata.results.progress import progress_data
 from bugkata.suite.staging import stage
+from bugkata.support.feedback import Feedback
 from bugkata.tutor import hints, path, record, workspace
 from bugkata.tutor.assess import Assessor
 from bugkata.tutor.progress import assess
@@ -191,7 +192,9 @@ def test_the_step_is_never_false_and_following_it_finishes(tmp_path, name, seed,
             for old in tmp_path.glob("test_*.py"):
                 old.unlink()
             write(tmp_path, {**learner.tests, board.name: learner.source()})
-            grade, progress = assess(assessor, stage(tmp_path, kata), board, mutation, "rules")
+            grade, progress = assess(
+                assessor, stage(tmp_path, kata), board, mutation, Feedback.RULES
+            )
             learner.judge(progress.advice)
             steps.append(progress.advice.kind)
             if steps[-1] == "done" and mutation == medal:
@@ -208,7 +211,7 @@ def test_the_step_is_never_false_and_following_it_finishes(tmp_path, name, seed,
                 learner.skip_ahead(missed[1:], left=5)
     assert steps[-1] == "done" and len(set(steps)) > 5, steps
     assert all(each.caught_by for each in grade.bugs) and not grade.survivors
-    assert progress.standing.check.correct and progress.ending
+    assert progress.standing.correct and progress.ending
 
 
 @pytest.mark.slow
@@ -223,14 +226,14 @@ def test_doing_what_each_step_says_finishes_the_kata(tmp_path, name):
         assessor = Assessor(kata, pool, board_pool)
         for _ in range(60):
             suite = stage(here.folder, kata)
-            _, progress = assess(assessor, suite, here.board(kata), mutation, "rules")
+            _, progress = assess(assessor, suite, here.board(kata), mutation, Feedback.RULES)
             advice, left = progress.advice, [bug for bug in kata.inherited if bug not in fixed]
             assert "broke something" not in advice.text
             assert not (progress.ending and left)
             if progress.ending and (kata.minutes > 20 or (mutation and advice.kind == "done")):
                 break
             if advice.kind == "red":
-                found = [each.bug for each in progress.standing.grade.bugs if each.caught_by]
+                found = [each.bug for each in progress.standing.bugs if each.caught_by]
                 fixed.append(next((bug for bug in left if bug in found), left[0]))
                 write(here.folder, kata.split(mended(kata.buggy, fixed)))
             elif advice.kind == "done":
@@ -243,7 +246,7 @@ def test_doing_what_each_step_says_finishes_the_kata(tmp_path, name):
                 assert test and test not in added, advice
                 added.append(test)
                 write(here.folder, {f"test_{len(added)}.py": test})
-    result = progress_data(progress, "rules")
+    result = progress_data(progress, Feedback.RULES)
     assert result["finished"] and result["ending"]["full_hints"] > 0
     assert result["ending"]["medal"] or kata.minutes > 20
     assert [each.name for each in path.stops(tmp_path) if each.done] == [name]

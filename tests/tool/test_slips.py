@@ -9,7 +9,7 @@ import pytest
 
 from bugkata.suite import lint
 from bugkata.suite.lint import lost_backslash
-from bugkata.tutor import inputs
+from bugkata.tutor.diagnosis import untried_input
 from bugkata.tutor.drawing import marked
 from bugkata.tutor.slips import unreadable_strings
 
@@ -144,7 +144,7 @@ def test_a_syntax_error_is_explained_if_its_cause_is_known(line, told):
     ],
 )
 def test_the_kind_of_input_that_no_test_has_tried(call, kind):
-    assert inputs.untried(call, ["b1.f(2, [4])", "b1.f(None, 2)", "h('')", "g('a')"]) == kind
+    assert untried_input(call, ["b1.f(2, [4])", "b1.f(None, 2)", "h('')", "g('a')"]) == kind
 
 
 def test_marking_a_picture_keeps_its_text_and_marks_it_only_if_it_differs():

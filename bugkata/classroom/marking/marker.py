@@ -23,6 +23,7 @@ from bugkata.classroom.marking.result import (
     versions,
     versions_text,
 )
+from bugkata.classroom.marking.steps import next_steps
 from bugkata.engine.baseline import Ungradable
 from bugkata.grade.check import Check, check, examiner_for
 from bugkata.grade.grading import Grade, grade
@@ -39,6 +40,7 @@ from bugkata.support import files
 from bugkata.support.feedback import Feedback
 from bugkata.support.problem import Problem
 from bugkata.tutor import history
+from bugkata.tutor.assess import Assessor
 from bugkata.tutor.git import Git, GitTooOld
 
 _WORTH_A_LOOK = ("unloaded", "never-imports")
@@ -65,27 +67,31 @@ class Marker:
 
         Raise MachineProblem for a failure that is not the submission's.
         """
+        later: list[Part] = ["test_first"] if repository else []
         with Pool(1, sandbox=self.sandbox) as pool:
             contents = arrange(folder, self.kata)
-            result = self._suite(pool, contents.folder, ceiling=folder)
-        start = starting_code(self.kata, deal, contents.main)
-        add_missing_modules(contents, start.kata)
-        result.notes[:0] = contents.notes
-        result.versions = versions()
-        result.pasted = list(pasted_solutions(contents.trees, start.kata))
-        if start.is_dealt:
-            result.dealt = [bug.id for bug in start.kata.inherited]
-        later: list[Part] = ["test_first"] if repository else []
-        if contents.main:
-            yield msgspec.structs.replace(result, unmarked=["defects", "correct", *later])
-            self._add_code(result, start.kata, contents.main)
-            _add_doubt(result, start)
+            result, graded = self._suite(pool, contents.folder, ceiling=folder)
+            start = starting_code(self.kata, deal, contents.main)
+            add_missing_modules(contents, start.kata)
+            result.notes[:0] = contents.notes
+            result.versions = versions()
+            result.pasted = list(pasted_solutions(contents.trees, start.kata))
+            if start.is_dealt:
+                result.dealt = [bug.id for bug in start.kata.inherited]
+            checked = None
+            if contents.main:
+                yield msgspec.structs.replace(result, unmarked=["defects", "correct", *later])
+                checked = self._add_code(result, start.kata, contents.main)
+                _add_doubt(result, start)
+            if graded:
+                assessor = Assessor(start.kata, pool, pool, sandbox=self.sandbox)
+                result.steps = next_steps(assessor, graded, contents.main, checked)
         if repository and "test_first" not in result.unmarked:
             yield msgspec.structs.replace(result, unmarked=[*result.unmarked, *later])
             self._add_history(result, start.kata, repository)
         yield result
 
-    def _add_code(self, result: Result, kata: Kata, path: Path) -> None:
+    def _add_code(self, result: Result, kata: Kata, path: Path) -> Check | None:
         try:
             checked = check(kata, path, sandbox=self.sandbox)
             result.tampering += checked.tampering
@@ -95,6 +101,8 @@ class Marker:
         except Problem as problem:
             result.notes.append(f"Its code could not be checked: {problem}")
             result.unmarked += ["defects", "correct"]
+            return None
+        return checked
 
     def _add_history(self, result: Result, kata: Kata, repository: Path) -> None:
         """Find out which came first, each bug's test or its fix. git runs in the sandbox."""
@@ -115,15 +123,15 @@ class Marker:
         if found.is_cut_short:
             result.notes.append(f"Only its last {len(found.moments)} commits were graded.")
 
-    def _suite(self, pool: Pool, folder: Path, ceiling: Path) -> Result:
+    def _suite(self, pool: Pool, folder: Path, ceiling: Path) -> tuple[Result, Grade | None]:
         try:
             graded = grade(pool, self.kata, stage(folder, self.kata, ceiling), self.mutants)
         except MachineProblem:
             raise
         except Problem as problem:
             tampering = problem.tampering if isinstance(problem, Ungradable) else []
-            return Result(str(problem).replace(f"{folder}{os.sep}", ""), tampering=tampering)
-        return _result(graded, self.specification)
+            return Result(str(problem).replace(f"{folder}{os.sep}", ""), tampering=tampering), None
+        return _result(graded, self.specification), graded
 
 
 def _add_doubt(result: Result, start: StartingCode) -> None:

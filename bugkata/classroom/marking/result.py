@@ -64,6 +64,13 @@ class CheckedCode(msgspec.Struct):
         return not (self.message or self.remaining or self.broken)
 
 
+class NextStep(msgspec.Struct):
+    kind: str
+    text: str
+    rule: str | None
+    """The rule that it asks for a test of."""
+
+
 class Result(msgspec.Struct):
     message: str | None = None
     """Why the suite could not be graded."""
@@ -94,6 +101,8 @@ class Result(msgspec.Struct):
     pasted: list[str] = []
     """The files that hold the code of one of the kata's solutions."""
     cases: list[Case] = []
+    steps: dict[str, list[NextStep]] = {}
+    """What the tutor says to do next, by the level of feedback."""
 
     def caught(self, bug: str) -> bool:
         return bug in self.bugs and bool(self.bugs[bug].caught_by)

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from bugkata.classroom.marking.result import BrokenRule, CheckedCode, Result
+from bugkata.classroom.marking.steps import MOST_STEPS
 from bugkata.classroom.rubric import Mark, Rubric, caught
 from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
@@ -18,7 +19,6 @@ from bugkata.results.model import SurvivorEntry, TestEntry
 from bugkata.support.lines import diff, lines_of
 from bugkata.support.terminal import count, plain
 
-_STEPS = 3
 _NAMED = 3
 _HELD_BACK = "The details are held back until your instructor has looked at this submission."
 
@@ -77,7 +77,7 @@ def feedback(result: Result, mark: Mark, rubric: Rubric, notes: list[str]) -> Fe
     if result.code:
         told.code = list(_about_code(result.code, result, rubric))
         told.broken = list(_broken(result.code, rubric))
-    told.steps = list(_steps(result, rubric))[:_STEPS]
+    told.steps = list(_steps(result, rubric))[:MOST_STEPS]
     return told
 
 
@@ -212,46 +212,14 @@ def _rule_line(rule: str, result: Result, rubric: Rubric) -> RuleLine:
 
 
 def _steps(result: Result, rubric: Rubric) -> Iterator[str]:
-    """Yield what to do: first what is broken, then what would earn the most."""
+    """Yield what to do: what is missing from the submission, and then the tutor's steps."""
+    weights = rubric.course.weights.by_part()
     if result.message:
         yield "Put right what keeps your tests from being graded. It is shown below."
-    if result.code and result.code.message:
-        yield "Get your code to run. What stops it is shown below."
-    if invalid := [test["id"] for test in result.tests if test["status"] == "invalid"]:
-        yield f"Correct {_some(invalid)}: an invalid test earns nothing. See why below."
-    if not result.message and rubric.feedback != "score":
-        gains = [*_rule_steps(result, rubric), *_code_steps(result, rubric)]
-        yield from (step for _, step in sorted(gains, key=lambda pair: -pair[0]))
-
-
-def _rule_steps(result: Result, rubric: Rubric) -> Iterator[tuple[float, str]]:
-    for rule, bugs in rubric.by_rule.items():
-        missed = [bug for bug in bugs if not result.caught(bug.id)]
-        if close := _close(bugs, result):
-            action = f"Check more in {_some(close[:1])}: a bug of the rule '{rule}' goes wrong "
-            action += "there, and the test still passes."
-        else:
-            action = f"Add cases for the rule '{rule}', where you catch "
-            action += f"{len(bugs) - len(missed)} of {count(len(bugs), 'bug')}."
-        if missed:
-            yield sum(map(rubric.worth, missed)), f"{action} The rule: {rubric.kata.rules[rule]}"
-
-
-def _code_steps(result: Result, rubric: Rubric) -> Iterator[tuple[float, str]]:
-    code, weights = result.code, rubric.course.weights.by_part()
-    fixed, total = rubric.fixed(result), sum(weights.values())
-    for_fixing = (100 - fixed.percent) * weights.get("defects", 0) / total
-    for_keeping = (100 - rubric.kept(result).percent) * weights.get("correct", 0) / total
-    gain = for_fixing + for_keeping
-    if not code:
-        if gain and not result.unmarked:
-            yield gain, f"Hand in your {', '.join(rubric.kata.file_names)} too: your code counts."
-    elif not code.message:
-        left = int(fixed.possible - fixed.earned)
-        if left and "defects" not in result.unmarked:
-            yield gain, f"Fix the {count(left, 'bug')} that your code still has from the start."
-        if new := [f"'{each.rule}'" for each in code.broken if each.is_new]:
-            yield for_keeping, f"Correct what your changes broke: {', '.join(new)}. See below."
+    if (weights.get("defects") or weights.get("correct")) and not (result.code or result.unmarked):
+        yield f"Hand in your {', '.join(rubric.kata.file_names)} too: your code counts."
+    for step in result.steps.get(rubric.feedback, []):
+        yield f"{step.text} The rule: {rubric.kata.rules[step.rule]}" if step.rule else step.text
 
 
 def _about_code(code: CheckedCode, result: Result, rubric: Rubric) -> Iterator[str]:
@@ -259,6 +227,8 @@ def _about_code(code: CheckedCode, result: Result, rubric: Rubric) -> Iterator[s
         yield code.message
     elif not code.correct:
         yield "It is not correct yet."
+    elif not rubric.kata.scenarios:
+        yield "It passes the instructor's tests."
     else:
         yield "No bug was found in it." if code.unexamined else "It is correct."
     if code.unexamined:

@@ -1,23 +1,36 @@
-"""What a lab's worker does with a job. Each job gets a new sandbox, which ends with it."""
+"""What a lab's worker does with a job. Each job gets a new sandbox, which ends with it.
 
+The tutor is the terminal's, but it gets no answer key, and only verdicts that hold no text.
+"""
+
+import contextlib
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from multiprocessing.connection import Connection
 from pathlib import Path
 
 from bugkata.engine.baseline import Ungradable
-from bugkata.grade.check import check
-from bugkata.grade.grading import grade
+from bugkata.grade.remote_code import Unusable
 from bugkata.isolate.pool import Pool, Wrapper
 from bugkata.kata.manifest import Kata
-from bugkata.suite.staging import stage
+from bugkata.suite.staging import Suite, stage
 from bugkata.support import files
-from bugkata.web.lab import verdicts
-from bugkata.web.lab.feedback import LabFeedback
-from bugkata.web.lab.own_run import run_own
-from bugkata.web.lab.verdicts import CodeVerdicts, SuiteVerdicts
-from bugkata.web.view import Answer
+from bugkata.support.feedback import Feedback
+from bugkata.tutor import verdicts
+from bugkata.tutor.advice import Advice, Tutor
+from bugkata.tutor.assess import Assessor
+from bugkata.tutor.drawing import Artist
+from bugkata.tutor.own_run import OwnRun
+from bugkata.tutor.progress import progress_of
+from bugkata.tutor.record import Record
+from bugkata.tutor.standing import Standing
+from bugkata.tutor.suite_source import SuiteSource
+from bugkata.tutor.verdicts import CodeVerdicts, SuiteVerdicts
+from bugkata.web import view
+from bugkata.web.view import Answer, NextStep
+
+_MOST_DRAWN = 5
 
 
 @dataclass
@@ -30,6 +43,8 @@ class LabJob:
     suite: SuiteVerdicts | None
     code: CodeVerdicts | None
     """These two come from the learner's last graded run."""
+    record: Record = field(default_factory=Record)
+    """The hints that the learner has taken, and whether they have finished."""
 
 
 class LabAnswer(Answer):
@@ -45,39 +60,78 @@ def work(sandbox: Wrapper, connection: Connection) -> None:
         with Pool(1, sandbox=sandbox) as pool:
             job = connection.recv()
             with tempfile.TemporaryDirectory(prefix="bugkata-") as folder:
-                for answer in _answers(job, Path(folder).resolve(), pool, sandbox):
+                for answer in answers(job, Path(folder).resolve(), pool, sandbox):
                     connection.send(answer)
             connection.send(None)
 
 
-def _answers(job: LabJob, folder: Path, pool: Pool, sandbox: Wrapper) -> Iterator[LabAnswer]:
+def answers(job: LabJob, folder: Path, pool: Pool, sandbox: Wrapper | None) -> Iterator[LabAnswer]:
+    """The pool must be new: one that has run the correct code may still hold its text."""
     kata, main = job.kata, folder / job.kata.file_names[0]
     for name, text in {**job.texts, "pytest.ini": "[pytest]\npythonpath = .\n"}.items():
         files.write(folder / name, text)
-    suite = stage(folder, kata, ceiling=folder)
-    own = run_own(pool, kata, suite, kata.read_code(main))
-    feedback = LabFeedback(kata, job.texts, job.level, own, job.suite, job.code)
+    suite, assessor = (
+        stage(folder, kata, ceiling=folder),
+        Assessor(kata, pool, pool, sandbox=sandbox),
+    )
+    own = assessor.own_run(suite, main)
+    _draw_failures(own, assessor, main)
 
-    grades_suite = job.graded and feedback.can_grade and not feedback.suite_is_current
-    checks_code = job.graded and feedback.can_grade and not feedback.code_is_current
-    checks_code = checks_code and not own.hung  # A check would only hang again, many times.
-    yield _answer(feedback, is_grading=grades_suite or checks_code)
+    # Verdicts also lapse with the kata and its bugs, and with the ids that they go by.
+    tests = [text for name, text in job.texts.items() if name not in kata.file_names]
+    suite_version = files.digest(kata.digest(), *tests, *own.tests)
+    code_version = files.digest(kata.digest(), own.source)
+    standing = Standing(kata, SuiteSource(suite), own, job.suite, job.code)
+    standing.suite_is_current = job.suite is not None and job.suite.version == suite_version
+    standing.code_is_current = job.code is not None and job.code.version == code_version
 
-    # From here on the sandbox holds answers. Only `verdicts` may read what comes out of it.
+    can_grade = job.graded and own.tests and not (own.trouble or own.unloaded)
+    grades_suite = can_grade and not standing.suite_is_current
+    # A check of code that hangs would only hang again, many times.
+    checks_code = can_grade and not standing.code_is_current and not own.run.stopped
+    yield _answer(job, suite, standing, is_grading=bool(grades_suite or checks_code))
+
+    # From here on the sandbox holds answers. Whatever comes out of it must be redacted.
     if checks_code:
-        checked = check(kata, main, thorough=False, sandbox=sandbox, pool=pool)
-        feedback.code = verdicts.of_code(feedback.code_version, kata, checked)
+        code = verdicts.of_code(assessor.check(main), assessor.findings(main), code_version)
+        standing = replace(standing, code=verdicts.redacted_code(code, kata), code_is_current=True)
     if grades_suite:
-        version = feedback.suite_version
-        try:
-            graded = grade(pool, kata, suite)
-            feedback.suite = verdicts.of_suite(version, graded, own.outcomes, job.texts)
-        except Ungradable as refusal:
-            feedback.suite = SuiteVerdicts(version, tampering=bool(refusal.tampering))
+        graded = _grade(assessor, suite, standing, suite_version)
+        standing = replace(standing, suite=graded, suite_is_current=True)
     if grades_suite or checks_code:
-        yield _answer(feedback, was_graded=True)
+        yield _answer(job, suite, standing, was_graded=True)
 
 
-def _answer(feedback: LabFeedback, is_grading: bool = False, was_graded: bool = False) -> LabAnswer:
-    view, ladder = feedback.view(is_grading)
-    return LabAnswer(view, ladder, feedback.suite, feedback.code, was_graded)
+def _draw_failures(own: OwnRun, assessor: Assessor, main: Path) -> None:
+    """Send each failing test's calls to the learner's code, in the sandbox, and draw its state."""
+    artist = Artist(own.kata)
+    for test in own.failing[:_MOST_DRAWN]:
+        if not own.tests[test].cut:
+            lines = [step.code for step in own.calls(test)]
+            with contextlib.suppress(Unusable):
+                own.pictures[test] = artist.last_change(lines, assessor.remote_code(main))
+
+
+def _grade(assessor: Assessor, suite: Suite, standing: Standing, version: str) -> SuiteVerdicts:
+    try:
+        graded = assessor.grade(suite)
+    except Ungradable as refusal:
+        return SuiteVerdicts(version, tampering=bool(refusal.tampering))
+    found = verdicts.of_suite(graded, standing.source, assessor.flaws(graded), version)
+    return verdicts.redacted_suite(found, standing.kata, standing.own.tests, standing.source)
+
+
+def _answer(
+    job: LabJob,
+    suite: Suite,
+    standing: Standing,
+    is_grading: bool = False,
+    was_graded: bool = False,
+) -> LabAnswer:
+    level = Feedback(job.level)
+    tutor = Tutor(standing, level.shows_rules)
+    progress = progress_of(tutor, job.record, Advice("ungraded", "") if is_grading else None)
+    shown = view.of(progress, job.texts, level, [notice.text for notice in suite.warnings])
+    if is_grading:
+        shown.step = NextStep("grading", "")
+    return LabAnswer(shown, progress.advice.ladder, standing.suite, standing.code, was_graded)

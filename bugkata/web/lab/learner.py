@@ -218,7 +218,7 @@ def _rule_at_hand(kata: Kata, answer: LabAnswer) -> str:
     if step.kind in ("repair", "hang", *FINISHED_STEPS):
         return ""
     if step.kind == "invalid":
-        verdict = suite.of(step.test) if suite and step.test else None
+        verdict = suite.tests.get(step.test) if suite and step.test else None
         return (verdict and verdict.misreads) or ""
     caught = {bug for bug, verdict in suite.bugs.items() if verdict.caught_by} if suite else set()
     left = [bug for bug in kata.inherited if not code or bug.id in code.remaining]
