@@ -1,5 +1,6 @@
 """The `bugkata` command."""
 
+import errno
 import gc
 import importlib
 import io
@@ -52,5 +53,13 @@ def main() -> None:
     except (Problem, OSError) as problem:
         from bugkata.support.terminal import plain
 
-        click.echo(f"{click.style('Error:', 'red')} {plain(str(problem))}", err=True)
+        click.echo(f"{click.style('Error:', 'red')} {plain(_described(problem))}", err=True)
         sys.exit(2)
+
+
+def _described(problem: Problem | OSError) -> str:
+    if isinstance(problem, OSError):
+        has_no_room = "No usable temporary directory" in str(problem)
+        if has_no_room or problem.errno in (errno.ENOSPC, errno.EDQUOT):
+            return f"The disk is full ({problem}). Free some space, then run the command again."
+    return str(problem)

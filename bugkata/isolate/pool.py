@@ -2,9 +2,9 @@
 
 import contextlib
 import os
+import shutil
 import subprocess
 import sys
-import tempfile
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -14,7 +14,7 @@ from threading import Thread
 from typing import IO, TYPE_CHECKING, NamedTuple, Self, TypeVar
 
 from bugkata.isolate.launch import command, libraries
-from bugkata.isolate.scratch import remove
+from bugkata.isolate.scratch import remove, temporary_folder
 from bugkata.isolate.system import FORKS, SWITCH, native, own_folders
 from bugkata.support.compatibility import require_known_pytest
 from bugkata.support.problem import Problem
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from bugkata.isolate.journal import Attempt
 
 _WARM_UP = "bugkata.run.forking"
+_LEAST_FREE_BYTES = 64 * 1024
 
 T = TypeVar("T")
 
@@ -53,7 +54,7 @@ class _Host:
     replies: IO[bytes]
 
     def __init__(self) -> None:
-        self.folder = Path(tempfile.mkdtemp(prefix="bugkata-")).resolve()
+        self.folder = temporary_folder()
         self.service: Service | None = None
 
     def ask(self, service: Service, argument: object) -> "Attempt":
@@ -63,6 +64,11 @@ class _Host:
         with contextlib.suppress(OSError, ValueError):  # The missing reply reports it.
             channel.send_task(self.tasks, (news, argument))
         reply = channel.receive_reply(self.replies)
+        if self._is_disk_full():  # Then a test may have failed for that reason alone.
+            raise MachineProblem(
+                f"The disk that holds {self.folder.parent} is full. Free some space, or set TMPDIR "
+                "to a folder on another disk, then run the command again."
+            )
         if reply is None:
             raise MachineProblem(
                 "The process that runs the tests was killed. Check that memory is free and "
@@ -71,6 +77,13 @@ class _Host:
         if isinstance(reply, str):
             raise MachineProblem(f"The tests could not be run: {reply}")
         return reply
+
+    def _is_disk_full(self) -> bool:
+        try:
+            total, _, free = shutil.disk_usage(self.folder.parent)
+        except OSError:
+            return False
+        return free < _LEAST_FREE_BYTES and total > 0  # Some file systems tell no size.
 
     def clear(self) -> None:
         for _ in range(20):  # Windows holds a folder for a moment after its processes are ended.

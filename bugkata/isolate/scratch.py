@@ -3,8 +3,11 @@
 import contextlib
 import os
 import posixpath
+import re
 import shutil
+import socket
 import stat
+import tempfile
 import zlib
 from collections.abc import Container, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -109,6 +112,27 @@ class Scratch:
                     pending += [f"{place}/{name}" for name in names if name != _BYTECODE]
             except OSError:  # A test has removed it, or has taken its permissions away.
                 continue
+
+
+def temporary_folder() -> Path:
+    """Make a folder that is named for this process, and remove those of killed processes."""
+    # A container that shares the temporary files has process ids of its own.
+    namespace = os.path.realpath("/proc/self/ns/pid").rpartition("/")[2]
+    prefix = f"bugkata-{zlib.crc32(f'{socket.gethostname()} {namespace}'.encode()):x}-"
+    for folder in Path(tempfile.gettempdir()).glob(f"{prefix}*"):
+        owner = re.match(rf"{prefix}(\d{{1,9}})-", folder.name)
+        if owner and not _is_running(int(owner[1])):
+            with contextlib.suppress(OSError):  # It may be another user's.
+                remove(folder)
+    return Path(tempfile.mkdtemp(prefix=f"{prefix}{os.getpid()}-")).resolve()
+
+
+def _is_running(pid: int) -> bool:
+    if pid == os.getpid():
+        return True
+    import psutil  # It is slow to import, and most commands find no folder but their own.
+
+    return psutil.pid_exists(pid)
 
 
 def host_folder(root: Path) -> Path:

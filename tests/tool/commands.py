@@ -64,6 +64,15 @@ def write(folder, files):
     return folder
 
 
+def abandoned_folder(temporary):
+    """Make the temporary folder of a process that has ended without clearing up."""
+    temporary.mkdir()
+    code = "from bugkata.isolate.scratch import temporary_folder; print(temporary_folder())"
+    environment = os.environ | {"TMPDIR": str(temporary)}
+    made = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
+    return write(Path(made.strip()), {"work/left.py": ""})
+
+
 def snapshot(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 

@@ -1,15 +1,17 @@
 """Auditing a whole project and guarding its branches, as a maintainer does."""
 
+import json
 import os
 import re
 import shlex
+import signal
 import subprocess
 import sys
 
 import pytest
 import yaml
 
-from .commands import ROOT, report, run, write
+from .commands import BUGKATA, ROOT, abandoned_folder, report, run, write
 from .test_audit_since import commit, git
 
 PRICES = """\
@@ -79,7 +81,11 @@ def test_a_fix_passes_the_gate_once_it_has_a_test_that_was_red(branch):
 def test_accepted_gaps_pass_the_gate_after_other_edits_and_new_ones_do_not(branch):
     result = report("audit", "--fail-on-new", cwd=branch, status=1)
     assert list(result["files"]) == ["src/shop/prices.py", "src/shop/tax.py"]
-    assert result["exemptions"]["excluded"] == ["src/shop/made.py"]
+    assert result["exemptions"]["excluded"] == [
+        "release.py",
+        "src/shop/__init__.py",
+        "src/shop/made.py",
+    ]
     assert [each["name"] for each in result["functions"]] == ["tax", "postage"]
     assert {each["kind"] for each in result["survivors"]} == {"logic", "logging"}
 
@@ -138,3 +144,149 @@ def test_no_file_of_tests_is_lost_or_misnamed(tmp_path, arguments, advice):
     write(tmp_path, PROJECT)
     assert advice in run("audit", arguments, "--jobs=1", cwd=tmp_path, status=2).stderr
     assert (tmp_path / "tests/test_shop.py").read_text() == TESTS
+
+
+FEES = """\
+RATE = 3
+
+def fee(days):
+    return days * RATE if days > 2 else 0
+
+def late(days):
+    return days > 30
+"""
+FEE_TESTS = """\
+import pathlib, pytest
+import fees
+
+def check(days, expected):
+    assert fees.fee(days) == expected
+
+@pytest.mark.parametrize("days", pathlib.Path("free.txt").read_text().split())
+def test_free(days):
+    check(int(days), 0)
+
+def test_charged(three):
+    check(three, 9)
+
+def test_late():
+    assert fees.late(99)
+"""
+LIBRARY = {
+    "fees.py": FEES,
+    "test_fees.py": FEE_TESTS,
+    "free.txt": "0 2",
+    "conftest.py": "import pytest\n@pytest.fixture\ndef three(): return 3\n",
+    "pytest.ini": "[pytest]\n",
+}
+SKIP = "@pytest.mark.skip\ndef test_charged"
+
+
+@pytest.mark.parametrize(
+    ("changes", "lines"),
+    [
+        ({"test_fees.py": FEE_TESTS.replace("== expected", ">= 0")}, {1, 4}),
+        *(
+            pytest.param(*case, marks=pytest.mark.slow)
+            for case in [
+                ({"test_fees.py": FEE_TESTS.replace("def test_charged", SKIP)}, {1, 4}),
+                ({"pytest.ini": "[pytest]\naddopts = -k 'not charged'"}, {1, 4}),
+                ({"free.txt": "0"}, {4}),
+                ({"test_fees.py": FEE_TESTS.replace("late(99)", "late(98)")}, set()),
+            ]
+        ),
+    ],
+    ids=["a helper", "a skip", "the settings", "a data file", "as strong as before"],
+)
+def test_a_branch_fails_if_it_brings_a_mutant_back_to_life(tmp_path, changes, lines):
+    """`late` has gaps that are not the branch's fault."""
+    commit(tmp_path, LIBRARY)
+    result = report(*GATE, cwd=write(tmp_path, changes), status=int(bool(lines)))
+    assert {survivor["line"] for survivor in result["survivors"]} == lines
+    assert any("that no test kills now" in text for text in result["warnings"]) == bool(lines)
+
+
+@pytest.mark.slow
+def test_a_weakened_test_is_seen_behind_a_move_and_a_rename(tmp_path):
+    commit(tmp_path, LIBRARY)
+    (tmp_path / "fees.py").unlink()
+    tests = (
+        FEE_TESTS.replace("fees", "costs")
+        .replace(".fee(", ".cost(")
+        .replace("== exp", ">= 0 * exp")
+    )
+    write(tmp_path, {"costs.py": FEES.replace("fee", "cost"), "test_fees.py": tests})
+    survivors = report(*GATE, cwd=tmp_path, status=1)["survivors"]
+    assert {(gap["file"], gap["line"]) for gap in survivors} == {("costs.py", 1), ("costs.py", 4)}
+
+
+def test_a_gap_is_found_in_one_function_and_then_tried_alone(tmp_path):
+    result = report("audit", "fees.py::late", cwd=write(tmp_path, LIBRARY))
+    assert {each["function"] for each in result["survivors"] + result["killed"]} == {"late"}
+    gap = result["survivors"][0]
+    write(tmp_path, {"test_gap.py": gap["witness"]})
+    again = report("audit", f"--mutant={gap['file']}::{gap['id']}", "--fail-on-new", cwd=tmp_path)
+    assert [each["id"] for each in again["killed"] + again["survivors"]] == [gap["id"]]
+
+
+@pytest.mark.parametrize(
+    ("argument", "advice"),
+    [
+        ("fees.py::lat", "fees.py has no function lat. Name another, such as late"),
+        (".::late", "Name the module of the function"),
+        ("--mutant=x_fee__mutmut_1", "--mutant takes FILE::ID"),
+        ("--mutant=fees.py::x_fee__mutmut_99", "fees.py has no mutant x_fee__mutmut_99"),
+        ("--shard=0/2", "--shard takes K/N"),
+    ],
+)
+def test_a_choice_that_names_nothing_is_refused(tmp_path, argument, advice):
+    write(tmp_path, LIBRARY)
+    assert advice in run("audit", argument, "--jobs=1", cwd=tmp_path, status=2).stderr
+
+
+def test_a_limit_can_be_set_and_is_named_when_it_is_met(tmp_path):
+    files = {
+        "pyproject.toml": "[tool.bugkata]\ntest_seconds = 0.5",
+        "test_slow.py": "def test_slow():\n    while True: pass",
+    }
+    result = report("audit", "fees.py::RATE", cwd=write(tmp_path, LIBRARY | files))
+    [reason] = [test["reason"] for test in result["tests"] if test["status"] == "invalid"]
+    assert "time limit of 0.5 s" in reason
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Ctrl-C cannot be sent to one process there.")
+@pytest.mark.parametrize("stage", ["Making", "Running", "Trying"])
+def test_ctrl_c_gives_a_true_report_and_leaves_no_copy(tmp_path, stage):
+    slow = {"test_slow.py": "import time\ndef test_slow(): time.sleep(0.3)"}
+    temporary = abandoned_folder(tmp_path / "tmp").parent
+    process = subprocess.Popen(
+        [*BUGKATA, "audit", "--format=json", "--jobs=1", "--accept"],
+        cwd=write(tmp_path / "project", LIBRARY | slow),
+        env=os.environ | {"TMPDIR": str(temporary)},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    next(line for line in process.stderr if line.startswith(stage))
+    process.send_signal(signal.SIGINT)
+    printed, errors = process.communicate()
+    result = json.loads(printed)
+    assert (process.returncode, result["interrupted"]) == (130, True) and "Traceback" not in errors
+    assert result["mutation"]["total"] or result["mutation"]["score"] == 0
+    assert not list(temporary.iterdir()) and not list(tmp_path.glob("project/*accepted*"))
+
+
+def test_a_full_disk_is_called_a_full_disk(tmp_path, sandbox):
+    project = write(tmp_path / "project", LIBRARY | {"large.bin": bytes(500_000)})
+    (small := tmp_path / "small").mkdir()
+    command = ["bwrap", "--dev-bind", "/", "/", "--size", "200000", "--tmpfs", small, *BUGKATA]
+    environment = os.environ | {"TMPDIR": str(small)}
+    done = subprocess.run(
+        [*command, "audit", "--jobs=1"],
+        cwd=project,
+        env=environment,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 2 and f"The disk that holds {small} is full" in done.stderr

@@ -3,7 +3,7 @@
 import pytest
 
 from bugkata.engine.asserted import disablers
-from bugkata.suite import project
+from bugkata.suite import inventory, project
 
 from .commands import write
 
@@ -47,3 +47,46 @@ def test_of_two_folders_far_apart_nothing_between_is_copied(tmp_path):
     write(tmp_path, {"a/b/m.py": "x = 1", "c/d/test_m.py": "import m", "e/other.py": ""})
     staged = project.stage([tmp_path / "a/b/m.py"], [str(tmp_path / "c/d/test_m.py")]).suite.staged
     assert {name for name in staged.files if name[0] != "."} == {"a/b/m.py", "c/d/test_m.py"}
+
+
+TEST = "def test_it():\n    assert True\n"
+ROLES = {
+    "shop/__init__.py": ("from . import t_test\nfrom .test import variant", "product"),
+    "shop/t_test.py": ("def test_statistic(a, b): return a - b", "product"),
+    "shop/z_test.py": ("def freedom(size): return size - 1", "product"),
+    "shop/setup.py": ("RANK = 2", "product"),
+    "shop/test/__init__.py": ("def variant(): pass", "product"),
+    "shop/testing/client.py": ("import unittest.mock", "product"),
+    "shop/build/pages.py": ("", "product"),
+    "shop/health.py": ("def test_connection(): assert 1", "product"),
+    "shop/cart.py": ("from examples.prices import LIST", "product"),
+    "shop/test_cart.py": (TEST, "test"),
+    "shop/fakes.py": ("import pytest", "support"),
+    "shop/tests/factories.py": ("", "support"),
+    "check_tax.py": (TEST, "test"),
+    "conftest.py": ("", "support"),
+    "testing/fakes.py": ("", "support"),
+    "unit_tests/helpers.py": ("", "support"),
+    "unit_tests/test_more.py": ("from helpers import Base\nclass TestMore(Base): pass", "test"),
+    "examples/prices.py": ("LIST = []", "product"),
+    "examples/tour.py": ("", "other"),
+    "build/lib/shop/cart.py": ("", "other"),
+    ".github/release.py": ("", "other"),
+    "setup.py": ("", "other"),
+}
+
+
+def test_a_file_is_a_test_by_what_it_does_and_not_by_its_name():
+    files = {name: text.encode() for name, (text, _) in ROLES.items()}
+    expected = {name: role for name, (_, role) in ROLES.items()}
+    assert inventory.roles(files, ["test_*.py", "*_test.py", "check_*.py"]) == expected
+
+
+def test_every_file_that_is_neither_audited_nor_a_test_is_listed(tmp_path, monkeypatch):
+    names = ["a.py", "made.py", "docs/conf.py", "setup.py", "env/pyvenv.cfg", "env/lib.py"]
+    config = {"pytest.ini": "[pytest]\npython_files = check_*.py", "check_a.py": TEST}
+    monkeypatch.chdir(write(tmp_path, dict.fromkeys(names, "") | config))
+    whole, part = project.stage(exclude=["made.py"]), project.stage([tmp_path / "docs"])
+    assert (list(whole.sources), whole.tests) == (["a.py"], ["check_a.py"])
+    assert sorted(whole.excluded) == ["docs/conf.py", "made.py", "setup.py"]
+    assert sorted(part.excluded) == ["a.py", "made.py", "setup.py"]

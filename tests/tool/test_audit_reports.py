@@ -62,6 +62,7 @@ def audited(sources, verdict, entries=()):
         states[file] = asserted.states(coverage[file], lines.values(), unnoticed)
         mutants += own
     project = Project(root=Path.cwd(), path=".", sources=sources, suite=None, excluded=["old.py"])
+    vars(project)["python"] = sources
     audit = Audit(project, [], coverage, mutants, states)
     return audit_result(audit, planned, list(entries)), audit, planned
 

@@ -7,7 +7,7 @@ import textwrap
 import pytest
 
 from bugkata.audit import accepted, branch, settings
-from bugkata.audit.plan import make_plan
+from bugkata.audit.plan import Selection, make_plan
 from bugkata.support.problem import Problem
 
 from .commands import write
@@ -67,6 +67,108 @@ def test_a_change_is_what_the_branch_did_with_what_is_not_committed(tmp_path):
         "added.py": "",
         "untracked.py": "",
     }
+
+
+def since_main(folder, before, after):
+    """Commit some files, and plan the change to others, which is not even staged."""
+    commit(folder, before)
+    for name in before.keys() - after.keys():
+        (folder / name).unlink()
+    write(folder, after)
+    return make_plan(after, True, change=branch.read(folder, "main", after, after))
+
+
+CART = """\
+LIMIT = 60 * 60
+class Cart:
+    def __init__(self):
+        self.n = 0
+    def label(self, most):
+        return f"{self.n} of {min(most, LIMIT)}" + "n"
+"""
+RENAMED_CART = """\
+SECONDS: int = 3600
+class Cart:
+    def __init__(self) -> None:
+        self.count = 0
+    def label(self, cap: int):
+        'Say how full it is.'
+        return (
+            f"{self.count} of {min(cap, SECONDS)}" + "n"
+        )
+"""
+POSTAGE, TAX = (f"{function}\n" for function in SHOP.split("\n\n\n"))
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        {"shipping.py": SHOP, "cart.py": CART},
+        {"m.py": TAX + POSTAGE, "cart.py": CART},
+        {"m.py": POSTAGE, "cart.py": CART + TAX.replace("tax", "vat")},
+        {"m.py": SHOP.replace("tax(total)", "tax(n)").replace("total //", "n //"), "cart.py": CART},
+        {"m.py": SHOP, "cart.py": RENAMED_CART},
+    ],
+    ids=["a file moves", "functions swap", "a function moves", "a parameter", "names and layout"],
+)
+def test_code_that_is_only_moved_or_renamed_has_nothing_to_mutate(tmp_path, after):
+    assert since_main(tmp_path, {"m.py": SHOP, "cart.py": CART}, after).edits == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "name"),
+    [
+        ("3600", "3000", "SECONDS"),
+        ("min(", "max(", "Cart.label"),
+        ('+ "n"', '+ "count"', "Cart.label"),
+    ],
+)
+def test_a_change_is_undone_although_it_comes_with_new_names(tmp_path, old, new, name):
+    now = RENAMED_CART.replace(old, new)
+    plan = since_main(tmp_path, {"m.py": CART}, {"m.py": now})
+    [revert] = [edit for edit in plan.edits if edit.origin == "revert"]
+    names = {}
+    exec(revert.apply(now), names)
+    assert revert.name == f"{name}__revert_1"
+    assert names["Cart"]().label(9999) == "0 of 3600n"
+
+
+def test_a_copy_of_a_function_is_new_code():
+    assert planned(SHOP + TAX.replace("tax", "vat"), SHOP).edits
+
+
+def test_a_constant_is_undone_but_not_a_version():
+    before = "__version__ = '1'\nA = 1; B = 2\nclass C:\n    D: int = 3\n"
+    now = before.replace("'1'", "'2'").replace("B = 2", "B = 5").replace("3", "4")
+    assert undone(now, before) == {
+        "B__revert_1": now.replace("5", "2"),
+        "C.D__revert_1": now.replace("4", "3"),
+    }
+
+
+@pytest.mark.parametrize("shards", [2, 3, 50])
+def test_shards_share_out_the_mutants_exactly_and_an_edit_elsewhere_moves_none(shards):
+    def shares(source):
+        plans = [
+            make_plan({"m.py": source}, True, Selection(shard=k + 1, shards=shards))
+            for k in range(shards)
+        ]
+        return [[edit.name for edit in plan.edits] for plan in plans]
+
+    dealt = shares(SHOP)
+    assert sorted(name for own in dealt for name in own) == sorted(
+        edit.name for edit in planned(SHOP).edits
+    )
+    assert max(map(len, dealt)) - min(map(len, dealt)) <= 2
+    assert [[name for name in own if name[:2] == "x_"] for own in shares(CART + SHOP)] == dealt
+
+
+@pytest.mark.parametrize(
+    ("function", "lines"), [("Cart", {4, 6}), ("Cart.label", {6}), ("label", {6}), ("LIMIT", {1})]
+)
+def test_one_function_or_class_can_be_chosen(function, lines):
+    plan = make_plan({"m.py": CART + SHOP}, True, Selection(function))
+    assert {edit.line(CART + SHOP) for edit in plan.edits} == lines
 
 
 def test_a_missing_repository_or_commit_is_named(tmp_path):
@@ -172,6 +274,11 @@ def test_a_new_copy_of_an_accepted_line_is_not_accepted(tmp_path):
         assert [edit.new for edit in not_accepted(entries, twice, before)].count("5") == 1
 
 
+def test_a_gap_can_be_accepted_although_an_equal_line_has_not_changed(tmp_path):
+    twice = SHOP.replace("    if", "    if total:\n        return 4\n    if")
+    assert not_accepted(accept_all(twice, tmp_path, SHOP), twice, SHOP) == []
+
+
 def test_accepting_one_untested_change_does_not_accept_the_next(tmp_path):
     before = SHOP.replace("    return total", "    total += 1\n    return total")
     entries = accept_all(SHOP, tmp_path, before)
@@ -238,6 +345,8 @@ def test_settings_count_from_their_own_folder(tmp_path):
         ("path = 'src'", "'path' is unknown. The fields are: paths, tests"),
         ("paths = ['gone']", "'paths' names gone, which is not in"),
         ("exclude = [1]", "'exclude' must be a list in which each entry is text"),
+        ("memory_mb = '1 GB'", "'memory_mb' must be a number above 0"),
+        ("test_seconds = nan", "'test_seconds' must be a number above 0"),
         ("paths = [", "not valid TOML"),
     ],
 )

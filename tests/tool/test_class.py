@@ -14,7 +14,17 @@ from bugkata.kata import manifest
 from bugkata.kata.bugs import mended
 
 from .classes import BUGGY, FIXED, IDLE, QUICK, WORKSHEET_HEADER, mark, table, unzipped, zipped
-from .commands import BUGKATA, COUNTER_SUITE, ROOT, grade, report, run, wait_for, write
+from .commands import (
+    BUGKATA,
+    COUNTER_SUITE,
+    ROOT,
+    abandoned_folder,
+    grade,
+    report,
+    run,
+    wait_for,
+    write,
+)
 
 SLEEPER = "import threading, move_counter\n" + "".join(
     f"def test_{n}(): threading.Event().wait(4)\n" for n in range(9)
@@ -266,7 +276,7 @@ def test_a_slow_submission_is_named_and_then_stopped(tmp_path):
 
 @pytest.mark.parametrize("flags", [[], ["--no-sandbox"]], ids=["sandbox", "no sandbox"])
 def test_after_a_kill_no_process_and_no_learner_s_code_is_left(tmp_path, flags):
-    temporary = write(tmp_path / "tmp", {"bugkata-class-999999999-x/0/test_old.py": IDLE})
+    temporary = abandoned_folder(tmp_path / "tmp").parent
     write(tmp_path, {"class/a/test_a.py": SLEEPER, "class/b/test_a.py": f"{SLEEPER}# b"})
     command = [*BUGKATA, "class", tmp_path / "class", "--out", tmp_path / "out", *QUICK, *flags]
     process = psutil.Popen([*command, "--jobs=1"], env=os.environ | {"TMPDIR": str(temporary)})

@@ -6,7 +6,6 @@ import io
 import os
 import re
 import stat
-import tempfile
 import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -14,10 +13,8 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Literal, Self
 
-import psutil
-
 from bugkata.isolate.pool import MachineProblem
-from bugkata.isolate.scratch import remove
+from bugkata.isolate.scratch import remove, temporary_folder
 from bugkata.suite.folder import is_litter_name
 from bugkata.support import files, limits
 from bugkata.support.problem import Problem
@@ -29,8 +26,6 @@ _FROM_A_TOOL = re.compile(r"\.(_|git|DS_Store|venv|idea|vscode|ipynb_|hypothesis
 _HISTORY = re.compile(r"HEAD|packed-refs|shallow|refs/.+|reftable/.+|objects/(?!info/).+")
 # The two settings without which git cannot read some histories.
 _FORMATS = {"objectformat": "sha256", "refstorage": "reftable"}
-
-_PREFIX = "bugkata-class-"
 
 
 @dataclass(frozen=True)
@@ -224,12 +219,7 @@ def _shown(entry: Entry) -> str:
 @contextlib.contextmanager
 def workplace() -> Iterator[Path]:
     """Make the folder, and first clear any that a killed run left."""
-    for old in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
-        owner = re.match(rf"{_PREFIX}(\d{{1,9}})-", old.name)
-        if owner and not psutil.pid_exists(int(owner[1])):
-            with contextlib.suppress(OSError):  # It may be another user's.
-                remove(old)
-    folder = Path(tempfile.mkdtemp(prefix=f"{_PREFIX}{os.getpid()}-")).resolve()
+    folder = temporary_folder()
     try:
         yield folder
     finally:
