@@ -1,4 +1,4 @@
-"""Gaps in a new kata's reference suite: varied calls on which a mutant or a solution differs.
+"""Gaps in a new kata's reference suite: varied calls that show a change which it misses.
 
 A varied call may break what the assignment lets one assume, so each is only a proposal.
 """
@@ -7,16 +7,17 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bugkata.audit.witnesses import recordings_that_run
-from bugkata.author import rewording
-from bugkata.author.making import Draft
+from bugkata.author.draft import Draft
+from bugkata.author.rewrites import REWORDED
 from bugkata.grade.subjects import trial_of
 from bugkata.offers import search, testfile
 from bugkata.run.messages import COLLECTION
+from bugkata.source.code import SourceFile
 from bugkata.source.edit import Edit
 from bugkata.support.lines import diff
 
 FILE = "gaps.py"
-_MOST_MUTANTS = 150
+_MOST_SURVIVORS = 150
 _PREFACE = """\
 Gaps in the reference suite. No command reads this file.
 
@@ -32,7 +33,7 @@ class Gap(NamedTuple):
 
 
 def find(draft: Draft) -> list[Gap]:
-    """Search for a test for each other solution and each surviving mutant."""
+    """Search for a test for each other solution and each change that no test notices."""
     kata, baseline = draft.kata, draft.baseline
     sources, changes = kata.split(kata.fixed), list(_changes(draft))
     recordings = [baseline.calls(key) for key in (COLLECTION, *baseline.tests)]
@@ -52,7 +53,7 @@ def find(draft: Draft) -> list[Gap]:
     for finding, (_, why) in zip(findings, changes, strict=True):
         if finding.test:
             reasons.setdefault(finding.test, why)
-    taken = testfile.names_in(each.id for each in baseline.tests.values())
+    taken = testfile.names_in(test.id for test in baseline.tests.values())
     named = testfile.with_free_names(reasons, taken)
     return [Gap(named[test], why) for test, why in reasons.items()]
 
@@ -62,12 +63,15 @@ def _changes(draft: Draft) -> Iterator[tuple[Edit, str]]:
     kata = draft.kata
     for name, solution in zip(draft.solution_names, kata.solutions, strict=True):
         why = f"The solution {name} answers otherwise. To accept this test, take that solution out."
-        if name != rewording.NAME:  # It differs only in its messages.
+        if name != REWORDED:  # It differs only in its messages.
             yield from ((edit, why) for edit in trial_of(kata, solution).edits)
-    for edit in [each.edit for each in draft.tried if each.finding is None][:_MOST_MUTANTS]:
-        mutant, (file, line) = edit.apply(kata.fixed), kata.place(kata.fixed, edit.line(kata.fixed))
-        why = f"No test notices this change to line {line} of {file}:\n{diff(kata.fixed, mutant)}"
-        yield from ((in_file, why) for in_file in trial_of(kata, mutant).edits)
+    survivors = [candidate.source for candidate in draft.uncaught if candidate.is_mistake]
+    survivors += [mutant.edit.apply(kata.fixed) for mutant in draft.tried if mutant.finding is None]
+    correct = SourceFile(kata.fixed)
+    for source in list(dict.fromkeys(survivors))[:_MOST_SURVIVORS]:
+        file, line = kata.place(kata.fixed, correct.first_line(source))
+        why = f"No test notices this change to line {line} of {file}:\n{diff(kata.fixed, source)}"
+        yield from ((edit, why) for edit in trial_of(kata, source).edits)
 
 
 def as_file(gaps: list[Gap]) -> str:

@@ -5,13 +5,13 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
-from bugkata.author import strength
-from bugkata.author.filling import proposal
-from bugkata.author.twins import twins
+from bugkata.author.rewrites import excessive_demands
+from bugkata.author.strength import full_marks, measure
+from bugkata.author.witnesses import WitnessRuns, proposal, twins
 from bugkata.grade.check import examiner_for
 from bugkata.grade.grading import Grade, grade
 from bugkata.grade.remote_code import Unusable, stage_source
-from bugkata.grade.runs import objections, stage_reference
+from bugkata.grade.runs import stage_reference
 from bugkata.isolate.pool import Pool
 from bugkata.kata import mutants
 from bugkata.kata.bugs import Bug, mended
@@ -29,8 +29,8 @@ class Claim(NamedTuple):
     faults: list[str]
     """What speaks against it."""
     figures: tuple[str, ...] = ()
-    is_advice: bool = False
-    """A kata is fair even if this does not hold."""
+    warning: str = ""
+    """The word for it if it does not hold, where the kata is fair even so."""
 
 
 def verify(pool: Pool, kata: Kata) -> Iterator[Claim]:
@@ -59,15 +59,30 @@ def verify(pool: Pool, kata: Kata) -> Iterator[Claim]:
         yield Claim(text, faults)
     if is_fair:
         yield _for_marks(pool, kata, graded())
+    if is_fair and not kata.scenarios:
+        yield from _against_the_suite(kata, graded())
 
 
 def _for_marks(pool: Pool, kata: Kata, graded: Grade) -> Claim:
-    found = strength.measure(pool, kata, graded)
+    found = measure(pool, kata, graded)
     text, warnings = "it has enough subtle bugs for marks", list(found.warnings())
     if warnings:
         text = "it will do for practice, but is too thin for marks"
         warnings.append("For marks, add tests of further cases, and bugs that only those catch.")
-    return Claim(text, warnings, (found.figures(),), is_advice=True)
+    return Claim(text, warnings, (found.figures(),), "THIN")
+
+
+def _against_the_suite(kata: Kata, graded: Grade) -> Iterator[Claim]:
+    """Without scenarios, the reference suite is the standard for learners' tests and code."""
+    assert graded.baseline
+    least = full_marks(kata, graded, graded.baseline)
+    text = "a score of 100 needs a suite as strong as the kata's own"
+    if least.missed:
+        text = "a suite that is weaker than the kata's own can score 100"
+    yield Claim(text, list(least.warnings()), (least.figures(),), "THIN")
+    demands = excessive_demands(graded.baseline, kata)
+    verb = "fails" if demands else "passes"
+    yield Claim(f"the suite {verb} on harmless rewrites of the solution", demands, (), "STYLE")
 
 
 def _rules(_: Pool, kata: Kata) -> Iterator[str]:
@@ -90,7 +105,9 @@ def _solutions(pool: Pool, kata: Kata) -> Iterator[str]:
 def _grade_reference(pool: Pool, kata: Kata) -> Grade:
     """Grade the kata's own suite, with the mutants that the scenarios call equivalent."""
     made = mutants.load(kata, pool) if kata.scenarios else []
-    return grade(pool, kata, stage_reference(kata), [each for each in made if not each["finding"]])
+    return grade(
+        pool, kata, stage_reference(kata), [mutant for mutant in made if not mutant["finding"]]
+    )
 
 
 def _bugs(graded: Callable[[], Grade], pool: Pool, kata: Kata) -> Iterator[str]:
@@ -103,10 +120,8 @@ def _bugs(graded: Callable[[], Grade], pool: Pool, kata: Kata) -> Iterator[str]:
             raise Problem(
                 f"{bug.place}: the field '{field}' gives a syntax error: {error.msg}."
             ) from None
-    correct = [kata.fixed, *kata.solutions]
-    found = _objections(
-        pool, kata, [(s, b.witness) for b in kata.bugs for s in [*correct, b.source]]
-    )
+    runs, correct = WitnessRuns(pool, kata), [kata.fixed, *kata.solutions]
+    found = runs.objections([(s, b.witness) for b in kata.bugs for s in [*correct, b.source]])
     for bug in kata.bugs:
         if why := next(filter(None, (found[source, bug.witness] for source in correct)), None):
             yield f"{bug.place}: the field 'witness' fails on correct code. Correct it.\n{why}"
@@ -117,8 +132,8 @@ def _bugs(graded: Callable[[], Grade], pool: Pool, kata: Kata) -> Iterator[str]:
                 f"{bug.place}: in a kata with scenarios.py, a witness is the body of a test, and "
                 "has no fixtures. Write it as plain calls."
             )
-    caught = [(each.bug, each.caught_by) for each in graded().bugs]
-    for bug, twin in twins(pool, kata, caught):
+    caught = [(outcome.bug, outcome.caught_by) for outcome in graded().bugs]
+    for bug, twin in twins(runs, caught):
         yield f"{bug.place} behaves just like {twin.id}. Remove one, or make them differ."
 
 
@@ -131,22 +146,15 @@ def _about_a_useless_witness(pool: Pool, kata: Kata, bug: Bug) -> str:
     return f"{fault} This one would do:\n{proposed}"
 
 
-def _objections(
-    pool: Pool, kata: Kata, pairs: list[tuple[str, str]]
-) -> dict[tuple[str, str], str | None]:
-    distinct = list(dict.fromkeys(pairs))
-    return dict(zip(distinct, objections(pool, kata, distinct), strict=True))
-
-
 def _defects(pool: Pool, kata: Kata) -> Iterator[str]:
     defects = kata.inherited
     correct, cases = [kata.fixed, *kata.solutions], []
     for defect in defects:
         alone = mended(kata.buggy, [d for d in defects if d is defect or d.id in defect.needs])
-        others = mended(kata.buggy, [each for each in defects if each is not defect])
+        others = mended(kata.buggy, [other for other in defects if other is not defect])
         cases.append((defect, alone, others))
     pairs = [(s, defect.probe) for defect, *own in cases for s in [*own, kata.buggy, *correct]]
-    found = _objections(pool, kata, pairs)
+    found = WitnessRuns(pool, kata).objections(pairs)
     for defect, alone, others in cases:
         if defect.mend and found[alone, defect.probe]:
             yield f"{defect.place}: its probe fails with its mend applied. List what it 'needs'."
@@ -162,16 +170,16 @@ def _defects(pool: Pool, kata: Kata) -> Iterator[str]:
 def _suite(graded: Callable[[], Grade], pool: Pool, kata: Kata) -> Iterator[str]:
     result = graded()
     yield from _invalid_tests(result)
-    missed = [each for each in result.bugs if not each.caught_by]
+    missed = [outcome for outcome in result.bugs if not outcome.caught_by]
     if kata.private_suite:
         private = replace(kata, bugs=[bug for bug in kata.bugs if bug.private])
         more = grade(pool, private, stage(kata.private_suite, private, kata.private_suite))
         yield from _invalid_tests(more, f"In {kata.private_suite}, ")
-        caught = {each.bug.id for each in more.bugs if each.caught_by}
-        missed = [each for each in missed if each.bug.id not in caught]
-    for each in missed:
-        place = "tests/ in the folder of your bugs" if each.bug.private else kata.suite
-        yield f"{each.bug.place} escapes the suite ({each.miss}). Add a test to {place}."
+        caught = {outcome.bug.id for outcome in more.bugs if outcome.caught_by}
+        missed = [outcome for outcome in missed if outcome.bug.id not in caught]
+    for outcome in missed:
+        place = "tests/ in the folder of your bugs" if outcome.bug.private else kata.suite
+        yield f"{outcome.bug.place} escapes the suite ({outcome.miss}). Add a test to {place}."
     for mutant in result.not_equivalent:
         line = SourceFile(kata.fixed).first_line(mutant["source"])
         yield (

@@ -23,6 +23,7 @@ Writer = Callable[[tuple[Any, ...], dict[str, Any]], str]
 
 _NUMBERS = frozenset({int, bool, float, type(None)})
 _CACHED = type(functools.cache(len))
+UNWRITABLE_ARGUMENT = "it passes the module a value that cannot be written"
 _UNRECORDED = "it runs the module's code other than by a plain call"
 _AS_A_WHOLE = {"__dict__", "__reduce__", "__reduce_ex__", "__getstate__", "__dir__", "__sizeof__"}
 
@@ -185,7 +186,7 @@ class Recorder:
                 before = list(map(names.write, given))
         except (Unrecordable, ValueError) as error:  # The second is for a huge number.
             given = []
-            self.leave_gap(f"it passes the module a value that cannot be written: {error}")
+            self.leave_gap(f"{UNWRITABLE_ARGUMENT}: {error}")
         try:
             result = function(*args, **keywords)
         except (Exception, SystemExit) as error:

@@ -52,19 +52,19 @@ def _make(
 
     with Pool(options.job_count(jobs)) as pool:
         from bugkata.audit import gaps
-        from bugkata.author import making, summary
+        from bugkata.author.draft import make, summary, write
         from bugkata.support.terminal import Status
 
         with Status() as status:
-            draft = making.make(pool, folder, solution, tests, correct, status.stage)
+            draft = make(pool, folder, solution, tests, correct, status.stage)
             status.stage("Looking for gaps in the suite")
             found = gaps.find(draft)
-    making.write(draft, {gaps.FILE: gaps.as_file(found)} if found else {})
-    click.echo(summary.text(draft, folder, found, gaps.FILE))
+    write(draft, {gaps.FILE: gaps.as_file(found)} if found else {})
+    click.echo(summary(draft, folder, found, gaps.FILE))
 
 
 def _copy_template(folder: Path) -> None:
-    from bugkata.author.making import name_for
+    from bugkata.author.draft import name_for
     from bugkata.kata.manifest import data_root
     from bugkata.suite.folder import walk
     from bugkata.support import files
@@ -112,8 +112,8 @@ def verify(
 
 def _verify(pool: "Pool", name: str, bugs: Path | None, fill: bool) -> bool:
     """Print what can be said of one kata, and tell whether it has a fault."""
-    from bugkata.author.filling import fill_witnesses
     from bugkata.author.verify import Claim, verify
+    from bugkata.author.witnesses import fill_witnesses
     from bugkata.kata import manifest
     from bugkata.support.terminal import plain
 
@@ -130,8 +130,8 @@ def _verify(pool: "Pool", name: str, bugs: Path | None, fill: bool) -> bool:
     faulty = False
     for claim in claims:
         mark = click.style("ok   ", "green")
-        if claim.faults and claim.is_advice:
-            mark = click.style("THIN ", "yellow")
+        if claim.faults and claim.warning:
+            mark = click.style(claim.warning.ljust(5), "yellow")
         elif claim.faults:
             mark, faulty = click.style("FAULT", "red"), True
         click.echo(f"  {mark} {claim.text}")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from bugkata.calls.comparer import Finding
+from bugkata.calls.recorder import UNWRITABLE_ARGUMENT
 from bugkata.calls.steps import Step
 from bugkata.engine import asserted, coverage
 from bugkata.engine.baseline import Baseline, Verdict
@@ -142,15 +143,17 @@ def _add_mutants(
 
 
 def _is_unseen(baseline: Baseline, result: TrialResult) -> bool:
-    """Tell whether no test that fails had its calls recorded. Files are an ordinary cause."""
+    """Tell whether no test that fails had its calls recorded, and none has an ordinary cause."""
     return bool(result.failing) and all(
-        baseline.unrecorded(key) and not _uses_files(baseline, key) for key in result.failing
+        baseline.unrecorded(key) and not _uses_files_or_fakes(baseline, key)
+        for key in result.failing
     )
 
 
-def _uses_files(baseline: Baseline, key: str) -> bool:
+def _uses_files_or_fakes(baseline: Baseline, key: str) -> bool:
     effects = baseline.tests[key].effects
-    return "file" in effects and "child" not in effects
+    passes_a_fake = baseline.unrecorded(key).startswith(UNWRITABLE_ARGUMENT)
+    return passes_a_fake or ("file" in effects and "child" not in effects)
 
 
 def _warnings(baseline: Baseline, kata: Kata, on_bugs: list[TrialResult]) -> Iterator[Notice]:

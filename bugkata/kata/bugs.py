@@ -8,6 +8,13 @@ from pathlib import Path
 from bugkata.support.fields import Fields
 from bugkata.support.problem import Problem
 
+MISTAKE = "mistake"
+"""The origin of a generated bug that leaves something out, as people do."""
+BOUNDARY = "boundary"
+"""The origin of one in which a limit is a little off."""
+CONTRIVED = "contrived"
+"""The origin of one that no person would write. It counts, but goes into no learner's code."""
+
 _FIELDS = [
     "id",
     "rule",

@@ -12,6 +12,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from types import ModuleType
 
@@ -46,6 +47,7 @@ _FREE_LIBRARY_CALLS = 300
 _COST_OF_A_LIBRARY_CALL = 3
 _OWN_CALLS_A_PATH = 10
 _TRIES_A_PATH = 120
+_DATES_TRIED = 48
 _TRIES_TO_SHRINK = 60
 _MOST_CALLS_STUDIED = 2000
 _SECONDS_A_TRY = 3.0
@@ -152,6 +154,7 @@ class Search:
                 self._try(tuple(line for line in lines if not line.startswith("next(")), seeds=3)
             for lines, _ in self._seeds[:]:
                 self._try(with_named_arguments(lines))
+            self._try_month_ends()
             self._spent = 0
             self._call_from_nothing()
             self._vary()
@@ -198,6 +201,14 @@ class Search:
                     else:
                         target.finding.differs = bool(mutant.difference(trace.steps))
         return any(each.finding.differs for each in targets)
+
+    def _try_month_ends(self) -> None:
+        """These tries do not count against the variations that follow."""
+        before = self._paths.copy()
+        for lines, _ in self._seeds[:]:
+            for moved in islice(self._subject.varier.with_month_ends(lines), _DATES_TRIED):
+                self._try(moved, seeds=0)
+            self._paths = before.copy()
 
     def _call_from_nothing(self) -> None:
         """If no test makes a call that can be varied, make one up."""

@@ -5,10 +5,14 @@ the module is entitled to assume. It can propose a test, but must never decide a
 """
 
 import ast
+import contextlib
 import re
+from calendar import monthrange
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
+from datetime import date, timedelta
+from functools import lru_cache, partial
+from itertools import product
 from random import Random
 from typing import Any
 
@@ -22,6 +26,8 @@ Lines = tuple[str, ...]
 
 _LARGEST = 10**6
 _ATTEMPTS = 20
+_LONGEST_TERM = 90
+_DATE = re.compile(r"\b(?P<kind>date|datetime)\((?P<year>\d+), (?P<month>\d+), (?P<day>\d+)")
 _NUMBERS, _TEXTS, _LISTS = ["2", "7"], ["'Ab c'", "'word'"], ["[3, 1, 2]", "['b', 'a']"]
 _SAMPLES = {
     **{"int": _NUMBERS, "float": ["2.5"], "bool": ["True", "False"], "str": _TEXTS},
@@ -88,6 +94,20 @@ class Varier:
             return lines
         wrong = self.random.choice(_WRONG_TYPES)
         return (*lines[:-1], _replaced(lines[-1], self.random.choice(arguments), wrong))
+
+    def with_month_ends(self, lines: Lines) -> Iterator[Lines]:
+        """Move the dates of the last call to the end of each month, or a term of days before it.
+
+        The months of 2024 end on every day of the week, and one of them on a leap day.
+        """
+        if not (first := _DATE.search(lines[-1])):
+            return
+        terms = [number for number in self._constants[int] if 0 < number <= _LONGEST_TERM]
+        ends = [date(2024, month, monthrange(2024, month)[1]) for month in range(1, 13)]
+        for term, end in product([0, *sorted(terms, reverse=True)], ends):
+            with contextlib.suppress(ValueError, OverflowError):  # A date may not exist.
+                shift = end - timedelta(days=term) - _day(first)
+                yield (*lines[:-1], _DATE.sub(partial(_shifted, shift), lines[-1]))
 
     def _note_arguments(self, line: str) -> None:
         for call in _variable_parts(line):
@@ -231,6 +251,15 @@ class Varier:
             joins = [other, other, other + value, value + other, mark + value, value + mark]
             return [*cases, *cuts, *joins, value[:at] + other + value[at:]]
         return [value]
+
+
+def _day(found: re.Match[str]) -> date:
+    return date(int(found["year"]), int(found["month"]), int(found["day"]))
+
+
+def _shifted(shift: timedelta, found: re.Match[str]) -> str:
+    day = _day(found) + shift
+    return f"{found['kind']}({day.year}, {day.month}, {day.day}"
 
 
 def simpler(lines: list[str]) -> Iterator[list[str]]:

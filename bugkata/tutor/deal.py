@@ -13,7 +13,7 @@ from bugkata.calls.player import load, provide
 from bugkata.calls.probes import Probes
 from bugkata.calls.scenarios import compiled
 from bugkata.isolate.pool import Pool
-from bugkata.kata.bugs import Bug, Replacement
+from bugkata.kata.bugs import CONTRIVED, Bug, Replacement
 from bugkata.kata.manifest import Kata
 from bugkata.kata.witnesses import needs_pytest
 from bugkata.support import files
@@ -31,6 +31,7 @@ def ticket(bug: Bug) -> str:
 def choose(kata: Kata, number: int, seed: str) -> list[Bug]:
     """Pick bugs that all show together, and of which each can be mended before the others."""
     public = [bug for bug in kata.bugs if bug.witness and bug.edit and not bug.private]
+    public = [bug for bug in public if bug.origin != CONTRIVED]
     hand: list[Bug] = []
     with _witness_runner(kata, public) as passes:
         for bug in sorted(public, key=lambda bug: files.digest(seed, bug.id)):

@@ -4,13 +4,17 @@ import textwrap
 from dataclasses import replace
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from bugkata.author import choosing, rewording, wording
+from bugkata.author import hints, selection
 from bugkata.author.candidates import Candidate, candidates
-from bugkata.author.skeleton import up_to_the_first_check
-from bugkata.author.specification import rule_text, specification
+from bugkata.author.handout import rule_text, specification, up_to_the_first_check
+from bugkata.author.rewrites import harmless_rewrites, open_messages, reworded
+from bugkata.author.strength import fewest_tests
 from bugkata.kata import manifest
 from bugkata.kata.members import members, members_served, new_rule
+from bugkata.source.code import Code
 from bugkata.suite.assertions import without_assertions
 from bugkata.suite.small_tests import MOST_SMALL_TESTS, SmallTest, small_tests
 
@@ -86,25 +90,37 @@ def test_a_suite_without_assertions_makes_the_same_calls_and_cannot_fail_by_a_re
 
 
 def tried(tests, kind="guard", crashes=False):
-    candidate = Candidate("", hash(tests), kind, "", is_mistake=kind == "guard")
-    return choosing.CaughtCandidate(
-        candidate, "rule", frozenset(SmallTest(t, t) for t in tests), crashes
-    )
+    candidate = Candidate("", tests, kind, "", is_mistake=kind == "guard")
+    failing = frozenset(SmallTest(test, test) for test in tests)
+    return selection.CaughtCandidate(candidate, "rule", failing, crashes)
 
 
 def test_the_subtlest_bugs_are_chosen_and_few_that_crash():
     subtle = [tried(letter) for letter in "abcdefghij"]
     twin, obvious = tried("a", "number"), tried("abcdefghij")
-    crashes = [tried("x", crashes=True), tried("y", crashes=True)]
-    chosen = choosing.choose([obvious, twin, *crashes, *subtle])
-    assert chosen[:10] == subtle
-    assert twin not in chosen
-    assert sum(each.crashes for each in chosen) == 1
+    crashes = [tried(letter, "boundary", crashes=True) for letter in "bcd"]
+    chosen = selection.choose([obvious, twin, *crashes, *subtle])
+    assert set(chosen) == {*subtle, crashes[0]}
+
+
+def test_the_subtle_bug_is_kept_beside_the_blunt_one():
+    blunt, subtle, the_same = tried("a"), tried("a", "boundary"), tried("a", "threshold")
+    assert selection.choose([blunt, the_same, subtle]) == [subtle, blunt]
+
+
+@given(
+    st.lists(st.tuples(st.sets(st.sampled_from("abcdef"), min_size=1), st.booleans()), max_size=9)
+)
+@settings(derandomize=True, max_examples=100, deadline=None)
+def test_tests_that_catch_every_bug_catch_every_candidate(rows):
+    caught = [tried("g"), *(tried("".join(sorted(tests)), crashes=c) for tests, c in rows)]
+    enough = fewest_tests([sorted(bug.tests) for bug in selection.choose(caught)])
+    assert all(enough & candidate.tests for candidate in caught)
 
 
 def test_a_witness_also_catches_what_the_others_would_miss():
     bug, left_out = tried("ab"), tried("b", crashes=True)
-    assert choosing.witnesses([bug], [bug, left_out])[bug][0].test == "b"
+    assert selection.witnesses([bug], [bug, left_out])[bug][0].test == "b"
 
 
 CODE = '''
@@ -160,12 +176,15 @@ def test_the_specification_has_all_that_a_test_needs(kata):
         assert wanted in text
 
 
+RAISES = "with pytest.raises(SoldOut):\n    Show('x', 1).book(2)"
+
+
 def test_titles_and_hints_are_plain(kata):
     said = {}
     for each in candidates(kata):
         member = members_served(CODE, each.line)[0]
         rule = kata.rules[new_rule(member)]
-        said[wording.title(each, member, CODE)] = wording.hints(each, member, CODE, rule)
+        said[hints.title(each, member, CODE)] = hints.hints(each, member, CODE, rule, RAISES)
     assert said["`book` leaves out the check `seats > self.left`."] == [
         "Look closely at this part: Raises SoldOut if too few are left.",
         "Try `book` when too few are left.",
@@ -176,9 +195,9 @@ def test_titles_and_hints_are_plain(kata):
 
 
 def test_a_wording_is_left_open_unless_a_docstring_quotes_it():
-    [message] = rewording.messages(CODE)
+    [message] = open_messages(CODE)
     assert message.error == "SoldOut"
-    assert "only" not in rewording.reworded(CODE, [message])
+    assert "only" not in reworded(CODE, [message])
 
 
 def test_the_skeleton_makes_a_call_and_checks_nothing(kata):
@@ -187,3 +206,69 @@ def test_the_skeleton_makes_a_call_and_checks_nothing(kata):
     text = up_to_the_first_check(kata, cut)
     assert "def test_first_steps():\n    result = Show('x').book(1)\n" in text
     assert "9" not in text
+
+
+SCORES = """
+def points(marks, bonus=False):
+    if not marks:
+        return None
+    if len(marks) < 2:
+        return 0
+    if min(marks) < 0 and not bonus:
+        raise ValueError
+    return sum([10 if mark == 0 else mark for mark in marks])
+"""
+
+
+@pytest.mark.parametrize(
+    ("description", "witness", "hint"),
+    [
+        ("the check `not marks`", "assert points([]) is None", "an empty or a missing value"),
+        ("the check `len(marks) < 2`", "assert points([4]) == 0", "for which it must return 0"),
+        ("the condition `not bonus`", "assert points([-1, 2], True) == 1", "but not all of them"),
+        ("the check `min(", "pytest.raises(ValueError, points, [-1, 2])", "must raise ValueError"),
+    ],
+)
+def test_a_hint_is_true_of_its_witness(kata, description, witness, hint):
+    [member] = members(SCORES)
+    [bug] = [c for c in candidates(replace(kata, fixed=SCORES)) if description in c.description]
+    assert hint in hints.hints(bug, member, SCORES, "", witness)[-1]
+
+
+def test_a_change_that_no_person_would_write_is_known_as_such(kata):
+    origins = {c.description: c.origin for c in candidates(replace(kata, fixed=SCORES))}
+    assert origins["does not ask whether `mark == 0`"] == "contrived"  # [10 for mark in marks]
+    assert origins["skips the first of `marks`"] == "contrived"
+    assert origins["leaves out the check `len(marks) < 2`"] == "mistake"
+    assert origins["has `len(marks) < 1` in place of `len(marks) < 2`"] == "boundary"
+
+
+NOTICES = '''
+"""`post` is any object with send(address, text), and `seen` has get(key)."""
+import math
+from os.path import basename
+
+
+def notify(post, seen, paths):
+    """Send each file's name, in any order."""
+    for path in paths:
+        post.send("desk", f"{basename(path)} {math.floor(seen.get(path))}")
+'''
+
+
+def test_a_harmless_rewrite_differs_in_style_and_does_the_same():
+    class Post(set):
+        def send(self, address, text):
+            self.add((address, text))
+
+    rewrites = harmless_rewrites(Code({"notices.py": NOTICES}))
+    assert [rewrite.description for rewrite in rewrites] == [
+        "passes the arguments of `post.send` by keyword",
+        "has `from math import floor` in place of `import math`",
+        "has `import os.path` in place of `from os.path import basename`",
+        "takes the items in `notify` in another order",
+    ]
+    for rewrite in rewrites:
+        exec(rewrite.source, module := {})
+        module["notify"](post := Post(), {"x/a": 1.5, "b": 2}, ["x/a", "b"])
+        assert post == {("desk", "a 1"), ("desk", "b 2")}

@@ -1,4 +1,4 @@
-"""Lifting a solution and its tests out of their project, with the modules and data they use."""
+"""A kata's sources: a solution and its tests, taken out of their project with all that they use."""
 
 import ast
 import re
@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from bugkata.author.flattening import flattened
-from bugkata.author.project import Assignment, free
+from bugkata.author.project import Assignment, flattened, free
 from bugkata.source.code import Code
 from bugkata.suite.folder import entries, is_test_file, walk
 from bugkata.support import files, limits
@@ -62,13 +61,13 @@ class _Mover:
 
     def moved(self, path: Path, like: Path | None = None) -> str:
         text, imported = flattened(self._project, path, like)
-        self._pending += [each for each in dict.fromkeys(imported) if each not in self._known]
+        self._pending += [module for module in dict.fromkeys(imported) if module not in self._known]
         self._known.update(imported)
         return text
 
     def other_version(self, path: Path) -> dict[str, str]:
         """Move another solution. One file stands for the module of its name, or the main one."""
-        modules = {each.name: each for each in self._project.modules}
+        modules = {module.name: module for module in self._project.modules}
         if path.is_dir():
             pairs = [(file, modules[file.name]) for file in walk(path) if file.name in modules]
         else:

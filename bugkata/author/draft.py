@@ -1,14 +1,16 @@
-"""Making a kata of a solution and its tests."""
+"""The draft of a kata, made of a solution and its tests, and what its author is told of it."""
 
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bugkata.author import bugs, rewording, writing
+from bugkata.author import bugs, writing
+from bugkata.author.candidates import Candidate
+from bugkata.author.handout import docstring, rule_text, skeleton, specification
 from bugkata.author.project import free
-from bugkata.author.relocating import Sources, relocate
-from bugkata.author.skeleton import skeleton
-from bugkata.author.specification import rule_text, specification
+from bugkata.author.rewrites import REWORDED, Message, excessive_demands, open_messages, reworded
+from bugkata.author.sources import Sources, relocate
 from bugkata.engine.baseline import Baseline, Ungradable
 from bugkata.grade.grading import Announcer
 from bugkata.grade.mutation import Tried, try_mutants
@@ -16,7 +18,7 @@ from bugkata.grade.remote_code import Inspection, RemoteCode, Unusable, stage_so
 from bugkata.grade.runs import baseline_of, objections, results_on, stage_reference
 from bugkata.isolate.pool import Pool
 from bugkata.kata.manifest import MANIFEST, Kata
-from bugkata.kata.members import members, new_rule
+from bugkata.kata.members import members, new_rule, rule_of
 from bugkata.run.messages import Request
 from bugkata.run.runner import Run
 from bugkata.source.code import FunctionNode
@@ -24,12 +26,14 @@ from bugkata.source.hidden import undisguised
 from bugkata.suite.folder import entries, is_test_file, walk
 from bugkata.support import files
 from bugkata.support.problem import Problem
-from bugkata.support.terminal import count
+from bugkata.support.terminal import code, count, some, wrap
 
 _SETTINGS = b"[pytest]\npythonpath = .\n"
 _FAILURES_SHOWN = 3
 _DATA_FILES_TRIED = 8
 _NO_SOLUTIONS = ("__init__", "conftest")
+
+_GAPS_SHOWN = 2
 
 
 @dataclass
@@ -46,6 +50,9 @@ class Draft:
     skeleton: str
     test_data: list[str]
     """The data files of the tests that learners are given, since a witness reads them."""
+    uncaught: list[Candidate]
+    demands: list[str]
+    """A sentence for each harmless rewrite on which a test fails."""
 
     def files(self) -> dict[str, str | bytes]:
         kata = self.kata
@@ -92,13 +99,15 @@ def make(
         raise Problem(f"{suite}: {error}") from None
     _require_calls(baseline, kata, solution.name)
     kata, checked = _with_open_wordings(kata, baseline)
-    names = [*sources.solutions, free(rewording.NAME, {*sources.solutions})][: len(kata.solutions)]
+    names = [*sources.solutions, free(REWORDED, {*sources.solutions})][: len(kata.solutions)]
     found = bugs.search(pool, kata, baseline, announce)
     if not found.bugs:
         raise Problem(_why_there_is_no_bug(found, solution))
     # A class with no code of its own, such as an exception, is no rule.
     named = {
-        new_rule(each) for each in members(kata.fixed) if isinstance(each.nodes[-1], FunctionNode)
+        new_rule(member)
+        for member in members(kata.fixed)
+        if isinstance(member.nodes[-1], FunctionNode)
     }
     named |= {bug.rule for bug in found.bugs}
     rules = {rule: text for rule, text in kata.rules.items() if rule in named}
@@ -112,8 +121,10 @@ def make(
         tried=try_mutants(pool, kata, announce("Mutants")),
         left_out=left_out,
         specification=specification(kata, checked),
-        skeleton=skeleton(pool, kata, [cut.text for cut in found.harmless_cuts]),
+        skeleton=skeleton(pool, kata, [test.text for test in found.harmless_tests]),
         test_data=list(test_data),
+        uncaught=found.uncaught,
+        demands=excessive_demands(baseline, kata),
     )
 
 
@@ -149,7 +160,7 @@ def _bare_kata(folder: Path, sources: Sources) -> Kata:
         difficulty="unrated",
         module=sources.module,
         class_name="",
-        rules={new_rule(each): rule_text(each) for each in members(sources.fixed)},
+        rules={new_rule(member): rule_text(member) for member in members(sources.fixed)},
         fixed=sources.fixed,
         buggy=sources.fixed,
         solutions=[*sources.solutions.values()],
@@ -171,7 +182,7 @@ def _with_valid_tests(
     if not any(test.status == "invalid" for test in baseline.listed_tests()):
         return kata, baseline, []
     variants = [undisguised(kata.split(source)) for source in (kata.fixed, *kata.solutions)]
-    plain, *others = baseline.runner.run([Request(each, explain=True) for each in variants])
+    plain, *others = baseline.runner.run([Request(variant, explain=True) for variant in variants])
     if failures := _failures(plain, None):
         raise Problem(f"{name} fails its own tests. Correct it or them, and try again.\n{failures}")
     for other, run in zip(sources.solutions, others, strict=True):
@@ -184,7 +195,7 @@ def _with_valid_tests(
     left_out = [
         baseline.tests[key].id for key, v in baseline.verdicts.items() if v.status == "invalid"
     ]
-    listing = writing.LEAVING_OUT.format("".join(f"    {each!r},\n" for each in left_out))
+    listing = writing.LEAVING_OUT.format("".join(f"    {test_id!r},\n" for test_id in left_out))
     conftest = (kata.tests.get("conftest.py", b"") + listing.encode()).lstrip()
     kata = replace(kata, tests=kata.tests | {"conftest.py": conftest})
     baseline = baseline_of(pool, kata, stage_reference(kata))
@@ -196,13 +207,13 @@ def _with_valid_tests(
 
 def _failures(run: Run, only_if_passed_in: Run | None) -> str:
     known = only_if_passed_in.tests if only_if_passed_in else {}
-    found = [each for each in run.unrun.values() if each.status == "broken"]
-    lines = [f"{each.id}: {each.reason}" for each in found] + [run.refusal or ""]
-    for key, each in run.tests.items():
-        if each.status in ("failed", "stopped") and (
+    found = [unrun for unrun in run.unrun.values() if unrun.status == "broken"]
+    lines = [f"{unrun.id}: {unrun.reason}" for unrun in found] + [run.refusal or ""]
+    for key, outcome in run.tests.items():
+        if outcome.status in ("failed", "stopped") and (
             key not in known or known[key].status == "passed"
         ):
-            lines.append(f"{each.id}: {each.reason}")
+            lines.append(f"{outcome.id}: {outcome.reason}")
     lines = [line for line in lines if line]
     more = [f"And {len(lines) - _FAILURES_SHOWN} more."] * (len(lines) > _FAILURES_SHOWN)
     return "\n".join([*lines[:_FAILURES_SHOWN], *more])
@@ -210,7 +221,7 @@ def _failures(run: Run, only_if_passed_in: Run | None) -> str:
 
 def _require_calls(baseline: Baseline, kata: Kata, name: str) -> None:
     traces = [baseline.traces[key] for key in baseline.valid & baseline.traces.keys()]
-    if baseline.untraced or any(each.arcs or each.shared_arcs for each in traces):
+    if baseline.untraced or any(trace.arcs or trace.shared_arcs for trace in traces):
         return
     raise Problem(
         f"No test that passes calls anything in {name}. Give --tests the suite that imports "
@@ -218,15 +229,17 @@ def _require_calls(baseline: Baseline, kata: Kata, name: str) -> None:
     )
 
 
-def _with_open_wordings(kata: Kata, baseline: Baseline) -> tuple[Kata, list[rewording.Message]]:
+def _with_open_wordings(kata: Kata, baseline: Baseline) -> tuple[Kata, list[Message]]:
     """Add a solution that rewords each error whose wording no test checks. Give the others."""
-    messages = rewording.messages(kata.fixed)
-    results = results_on(baseline, kata, [rewording.reworded(kata.fixed, [m]) for m in messages])
-    unchecked = [each for each, result in zip(messages, results, strict=True) if not result.failing]
-    source = rewording.reworded(kata.fixed, unchecked)
+    messages = open_messages(kata.fixed)
+    results = results_on(baseline, kata, [reworded(kata.fixed, [m]) for m in messages])
+    unchecked = [
+        message for message, result in zip(messages, results, strict=True) if not result.failing
+    ]
+    source = reworded(kata.fixed, unchecked)
     if not unchecked or results_on(baseline, kata, [source], every_test=True)[0].failing:
         return kata, messages
-    checked = [each for each in messages if each not in unchecked]
+    checked = [message for message in messages if message not in unchecked]
     return replace(kata, solutions=[*kata.solutions, source]), checked
 
 
@@ -236,7 +249,7 @@ def _why_there_is_no_bug(found: bugs.FoundBugs, solution: Path) -> str:
             f"bugkata found no mistake to make in {solution.name}, so there would be no known bug. "
             "Write the bugs yourself, in the kata that `bugkata new DIR` gives you to edit."
         )
-    if not found.harmless_cuts:
+    if not found.harmless_tests:
         return (
             "bugkata could not make any of the tests run in a file of its own, as a witness must, "
             "so there would be no known bug. That is a limit of bugkata. It follows fixtures, "
@@ -251,16 +264,20 @@ def _why_there_is_no_bug(found: bugs.FoundBugs, solution: Path) -> str:
 
 def _data_for_witnesses(pool: Pool, kata: Kata) -> dict[str, str]:
     """Find the tests' data files without which some witness fails on the correct code."""
-    data = {name: each for name, each in kata.tests.items() if not name.endswith((".py", ".ini"))}
+    data = {
+        name: content for name, content in kata.tests.items() if not name.endswith((".py", ".ini"))
+    }
     pairs = [(kata.fixed, witness) for witness in dict.fromkeys(bug.witness for bug in kata.bugs)]
     if not data or not any(objections(pool, replace(kata, tests={}), pairs)):
         return {}
     needed = data
     for name in data if len(data) <= _DATA_FILES_TRIED else ():
-        fewer = {other: each for other, each in needed.items() if other != name}
+        fewer = {other: content for other, content in needed.items() if other != name}
         if fewer and not any(objections(pool, replace(kata, tests=fewer), pairs)):
             needed = fewer
-    return {name: text for name, each in needed.items() if (text := _as_text(each)) is not None}
+    return {
+        name: text for name, content in needed.items() if (text := _as_text(content)) is not None
+    }
 
 
 def _as_text(data: bytes) -> str | None:
@@ -273,3 +290,59 @@ def _as_text(data: bytes) -> str | None:
 def write(draft: Draft, more: dict[str, str]) -> None:
     for name, content in {**more, **draft.files()}.items():
         files.write(draft.kata.folder / name, content)
+
+
+def summary(draft: Draft, folder: Path, gaps: Sequence[tuple[str, str]], gap_file: str) -> str:
+    """Each gap is a test and the reason for it."""
+    kata = draft.kata
+    killed = sum(mutant.finding is not None for mutant in draft.tried)
+    parts = [
+        wrap(
+            f"{folder} holds a kata about {', '.join(kata.file_names)}. It has "
+            f"{count(len(kata.rules), 'rule')} and {count(len(kata.bugs), 'known bug')}, "
+            f"{len(kata.inherited)} of them in the learner's copy. "
+            f"Your tests kill {killed} of {count(len(draft.tried), 'mutant')}."
+        ),
+        "\n".join(wrap(note, "- ") for note in _notes(draft)),
+    ]
+    if gaps:
+        parts.append(
+            wrap(
+                f"Your suite has {count(len(gaps), 'gap')}, as tests in {folder / gap_file}. "
+                "No learner is asked for one until you accept it, by adding it to tests/."
+            )
+        )
+    for test, why in gaps[:_GAPS_SHOWN]:
+        parts += [code(why), code(test[test.index("def test_") :])]
+    return "\n\n".join(filter(None, parts))
+
+
+def _notes(draft: Draft) -> Iterator[str]:
+    kata = draft.kata
+    yield from draft.demands
+    if REWORDED in draft.solution_names:
+        yield "The wording of errors is left open, except where your tests check it. See SPEC.md."
+    if not set(draft.solution_names) - {REWORDED}:
+        yield (
+            "There is no other solution, so a learner's test that relies on a quirk of yours, such "
+            "as an order that you left open, counts as valid. To have such tests refused, put "
+            "other accepted solutions in solutions/, or give --correct DIR."
+        )
+    public = {rule: m for m in members(kata.fixed) if (rule := rule_of(m, kata.rules))}
+    if names := [member.title for member in public.values() if not docstring(member)]:
+        yield f"With no docstring, SPEC.md says nothing yet of {some(names)}. Describe each there."
+    broken = {bug.rule for bug in kata.bugs}
+    if names := [member.title for rule, member in public.items() if rule not in broken]:
+        yield f"No known bug lies in {some(names)}: no mistake there needs an assertion of its own."
+    if draft.left_out:
+        yield (
+            f"tests/conftest.py leaves out {some(draft.left_out)}. A test in a kata may not use a "
+            "private name, or vary from run to run."
+        )
+    if modules := [name for name in kata.given if name.endswith(".py")]:
+        advice = "" if kata.further_modules else " For bugs there too, give --from their folder."
+        yield f"Learners are given {some(modules)}, which the solution imports.{advice}"
+    if data := [name for name in kata.given if name not in [*modules, *draft.test_data]]:
+        yield f"Learners are given the data in {some(data)}."
+    if draft.test_data:
+        yield f"Learners are given {some(draft.test_data)} from your tests, since a hint needs it."
