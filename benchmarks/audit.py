@@ -1,7 +1,7 @@
-"""Usage: python -m benchmarks.audit [PACKAGE | fermut | scale]...
+"""Usage: python -m benchmarks.audit [PACKAGE | packaging | flaskr | fermut | scale]...
 
 `bugkata audit` beside `mutmut run` on whole packages from PyPI, which are fetched into build/.
-Each tool gets a fresh copy and an empty cache.
+Each tool gets a fresh copy and an empty cache. `packaging` and `flaskr` are audited alone.
 """
 
 import json
@@ -23,7 +23,14 @@ from bugkata.isolate.system import cores
 from bugkata.support import files
 
 _DOWNLOADS = Path(__file__).resolve().parents[1] / "build" / "packages"
-_LIBRARIES = ("freezegun==1.5.5", "pytz==2025.2")
+_LIBRARIES = (
+    "freezegun==1.5.5",
+    "pytz==2025.2",
+    "flask==3.1.1",
+    "pretend==1.0.9",
+    "tomli-w==1.2.0",
+)
+_LIBRARY_FOLDER = _DOWNLOADS / f"libraries-{files.digest(*_LIBRARIES)[:8]}"
 _FERMUT = "fermut==0.6.1"
 _PIP = [sys.executable, "-m", "pip", "--quiet"]
 
@@ -58,14 +65,28 @@ PACKAGES = {
 }
 
 
-def _unpack(name: str, folder: Path) -> Path:
-    wanted = f"{name}=={PACKAGES[name].version}"
+class RealProject(NamedTuple):
+    distribution: str
+    version: str
+    folder: str
+    shard: str
+    """The share of its mutants that takes a few minutes."""
+
+
+REAL_PROJECTS = {
+    "packaging": RealProject("packaging", "25.0", ".", "1/40"),
+    "flaskr": RealProject("flask", "3.1.1", "examples/tutorial", "1/3"),
+}
+
+
+def _unpack(name: str, folder: Path, version: str = "") -> Path:
+    wanted = f"{name}=={version or PACKAGES[name].version}"
     stem = wanted.replace("==", "-")
     if not (archive := _DOWNLOADS / f"{stem}.tar.gz").exists():
         download = ["download", "--no-deps", f"--no-binary={name}", f"--dest={_DOWNLOADS}"]
         subprocess.run([*_PIP, *download, wanted], check=True, capture_output=True)
-    if not (libraries := _DOWNLOADS / "libraries").exists():
-        install = ["install", f"--target={libraries}", *_LIBRARIES]
+    if not _LIBRARY_FOLDER.exists():
+        install = ["install", f"--target={_LIBRARY_FOLDER}", *_LIBRARIES]
         subprocess.run([*_PIP, *install], check=True, capture_output=True)
     with tarfile.open(archive) as contents:
         contents.extractall(folder, filter="data")
@@ -117,7 +138,7 @@ def _change_one_function(package: Package) -> None:
 
 def compare(name: str, folder: Path) -> None:
     package = PACKAGES[name]
-    os.environ["PYTHONPATH"] = str(_DOWNLOADS / "libraries")
+    os.environ["PYTHONPATH"] = str(_LIBRARY_FOLDER)
     with chdir(_unpack(name, folder / "mutmut")):
         plain, their_kills = _with_mutmut(package)
     with chdir(root := _unpack(name, folder / "audit")):
@@ -145,6 +166,27 @@ def compare(name: str, folder: Path) -> None:
         print(f"  {number} differ in {function}: killed by mutmut {by_mutmut}, by audit {by_audit}")
 
 
+def real_size(name: str, folder: Path) -> None:
+    """Audit a project with no settings, as far as its shard goes. $SHARD names another one."""
+    project = REAL_PROJECTS[name]
+    shard = os.environ.get("SHARD", project.shard)
+    root = _unpack(project.distribution, folder, project.version) / project.folder
+    os.environ["XDG_CACHE_HOME"] = str(folder / "cache")
+    os.environ["PYTHONPATH"] = os.pathsep.join(map(str, [root / "src", root, _LIBRARY_FOLDER]))
+    with chdir(root):
+        run, _ = timed(partial(_python, "pytest", "-q", "-pno:cacheprovider"))
+        ours = bugkata("audit", f"--shard={shard}")
+    tests, mutation = (
+        Counter(test["status"] for test in ours.output["tests"]),
+        ours.output["mutation"],
+    )
+    print(f"\n{name} {project.version}: one pytest run {run:.1f} s, tests {dict(tests)}")
+    print(
+        f"  audit --shard {shard}: {mutation['killed']} of {mutation['total']} mutants killed, "
+        f"{ours.seconds:.0f} s ({ours.seconds / run:.0f} pytest runs), {ours.megabytes:.0f} MB"
+    )
+
+
 def fermut(folder: Path) -> None:
     """Time fermut on itsdangerous. It makes other mutants, so verdicts cannot be compared."""
     package, tool = PACKAGES["itsdangerous"], _DOWNLOADS / "fermut"
@@ -160,7 +202,7 @@ def fermut(folder: Path) -> None:
             subprocess.run([tool / "bin/fermut", *words, *common], check=True, capture_output=True)
 
     with chdir(_unpack("itsdangerous", folder)):
-        os.environ["PYTHONPATH"] = f"{_DOWNLOADS / 'libraries'}{os.pathsep}src"
+        os.environ["PYTHONPATH"] = f"{_LIBRARY_FOLDER}{os.pathsep}src"
         ours = _audit(package, folder / "cache")
         seconds, _ = timed(measure_and_mutate)
         summary = json.loads(Path("report.json").read_bytes())["summary"]
@@ -204,6 +246,7 @@ def scale(folder: Path) -> None:
 
 def main(parts: list[str]) -> None:
     known = {name: partial(compare, name) for name in PACKAGES} | {"fermut": fermut, "scale": scale}
+    known |= {name: partial(real_size, name) for name in REAL_PROJECTS}
     if not set(parts) <= known.keys():
         sys.exit(__doc__)
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Both sides may keep their bytecode.
