@@ -30,7 +30,7 @@ _LIBRARIES = (
     "pretend==1.0.9",
     "tomli-w==1.2.0",
 )
-_LIBRARY_FOLDER = _DOWNLOADS / f"libraries-{files.digest(*_LIBRARIES)[:8]}"
+LIBRARY_FOLDER = _DOWNLOADS / f"libraries-{files.digest(*_LIBRARIES)[:8]}"
 _FERMUT = "fermut==0.6.1"
 _PIP = [sys.executable, "-m", "pip", "--quiet"]
 
@@ -79,14 +79,14 @@ REAL_PROJECTS = {
 }
 
 
-def _unpack(name: str, folder: Path, version: str = "") -> Path:
+def unpack(name: str, folder: Path, version: str = "") -> Path:
     wanted = f"{name}=={version or PACKAGES[name].version}"
     stem = wanted.replace("==", "-")
     if not (archive := _DOWNLOADS / f"{stem}.tar.gz").exists():
         download = ["download", "--no-deps", f"--no-binary={name}", f"--dest={_DOWNLOADS}"]
         subprocess.run([*_PIP, *download, wanted], check=True, capture_output=True)
-    if not _LIBRARY_FOLDER.exists():
-        install = ["install", f"--target={_LIBRARY_FOLDER}", *_LIBRARIES]
+    if not LIBRARY_FOLDER.exists():
+        install = ["install", f"--target={LIBRARY_FOLDER}", *_LIBRARIES]
         subprocess.run([*_PIP, *install], check=True, capture_output=True)
     with tarfile.open(archive) as contents:
         contents.extractall(folder, filter="data")
@@ -138,10 +138,10 @@ def _change_one_function(package: Package) -> None:
 
 def compare(name: str, folder: Path) -> None:
     package = PACKAGES[name]
-    os.environ["PYTHONPATH"] = str(_LIBRARY_FOLDER)
-    with chdir(_unpack(name, folder / "mutmut")):
+    os.environ["PYTHONPATH"] = str(LIBRARY_FOLDER)
+    with chdir(unpack(name, folder / "mutmut")):
         plain, their_kills = _with_mutmut(package)
-    with chdir(root := _unpack(name, folder / "audit")):
+    with chdir(root := unpack(name, folder / "audit")):
         os.environ["PYTHONPATH"] += f"{os.pathsep}{root / Path(package.code).parent}"
         pytest = partial(_python, "pytest", "-q", "-pno:cacheprovider", package.tests)
         run = statistics.median(timed(pytest)[0] for _ in range(3))
@@ -170,9 +170,9 @@ def real_size(name: str, folder: Path) -> None:
     """Audit a project with no settings, as far as its shard goes. $SHARD names another one."""
     project = REAL_PROJECTS[name]
     shard = os.environ.get("SHARD", project.shard)
-    root = _unpack(project.distribution, folder, project.version) / project.folder
+    root = unpack(project.distribution, folder, project.version) / project.folder
     os.environ["XDG_CACHE_HOME"] = str(folder / "cache")
-    os.environ["PYTHONPATH"] = os.pathsep.join(map(str, [root / "src", root, _LIBRARY_FOLDER]))
+    os.environ["PYTHONPATH"] = os.pathsep.join(map(str, [root / "src", root, LIBRARY_FOLDER]))
     with chdir(root):
         run, _ = timed(partial(_python, "pytest", "-q", "-pno:cacheprovider"))
         ours = bugkata("audit", f"--shard={shard}")
@@ -201,8 +201,8 @@ def fermut(folder: Path) -> None:
         ):
             subprocess.run([tool / "bin/fermut", *words, *common], check=True, capture_output=True)
 
-    with chdir(_unpack("itsdangerous", folder)):
-        os.environ["PYTHONPATH"] = f"{_LIBRARY_FOLDER}{os.pathsep}src"
+    with chdir(unpack("itsdangerous", folder)):
+        os.environ["PYTHONPATH"] = f"{LIBRARY_FOLDER}{os.pathsep}src"
         ours = _audit(package, folder / "cache")
         seconds, _ = timed(measure_and_mutate)
         summary = json.loads(Path("report.json").read_bytes())["summary"]

@@ -45,7 +45,7 @@ def read(root: Path, ref: str, sources: Mapping[str, str], files: Collection[str
 
     `sources` are those among them that are audited.
     """
-    git = Git(root)
+    git = Git(root, may_fetch=True)
     commit = _fork_point(git, ref)
     earlier = {
         file: git("cat-file", "blob", blob) if blob else None

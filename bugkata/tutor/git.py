@@ -36,14 +36,17 @@ class Git:
     """Where it runs. Only the files below this folder are read from a commit."""
     command: Sequence[str] = ("git",)
     """The words that start git, after those of a sandbox if there is one."""
+    may_fetch: bool = False
+    """A partial clone may ask its remote for what it lacks."""
 
     def __call__(self, *arguments: str, typed: str = "") -> bytes:
         environment = {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
+        environment |= {"GIT_NO_LAZY_FETCH": "0" if self.may_fetch else "1", "LC_ALL": "C"}
         try:
             done = subprocess.run(
                 [*self.command, *arguments],
                 cwd=self.folder,
-                env=environment | {"GIT_NO_LAZY_FETCH": "1", "LC_ALL": "C"},
+                env=environment,
                 input=typed.encode(),
                 capture_output=True,
                 timeout=_SECONDS,

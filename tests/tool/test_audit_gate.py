@@ -220,6 +220,18 @@ def test_a_weakened_test_is_seen_behind_a_move_and_a_rename(tmp_path):
     assert {(gap["file"], gap["line"]) for gap in survivors} == {("costs.py", 1), ("costs.py", 4)}
 
 
+def test_a_refactoring_passes_in_a_partial_clone(tmp_path):
+    origin = tmp_path / "origin"
+    commit(origin, LIBRARY)
+    git(origin, "config", "uploadpack.allowFilter", "true")
+    git(origin, "switch", "--create", "tidy")
+    tidy = FEES.replace("days * RATE if days > 2 else 0", "0 if days <= 2 else RATE * days")
+    commit(origin, {"fees.py": tidy})
+    git(tmp_path, "clone", "--filter=blob:none", origin.as_uri(), "clone")
+    result = report("audit", "--since=origin/main", "--fail-on-new", cwd=tmp_path / "clone")
+    assert (result["survivors"], result["since"]["refactored"]) == ([], ["fees.py::fee"])
+
+
 def test_a_gap_is_found_in_one_function_and_then_tried_alone(tmp_path):
     result = report("audit", "fees.py::late", cwd=write(tmp_path, LIBRARY))
     assert {each["function"] for each in result["survivors"] + result["killed"]} == {"late"}
