@@ -11,6 +11,7 @@ from bugkata.author.witnesses import WitnessRuns, proposal, twins
 from bugkata.grade.check import examiner_for
 from bugkata.grade.grading import Grade, grade
 from bugkata.grade.remote_code import Unusable, stage_source
+from bugkata.grade.rivals import hinted_bug, rivals_of, try_bug
 from bugkata.grade.runs import stage_reference
 from bugkata.isolate.pool import Pool
 from bugkata.kata import mutants
@@ -58,9 +59,27 @@ def verify(pool: Pool, kata: Kata) -> Iterator[Claim]:
         is_fair &= not faults
         yield Claim(text, faults)
     if is_fair:
+        yield _attack(pool, kata)
         yield _for_marks(pool, kata, graded())
     if is_fair and not kata.scenarios:
         yield from _against_the_suite(kata, graded())
+
+
+def _attack(pool: Pool, kata: Kata) -> Claim:
+    """Play each level with the bug that its hints lead to. It must count, and it must escape."""
+    rivals, faults = rivals_of(pool, kata), []
+    if not rivals:
+        advice = "A few of your tests run every line and catch every known bug. Add a subtler bug."
+        return Claim("it has no attack for learners who have finished", [advice], (), "NOTE")
+    for level, rival in enumerate(rivals, 1):
+        bug = hinted_bug(rivals, level)
+        verdict = try_bug(pool, kata, rival, stage_source(bug.source, kata)).verdict
+        if verdict != "escaped":
+            faults.append(
+                f"The hints of level {level} lead to this bug, whose verdict is '{verdict}': "
+                f"{bug.title} Make it a bug that `check` finds in code that runs."
+            )
+    return Claim(f"each level of the attack can be won: it has {len(rivals)}", faults)
 
 
 def _for_marks(pool: Pool, kata: Kata, graded: Grade) -> Claim:

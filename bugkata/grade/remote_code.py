@@ -20,7 +20,7 @@ from bugkata.kata.manifest import Kata, data_root
 from bugkata.run.side_effects import SideEffects
 from bugkata.run.surroundings import NoInput
 from bugkata.source.code import Code
-from bugkata.suite.folder import is_test_file, read_folder
+from bugkata.suite.folder import is_test_file, read_folder, top_level
 from bugkata.support import cache as stored
 from bugkata.support import limits
 
@@ -79,9 +79,7 @@ class RemoteCode:
 
 
 def stage_code(path: Path, kata: Kata) -> StagedCode:
-    root = path.parent
-    while (root / "__init__.py").is_file() and root.name.isidentifier():
-        root = root.parent
+    root = top_level(path).parent
     answers = {*kata.answers, data_root() / "fixed", stored.folder().resolve()}
     needed = [path, *(up / "__init__.py" for up in path.parents if root in up.parents)]
     contents, _ = read_folder(root, needed, answers)

@@ -7,13 +7,15 @@ kept only if some bug is known to escape it, so each can be beaten. Nothing priv
 
 import sys
 from collections.abc import Hashable, Mapping, Sequence
+from functools import partial
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from bugkata.calls.comparer import Finding
 from bugkata.calls.scenarios import called
-from bugkata.engine.baseline import Baseline
+from bugkata.engine.baseline import Baseline, Ungradable
 from bugkata.engine.coverage import Coverage
 from bugkata.grade.check import bug_in
 from bugkata.grade.mutation import mutants_of
@@ -23,14 +25,16 @@ from bugkata.grade.runs import (
     baseline_of,
     coverage_in_text,
     results_on,
-    run_on_source,
     small_tests_baseline,
     stage_files,
 )
 from bugkata.isolate.pool import Pool, Wrapper
 from bugkata.kata.manifest import Kata, suite_files
+from bugkata.run.messages import Request
 from bugkata.run.runner import Runner
 from bugkata.source.code import SourceFile
+from bugkata.source.hidden import undisguised
+from bugkata.source.testfile import as_text, parts_of
 from bugkata.suite.small_tests import SmallTest, cases
 from bugkata.suite.staging import Suite
 from bugkata.support import cache, files
@@ -91,7 +95,12 @@ def rivals_of(pool: Pool, kata: Kata) -> list[Rival]:
         if not bug.private
     ]
     inputs = files.digest(sys.version, kata.demands(), kata.scenarios, *suite.values(), *public)
-    return cache.remembered(f"rivals {inputs}", "", list[Rival], lambda: _derive(pool, kata, suite))
+    try:
+        return cache.remembered(
+            f"rivals {inputs}", "", list[Rival], partial(_derive, pool, kata, suite)
+        )
+    except Ungradable:  # Its tests cannot be put into one file.
+        return []
 
 
 def try_bug(
@@ -103,14 +112,16 @@ def try_bug(
     except Unusable as complaint:
         return Result("broken", f"{kata.file_names[0]} {complaint}.")
     runner = Runner(pool, _staged(kata, rival.text, helpers_of(code)).staged)
-    run = run_on_source(runner, kata, source_of(code, kata))
+    variant = undisguised(kata.split(source_of(code, kata)))
+    [run] = runner.run([Request(variant, allowances={}, most_stops=1, explain=True)])
     if not run.tests:
         reasons = [run.refusal, *(unrun.reason for unrun in run.unrun.values())]
         return Result(
             "broken", f"The rival cannot load your code. {next(filter(None, reasons), '')}"
         )
     if failed := [test for test in run.tests.values() if test.status != "passed"]:
-        return Result("caught", failed[0].reason, [test.id.partition("::")[2] for test in failed])
+        reason = failed[0].reason.replace(f"{_FILE}, line", "Line")
+        return Result("caught", reason, [test.id.partition("::")[2] for test in failed])
     return _escaped(kata, finding) if finding else Result("no-difference")
 
 
@@ -152,21 +163,27 @@ def _derive(pool: Pool, kata: Kata, suite: Mapping[str, bytes]) -> list[Rival]:
         return []
     lines, branches = _coverage_by_test(kata, baseline, tests)
     chosen = _fewest(lines, [])
-    rivals = [_rival(pool, kata, "lines", chosen)]
+    known = sorted(kata.bugs, key=lambda bug: (bug.inherited, len(diff(kata.fixed, bug.source))))
+    bugs = [Escape(bug.rule, bug.title, bug.source) for bug in known if not bug.private]
+    rival, on_rival = _rival(pool, kata, "lines", chosen, bugs)
+    if not rival.escapes:  # A very small kata has no known bug that is subtle enough.
+        escapes = _constant_answers(pool, kata, rival, on_rival)
+        return [replace(rival, escapes=escapes)] if escapes else []
+    rivals = [rival]
     if any(branches.values()):
         chosen = _fewest(branches, chosen)
-        rivals.append(_rival(pool, kata, "branches", chosen))
+        rival, on_rival = _rival(pool, kata, "branches", chosen, rival.escapes)
+        rivals.append(rival)
     mutants = [mutant["source"] for mutant in mutants_of(kata, pool) if mutant["finding"]]
-    if mutants:
-        survivors = _missed(_baseline(pool, kata, rivals[-1].text), kata, mutants)
+    if mutants and rival.escapes:
+        survivors = _missed(on_rival, kata, mutants)
         kills = _kills_by_test(kata, baseline, tests, survivors)
         left = set(survivors).difference(*kills.values())
         score = percent(sum(mutant not in left for mutant in mutants), len(mutants))
-        rivals.append(_rival(pool, kata, "mutants", _fewest(kills, chosen), score))
+        rival, _ = _rival(pool, kata, "mutants", _fewest(kills, chosen), rival.escapes)
+        rivals.append(replace(rival, mutation=score))
     # Where a further figure took no further test, the one rival boasts of both.
     distinct = {rival.text: rival for rival in rivals}
-    if not rivals[0].escapes:  # A very small kata has no known bug that is subtle enough.
-        distinct[rivals[0].text] = _with_constant_answers(pool, kata, distinct[rivals[0].text])
     return [rival for rival in distinct.values() if rival.escapes]
 
 
@@ -216,9 +233,20 @@ def _fewest(reach: _Reach, start: list[SmallTest]) -> list[SmallTest]:
 
 
 def _rival(
-    pool: Pool, kata: Kata, figure: Figure, tests: list[SmallTest], mutation: float | None = None
-) -> Rival:
-    """Write some tests as one file, and measure that file itself."""
+    pool: Pool, kata: Kata, figure: Figure, tests: list[SmallTest], bugs: list[Escape]
+) -> tuple[Rival, Baseline]:
+    """Write some tests as one file, measure that file itself, and see which `bugs` escape it."""
+    text = _one_file(kata, tests)
+    baseline = baseline_of(pool, kata, _staged(kata, text, {}))
+    is_green = len(baseline.valid) == len(baseline.tests)
+    missed = _missed(baseline, kata, [bug.source for bug in bugs]) if is_green else []
+    escapes = [bug for bug in bugs if bug.source in missed]
+    line, branch, condition = _percentages(kata, baseline)
+    return Rival(figure, text, len(tests), line, branch, condition, None, escapes), baseline
+
+
+def _one_file(kata: Kata, tests: list[SmallTest]) -> str:
+    """Number the cases of one test, and put the tests after all their helpers."""
     named: dict[str, str] = {}
     for test in tests:
         name = stem = test.test.rpartition("::")[2].removeprefix("test").lstrip("_")
@@ -227,21 +255,14 @@ def _rival(
             number += 1
             name = f"{stem}_{number}"
         named[name] = test.text
-    text = kata.test_module(named)
-    baseline = _baseline(pool, kata, text)
-    public = [bug for bug in kata.bugs if not bug.private]
-    missed = _missed(baseline, kata, [bug.source for bug in public])
-    is_green = len(baseline.valid) == len(baseline.tests)
-    bugs = [bug for bug in public if is_green and bug.source in missed]
-    bugs.sort(key=lambda bug: (bug.inherited, len(diff(kata.fixed, bug.source))))
-    escapes = [Escape(bug.rule, bug.title, bug.source) for bug in bugs]
-    return Rival(figure, text, len(tests), *_percentages(kata, baseline), mutation, escapes)
+    parts = parts_of(kata.test_module(named))
+    return as_text(sorted(parts, key=lambda part: any(n.startswith("test_") for n in part.names)))
 
 
-def _with_constant_answers(pool: Pool, kata: Kata, rival: Rival) -> Rival:
+def _constant_answers(pool: Pool, kata: Kata, rival: Rival, baseline: Baseline) -> list[Escape]:
     """Find the functions that could give the one answer that a rival wants, whatever they get."""
-    baseline, escapes = _baseline(pool, kata, rival.text), []
     steps = [step for key in baseline.tests for step in baseline.calls(key)]
+    escapes = []
     for function in SourceFile(kata.fixed).functions:
         answers = {step.answer for step in steps if called(step.code) == ("", function.name)}
         if len(answers) != 1 or not isinstance(answer := answers.pop(), str):
@@ -251,11 +272,7 @@ def _with_constant_answers(pool: Pool, kata: Kata, rival: Rival) -> Rival:
         if tried.verdict == "escaped":
             title = f"{function.name}() gives the same answer, whatever it is asked."
             escapes.append(Escape(tried.rule, title, source))
-    return msgspec.structs.replace(rival, escapes=escapes)
-
-
-def _baseline(pool: Pool, kata: Kata, text: str) -> Baseline:
-    return baseline_of(pool, kata, _staged(kata, text, {}))
+    return escapes
 
 
 def _missed(baseline: Baseline, kata: Kata, sources: Sequence[str]) -> list[str]:

@@ -191,3 +191,29 @@ def suite_root(base: Path, module: str, ceiling: Path | None) -> tuple[Path, Pyt
         if folder == ceiling or (folder / ".git").exists():
             break
     return root, None
+
+
+def imported_names(tree: ast.Module) -> set[str]:
+    """Collect the dotted names that a file may import, and each one's parents."""
+    names: set[str] = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            names.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            names.update(f"{node.module}.{alias.name}" for alias in node.names)
+    return {name.rsplit(".", n)[0] for name in names for n in range(name.count(".") + 1)}
+
+
+def files_for_pytest(tests: Sequence[Path], root: Path, config: PytestConfig | None) -> list[Path]:
+    """List what pytest reads unasked on its way from the root to some files."""
+    folders = {folder for test in tests for folder in test.parents if folder.is_relative_to(root)}
+    names = ("conftest.py", "__init__.py")
+    found = [folder / name for folder in sorted(folders) for name in names]
+    return [*filter(Path.is_file, found), *([config.path] if config else [])]
+
+
+def top_level(module: Path) -> Path:
+    """Give the outermost package around a module, or the module itself."""
+    while (module.parent / "__init__.py").is_file() and module.parent.name.isidentifier():
+        module = module.parent
+    return module

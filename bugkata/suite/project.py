@@ -1,6 +1,5 @@
 """Staging a user's own project: the code to audit, its tests, and all that they may need."""
 
-import ast
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -15,16 +14,19 @@ from bugkata.run.messages import Module, StagedSuite
 from bugkata.suite import inventory
 from bugkata.suite.folder import (
     PytestConfig,
+    files_for_pytest,
+    imported_names,
     is_test_file,
     parse,
     pytest_config,
     read_folder,
     read_source,
     suite_root,
+    top_level,
     walk,
 )
 from bugkata.suite.inventory import TEST_PATTERNS, Role
-from bugkata.suite.staging import HYPOTHESIS, NO_CONFIG, Suite
+from bugkata.suite.staging import HYPOTHESIS, Suite, host_files
 from bugkata.support import limits
 from bugkata.support.files import decode
 from bugkata.support.problem import Problem
@@ -105,7 +107,7 @@ def stage(
     places = list(map(_place, paths))
     target = Path(os.path.commonpath(places or [_project_folder(_top_folder(Path.cwd()))]))
     named = [_test_path(test) for test in tests]
-    home = _project_folder(_top_level(target).parent if target.is_file() else _top_folder(target))
+    home = _project_folder(top_level(target).parent if target.is_file() else _top_folder(target))
     if not named and home in Path.cwd().parents and _test_files(Path.cwd()):
         named = [(Path.cwd(), "")]  # As pytest does, when it is started below its root.
     folders, config = _folders(home, [place for place, _ in named])
@@ -120,19 +122,16 @@ def stage(
             f"{_shown(target)} holds no Python code to audit. Name a module or a package."
         )
     test_files = [file for place, _ in named or [(home, "")] for file in _test_files(place)]
-    above = {up for test in test_files for up in test.parents if up.is_relative_to(root)}
-    special = [up / name for up in sorted(above) for name in ("conftest.py", "__init__.py")]
-    support = [*test_files, *filter(Path.is_file, special), *([config.path] if config else [])]
+    support = [*test_files, *files_for_pytest(test_files, root, config)]
     contents = {file: read_source(file) for file in [*code, *support]}
     written = {output.resolve() for output in outputs}
     for folder in folders:
         contents |= read_folder(folder, [], written | contents.keys(), _SCALE)[0]
 
     staged = {file: file.relative_to(root).as_posix() for file in contents}
-    files = {staged[file]: data for file, data in contents.items()}
-    config_name = staged[config.path] if config else NO_CONFIG
-    files[config_name] = decode(files.get(config_name, b"")).encode(errors="replace")
-    imports = _imports(contents[file] for file in support if file.suffix == ".py")
+    files, config_name = host_files(contents, staged, config)
+    trees = [parse(contents[file]) for file in support if file.suffix == ".py"]
+    imports = set[str]().union(*map(imported_names, trees))
     modules = {staged[file]: Module(_name(file, root, imports), [staged[file]]) for file in code}
     targets = [f"./{place.relative_to(root).as_posix()}{rest}" for place, rest in named]
     if not named and not config and not any(map(_is_found_by_pytest, test_files)):
@@ -226,16 +225,9 @@ def _is_excluded(file: Path, home: Path, patterns: Sequence[str]) -> bool:
     return any(fnmatch(place, pattern.rstrip("/")) for place in places for pattern in patterns)
 
 
-def _top_level(module: Path) -> Path:
-    """Give the outermost package around a module, or the module itself."""
-    while (module.parent / "__init__.py").is_file() and module.parent.name.isidentifier():
-        module = module.parent
-    return module
-
-
 def _top_folder(folder: Path) -> Path:
     """Give a folder, or if it is a package, the folder from which that is imported."""
-    return _top_level(folder / "any.py").parent
+    return top_level(folder / "any.py").parent
 
 
 def _project_folder(start: Path) -> Path:
@@ -289,22 +281,10 @@ def _is_found_by_pytest(path: Path) -> bool:
     return any(map(path.match, TEST_PATTERNS))
 
 
-def _imports(sources: Iterable[bytes]) -> set[str]:
-    """Collect the dotted names that some files may import, and each one's parents."""
-    names: set[str] = set()
-    for source in sources:
-        for node in ast.walk(parse(source)):
-            if isinstance(node, ast.Import):
-                names.update(alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and not node.level:
-                names.update(f"{node.module}.{alias.name}" for alias in node.names)
-    return {name.rsplit(".", n)[0] for name in names for n in range(name.count(".") + 1)}
-
-
 def _name(module: Path, root: Path, imports: set[str]) -> str:
     """Name a module as its tests do. A folder may be a package without an __init__.py."""
     place = module.parent if module.name == "__init__.py" else module.with_suffix("")
-    usual, parts = place.relative_to(_top_level(module).parent).parts, place.relative_to(root).parts
+    usual, parts = place.relative_to(top_level(module).parent).parts, place.relative_to(root).parts
     for length in sorted(range(1, len(parts) + 1), key=lambda each: each != len(usual)):
         package = parts[-length:][: max(length - len(usual), 0) + 1]
         if ".".join(package) in imports:

@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 from bugkata.source.code import FunctionNode
 from bugkata.source.testfile import Part, as_text, bound_names, is_fixture, single_imports, tests_in
-from bugkata.suite.assertions import callee, has_assertion
-from bugkata.suite.folder import is_test_file, parse
+from bugkata.suite.assertions import has_assertion
+from bugkata.suite.folder import imported_names, is_test_file, parse
 
 MOST_SMALL_TESTS = 200
 
@@ -31,8 +31,11 @@ class SmallTest(NamedTuple):
     test: str
     """The reference test that it comes from, as pytest names it, less the case."""
     text: str
-    is_property: bool = False
-    """Hypothesis makes up its inputs."""
+
+    @property
+    def is_property(self) -> bool:
+        """Tell whether Hypothesis makes up its inputs. It imports only what it needs."""
+        return "hypothesis" in imported_names(ast.parse(self.text))
 
 
 class TestFile:
@@ -149,9 +152,8 @@ def cases(files: Mapping[str, bytes], modules: Collection[str]) -> list[SmallTes
     for path in filter(is_test_file, trees):
         file = TestFile(path, trees)
         for name, test in file.tests.items():
-            is_property = "given" in map(callee, test.decorator_list)
             for case in islice(_cases(test, file), MOST_SMALL_TESTS):
-                found.append(SmallTest(name, file.alone(name, case), is_property))
+                found.append(SmallTest(name, file.alone(name, case)))
     return list(dict.fromkeys(found))
 
 

@@ -4,7 +4,7 @@ import ast
 import os
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from bugkata.source.hidden import stand_in
 from bugkata.suite import lint
 from bugkata.suite.folder import (
     PytestConfig,
+    files_for_pytest,
     is_checkout,
     is_test_file,
     parse,
@@ -25,9 +26,7 @@ from bugkata.support import cache, limits
 from bugkata.support.files import decode
 from bugkata.support.problem import Notice, Problem
 
-__all__ = ["HYPOTHESIS", "NO_CONFIG", "Suite", "is_test_file", "stage", "suite_root"]
-
-NO_CONFIG = ".bugkata.ini"
+_NO_CONFIG = ".bugkata.ini"
 HYPOTHESIS = ("hypothesis.strategies", "hypothesis.stateful")
 
 
@@ -55,22 +54,14 @@ def stage(path: Path, kata: Kata, ceiling: Path | None = None) -> Suite:
     base = path if path.is_dir() else path.parent
     root, config = suite_root(base, kata.module, ceiling)
     tests = _find_tests(path, config) if path.is_dir() else [_one_file(path, kata)]
-    folders = {
-        up for test in [*tests, base / "-"] for up in test.parents if up.is_relative_to(root)
-    }
-    special = [
-        folder / name for folder in sorted(folders) for name in ("conftest.py", "__init__.py")
-    ]
-    needed = [*tests, *filter(Path.is_file, special), *([config.path] if config else [])]
+    needed = [*tests, *files_for_pytest([*tests, base / "any.py"], root, config)]
     others = [answer for answer in kata.answers if not path.is_relative_to(answer)]
     answers = [*others, data_root() / "fixed", cache.folder().resolve()]
     contents, left_out = read_folder(root, needed, set(answers))
 
     staged = _staged_paths(contents, set(tests), root)
-    files = {staged[file]: data for file, data in contents.items()}
+    files, config_name = host_files(contents, staged, config)
     files |= {name: text.encode() for name, text in kata.given.items()}
-    config_name = staged[config.path] if config else NO_CONFIG
-    files[config_name] = decode(files.get(config_name, b"")).encode(errors="replace")
     modules = {file: _place_module(files, file) for file in kata.file_names}
     trees = {file: parse(contents[file]) for file in needed if file.suffix.lower() == ".py"}
     mentions = _mentions(trees.values(), contents, kata.module)
@@ -98,6 +89,19 @@ def stage(path: Path, kata: Kata, ceiling: Path | None = None) -> Suite:
         ],
         left_out=[file.relative_to(root).as_posix() for file in left_out],
     )
+
+
+def host_files(
+    contents: Mapping[Path, bytes], places: Mapping[Path, str], config: PytestConfig | None
+) -> tuple[dict[str, bytes], str]:
+    """Give each file by its place in the copy, and name pytest's configuration among them.
+
+    If the user has none, an empty one keeps pytest from looking above the copy.
+    """
+    files = {places[file]: data for file, data in contents.items()}
+    name = places[config.path] if config else _NO_CONFIG
+    files[name] = decode(files.get(name, b"")).encode(errors="replace")
+    return files, name
 
 
 def _place_module(files: dict[str, bytes], file: str) -> Module:

@@ -311,7 +311,7 @@ def _figures(rival: Rival) -> list[str]:
 
 def _boast(rival: Rival) -> str:
     *first, last = _figures(rival)
-    return f"{', '.join(first)}, and {last}" if first else last
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def _patch(name: str, before: str, after: str) -> str:
