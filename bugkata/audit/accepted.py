@@ -4,7 +4,6 @@ An entry names a mutant by its file, its function and the text of its line, neve
 that it still holds after an edit elsewhere.
 """
 
-import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -15,7 +14,7 @@ from bugkata.audit.reverts import Definition, definitions, undone_by
 from bugkata.source.code import SourceFile
 from bugkata.source.edit import Edit, piece_of
 from bugkata.support import files
-from bugkata.support.fields import FORMAT_VERSION, Fields
+from bugkata.support.fields import FORMAT_VERSION, Fields, toml_table
 
 FILE_NAME = "bugkata-accepted.toml"
 NO_REASON = "no reason given"
@@ -59,9 +58,7 @@ def write(path: Path, entries: Iterable[AcceptedGap]) -> None:
     """Entries are grouped by function, so that two branches seldom add theirs in one place."""
     tables = []
     for key, reason in sorted(entries, key=lambda entry: (entry.key.file, entry.key.function)):
-        values = {**key._asdict(), "reason": reason}
-        rows = [f"{name} = {_quoted(value)}\n" for name, value in values.items()]
-        tables.append("".join(["[[survivor]]\n", *rows]))
+        tables.append("[[survivor]]\n" + toml_table({**key._asdict(), "reason": reason}))
     files.write(path, "\n".join([_HEADER, *tables]))
 
 
@@ -135,10 +132,3 @@ def _one_line(before: str, piece: str, after: str) -> str:
     if len(piece) > _MOST_CHARACTERS:
         piece = f"{piece[:_MOST_CHARACTERS]}..."
     return " ".join((before[-_MOST_CHARACTERS:] + piece + after[:_MOST_CHARACTERS]).split())
-
-
-def _quoted(text: str) -> str:
-    if '"' in text and "'" not in text and text.isprintable():
-        return f"'{text}'"
-    # JSON's escapes are TOML's too, but JSON lets one control character stand.
-    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")

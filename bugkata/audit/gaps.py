@@ -9,7 +9,7 @@ from typing import NamedTuple
 from bugkata.audit.witnesses import recordings_that_run
 from bugkata.author.draft import Draft
 from bugkata.author.rewrites import REWORDED
-from bugkata.grade.subjects import trial_of
+from bugkata.grade.runs import trial_of
 from bugkata.offers import search, testfile
 from bugkata.run.messages import COLLECTION
 from bugkata.source.code import SourceFile

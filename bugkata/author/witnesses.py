@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
 
-from bugkata.author.writing import toml
 from bugkata.grade.check import examiner_for
 from bugkata.grade.remote_code import Unusable, stage_source
 from bugkata.grade.runs import failing_small_tests, objections
@@ -14,6 +13,7 @@ from bugkata.isolate.pool import Pool
 from bugkata.kata.bugs import BOUNDARY, CONTRIVED, MISTAKE, Bug, bug_files
 from bugkata.kata.manifest import Kata
 from bugkata.support import files
+from bugkata.support.fields import toml
 from bugkata.support.problem import Problem
 
 _EMPTY_WITNESS = re.compile(r"""^[ \t]*witness[ \t]*=[ \t]*(?:""|'')[ \t]*(?:#.*)?\n?""", re.M)

@@ -1,15 +1,13 @@
 """The text of a kata's files: its manifest and its bugs."""
 
-import json
-import re
 from collections.abc import Iterable, Mapping
 
 from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
-from bugkata.support.fields import FORMAT_VERSION
+from bugkata.support.fields import FORMAT_VERSION, toml_table
 
 _HEAD = f"format_version = {FORMAT_VERSION}\n"
-_NEEDS_ESCAPES = re.compile("'''|[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
+
 
 LEAVING_OUT = """
 
@@ -28,20 +26,6 @@ def pytest_leave_out(items):
 """
 
 
-def toml(value: str | int | list[str]) -> str:
-    if isinstance(value, list):
-        return f"[{', '.join(map(toml, value))}]"
-    if isinstance(value, str) and "\n" in value and not _NEEDS_ESCAPES.search(value):
-        return f"'''\n{value}'''"
-    text = json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")
-    return text.encode(errors="replace").decode()
-
-
-def _table(fields: Mapping[str, str | int | list[str]]) -> str:
-    keys = {key: key if re.fullmatch(r"[\w-]+", key, re.ASCII) else toml(key) for key in fields}
-    return "".join(f"{keys[key]} = {toml(value)}\n" for key, value in fields.items())
-
-
 def manifest(kata: Kata) -> str:
     names = {"name": kata.name, "title": kata.title, "difficulty": kata.difficulty}
     ending = "" if kata.further_modules else ".py"
@@ -50,7 +34,7 @@ def manifest(kata: Kata) -> str:
     if data := [name for name in kata.given if not name.endswith(".py")]:
         paths["data"] = data
     about = "# Each rule's id and its text. SPEC.md must mention every id."
-    return f"{_HEAD}{_table({**names, **paths})}\n{about}\n[rules]\n{_table(kata.rules)}"
+    return f"{_HEAD}{toml_table({**names, **paths})}\n{about}\n[rules]\n{toml_table(kata.rules)}"
 
 
 def bug_file(bugs: Iterable[Bug], counts: Mapping[str, int] | None = None) -> str:
@@ -62,5 +46,5 @@ def bug_file(bugs: Iterable[Bug], counts: Mapping[str, int] | None = None) -> st
         fields |= {"inherited": True} if bug.inherited else {}
         fields |= {"hints": bug.hints, "witness": f"{bug.witness}\n"}
         fields |= {"old": bug.edit.old, "new": bug.edit.new} if bug.edit else {"source": bug.source}
-        tables.append(f"\n[[bug]]\n{_table(fields)}")
+        tables.append(f"\n[[bug]]\n{toml_table(fields)}")
     return _HEAD + "".join(tables)

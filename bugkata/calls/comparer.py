@@ -49,7 +49,7 @@ class Cause(NamedTuple):
 
 def symptoms(difference: Difference) -> frozenset[str]:
     """Name the methods whose readings are wrong after a call."""
-    names = (each.partition("(")[0].rpartition(".")[2] for each in difference.wrong)
+    names = (reading.partition("(")[0].rpartition(".")[2] for reading in difference.wrong)
     return frozenset(names) or frozenset([OWN_ANSWER])
 
 
@@ -277,15 +277,19 @@ class _BugSorter:
         self._tracer = LineTracer(self._scenarios.fixed)
         self._known: list[Cause] = []
         recordings = self._scenarios.recordings
-        asked = [recordings[each.number][: len(each.lines)] for each in failures]
+        asked = [recordings[failure.number][: len(failure.lines)] for failure in failures]
         replies = chain(start(asked, BATCH) if start else (), repeat(list[Reply]()))
         self._cases = [
             _Case(
-                each, self._signature(each.lines, each.difference), first_difference(steps, given)
+                failure,
+                self._signature(failure.lines, failure.difference),
+                first_difference(steps, given),
             )
-            for each, steps, given in zip(failures, asked, replies, strict=False)
+            for failure, steps, given in zip(failures, asked, replies, strict=False)
         ]
-        self._right = self._right_calls({each.number: len(each.lines) - 1 for each in failures})
+        self._right = self._right_calls(
+            {failure.number: len(failure.lines) - 1 for failure in failures}
+        )
 
     def findings(self) -> Iterator[Finding]:
         # A reading that is wrong on a new object may be wrong after any call. It would seem to
@@ -299,10 +303,10 @@ class _BugSorter:
         while self._cases:
             pending = [case for case in self._cases if not case.at_start] or self._cases
             cause = likeliest([case.signature for case in pending], self._right, self._known)
-            reported = sum(each.symptom == cause.symptom for each in self._known)
+            reported = sum(known.symptom == cause.symptom for known in self._known)
             if reported < 2 or cause.symptom not in wrong_when_new:
                 yield self._vote(
-                    [each for each in pending if cause.explains(each.signature)], cause
+                    [case for case in pending if cause.explains(case.signature)], cause
                 )
             self._known.append(cause)
             self._cases = [case for case in self._cases if not cause.explains(case.signature)]
@@ -327,7 +331,7 @@ class _BugSorter:
                 return False
             if plain and rule(lines, difference) not in about:
                 return False
-            if any(each.explains(signature) for each in self._known):
+            if any(known.explains(signature) for known in self._known):
                 return False
             return not is_new or self._was_right(lines)
 
@@ -336,10 +340,10 @@ class _BugSorter:
         found: list[Finding] = []
         for case in voters:
             found.append(self._comparer.finding(case.failure, keeps))
-            if len(found) > len({each["rule"] for each in found}):  # Two agree.
+            if len(found) > len({vote["rule"] for vote in found}):  # Two agree.
                 break
-        votes = Counter(each["rule"] for each in found)
-        best = min(found, key=lambda each: (-votes[each["rule"]], len(each["witness"])))
+        votes = Counter(vote["rule"] for vote in found)
+        best = min(found, key=lambda vote: (-votes[vote["rule"]], len(vote["witness"])))
         return {**best, "introduced": True} if is_new else best
 
     def _place_of_rule(self, case: _Case) -> int:
@@ -359,6 +363,6 @@ class _BugSorter:
         lines, right = self._scenarios.lines, Counter[frozenset[int]]()
         stride = len(lines) // _RIGHT_SCENARIOS + 1
         for number in range(0, len(lines), stride):
-            for each in self._tracer.lines(lines[number][: ends.get(number)]):
-                right[each] += stride
+            for run in self._tracer.lines(lines[number][: ends.get(number)]):
+                right[run] += stride
         return right

@@ -52,7 +52,7 @@ def _with_operator(call: ast.Call) -> str:
         if call.func.attr == "__call__":
             return ast.unparse(ast.Call(owner, call.args, call.keywords))
         if form.count("{") == 1 + len(call.args) and not call.keywords:
-            return form.format(*(f"({ast.unparse(each)})" for each in (owner, *call.args)))
+            return form.format(*(f"({ast.unparse(operand)})" for operand in (owner, *call.args)))
     return ast.unparse(call)
 
 

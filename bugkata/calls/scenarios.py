@@ -86,7 +86,7 @@ def rule_of_call(line: str, rules: Collection[str]) -> str:
             return rule
     spellings = [name, name.replace("_", "-"), name.lower()]
     spellings += [rule for rule in rules if stem and rule.lower().endswith(stem)]
-    return next((each for each in spellings if each in rules), name)
+    return next((spelling for spelling in spellings if spelling in rules), name)
 
 
 @cache
@@ -141,7 +141,9 @@ class Scenarios:
 
     def _record_all(self) -> list[list[Step]]:
         with _Blame():
-            made = [list(each) for each in self._supplied.scenarios(self.fixed, Random(0))]
+            made = [
+                list(statements) for statements in self._supplied.scenarios(self.fixed, Random(0))
+            ]
         for line in dict.fromkeys(line for lines in made for line in lines):
             if not isinstance(line, str) or len(line) < 2:
                 raise self._fault(
@@ -208,7 +210,9 @@ class _Blame:
     def __exit__(self, _: object, error: BaseException | None, trace: TracebackType | None) -> None:
         if not isinstance(error, Exception) or isinstance(error, Problem):
             return
-        frames = [each for each in traceback.extract_tb(trace) if each.filename == "scenarios.py"]
+        frames = [
+            frame for frame in traceback.extract_tb(trace) if frame.filename == "scenarios.py"
+        ]
         place = "scenarios.py:"
         if frames:
             place = f"scenarios.py, line {frames[-1].lineno}: {frames[-1].name} raises"

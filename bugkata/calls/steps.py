@@ -114,7 +114,9 @@ VARIABLE = re.compile(rf"{_STRING}|(?<![\w.])(?:test(\d+)\.)?([^\W\d]\w*)")
 
 def assigned(statements: Iterable[str]) -> list[str]:
     """List the variables that some statements set, in order."""
-    return list(dict.fromkeys(made[1] for each in statements if (made := MADE.match(each))))
+    return list(
+        dict.fromkeys(made[1] for statement in statements if (made := MADE.match(statement)))
+    )
 
 
 def renamed(code: str, names: Mapping[str, str]) -> str:

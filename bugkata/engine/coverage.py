@@ -11,9 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from bugkata.run.messages import COLLECTION, Arc, Trace
+from bugkata.source.code import SourceFile, deep_recursion
 from bugkata.source.conditions import Condition, conditions_in
-from bugkata.source.positions import SourceMap
-from bugkata.source.recursion import deep_recursion
 
 __all__ = ["Arc", "Condition", "Coverage", "measure"]
 
@@ -37,7 +36,7 @@ def measure(
     file: str, source: str, traces: Mapping[str, Trace], ids: Mapping[str, str]
 ) -> Coverage:
     """Add up what some tests run, given their ids by key, with imports and shared fixtures."""
-    counted, source_map = {COLLECTION: "", **ids}, SourceMap(source)
+    counted, source_map = {COLLECTION: "", **ids}, SourceFile(source)
     ran: list[tuple[str, list[Arc]]] = []
     for key, trace in traces.items():
         arcs = trace.arcs.get(file, [])

@@ -65,7 +65,9 @@ def blame(
     # A test file that imports a missing function cannot run, and so says nothing about the rest.
     left, repairs = set(ran & failing if wrong else failing), 0
     while left and repairs < _MOST_REPAIRS:
-        for part in _likeliest_first([each for each in suspects if each not in wrong], left):
+        for part in _likeliest_first(
+            [suspect for suspect in suspects if suspect not in wrong], left
+        ):
             repaired = _repaired(part, trees, kata)
             repairs += 1
             if repairs <= _MOST_REPAIRS and (now := run(_text(repaired))) < left:
@@ -76,7 +78,9 @@ def blame(
             break
     # The correct function may not fit into code that is built otherwise. Then the odds decide.
     left -= {test for part in wrong if not part.is_there for test in part.tests}
-    while likeliest := _likeliest_first([each for each in suspects if each not in wrong], left):
+    while likeliest := _likeliest_first(
+        [suspect for suspect in suspects if suspect not in wrong], left
+    ):
         wrong.append(likeliest[0])
         left -= likeliest[0].tests
     return [(part, set(part.tests & failing)) for part in wrong if part.tests & failing]
@@ -101,7 +105,7 @@ def _parts(kata: Kata, tests_at: Mapping[int, Set[str]]) -> Iterator[Definition]
             served = members_served(kata.fixed, node.lineno + offsets[file])
             tests = running(node, offsets[file])
             if not isinstance(node, FunctionNode):
-                users = [each for member in served for each in member.nodes]
+                users = [definition for member in served for definition in member.nodes]
                 tests = frozenset().union(
                     *(running(u) for u in users if isinstance(u, FunctionNode))
                 )
@@ -113,7 +117,7 @@ def _parts(kata: Kata, tests_at: Mapping[int, Set[str]]) -> Iterator[Definition]
 def _definitions(tree: ast.Module) -> Iterator[tuple[str, ast.stmt, list[ast.stmt]]]:
     """Yield each function, method and constant, with its title and the block that it stands in."""
     classes = [node for node in tree.body if isinstance(node, ast.ClassDef)]
-    for prefix, block in [("", tree.body), *((f"{each.name}.", each.body) for each in classes)]:
+    for prefix, block in [("", tree.body), *((f"{owner.name}.", owner.body) for owner in classes)]:
         for node in block:
             if isinstance(node, FunctionNode | ast.Assign | ast.AnnAssign):
                 yield prefix + " ".join(sorted(bound_names(node))) + _role(node), node, block
@@ -122,7 +126,7 @@ def _definitions(tree: ast.Module) -> Iterator[tuple[str, ast.stmt, list[ast.stm
 def _role(node: ast.stmt) -> str:
     """Tell a property's setter from its getter, which has the same name."""
     decorators = map(ast.unparse, getattr(node, "decorator_list", ()))
-    return " setter" if any(each.endswith(".setter") for each in decorators) else ""
+    return " setter" if any(decorator.endswith(".setter") for decorator in decorators) else ""
 
 
 def _find(
@@ -149,14 +153,16 @@ def _repaired(part: Definition, trees: dict[str, ast.Module], kata: Kata) -> dic
         if block is not tree.body:
             home = next(its for title, _, its in _definitions(correct) if title == part.title)
             block += _lacking(home, block)
-    first = next((n for n, each in enumerate(tree.body) if bound_names(each) - {"annotations"}), 0)
+    first = next(
+        (n for n, statement in enumerate(tree.body) if bound_names(statement) - {"annotations"}), 0
+    )
     tree.body[first:first] = _lacking(correct.body, tree.body)
     return trees
 
 
 def _lacking(correct: list[ast.stmt], own: list[ast.stmt]) -> list[ast.stmt]:
     """List the imports, constants and private helpers of a correct block that another has not."""
-    bound = {name for each in own for name in bound_names(each)} | {"annotations"}
+    bound = {name for statement in own for name in bound_names(statement)} | {"annotations"}
     lacking: list[ast.stmt] = []
     for node in correct:
         if isinstance(node, ast.Import | ast.ImportFrom):

@@ -34,10 +34,10 @@ class ByScenarios:
         self._kata, self._scenarios = kata, scenarios_of(kata.reference)
 
     def check(self, pool: Pool, code: StagedCode, result: Check, thorough: bool) -> None:
-        kata, scenarios, board = self._kata, self._scenarios, self._usable(pool, code)
-        probes = Probes(scenarios.fixed, board)
+        kata, scenarios, remote = self._kata, self._scenarios, self._usable(pool, code)
+        probes = Probes(scenarios.fixed, remote)
         tried = probes.run([bug.probe for bug in kata.inherited])
-        gutted = _gutted(board, scenarios, kata) if any(passed for passed, _ in tried) else set()
+        gutted = _gutted(remote, scenarios, kata) if any(passed for passed, _ in tried) else set()
         result.remaining = [
             bug
             for bug, (passed, steps) in zip(kata.inherited, tried, strict=True)
@@ -45,7 +45,7 @@ class ByScenarios:
         ]
         if result.remaining and not thorough:
             return
-        found = Comparer(scenarios, board).by_rule(_inherited(kata))
+        found = Comparer(scenarios, remote).by_rule(_inherited(kata))
         result.findings = in_order_of_rules(kata, found or self._failed_witness(probes))
 
     def findings(self, pool: Pool, code: StagedCode) -> list[Finding]:
@@ -90,16 +90,16 @@ class ByScenarios:
 
     def _usable(self, pool: Pool, code: StagedCode) -> RemoteCode:
         """Make sure that the code loads, and defines all that the scenarios call."""
-        kata, board = self._kata, RemoteCode(pool, code)
+        kata, remote = self._kata, RemoteCode(pool, code)
         if kata.class_name:
             parts = vars(self._scenarios.subjects[0]).items()
             names = [name for name, part in parts if callable(part) and not name.startswith("_")]
         else:
             calls = {called(step.code) for steps in self._scenarios.recordings for step in steps}
             used = {owner or name for owner, name in calls}
-            names = [each.title for each in members(kata.fixed) if each.title in used]
-        board.inspect(Inspection(kata.class_name, names))
-        return board
+            names = [member.title for member in members(kata.fixed) if member.title in used]
+        remote.inspect(Inspection(kata.class_name, names))
+        return remote
 
     def _failed_witness(self, probes: Probes) -> list[Finding]:
         """A known bug may lie where no scenario goes."""
@@ -120,9 +120,11 @@ def _mark(steps: list[Step], replies: list[Reply]) -> int:
     said: list[object] = [difference.step]
     for answer, state in replies[difference.step : difference.step + 1]:
         is_left_open = expected == ANY and bool(difference.reading)
-        for each in state if is_left_open else (answer, *state):
-            is_error = isinstance(each, Raised)
-            said.append((each.kinds[0], each.message * is_worded) if is_error else each)  # type: ignore[union-attr]
+        for value in state if is_left_open else (answer, *state):
+            if isinstance(value, Raised):
+                said.append((value.kinds[0], value.message if is_worded else ""))
+            else:
+                said.append(value)
     return digest(said)
 
 
@@ -138,7 +140,7 @@ def _inherited(kata: Kata) -> Candidate:
     return in_process(partial(load, kata.module, compiled(kata.module, kata.buggy)))
 
 
-def _gutted(board: Candidate, scenarios: Scenarios, kata: Kata) -> set[str]:
+def _gutted(remote: Candidate, scenarios: Scenarios, kata: Kata) -> set[str]:
     """Name the methods that no longer do their job, so that passing a probe means nothing.
 
     Such a method gives at most half as many different answers as it should, or never changes
@@ -147,11 +149,11 @@ def _gutted(board: Candidate, scenarios: Scenarios, kata: Kata) -> set[str]:
     every = scenarios.recordings
     sample = every[:_SAMPLE] + every[_SAMPLE :: len(every) // _SAMPLE + 1]
     right = [[(step.answer, step.state) for step in steps] for steps in sample]
-    replies = [list(each(sample, BATCH)) for each in (board, _inherited(kata))]
+    replies = [list(candidate(sample, BATCH)) for candidate in (remote, _inherited(kata))]
     if len(replies[0]) < len(sample):  # It hangs, so there is too little to go by.
         return set()
     wanted, given, inherited = (
-        _repertoire(sample, each, kata.class_name) for each in (right, *replies)
+        _repertoire(sample, answers, kata.class_name) for answers in (right, *replies)
     )
     return {
         method

@@ -54,7 +54,7 @@ from bugkata.suite.small_tests import SmallTest, small_tests
 from bugkata.support.problem import Problem
 
 _MOST_HANGS = 3
-_MOST_CUT = 4
+_MOST_WITNESSES = 4
 
 _baselines: dict[str, Baseline] = {}
 """The reference suite on the correct code, by a digest of both. A class takes it only once."""
@@ -62,7 +62,7 @@ _baselines: dict[str, Baseline] = {}
 
 _HARMLESS_ANSWER = re.compile(r"None|True|False|-?[\d.]{1,18}|''|\[\]|\{\}|\(\)")
 _A_TEST_FAILS = "A test of the kata's own suite fails."
-_CUTS_TRIED = 12
+_TRIED_AT_ONCE = 12
 
 Passes = Callable[[Sequence[str]], list[bool]]
 """Tells whether each of some witnesses passes on one version of the code."""
@@ -133,25 +133,25 @@ class Explainer:
             symptom=None if agrees(expected, given.answer) else witness.symptom(difference),
         )
 
-    def cut_from(self, key: str) -> str:
+    def short_witness(self, key: str) -> str:
         """Find a short piece of a failing test that fails too, or give ""."""
         if key not in self._run.tests or self._run.tests[key].cut:
             return ""  # The suite could not import the code, or the code hangs.
-        texts = sorted((cut.text.strip() for cut in self._cuts_of(key)), key=len)
-        for start in range(0, len(texts), _CUTS_TRIED):
-            some = texts[start : start + _CUTS_TRIED]
+        texts = sorted((test.text.strip() for test in self._small_tests_of(key)), key=len)
+        for start in range(0, len(texts), _TRIED_AT_ONCE):
+            some = texts[start : start + _TRIED_AT_ONCE]
             for text, passes in zip(some, self._on_code(some), strict=True):
                 if not passes and self._on_correct([text]) == [True]:
                     return text
         return ""
 
     @cached_property
-    def _cuts(self) -> list[SmallTest]:
+    def _small_tests(self) -> list[SmallTest]:
         return small_tests(self._kata.tests)
 
-    def _cuts_of(self, key: str) -> list[SmallTest]:
+    def _small_tests_of(self, key: str) -> list[SmallTest]:
         name = self._baseline.tests[key].id.partition("[")[0]
-        return [cut for cut in self._cuts if cut.test == name]
+        return [test for test in self._small_tests if test.test == name]
 
     def _bugs_shown(self, part: Definition) -> list[Bug]:
         """List the known bugs in a part whose witnesses fail on the code."""
@@ -168,7 +168,9 @@ class Explainer:
         return next(filter(None, [*(rule for rule in of_bugs if rule in own), *own, *of_bugs]), "")
 
     def _rule_named_in(self, key: str) -> str:
-        words = {word for cut in self._cuts_of(key) for word in re.findall(r"\w+", cut.text)}
+        words = {
+            word for test in self._small_tests_of(key) for word in re.findall(r"\w+", test.text)
+        }
         rules = list(self._kata.rules)
         return next((rule for rule in reversed(rules) if rule in words), rules[0])
 
@@ -202,8 +204,8 @@ class BySuite:
         run = self._run(pool, code)
         explainer = self._explainer(pool, code, run)
         found = self._explained(pool, code, run, explainer)
-        for key, finding in [pair for pair in found if not pair[1]["witness"]][:_MOST_CUT]:
-            finding["witness"] = explainer.cut_from(key)
+        for key, finding in [pair for pair in found if not pair[1]["witness"]][:_MOST_WITNESSES]:
+            finding["witness"] = explainer.short_witness(key)
         return [finding for _, finding in found]
 
     def behaviour(self, pool: Pool, code: StagedCode) -> Behaviour:
@@ -294,8 +296,8 @@ class BySuite:
         """The evidence could hold the code's own text, so it is not quoted."""
         usual = self._baseline.reference.outcomes
         is_prying = any(
-            each.evidence and not (key in usual and usual[key].evidence)
-            for key, each in run.outcomes.items()
+            outcome.evidence and not (key in usual and usual[key].evidence)
+            for key, outcome in run.outcomes.items()
         )
         sentences = ["The code looks into the interpreter or the tests that judge it."] * is_prying
         return sentences + ["The code changes pytest."] * run.ended.changed_pytest
@@ -309,12 +311,12 @@ class BySuite:
         found.sort(key=lambda pair: _best_last(pair[1]))
         best = {finding["rule"]: (key, finding) for key, finding in found}
         for key, finding in best.values():
-            finding["witness"] = finding["witness"] or explainer.cut_from(key)
+            finding["witness"] = finding["witness"] or explainer.short_witness(key)
         return in_order_of_rules(self._kata, [finding for _, finding in best.values()])
 
     def _explainer(self, pool: Pool, code: StagedCode, run: Run) -> Explainer:
         correct = stage_source(self._kata.fixed, self._kata)
-        on_code, on_correct = (partial(self.passes, pool, each) for each in (code, correct))
+        on_code, on_correct = (partial(self.passes, pool, version) for version in (code, correct))
         return Explainer(self._kata, self._baseline, run, on_code, on_correct)
 
     def _explained(

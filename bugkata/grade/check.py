@@ -74,7 +74,9 @@ def examiner_for(kata: Kata, sandbox: Wrapper | None = None) -> Examiner:
 
 
 def in_order_of_rules(kata: Kata, findings: Sequence[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda each: [*kata.rules, each["rule"]].index(each["rule"]))
+    return sorted(
+        findings, key=lambda finding: [*kata.rules, finding["rule"]].index(finding["rule"])
+    )
 
 
 def check(

@@ -26,14 +26,14 @@ def mutants_of(kata: Kata, pool: Pool) -> list[Mutant]:
     if kata.scenarios:
         return mutants.load(kata, pool)
     return [
-        Mutant(name=each.edit.name, source=each.edit.apply(kata.fixed), finding=each.finding)
-        for each in try_mutants(pool, kata)
+        Mutant(name=tried.edit.name, source=tried.edit.apply(kata.fixed), finding=tried.finding)
+        for tried in try_mutants(pool, kata)
     ]
 
 
 def try_mutants(pool: Pool, kata: Kata, tick: Ticker | None = None) -> list[Tried]:
-    """Run the reference suite on the mutants. One that it kills gets a cut as its witness."""
-    subject, rules = f"mutants and cuts {kata.demands()}", " ".join(kata.rules)
+    """Run the reference suite on the mutants. One that it kills gets a witness."""
+    subject, rules = f"mutants and witnesses {kata.demands()}", " ".join(kata.rules)
     return cache.remembered(subject, rules, list[Tried], lambda: _try(pool, kata, tick))
 
 
@@ -48,10 +48,10 @@ def _try(pool: Pool, kata: Kata, tick: Ticker | None) -> list[Tried]:
     findings = {
         edit: Finding(
             rule=rule_at(kata.fixed, edit.line(kata.fixed), kata.rules),
-            witness=cuts[0].text if cuts else "",
+            witness=tests[0].text if tests else "",
             message="The kata's own suite kills it.",
             symptom=None,
         )
-        for edit, cuts in zip(killed, failing, strict=True)
+        for edit, tests in zip(killed, failing, strict=True)
     }
     return [Tried(edit, findings.get(edit)) for edit in sources]

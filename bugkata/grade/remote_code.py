@@ -147,7 +147,7 @@ def respond(journal: Journal, work: tuple[StagedCode, Path, Task]) -> None:
     if isinstance(task, Inspection):
         journal.add(_inspect(importer, task))
         return
-    scenarios = [[Step(code, "", readings) for code, readings in each] for each in task.scenarios]
+    scenarios = [[Step(code, "", readings) for code, readings in steps] for steps in task.scenarios]
     candidate = in_process(importer.load, lambda: journal.begin(limits.TEST_SECONDS))
     for replies in candidate(scenarios, task.batch):
         journal.add(replies)

@@ -89,8 +89,10 @@ def coverage_in_text(
         whole.first_lines |= dict(_moved(pair, down) for pair in part.first_lines.items())
         along = sum(len(line) + 1 for line in lines_of(source)[:down])
         whole.conditions += [
-            each._replace(line=each.line + down, start=each.start + along, end=each.end + along)
-            for each in part.conditions
+            condition._replace(
+                line=condition.line + down, start=condition.start + along, end=condition.end + along
+            )
+            for condition in part.conditions
         ]
     return whole
 
@@ -147,8 +149,8 @@ def objections(
 
 
 def _objection(run: Run) -> str | None:
-    reasons = [run.refusal, *(each.reason for each in run.unrun.values())]
-    reasons += [each.reason or "it fails" for each in run.tests.values() if each.status != "passed"]
+    reasons = [run.refusal, *(unrun.reason for unrun in run.unrun.values())]
+    reasons += [test.reason or "it fails" for test in run.tests.values() if test.status != "passed"]
     return next(filter(None, reasons), None if run.tests else "it holds no test")
 
 
@@ -199,8 +201,8 @@ def failing_small_tests(
     if not baseline:
         return [], [[] for _ in sources]
     results = results_on(baseline, kata, sources, every_test, tick)
-    failing = [[valid[key] for key in each.failing if key in valid] for each in results]
-    return list(dict.fromkeys(valid.values())), [list(dict.fromkeys(each)) for each in failing]
+    failing = [[valid[key] for key in result.failing if key in valid] for result in results]
+    return list(dict.fromkeys(valid.values())), [list(dict.fromkeys(tests)) for tests in failing]
 
 
 def without_checks(

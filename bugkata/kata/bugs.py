@@ -60,18 +60,18 @@ class Bug:
     witness: str
     """A test that fails on this bug and passes on correct code: its body, or its whole file."""
     mend: list[Replacement]
-    """For a defect of the buggy module, the edits that take it out of that module."""
+    """For a bug of the buggy module, the edits that take it out of that module."""
     probe: str
-    """The body of a test that fails while the defect is there, whatever else is wrong."""
+    """The body of a test that fails while the bug is there, whatever else is wrong."""
     needs: list[str]
-    """The defects that must be mended before the probe can pass."""
+    """The bugs that must be mended before the probe can pass."""
     place: str
     private: bool = False
     """It comes from --bugs, not from the kata."""
     edit: Replacement | None = None
     """What makes it of the corrected source. A bug that is a whole module has none."""
     unmended: bool = False
-    """It is a defect of the buggy module, and no mend is known."""
+    """It is a bug of the buggy module, and no mend is known."""
 
     @property
     def inherited(self) -> bool:
@@ -142,15 +142,15 @@ def _code(text: str) -> str:
     return textwrap.dedent(text).strip()
 
 
-def with_defects(fixed: str, defects: Iterable[Bug]) -> str:
+def with_defects(fixed: str, bugs: Iterable[Bug]) -> str:
     """Put the given bugs into the corrected source."""
-    for defect in defects:
+    for bug in bugs:
         try:
-            fixed = defect.edit.apply(fixed) if defect.edit else defect.source
+            fixed = bug.edit.apply(fixed) if bug.edit else bug.source
         except ValueError as error:
             raise Problem(
-                f"{defect.place}: the field 'old' {error} once the earlier defects are in the "
-                "module. Choose defects that lie apart, or write a buggy module yourself."
+                f"{bug.place}: the field 'old' {error} once the earlier bugs are in the "
+                "module. Choose bugs that lie apart, or write a buggy module yourself."
             ) from error
     return fixed
 
@@ -163,17 +163,17 @@ def line_edit(before: str, after: str) -> Replacement:
     tail = next((n for n in range(most - head) if old[~n] != new[~n]), most - head)
     while head or tail:
         edit = Replacement(*("\n".join(lines[head : len(lines) - tail]) for lines in (old, new)))
-        for each in (Replacement(edit.old.lstrip(), edit.new.lstrip()), edit):
-            is_unique = before.count(each.old) == after.count(each.new) == 1
-            undoes = is_unique and Replacement(each.new, each.old).apply(after) == before
-            if undoes and each.old and each.new and each.apply(before) == after:
-                return each
+        for candidate in (Replacement(edit.old.lstrip(), edit.new.lstrip()), edit):
+            is_unique = before.count(candidate.old) == after.count(candidate.new) == 1
+            undoes = is_unique and Replacement(candidate.new, candidate.old).apply(after) == before
+            if undoes and candidate.old and candidate.new and candidate.apply(before) == after:
+                return candidate
         head, tail = (head - 1, tail) if head else (0, tail - 1)
     return Replacement(before, after)
 
 
 def with_mends(bugs: list[Bug], buggy: str, fixed: str) -> list[Bug]:
-    """Mend each defect that has no mend by undoing its edit, where the buggy source allows."""
+    """Mend an inherited bug that has no mend by undoing its edit, if the buggy source allows."""
     result = []
     for bug in bugs:
         edit = bug.edit
@@ -185,15 +185,15 @@ def with_mends(bugs: list[Bug], buggy: str, fixed: str) -> list[Bug]:
     return result
 
 
-def mended(buggy: str, defects: Iterable[Bug]) -> str:
-    """Take the given defects out of the buggy source."""
-    for defect in defects:
-        for edit in defect.mend:
+def mended(buggy: str, bugs: Iterable[Bug]) -> str:
+    """Take the given bugs out of the buggy source."""
+    for bug in bugs:
+        for edit in bug.mend:
             try:
                 buggy = edit.apply(buggy)
             except ValueError as error:
                 raise Problem(
-                    f"{defect.place}, mend: the field 'old' {error} in the buggy source, with "
+                    f"{bug.place}, mend: the field 'old' {error} in the buggy source, with "
                     "earlier mends applied. Quote enough of it to match exactly once."
                 ) from error
     return buggy

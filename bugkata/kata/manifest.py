@@ -169,8 +169,8 @@ def load(name: str, private_bugs: Path | None = None) -> Kata:
         secrets += bug_files(private_bugs)
     private_suite = private_bugs.resolve() / "tests" if private_bugs and private else None
     private_suite = private_suite if private_suite and private_suite.is_dir() else None
-    defects = [bug for bug in bugs if bug.inherited]
-    buggy = _version(paths["buggy"], correct) if has_buggy else with_defects(fixed, defects)
+    inherited = [bug for bug in bugs if bug.inherited]
+    buggy = _version(paths["buggy"], correct) if has_buggy else with_defects(fixed, inherited)
     bugs = with_mends([*bugs, *private], buggy, fixed)
     _check_ids(bugs)
     _check_headings(bugs, [*correct])
@@ -288,7 +288,7 @@ def _check_headings(bugs: list[Bug], names: list[str]) -> None:
 
 
 def _own_bugs(folder: Path, fixed: str, rules: dict[str, str]) -> list[Bug]:
-    """If no bug is marked as a defect in another way, its origin tells."""
+    """If no bug is marked as inherited in another way, its origin tells."""
     bugs = read_bugs(folder / "bugs", fixed, rules)
     if any(bug.inherited for bug in bugs):
         return bugs
@@ -320,6 +320,6 @@ def _check_ids(bugs: list[Bug]) -> None:
         for needed in bug.needs:
             if needed not in seen or not seen[needed].inherited:
                 raise Problem(
-                    f"{bug.place}: the field 'needs' names '{needed}', which is no defect of "
+                    f"{bug.place}: the field 'needs' names '{needed}', which is no bug of "
                     "the buggy module. Correct the id."
                 )

@@ -38,7 +38,7 @@ def top_names(source: str) -> frozenset[str]:
     names = {node.name for node in statements if isinstance(node, Definition)}
     for node in statements:
         if isinstance(node, ast.Import | ast.ImportFrom):
-            names |= {(each.asname or each.name).partition(".")[0] for each in node.names}
+            names |= {(alias.asname or alias.name).partition(".")[0] for alias in node.names}
     return frozenset(names | set(constants(source)))
 
 
@@ -81,7 +81,7 @@ def _statements(body: list[ast.stmt]) -> Iterator[ast.stmt]:
         if isinstance(node, ast.If | ast.Try) and "__main__" not in ast.dump(
             getattr(node, "test", ast.Pass())
         ):
-            handled = [line for each in getattr(node, "handlers", []) for line in each.body]
+            handled = [line for handler in getattr(node, "handlers", []) for line in handler.body]
             yield from _statements([*node.body, *node.orelse, *handled])
 
 
@@ -120,7 +120,7 @@ def new_rule(member: Member) -> str:
 def rule_of(member: Member, rules: Collection[str]) -> str | None:
     """Find a member's rule among a kata's."""
     spellings = [new_rule(member), member.rule, member.rule.replace("_", "-")]
-    return next((each for each in spellings if each in rules), None)
+    return next((spelling for spelling in spellings if spelling in rules), None)
 
 
 def rule_at(source: str, line: int, rules: Collection[str]) -> str:
@@ -146,8 +146,10 @@ def members_served(source: str, line: int) -> list[Member]:
         return [member]
     tree = ast.parse(source)
     inner = [part for node in tree.body if isinstance(node, ast.ClassDef) for part in node.body]
-    statements = [each for each in [*tree.body, *inner] if not isinstance(each, ast.ClassDef)]
-    pending = [each for each in statements if _holds(each, line)]
+    statements = [
+        statement for statement in [*tree.body, *inner] if not isinstance(statement, ast.ClassDef)
+    ]
+    pending = [statement for statement in statements if _holds(statement, line)]
     classes = [node for node in tree.body if isinstance(node, ast.ClassDef) and _holds(node, line)]
     seen, found = set(pending), []
     while pending:
@@ -159,7 +161,11 @@ def members_served(source: str, line: int) -> list[Member]:
                     found.append(member)
                 else:
                     pending.append(user)
-    return found or [each for each in members(source) if any(each.title == c.name for c in classes)]
+    return found or [
+        candidate
+        for candidate in members(source)
+        if any(candidate.title == c.name for c in classes)
+    ]
 
 
 def _holds(node: ast.stmt, line: int) -> bool:

@@ -52,18 +52,18 @@ def load(kata: Kata, pool: Pool) -> list[Mutant]:
         stored = cache.remembered(f"mutants {digest}", "", _Stored, lambda: _classify(kata, pool))
     return [
         Mutant(
-            name=each.name,
-            source=fixed[: each.start] + each.new + fixed[each.end :],
-            finding=each.finding,
+            name=mutant.name,
+            source=fixed[: mutant.start] + mutant.new + fixed[mutant.end :],
+            finding=mutant.finding,
         )
-        for each in stored.mutants
+        for mutant in stored.mutants
     ]
 
 
 def shipped_text(kata: Kata, pool: Pool) -> str:
     """Make the mutants anew, as the file that a built-in kata comes with, one to a line."""
     stored = _classify(kata, pool)
-    rows = ",\n".join(msgspec.json.encode(each).decode() for each in stored.mutants)
+    rows = ",\n".join(msgspec.json.encode(mutant).decode() for mutant in stored.mutants)
     return f'{{"digest": "{stored.digest}", "mutants": [\n{rows}\n]}}\n'
 
 

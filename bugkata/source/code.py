@@ -85,7 +85,7 @@ class SourceFile:
     @cached_property
     def postpones_annotations(self) -> bool:
         imports = [node for node in self.tree.body if isinstance(node, ast.ImportFrom)]
-        features = [each.name for n in imports if n.module == "__future__" for each in n.names]
+        features = [alias.name for n in imports if n.module == "__future__" for alias in n.names]
         return "annotations" in features
 
     @cached_property

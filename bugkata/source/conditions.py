@@ -27,16 +27,16 @@ def conditions_in(source_map: SourceFile) -> list[Condition]:
         Condition(node.lineno, *source_map.span(node), decides_if)
         for node, decides_if in _conditions(source_map.tree)
     ]
-    return sorted(found, key=lambda each: (each.start, -each.end))
+    return sorted(found, key=lambda condition: (condition.start, -condition.end))
 
 
 def instrumentation(file: str, conditions: list[Condition]) -> list[Edit]:
     """Make the edits that report each condition, by its file and number, when it decides."""
     edits = []
-    for number, each in enumerate(conditions):
-        opening = f"{NOTE_CONDITION}({file!r}, {number}, {each.decides_if}, ("
-        edits.append(Edit("", "given", "", each.start, each.start, opening, file))
-        edits.append(Edit("", "given", "", each.end, each.end, "))", file))
+    for number, condition in enumerate(conditions):
+        opening = f"{NOTE_CONDITION}({file!r}, {number}, {condition.decides_if}, ("
+        edits.append(Edit("", "given", "", condition.start, condition.start, opening, file))
+        edits.append(Edit("", "given", "", condition.end, condition.end, "))", file))
     return edits
 
 

@@ -10,8 +10,8 @@ from types import CodeType
 
 from bugkata.isolate.scratch import Patch
 from bugkata.source import disguise
+from bugkata.source.code import deep_recursion
 from bugkata.source.edit import Edit, apply_all
-from bugkata.source.recursion import deep_recursion
 from bugkata.source.subject import Subject, Variant, functions_in
 from bugkata.support import files as file_tools
 
@@ -61,7 +61,7 @@ class HiddenSubject(Subject):
 
     @property
     def private_names(self) -> frozenset[str]:
-        names = set().union(*(disguise.private_names(self.map(file).tree) for file in self.files))
+        names = set().union(*(disguise.private_names(self.file(file).tree) for file in self.files))
         scrambled = {disguise.scrambled(name, self._salt) for name in self._renamed}
         return frozenset(names - self._renamed | scrambled)
 

@@ -51,13 +51,13 @@ class Site:
     def block(self) -> list[ast.stmt]:
         """The statements among which the node stands. It is empty for any other node."""
         blocks = [getattr(self.parent, name, None) for name in ("body", "orelse", "finalbody")]
-        found = [each for each in blocks if isinstance(each, list) and self.node in each]
+        found = [block for block in blocks if isinstance(block, list) and self.node in block]
         return found[0] if found and not self.is_elif else []
 
     @property
     def following(self) -> list[ast.stmt]:
         block = self.block
-        return next((block[n + 1 :] for n, each in enumerate(block) if each is self.node), [])
+        return next((block[n + 1 :] for n, node in enumerate(block) if node is self.node), [])
 
     def span(self, node: Any) -> tuple[int, int]:
         return self.module.span(node)
@@ -137,7 +137,9 @@ def sites(source: str) -> Iterator[Site]:
     module = SourceFile(source)
     for title, function, *_ in module.functions:
         alike = _like_variables(function)
-        pending: list[tuple[ast.AST, ast.AST]] = [(function, each) for each in function.body[::-1]]
+        pending: list[tuple[ast.AST, ast.AST]] = [
+            (function, statement) for statement in function.body[::-1]
+        ]
         while pending:
             parent, node = pending.pop()
             yield Site(module, title, function, alike, parent, node)
@@ -149,11 +151,12 @@ def sites(source: str) -> Iterator[Site]:
 def _like_variables(function: FunctionNode) -> list[list[str]]:
     """Group the parameters of one type, and the variables that one statement unpacks."""
     by_type = defaultdict(list)
-    for each in function.args.args:
-        if each.arg not in ("self", "cls"):
-            by_type[ast.unparse(each.annotation) if each.annotation else ""].append(each.arg)
+    for parameter in function.args.args:
+        if parameter.arg not in ("self", "cls"):
+            kind = ast.unparse(parameter.annotation) if parameter.annotation else ""
+            by_type[kind].append(parameter.arg)
     unpacked = [
-        [each.id for each in node.elts if isinstance(each, ast.Name) and each.id != "_"]
+        [element.id for element in node.elts if isinstance(element, ast.Name) and element.id != "_"]
         for node in ast.walk(function)
         if isinstance(node, ast.Tuple) and isinstance(node.ctx, ast.Store)
     ]
@@ -285,7 +288,9 @@ def _order(site: Site) -> Iterator[TextEdit]:
             yield site.replaced(f"list({site.text(items)})", f"does not {verb} {site.quote(items)}")
         case ast.keyword("key" | "reverse") if isinstance(site.parent, ast.Call):
             rest = [
-                each for each in site.parent.args + site.parent.keywords if each is not site.node
+                argument
+                for argument in site.parent.args + site.parent.keywords
+                if argument is not site.node
             ]
             new = f"{site.text(site.parent.func)}({', '.join(map(site.text, rest))})"
             yield TextEdit(*site.span(site.parent), new, f"leaves out {site.quote(site.node)}")
@@ -338,12 +343,16 @@ def _early_update(site: Site) -> Iterator[TextEdit]:
     guard, later = site.node, site.following
     if not (_is_guard(guard) and isinstance(guard, ast.If)):
         return
-    steps = [each for each in later if not _is_guard(each)]
-    update = next((each for each in steps if _is_update(each, site.function)), None)
+    steps = [statement for statement in later if not _is_guard(statement)]
+    update = next((step for step in steps if _is_update(step, site.function)), None)
     if update:
         first = steps[: steps.index(update) + 1]
-        checks = [each for each in [guard, *later[: later.index(update)]] if each not in first]
-        new = "".join(site.moved(each, each, like=guard) for each in first + checks)
+        checks = [
+            statement
+            for statement in [guard, *later[: later.index(update)]]
+            if statement not in first
+        ]
+        new = "".join(site.moved(statement, statement, like=guard) for statement in first + checks)
         description = f"does {site.quote(update)} before it checks {site.quote(guard.test)}"
         yield site.lines_replaced(guard, update, new, description)
 
@@ -383,10 +392,11 @@ def _not_found(site: Site) -> Iterator[TextEdit]:
 
 def _empty(site: Site) -> Iterator[TextEdit]:
     """Give up on an empty argument, which the loop over it would have handled well."""
-    loop, parameters = site.node, {each.arg for each in site.function.args.args} - {"self"}
+    loop = site.node
+    parameters = {parameter.arg for parameter in site.function.args.args} - {"self"}
     if isinstance(loop, ast.For) and site.parent is site.function:
         used = [part.id for part in ast.walk(loop.iter) if isinstance(part, ast.Name)]
-        for name in [each for each in used if each in parameters][:1]:
+        for name in [user for user in used if user in parameters][:1]:
             start, indent = site.line_start(loop), site.indent(loop)
             new = f"{indent}if not {name}:\n{site.indent(loop.body[0])}return None\n"
             yield TextEdit(start, start, new, f"returns `None` when `{name}` is zero or empty")
@@ -452,8 +462,8 @@ def _is_update(node: ast.AST, function: FunctionNode) -> bool:
 def _names_before(line: int, function: FunctionNode) -> set[str]:
     """Name the parameters of a function, and the variables that it uses above a line."""
     nodes = list(ast.walk(function))
-    names = {each.id for each in nodes if isinstance(each, ast.Name) and each.lineno < line}
-    return names | {each.arg for each in nodes if isinstance(each, ast.arg)}
+    names = {part.id for part in nodes if isinstance(part, ast.Name) and part.lineno < line}
+    return names | {part.arg for part in nodes if isinstance(part, ast.arg)}
 
 
 OPERATORS: dict[str, Callable[[Site], Iterator[TextEdit]]] = {

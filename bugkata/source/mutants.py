@@ -207,7 +207,7 @@ def _last_name(node: cst.CSTNode) -> str:
 
 
 def _decorators(function: cst.FunctionDef) -> set[str]:
-    return {_last_name(each.decorator) for each in function.decorators}
+    return {_last_name(decorator.decorator) for decorator in function.decorators}
 
 
 def _asks_how_it_is_run(condition: cst.CSTNode) -> bool:

@@ -11,8 +11,8 @@ from types import CodeType
 from typing import NamedTuple
 
 from bugkata.isolate.scratch import Patch
+from bugkata.source.code import Code, Function
 from bugkata.source.edit import Edit
-from bugkata.source.positions import Function, SourceMap
 
 
 class Swap(NamedTuple):
@@ -32,12 +32,8 @@ class Variant(NamedTuple):
     """A quicker way to the same version, if only the body of one function differs."""
 
 
-class Subject:
+class Subject(Code):
     """Source files that lie in the suite's folder as text, as a user's own project does."""
-
-    def __init__(self, files: Mapping[str, str]) -> None:
-        self.files = files
-        self._maps: dict[str, SourceMap] = {}
 
     @cached_property
     def reference(self) -> Variant:
@@ -49,10 +45,7 @@ class Subject:
         """The attributes that no test may read."""
         return frozenset()
 
-    def map(self, file: str) -> SourceMap:
-        if file not in self._maps:
-            self._maps[file] = SourceMap(self.files[file])
-        return self._maps[file]
+    map = Code.file
 
     def edits_to(self, files: Mapping[str, str]) -> list[Edit]:
         """List the edits that turn the subject into another version of its files."""
@@ -65,11 +58,11 @@ class Subject:
 
     def function_around(self, edit: Edit) -> Function | None:
         """Find the function or method in whose body an edit lies."""
-        return self.map(edit.file).function_around(edit.start, edit.end)
+        return self.file(edit.file).function_around(edit.start, edit.end)
 
     def lines_around(self, edit: Edit) -> range:
         """Give the lines of the body of the function in which an edit lies."""
-        source_map, function = self.map(edit.file), self.function_around(edit)
+        source_map, function = self.file(edit.file), self.function_around(edit)
         assert function
         return range(source_map.line_at(function.start), source_map.line_at(function.end) + 1)
 
@@ -118,7 +111,7 @@ class Subject:
         return tree if len(tree.body) == 1 and len(beside) <= 1 else None
 
     def compile_function(self, edit: Edit, tree: ast.Module) -> CodeType | None:
-        postponed = self.map(edit.file).postpones_annotations
+        postponed = self.file(edit.file).postpones_annotations
         flags = __future__.annotations.compiler_flag if postponed else 0
         try:
             code = compile(tree, self.code_name(edit.file), "exec", flags, dont_inherit=True)

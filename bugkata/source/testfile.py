@@ -67,8 +67,11 @@ def tests_in(tree: ast.Module) -> list[FunctionNode]:
 
 
 def is_fixture(node: FunctionNode) -> bool:
-    called = [each.func if isinstance(each, ast.Call) else each for each in node.decorator_list]
-    return any(ast.unparse(each).rpartition(".")[2] == "fixture" for each in called)
+    called = [
+        decorator.func if isinstance(decorator, ast.Call) else decorator
+        for decorator in node.decorator_list
+    ]
+    return any(ast.unparse(callee).rpartition(".")[2] == "fixture" for callee in called)
 
 
 def name_of(file: str) -> str:
@@ -142,7 +145,9 @@ def parts_of(file: str) -> list[Part]:
     body = ast.parse(file).body
     for node in body:
         if isinstance(node, ast.Import | ast.ImportFrom):
-            parts += [Part(bound_names(each), ast.unparse(each)) for each in single_imports(node)]
+            parts += [
+                Part(bound_names(single), ast.unparse(single)) for single in single_imports(node)
+            ]
             continue
         shares_a_line = node.col_offset or any(
             other is not node and other.lineno == node.end_lineno for other in body
@@ -190,7 +195,7 @@ def single_imports(node: ast.Import | ast.ImportFrom) -> Iterator[ast.Import | a
 
 def _free(name: str, taken: Collection[str]) -> str:
     numbered = (f"{name}_{number}" if number > 1 else name for number in count(1))
-    return next(each for each in numbered if each not in taken)
+    return next(test for test in numbered if test not in taken)
 
 
 def _renamed(file: str, names: Mapping[str, str]) -> str:

@@ -39,7 +39,7 @@ class _Stripper(ast.NodeTransformer):
         """The variables that held an expected exception, and are now never set."""
 
     def block(self, statements: list[ast.stmt]) -> list[ast.stmt]:
-        return [self.visit(each) for each in statements]
+        return [self.visit(statement) for statement in statements]
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         self._caught = set()
@@ -61,7 +61,7 @@ class _Stripper(ast.NodeTransformer):
         if not expecting:
             return self.generic_visit(node)
         self._caught |= {
-            ast.unparse(each.optional_vars) for each in expecting if each.optional_vars
+            ast.unparse(item.optional_vars) for item in expecting if item.optional_vars
         }
         return _ignoring_errors(self.block(node.body))
 

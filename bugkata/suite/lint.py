@@ -24,7 +24,7 @@ class Slip(NamedTuple):
 
 
 def find(tree: ast.Module, usual_names: bool, methods: Container[str]) -> list[str]:
-    return [f"line {each.line}: {each.text}" for each in slips(tree, usual_names, methods)]
+    return [f"line {slip.line}: {slip.text}" for slip in slips(tree, usual_names, methods)]
 
 
 def slips(tree: ast.Module, usual_names: bool, methods: Container[str]) -> list[Slip]:
@@ -61,14 +61,16 @@ def asserts(function: ast.AST) -> bool:
 
 def checks_nothing(test: ast.FunctionDef, tree: ast.Module) -> bool:
     """Tell whether a test has no assertion, and uses no helper or fixture of its file with one."""
-    used = {_callee(node) for node in ast.walk(test)} | {each.arg for each in test.args.args}
+    used = {_callee(node) for node in ast.walk(test)} | {
+        parameter.arg for parameter in test.args.args
+    }
     return not asserts(test) and used.isdisjoint(_functions_that_assert(tree))
 
 
 def forgotten_fixture(test: ast.FunctionDef, tree: ast.Module) -> str | None:
     """Name a fixture of the file that a test uses without having it as a parameter."""
     names = [node for node in ast.walk(test) if isinstance(node, ast.Name)]
-    own = {each.arg for each in test.args.args}
+    own = {parameter.arg for parameter in test.args.args}
     own |= {name.id for name in names if isinstance(name.ctx, ast.Store)}
     return min(({name.id for name in names} - own) & _fixtures(tree), default=None)
 
@@ -76,11 +78,11 @@ def forgotten_fixture(test: ast.FunctionDef, tree: ast.Module) -> str | None:
 def fixture_without_value(test: ast.FunctionDef, tree: ast.Module) -> str | None:
     """Name a fixture of the file whose value a test uses, although the fixture gives none."""
     used = {node.id for node in ast.walk(test) if isinstance(node, ast.Name)}
-    used &= {each.arg for each in test.args.args} & _fixtures(tree)
+    used &= {parameter.arg for parameter in test.args.args} & _fixtures(tree)
     for fixture in ast.walk(tree):
         if isinstance(fixture, ast.FunctionDef) and fixture.name in used:
             exits = [n for n in ast.walk(fixture) if isinstance(n, ast.Return | ast.Yield)]
-            if not any(each.value for each in exits):
+            if not any(leaving.value for leaving in exits):
                 return fixture.name
     return None
 
@@ -88,7 +90,9 @@ def fixture_without_value(test: ast.FunctionDef, tree: ast.Module) -> str | None
 def uncalled_methods(test: ast.FunctionDef, methods: Container[str]) -> list[ast.Attribute]:
     """List the places where a test compares one of the `methods`, and not what it returns."""
     comparisons = [node for node in ast.walk(test) if isinstance(node, ast.Compare)]
-    sides = [side for each in comparisons for side in [each.left, *each.comparators]]
+    sides = [
+        side for comparison in comparisons for side in [comparison.left, *comparison.comparators]
+    ]
     return [side for side in sides if isinstance(side, ast.Attribute) and side.attr in methods]
 
 
@@ -108,13 +112,15 @@ def uncalled_class(test: ast.FunctionDef, source: str) -> str | None:
     """Name a class of a module that a test assigns to a variable without calling it."""
     classes = {node.name for node in ast.parse(source).body if isinstance(node, ast.ClassDef)}
     values = [node.value for node in ast.walk(test) if isinstance(node, ast.Assign)]
-    return min({each.id for each in values if isinstance(each, ast.Name)} & classes, default=None)
+    return min(
+        {value.id for value in values if isinstance(value, ast.Name)} & classes, default=None
+    )
 
 
 def compares_nothing(test: ast.FunctionDef) -> bool:
     """Tell whether each assertion of a test only asks whether a call's answer counts as true."""
     asserted = [node.test for node in ast.walk(test) if isinstance(node, ast.Assert)]
-    return bool(asserted) and all(isinstance(each, ast.Call | ast.Name) for each in asserted)
+    return bool(asserted) and all(isinstance(claim, ast.Call | ast.Name) for claim in asserted)
 
 
 def methods_of(source: str) -> set[str]:
@@ -146,7 +152,7 @@ def _callee(node: ast.AST) -> str:
 
 
 def _is_decorated(node: ast.FunctionDef, word: str) -> bool:
-    return any(word in ast.unparse(each) for each in node.decorator_list)
+    return any(word in ast.unparse(decorator) for decorator in node.decorator_list)
 
 
 def _at_top_level(tree: ast.Module) -> Iterator[Slip]:
@@ -156,9 +162,11 @@ def _at_top_level(tree: ast.Module) -> Iterator[Slip]:
                 guard = 'if __name__ == "__main__":'
                 yield Slip(node.lineno, f"{name}.main() was ignored. Put it under `{guard}`.")
             case ast.If(ast.Compare(ast.Name("__name__")), body):
-                for each in body:
-                    if isinstance(each, ast.FunctionDef) and each.name.startswith("test"):
-                        yield unrun(each, "it is under `if __name__`. Move it above that line.")
+                for statement in body:
+                    if isinstance(statement, ast.FunctionDef) and statement.name.startswith("test"):
+                        yield unrun(
+                            statement, "it is under `if __name__`. Move it above that line."
+                        )
             case ast.Assert():
                 text = (
                     "This assert is outside any test. If it fails, no test runs. Put it in a test."
@@ -179,7 +187,7 @@ def _duplicates(body: list[ast.stmt]) -> Iterator[Slip]:
 
 
 def _misnamed_class(node: ast.ClassDef) -> Iterator[Slip]:
-    methods = {each.name for each in node.body if isinstance(each, ast.FunctionDef)}
+    methods = {member.name for member in node.body if isinstance(member, ast.FunctionDef)}
     if node.bases or not any(name.startswith("test") for name in methods):
         return
     if not node.name.startswith("Test"):
@@ -193,7 +201,7 @@ def _misnamed_function(node: ast.FunctionDef, fixtures: set[str]) -> Iterator[Sl
     is_marked = _is_decorated(node, "pytest.mark") or _is_decorated(node, "given")
     if _HOOKS.match(node.name) or not asserts(node) or (node.decorator_list and not is_marked):
         return
-    parameters = {each.arg for each in node.args.args}
+    parameters = {parameter.arg for parameter in node.args.args}
     supplied = {"self", "capsys", "monkeypatch", "tmp_path", *fixtures}
     if is_marked or parameters <= supplied or "test" in node.name.lower():
         rest = re.sub(r"^(test|tset|tets|tst|tes)_|_?test$", "", node.name, flags=re.IGNORECASE)

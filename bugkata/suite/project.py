@@ -221,7 +221,7 @@ def _code_in(place: Path, roles: Mapping[Path, Role]) -> list[Path]:
 def _is_excluded(file: Path, home: Path, patterns: Sequence[str]) -> bool:
     """A pattern may match the file, or a folder above it."""
     name = Path(os.path.relpath(file, home))
-    places = [each.as_posix() for each in (name, *name.parents)]
+    places = [place.as_posix() for place in (name, *name.parents)]
     return any(fnmatch(place, pattern.rstrip("/")) for place in places for pattern in patterns)
 
 
@@ -285,7 +285,7 @@ def _name(module: Path, root: Path, imports: set[str]) -> str:
     """Name a module as its tests do. A folder may be a package without an __init__.py."""
     place = module.parent if module.name == "__init__.py" else module.with_suffix("")
     usual, parts = place.relative_to(top_level(module).parent).parts, place.relative_to(root).parts
-    for length in sorted(range(1, len(parts) + 1), key=lambda each: each != len(usual)):
+    for length in sorted(range(1, len(parts) + 1), key=lambda size: size != len(usual)):
         package = parts[-length:][: max(length - len(usual), 0) + 1]
         if ".".join(package) in imports:
             return ".".join(parts[-length:])

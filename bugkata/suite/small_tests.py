@@ -47,11 +47,11 @@ class TestFile:
         self._suite = suite
         self._included = {path}
         conftests = [folder / "conftest.py" for folder in reversed(path.parents)]
-        lent = [each for file in conftests for each in self._include(file)]
+        lent = [node for file in conftests for node in self._include(file)]
         own = list(self._statements(path))
         _mark_each_test(own)
-        overridden = {each.name for each in own if isinstance(each, FunctionNode)}
-        self._scope = [each for each in lent if not bound_names(each) & overridden] + own
+        overridden = {node.name for node in own if isinstance(node, FunctionNode)}
+        self._scope = [node for node in lent if not bound_names(node) & overridden] + own
         self.tests: dict[str, FunctionNode] = {}
         self._classes: dict[str, ast.ClassDef] = {}
         for node in own:
@@ -65,7 +65,7 @@ class TestFile:
     def value_of(self, node: ast.expr) -> ast.expr:
         """Look up a name that the file assigns once. Give any other expression as it is."""
         name = node.id if isinstance(node, ast.Name) else ""
-        match [each for each in self._scope if name in _changed_names(each)]:
+        match [node for node in self._scope if name in _changed_names(node)]:
             case [ast.Assign([ast.Name()], value)]:
                 return value
         return node
@@ -77,8 +77,8 @@ class TestFile:
         if owner := self._classes.get(name):
             others = tests_in(ast.Module([owner], []))
             main = owner = copy.copy(owner)
-            owner.body = [*(each for each in owner.body if each not in others), test]
-        parts = [Part(frozenset(), _text(each)) for each in [*self._needed_by(main), main]]
+            owner.body = [*(member for member in owner.body if member not in others), test]
+        parts = [Part(frozenset(), _text(node)) for node in [*self._needed_by(main), main]]
         return as_text(list(dict.fromkeys(parts)))
 
     def _include(self, path: Path) -> Iterator[ast.stmt]:
@@ -97,7 +97,7 @@ class TestFile:
                 [alias] = single.names
                 module = single.module if isinstance(single, ast.ImportFrom) else alias.name
                 homes = [path.with_name(f"{module}.py"), Path(f"{module}.py")]
-                if not (helper := next((each for each in homes if each in self._suite), None)):
+                if not (helper := next((home for home in homes if home in self._suite), None)):
                     yield single
                     continue
                 yield from self._include(helper)
@@ -108,9 +108,9 @@ class TestFile:
 
     def _asking_for_automatic_fixtures(self, test: FunctionNode) -> FunctionNode:
         """In a file with other witnesses, a fixture must not reach tests that never had it."""
-        asked = {each.arg for each in test.args.args}
+        asked = {parameter.arg for parameter in test.args.args}
         automatic = [
-            each.name for each in self._scope if isinstance(each, FunctionNode) and _auto(each)
+            node.name for node in self._scope if isinstance(node, FunctionNode) and _auto(node)
         ]
         test = copy.copy(test)
         test.args = copy.copy(test.args)
@@ -119,16 +119,16 @@ class TestFile:
 
     def _needed_by(self, test: ast.stmt) -> list[ast.stmt]:
         wanted = _used_names(test) | {*_SETUP, "*"}
-        helpers = [each for each in self._scope if not tests_in(ast.Module([each], []))]
+        helpers = [node for node in self._scope if not tests_in(ast.Module([node], []))]
         needed: list[ast.stmt] = []
         while found := [e for e in helpers if e not in needed and _changed_names(e) & wanted]:
             needed += found
             wanted = wanted.union(*map(_used_names, found))
-        return [each for each in helpers if each in needed]
+        return [helper for helper in helpers if helper in needed]
 
 
 def small_tests(files: Mapping[str, bytes]) -> list[SmallTest]:
-    """Cut up a suite. If that makes too many, each test gives its share, and also stays whole."""
+    """Split a suite. If that makes too many, each test gives its share, and also stays whole."""
     trees = {Path(name): parse(data) for name, data in files.items() if name.endswith(".py")}
     whole, by_test = [], []
     for path in filter(is_test_file, trees):
@@ -139,7 +139,7 @@ def small_tests(files: Mapping[str, bytes]) -> list[SmallTest]:
             by_test.append([SmallTest(name, file.alone(name, piece)) for piece in pieces])
     if len(every := list(dict.fromkeys(chain(*by_test)))) <= MOST_SMALL_TESTS:
         return every
-    in_turn = [cut for cut in chain(*zip_longest(*by_test)) if cut]
+    in_turn = [small for small in chain(*zip_longest(*by_test)) if small]
     return list(dict.fromkeys([*in_turn[:MOST_SMALL_TESTS], *whole]))
 
 
@@ -183,7 +183,7 @@ def _pieces(test: FunctionNode, file: TestFile) -> Iterator[FunctionNode]:
         steps = _steps(body)
         for number, step in enumerate(steps):
             if has_assertion(step[0]):
-                before = [each for each in steps[:number] if not has_assertion(each[0])]
+                before = [earlier for earlier in steps[:number] if not has_assertion(earlier[0])]
                 yield _with_body(case, _without_unused([*chain(*before, step)]))
         yield case
 
@@ -200,7 +200,7 @@ def _steps(body: list[ast.stmt]) -> list[list[ast.stmt]]:
     for statement in body:
         last = steps[-1][0] if steps else None
         if isinstance(last, ast.With) and has_assertion(last):
-            caught = {name for each in last.items for name in _names(each, ast.Store)}
+            caught = {name for item in last.items for name in _names(item, ast.Store)}
             if caught & _names(statement, ast.Load):
                 steps[-1].append(statement)
                 continue
@@ -229,20 +229,24 @@ def _names(node: ast.AST, context: type[ast.expr_context]) -> set[str]:
 
 def _cases(test: FunctionNode, file: TestFile) -> Iterator[FunctionNode]:
     """Make a plain test of each case that `parametrize` lists in so many words."""
-    tables = {each: table for each in test.decorator_list if (table := _table(each, file))}
+    tables = {
+        decorator: table for decorator in test.decorator_list if (table := _table(decorator, file))
+    }
     for rows in product(*tables.values()):
         values = {name: value for row in rows for name, value in row.items()}
         case = _with_body(test, _substituted(test.body, values))
-        case.decorator_list = [each for each in test.decorator_list if each not in tables]
+        case.decorator_list = [
+            decorator for decorator in test.decorator_list if decorator not in tables
+        ]
         case.args = copy.copy(test.args)
-        case.args.args = [each for each in test.args.args if each.arg not in values]
+        case.args.args = [parameter for parameter in test.args.args if parameter.arg not in values]
         yield case
 
 
 def _table(decorator: ast.expr, file: TestFile) -> list[_Case]:
     match file.value_of(decorator):
         case ast.Call(ast.Attribute(attr="parametrize"), [names, rows], keywords):
-            if all(each.arg == "ids" for each in keywords):
+            if all(keyword.arg == "ids" for keyword in keywords):
                 words = [part.value for part in ast.walk(names) if isinstance(part, ast.Constant)]
                 return _rows(",".join(map(str, words)).replace(",", " ").split(), rows, file)
     return []
@@ -254,13 +258,13 @@ def _rows(names: list[str], table: ast.expr, file: TestFile) -> list[_Case]:
     for row in _entries(table, file):
         match row:
             case ast.Call(ast.Attribute(attr="param"), values, keywords):
-                if any(each.arg == "marks" for each in keywords):
+                if any(keyword.arg == "marks" for keyword in keywords):
                     return []
             case ast.Tuple(values) | ast.List(values) if len(names) > 1:
                 pass
             case _:
                 values = [row]
-        if len(values) != len(names) or any(isinstance(each, ast.Starred) for each in values):
+        if len(values) != len(names) or any(isinstance(value, ast.Starred) for value in values):
             return []
         rows.append(dict(zip(names, values, strict=True)))
     return rows
@@ -290,7 +294,7 @@ def _unrolled(statement: ast.stmt, file: TestFile) -> list[ast.stmt]:
     if any(isinstance(part, ast.Break | ast.Continue) for part in ast.walk(statement)):
         return [statement]
     targets = statement.target.elts if isinstance(statement.target, ast.Tuple) else []
-    names = [ast.unparse(each) for each in targets or [statement.target]]
+    names = [ast.unparse(target) for target in targets or [statement.target]]
     rows = _rows(names, statement.iter, file) if all(map(str.isidentifier, names)) else []
     return [part for row in rows for part in _substituted(statement.body, row)] or [statement]
 
@@ -334,7 +338,12 @@ class _Unqualifier(ast.NodeTransformer):
 def _auto(function: FunctionNode) -> list[ast.keyword]:
     """Find the `autouse=True` of a fixture."""
     decorators = function.decorator_list if is_fixture(function) else []
-    keywords = [word for each in decorators if isinstance(each, ast.Call) for word in each.keywords]
+    keywords = [
+        word
+        for decorator in decorators
+        if isinstance(decorator, ast.Call)
+        for word in decorator.keywords
+    ]
     return [word for word in keywords if ast.unparse(word) == "autouse=True"]
 
 
@@ -364,7 +373,9 @@ def _used_names(node: ast.stmt) -> set[str]:
     names = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
     for part in ast.walk(node):
         if isinstance(part, FunctionNode) and (is_fixture(part) or part.name.startswith("test")):
-            names |= {each.arg for each in part.args.args}
+            names |= {parameter.arg for parameter in part.args.args}
         elif isinstance(part, ast.Call) and ast.unparse(part.func).endswith("usefixtures"):
-            names |= {str(each.value) for each in part.args if isinstance(each, ast.Constant)}
+            names |= {
+                str(argument.value) for argument in part.args if isinstance(argument, ast.Constant)
+            }
     return names

@@ -1,8 +1,9 @@
-"""Reading versioned TOML files, with errors that name the file and the field."""
+"""Versioned TOML files: reading them, with errors that name the file and the field, and writing."""
 
+import json
 import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,6 +13,7 @@ from bugkata.support.problem import Problem
 FORMAT_VERSION = 1
 
 T = TypeVar("T")
+_NEEDS_ESCAPES = re.compile("'''|[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 _KINDS = {
     str: "text in quotes",
     list: "a list",
@@ -71,3 +73,21 @@ class Fields:
         if not re.fullmatch(r"\w[\w-]*", value):
             raise self.fault(name, "may hold only letters, digits, - and _")
         return value
+
+
+def toml(value: str | int | list[str]) -> str:
+    """Write a value. Code stays as it was typed, where TOML libraries would escape its quotes."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(toml, value))}]"
+    if isinstance(value, str) and "\n" in value and not _NEEDS_ESCAPES.search(value):
+        return f"'''\n{value}'''"
+    if isinstance(value, str) and '"' in value and "'" not in value and value.isprintable():
+        return f"'{value}'"
+    # JSON's escapes are TOML's too, but JSON lets one control character stand.
+    text = json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")
+    return text.encode(errors="replace").decode()
+
+
+def toml_table(fields: Mapping[str, str | int | list[str]]) -> str:
+    keys = {key: key if re.fullmatch(r"[\w-]+", key, re.ASCII) else toml(key) for key in fields}
+    return "".join(f"{keys[key]} = {toml(value)}\n" for key, value in fields.items())

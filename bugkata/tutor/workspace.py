@@ -1,6 +1,5 @@
 """A learner's folder: making one, and finding the one that a command runs in."""
 
-import json
 import os
 import re
 import shlex
@@ -13,7 +12,7 @@ from bugkata.kata import manifest
 from bugkata.kata.manifest import Kata, built_in
 from bugkata.suite.folder import walk
 from bugkata.support import files
-from bugkata.support.fields import FORMAT_VERSION, Fields
+from bugkata.support.fields import FORMAT_VERSION, Fields, toml_table
 from bugkata.support.problem import Problem
 from bugkata.tutor import record
 
@@ -101,7 +100,7 @@ def create(here: Workspace, kata: Kata) -> str | None:
 
     files.require_empty(here.folder)
     is_built_in = built_in().get(kata.name) == kata.folder
-    marker = {
+    marker: dict[str, str | int | list[str]] = {
         "format_version": FORMAT_VERSION,
         "kata": kata.name if is_built_in or here.handout else str(kata.folder),
         "bugs": str(here.bugs.resolve()) if here.bugs and not here.handout else "",
@@ -128,11 +127,7 @@ def create(here: Workspace, kata: Kata) -> str | None:
         "pytest.ini": "[pytest]\npythonpath = .\n",
         ".coveragerc": f"[run]\nbranch = true\nsource = {', '.join(modules)}\n",
         ".gitignore": "\n".join([*_IGNORED.split(), HINTS, ""]),
-        MARKER: "".join(
-            f"{key} = {json.dumps(value, ensure_ascii=False)}\n"
-            for key, value in marker.items()
-            if value
-        ),
+        MARKER: toml_table({key: value for key, value in marker.items() if value}),
     }
     if not here.handout:
         python = shlex.quote(sys.executable).replace("$", "$$").replace("#", r"\#")

@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bugkata.author.sources import relocate
-from bugkata.author.writing import toml
 from bugkata.grade.check import examiner_for
 from bugkata.grade.remote_code import stage_source
 from bugkata.isolate.pool import Pool
 from bugkata.kata import manifest
 from bugkata.kata.bugs import line_edit
+from bugkata.support.fields import toml
 
 from .commands import report, run, snapshot, write
 

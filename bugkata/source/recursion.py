@@ -1,5 +1,0 @@
-"""Moved to bugkata.source.code."""
-
-from bugkata.source.code import deep_recursion
-
-__all__ = ["deep_recursion"]
