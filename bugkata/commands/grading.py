@@ -171,7 +171,7 @@ def check(
     if output_format == "json":
         options.print_json(report)
     else:
-        click.echo(check_text(report))
+        click.echo(check_text(report, chosen))
     sys.exit(0 if result.correct else 1)
 
 

@@ -42,14 +42,16 @@ def _finding(finding: Finding, kata: Kata, feedback: Feedback) -> FindingEntry:
     return {"rule": rule, "message": finding["message"], "witness": witness}
 
 
-def check_text(data: CheckReport) -> str:
+def check_text(data: CheckReport, kata: Kata) -> str:
     notes = list(data["tampering"])
     if unexamined := ", ".join(data["unexamined"]):
         notes.append(f"Nothing examined {unexamined}, so a bug there would not be seen.")
-    return "\n".join([_verdict(data), *(style(wrap(note), "yellow") for note in notes)])
+    return "\n".join([_verdict(data, kata), *(style(wrap(note), "yellow") for note in notes)])
 
 
-def _verdict(data: CheckReport) -> str:
+def _verdict(data: CheckReport, kata: Kata) -> str:
+    if data["correct"] and not kata.scenarios:  # Tests try far fewer cases than scenarios do.
+        return style("Your code passes the instructor's tests.", "green")
     if data["correct"]:
         extent = "Correct, as far as it was examined" if data["unexamined"] else "Correct"
         return style(f"{extent}: no bug was found in your code.", "green")

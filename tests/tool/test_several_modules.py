@@ -81,7 +81,7 @@ def test_a_workspace_from_red_to_finished(kata, tmp_path, visit):
     write(here, {"taxes.py": KATA["fixed/taxes.py"]})
     assert report("grade", "--no-mutation", cwd=here)["progress"]["finished"]
     said = run("check", here).stdout
-    assert said.startswith("Correct, as far as") and "Nothing examined save" in said
+    assert said.startswith("Your code passes the instructor's") and "Nothing examined save" in said
 
 
 def test_a_handout_has_every_module_and_says_what_is_left_open(kata, tmp_path):

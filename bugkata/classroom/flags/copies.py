@@ -6,6 +6,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
@@ -199,19 +200,24 @@ def pasted_solutions(trees: Mapping[str, ast.Module], kata: Kata) -> Iterator[st
 
     A solution that is close to the buggy module is passed over: an honest fix looks like it.
     """
-    handed_out = _runs(ast.parse(kata.buggy))
+    handed_out = _runs_in(kata.buggy)
     solutions = {"the correct code": kata.fixed}
     solutions |= {f"solution {n}": source for n, source in enumerate(kata.solutions, 1)}
     theirs = {name: _runs(tree) for name, tree in trees.items()}
     for title, source in solutions.items():
         for module in kata.split(source).values():
-            whole = _runs(ast.parse(module))
+            whole = _runs_in(module)
             own = whole - handed_out
             if len(own) < max(_LEAST_RUNS, _LEAST_OWN * len(whole)):
                 continue
             for name, runs in theirs.items():
                 if (share := len(own & runs) / len(own)) >= _LEAST_FOUND:
                     yield f"{name} has {share:.0%} of what sets {title} apart from the handout."
+
+
+@lru_cache(maxsize=32)
+def _runs_in(source: str) -> set[int]:
+    return _runs(ast.parse(source))
 
 
 def _runs(tree: ast.Module) -> set[int]:

@@ -90,6 +90,9 @@ def _in_marker(kata: Kata, main: Path) -> Tickets:
 def _in_code(kata: Kata, code: str) -> Tickets:
     """Give the known bugs in code that is, line for line, the correct code with just those bugs."""
     dealable = [bug for bug in kata.bugs if bug.edit and not bug.private]
+    sources = [kata.fixed, *(bug.source for bug in dealable)]
+    if not set(_lines(code)) <= set(_lines("\n".join(sources))):
+        return ()
     hand: list[Bug] = []
     distance = _distance(kata.fixed, code)
     # Add the bug that brings the correct code closest to this code, for as long as one does.

@@ -1,8 +1,10 @@
 """Marking one unpacked submission: its tests, its code and its history."""
 
 import os
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -93,9 +95,8 @@ class Marker:
 
     def _add_code(self, result: Result, kata: Kata, path: Path) -> Check | None:
         try:
-            checked = check(kata, path, sandbox=self.sandbox)
+            checked, result.code = self._examine(kata, path)
             result.tampering += checked.tampering
-            result.code = checked_code(checked, kata, path, self.sandbox)
         except MachineProblem:
             raise
         except Problem as problem:
@@ -103,6 +104,24 @@ class Marker:
             result.unmarked += ["defects", "correct"]
             return None
         return checked
+
+    def _examine(self, kata: Kata, path: Path) -> tuple[Check, CheckedCode]:
+        """Many learners hand in the code just as they got it, and that is examined only once."""
+        if kata is self.kata and kata.read_code(path) == kata.buggy:
+            return self._handout
+        checked = check(kata, path, sandbox=self.sandbox)
+        return checked, checked_code(checked, kata, path, self.sandbox)
+
+    @cached_property
+    def _handout(self) -> tuple[Check, CheckedCode]:
+        """Examine a clean copy, so that no learner's other files bear on a classmate's mark."""
+        kata = self.kata
+        with tempfile.TemporaryDirectory(prefix="bugkata-") as folder:
+            for name, text in {**kata.given, **kata.split(kata.buggy)}.items():
+                files.write(Path(folder, name), text)
+            path = Path(folder, kata.file_names[0])
+            checked = check(kata, path, sandbox=self.sandbox)
+            return checked, checked_code(checked, kata, path, self.sandbox)
 
     def _add_history(self, result: Result, kata: Kata, repository: Path) -> None:
         """Find out which came first, each bug's test or its fix. git runs in the sandbox."""

@@ -32,7 +32,8 @@ def next_steps(
         standing.code = verdicts.of_code(checked, new)
         if not checked.message:
             standing.own = assessor.own_run(suite, main)
-    return {level.value: _steps(Tutor(standing, level.shows_rules)) for level in Feedback}
+    steps = {names_rules: _steps(Tutor(standing, names_rules)) for names_rules in (False, True)}
+    return {level.value: steps[level.shows_rules] for level in Feedback}
 
 
 def _steps(tutor: Tutor) -> list[NextStep]:
