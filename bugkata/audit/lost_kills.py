@@ -7,7 +7,7 @@ have been seen to kill it in the code of that commit.
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from difflib import SequenceMatcher
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -46,7 +46,9 @@ class _Part(NamedTuple):
     """A class stands for all in it but its tests. `_WHOLE_FILE` stands for what acts unasked."""
 
 
-def find(pool: Pool, project: Project, plan: Plan, announce: Announcer) -> dict[Edit, str]:
+def find(
+    pool: Pool, project: Project, plan: Plan, announce: Announcer, allow: Collection[str]
+) -> dict[Edit, str]:
     """Add to a plan the mutants that tests killed before they changed. Give each one's test."""
     change = plan.change
     assert change
@@ -60,7 +62,7 @@ def find(pool: Pool, project: Project, plan: Plan, announce: Announcer) -> dict[
 
     announce(f"Running the tests as they were at {change.ref}")
     try:
-        baseline = take_baseline(pool, earlier, Subject(earlier.sources), [])
+        baseline = take_baseline(pool, earlier, Subject(earlier.sources), [], allow)
     except MachineProblem:
         raise
     except Problem:

@@ -191,6 +191,7 @@ def _mutation(mutants: list[JudgedMutant]) -> MutationEntry:
         "total": len(mutants),
         "killed": killed,
         "timed_out": sum(mutant.timed_out for mutant in mutants),
+        "reused": sum(mutant.reused for mutant in mutants),
         "survived": len(mutants) - killed,
         "equivalent": 0,
         "score": percent(killed, len(mutants)),

@@ -37,6 +37,8 @@ class Request(NamedTuple):
     is_gate: bool = False
     written: Sequence[Path] = ()
     """The files that the reports will go to."""
+    allow: Sequence[str] = ()
+    uses_cache: bool = True
 
 
 class Review:
@@ -61,11 +63,20 @@ class Review:
         self.plan = make_plan(project.sources, request.extra, _selection(request, project), change)
         earlier_killers = {}
         if change and not request.mutants:
-            earlier_killers = lost_kills.find(pool, project, self.plan, announce)
+            earlier_killers = lost_kills.find(pool, project, self.plan, announce, request.allow)
 
         if self.plan.edits:
             gate = self._gate(project) if request.is_gate else lambda _: False
-            self.audit = verdicts.audit(pool, project, self.plan.edits, announce, gate)
+            self.audit = verdicts.audit(
+                pool,
+                project,
+                self.plan.edits,
+                announce,
+                gate,
+                files=self.plan.files,
+                allow=request.allow,
+                uses_cache=request.uses_cache,
+            )
         elif change or request.shard[1] > 1 or any(f.exempt for f in self.plan.files.values()):
             self.audit = Audit(project, [], {}, [], {})
         else:

@@ -4,6 +4,7 @@ import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bugkata.audit.confinement import PERMISSIONS
 from bugkata.support import limits
 from bugkata.support.fields import Fields
 from bugkata.support.files import read_text
@@ -27,6 +28,7 @@ class AuditSettings:
     tests: list[str] = field(default_factory=list)
     exclude: list[str] = field(default_factory=list)
     accepted: Path | None = None
+    allow: list[str] = field(default_factory=list)
     most: limits.Limits = limits.PROJECT
 
 
@@ -48,13 +50,15 @@ def _read(file: Path) -> AuditSettings:
         raise Problem(f"{file} is not valid TOML: {error}. Correct that line.") from error
     tools = Fields(document.get("tool", dict, {}), f"{file}, [tool]")
     table = Fields(tools.get("bugkata", dict, {}), f"{file}, [tool.bugkata]")
-    table.allow(["paths", "tests", "exclude", "accepted", *_LIMITS])
+    table.allow(["paths", "tests", "exclude", "accepted", "allow", *_LIMITS])
 
     paths, tests = _texts(table, "paths"), _texts(table, "tests")
     for name, values in (("paths", paths), ("tests", tests)):
         for value in values:
             if not (file.parent / value.partition("::")[0]).exists():
                 raise table.fault(name, f"names {value}, which is not in {file.parent}")
+    if not set(allow := _texts(table, "allow")) <= set(PERMISSIONS):
+        raise table.fault("allow", 'may hold only "network" and "processes"')
     accepted = table.get("accepted", str, "")
     ids = [test.partition("::") for test in tests]
     return AuditSettings(
@@ -62,6 +66,7 @@ def _read(file: Path) -> AuditSettings:
         tests=[str(file.parent / path) + mark + name for path, mark, name in ids],
         exclude=_texts(table, "exclude"),
         accepted=file.parent / accepted if accepted else None,
+        allow=allow,
         most=_limits(table),
     )
 

@@ -2,14 +2,12 @@
 
 import contextlib
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from time import monotonic
-from typing import NamedTuple
 
-from bugkata.audit import reverts, witnesses
-from bugkata.audit.keeping import KeptResults
+from bugkata.audit import confinement, reverts, witnesses
+from bugkata.audit.cache import Cache, Explanation
 from bugkata.engine import asserted
 from bugkata.engine.baseline import Baseline, Verdict
 from bugkata.engine.coverage import Coverage, measure
@@ -19,8 +17,7 @@ from bugkata.engine.trial import Trial, TrialResult
 from bugkata.engine.validity import establish
 from bugkata.grade.grading import Announcer, quietly
 from bugkata.isolate.pool import Pool, Ticker
-from bugkata.isolate.sandbox import read_only
-from bugkata.run.messages import Request
+from bugkata.run.messages import Request, StagedSuite
 from bugkata.run.runner import Runner
 from bugkata.source.code import SourceFile
 from bugkata.source.edit import Edit
@@ -30,11 +27,6 @@ from bugkata.suite.staging import Suite
 from bugkata.support.problem import Problem
 from bugkata.support.terminal import count
 
-_SANDBOXED = "The tests ran under bubblewrap, which let them change only a copy of the project."
-_GUARDED = (
-    "There is no working bubblewrap here. Python refused the tests any change outside a copy of "
-    "the project, but that does not hold for C libraries or child processes."
-)
 _SECONDS_BETWEEN_SAVES = 10
 _FAILURES_SHOWN = 3
 
@@ -48,8 +40,10 @@ class JudgedMutant:
     timed_out: bool = False
     miss: Miss | None = None
     witness: str | None = None
-    in_batch: bool = False
-    """It has survived only a run that it shared with other mutants."""
+    reused: bool = False
+    """Its verdict is from an earlier audit."""
+    is_explained: bool = False
+    """Its `miss` and its `witness` are from an earlier audit."""
 
 
 @dataclass
@@ -67,44 +61,98 @@ class Audit:
     """The reverts that are no mutants, because the old and the new function act alike."""
 
 
-class _Findings(NamedTuple):
-    tests: list[Verdict]
-    coverage: dict[str, Coverage]
-    mutants: list[JudgedMutant]
-    warnings: list[str]
-
-
 def audit(
     pool: Pool,
     project: Project,
     edits: Sequence[Edit],
     announce: Announcer = quietly,
     fails_the_gate: Callable[[Edit], bool] = lambda _: False,
+    *,
+    files: Collection[str] = (),
+    allow: Collection[str] = (),
+    uses_cache: bool = True,
 ) -> Audit:
-    """Judge some edits. What an earlier audit found is reused, if nothing has changed since.
+    """Judge some edits, and measure the coverage of some `files`, or else of all.
 
     A mutant that `fails_the_gate` if it survives shares no run, since two mutants can cancel.
     """
-    store, interrupted = KeptResults(project, is_sandboxed=bool(pool.sandbox)), False
-    findings = store.findings(edits, _Findings)
-    if findings is None or any(m.in_batch and fails_the_gate(m.edit) for m in findings.mutants):
-        findings, interrupted = _find(pool, project, edits, store, announce, fails_the_gate)
-        if not interrupted:
-            store.keep_findings(edits, findings)
-    tests, coverage, mutants, warnings = findings
-    unjudged = set(edits) - {mutant.edit for mutant in mutants} if interrupted else set()
-    refactorings = [mutant.edit for mutant in mutants if _is_a_refactoring(mutant, project)]
-    mutants = [mutant for mutant in mutants if mutant.edit not in refactorings]
-    states = {}
-    for file in coverage:
-        in_doubt = {edit.line(project.sources[file]) for edit in unjudged if edit.file == file}
-        own = [m for m in mutants if m.edit.file == file and m.line not in in_doubt]
-        unnoticed = [mutant.line for mutant in own if not mutant.killed_by]
-        states[file] = asserted.states(coverage[file], [mutant.line for mutant in own], unnoticed)
-    confinement = _SANDBOXED if pool.sandbox else _GUARDED
+    announce("Running the tests")
+    subject = Subject(project.sources)
+    first = baseline = take_baseline(pool, project, subject, edits, allow, uses_cache)
+    coverage = _coverage(baseline, files or project.sources)
+    trials = [Trial((edit,)) for edit in edits if subject.compiles(edit)]
+    cache = Cache(project, baseline, uses_cache)
+
+    def may_batch(trial: Trial) -> bool:
+        return not fails_the_gate(trial.edits[0])
+
+    reused = {t: r for t, r in cache.results(trials).items() if not r.in_batch or may_batch(t)}
+    results, interrupted = dict(reused), False
+    try:
+        tick = _saving(announce("Trying the mutants"), lambda: cache.keep(results))
+        baseline = judge(baseline, trials, results, tick, may_batch, cache.last_killers(trials))
+    except KeyboardInterrupt:
+        interrupted = True
+    finally:
+        cache.keep(results)
+    if baseline.valid != first.valid:
+        coverage = _coverage(baseline, coverage)
+
+    judged = {
+        t: _mutant(baseline, t.edits[0], results[t], coverage) for t in trials if t in results
+    }
+    for trial, mutant in judged.items():
+        mutant.reused = results[trial] is reused.get(trial)
+    survivors = {trial: mutant for trial, mutant in judged.items() if not mutant.killed_by}
+    warnings = _warnings(baseline) + _blocked(project, survivors, results)
+    if survivors and not interrupted:
+        interrupted = True
+        with contextlib.suppress(KeyboardInterrupt):
+            tick = announce("Looking for tests that kill the survivors")
+            _recall_explanations(survivors, cache)
+            warnings += witnesses.explain(baseline, project, list(survivors.values()), tick)
+            cache.keep(results, {t: Explanation(m.miss, m.witness) for t, m in survivors.items()})
+            interrupted = False
+    if interrupted:
+        pool.terminate()
+
+    refactorings = [mutant.edit for mutant in judged.values() if _is_a_refactoring(mutant, project)]
+    mutants = [mutant for mutant in judged.values() if mutant.edit not in refactorings]
+    mutants.sort(key=lambda mutant: (mutant.edit.file, mutant.line))
+    unjudged = [trial.edits[0] for trial in trials if trial not in results]
+    states = {file: _states(project, file, coverage[file], mutants, unjudged) for file in coverage}
+    tests, how = baseline.listed_tests(), confinement.sentence(baseline.suite.staged)
     return Audit(
-        project, tests, coverage, mutants, states, warnings, interrupted, confinement, refactorings
+        project, tests, coverage, mutants, states, warnings, interrupted, how, refactorings
     )
+
+
+def _coverage(baseline: Baseline, files: Iterable[str]) -> dict[str, Coverage]:
+    ids = {key: baseline.verdicts[key].id for key in baseline.tests if key in baseline.valid}
+    return {
+        file: measure(file, baseline.subject.files[file], baseline.traces, ids) for file in files
+    }
+
+
+def _recall_explanations(survivors: Mapping[Trial, JudgedMutant], cache: Cache) -> None:
+    """That of a revert decides whether it is a gap, so it holds only as long as its verdict."""
+    for trial, kept in cache.explanations(survivors).items():
+        survivor = survivors[trial]
+        if survivor.reused or survivor.edit.origin != "revert":
+            survivor.miss, survivor.witness, survivor.is_explained = kept.miss, kept.witness, True
+
+
+def _states(
+    project: Project,
+    file: str,
+    coverage: Coverage,
+    mutants: list[JudgedMutant],
+    unjudged: list[Edit],
+) -> dict[int, asserted.State]:
+    in_doubt = {edit.line(project.sources[file]) for edit in unjudged if edit.file == file}
+    own = [m for m in mutants if m.edit.file == file and m.line not in in_doubt]
+    unnoticed = [mutant.line for mutant in own if not mutant.killed_by]
+    return asserted.states(coverage, [mutant.line for mutant in own], unnoticed)
 
 
 def _is_a_refactoring(mutant: JudgedMutant, project: Project) -> bool:
@@ -112,51 +160,6 @@ def _is_a_refactoring(mutant: JudgedMutant, project: Project) -> bool:
     if mutant.edit.origin != "revert" or mutant.miss != "not-triggered" or mutant.witness:
         return False
     return reverts.undone_by(mutant.edit, SourceFile(project.sources[mutant.edit.file])).is_function
-
-
-def _find(
-    pool: Pool,
-    project: Project,
-    edits: Sequence[Edit],
-    store: KeptResults,
-    announce: Announcer,
-    fails_the_gate: Callable[[Edit], bool],
-) -> tuple[_Findings, bool]:
-    """Also tell whether the user has interrupted the work."""
-    announce("Running the tests")
-    subject = Subject(project.sources)
-    baseline = take_baseline(pool, project, subject, edits)
-    trials = [Trial((edit,)) for edit in edits if subject.compiles(edit)]
-    results, interrupted = store.results(baseline), False
-    for trial in trials:
-        if trial in results and results[trial].in_batch and fails_the_gate(trial.edits[0]):
-            del results[trial]
-    try:
-        tick = _saving(announce("Trying the mutants"), lambda: store.keep_results(results))
-        baseline = judge(baseline, trials, results, tick, lambda t: not fails_the_gate(t.edits[0]))
-    except KeyboardInterrupt:
-        interrupted = True
-    finally:
-        store.keep_results(results)
-
-    ids = {key: baseline.verdicts[key].id for key in baseline.tests if key in baseline.valid}
-    coverage = {
-        file: measure(file, source, baseline.traces, ids)
-        for file, source in project.sources.items()
-    }
-    mutants = [_mutant(baseline, t.edits[0], results[t], coverage) for t in trials if t in results]
-    mutants.sort(key=lambda each: (each.edit.file, each.line))
-    survivors = [each for each in mutants if not each.killed_by]
-    warnings = _warnings(baseline)
-    if survivors and not interrupted:
-        interrupted = True
-        with contextlib.suppress(KeyboardInterrupt):
-            tick = announce("Looking for tests that kill the survivors")
-            warnings += witnesses.explain(baseline, project, survivors, tick)
-            interrupted = False
-    if interrupted:
-        pool.terminate()
-    return _Findings(baseline.listed_tests(), coverage, mutants, warnings), interrupted
 
 
 def _saving(tick: Ticker, save: Callable[[], None]) -> Ticker:
@@ -185,7 +188,7 @@ def _mutant(
     counted = statements & covered.statements  # The others are exempt from coverage.
     is_reached = not counted or not counted.isdisjoint(covered.run_by)
     miss: Miss = "unknown" if is_reached else "not-reached"
-    return JudgedMutant(edit, line, miss=miss, in_batch=result.in_batch)
+    return JudgedMutant(edit, line, miss=miss)
 
 
 def _warnings(baseline: Baseline) -> list[str]:
@@ -198,26 +201,40 @@ def _warnings(baseline: Baseline) -> list[str]:
     ]
 
 
-def open_pool(jobs: int, paths: Iterable[Path] = ()) -> Pool:
-    """Start hosts in the user's own environment, confined as well as this system allows.
-
-    `paths` are those that the user has named.
-    """
-    return Pool(jobs, sandbox=read_only([Path.cwd(), *paths]), at_home=True)
+def _blocked(
+    project: Project, survivors: Mapping[Trial, JudgedMutant], results: Mapping[Trial, TrialResult]
+) -> list[str]:
+    return [
+        f"Only the confinement stopped {project.shown(mutant.edit.file)}::{mutant.edit.name}, on "
+        f"line {mutant.line}, so it counts as a survivor. With it, a test {results[trial].blocked}."
+        for trial, mutant in survivors.items()
+        if results[trial].blocked
+    ]
 
 
 def take_baseline(
-    pool: Pool, project: Project, subject: Subject, edits: Sequence[Edit]
+    pool: Pool,
+    project: Project,
+    subject: Subject,
+    edits: Sequence[Edit],
+    allow: Collection[str] = (),
+    notes_inputs: bool = False,
 ) -> Baseline:
     """Run the tests as pytest would. If they cannot import the code, put it on sys.path."""
-    staged = project.suite.staged._replace(guards_writes=not pool.sandbox)
-    baseline = establish(pool, replace(project.suite, staged=staged), subject)
+
+    def run_tests(staged: StagedSuite) -> Baseline:
+        staged = confinement.with_own_ports(pool, staged)._replace(notes_inputs=notes_inputs)
+        return establish(pool, replace(project.suite, staged=staged), subject)
+
+    staged = confinement.confined(pool, project.suite.staged, allow)
+    baseline = run_tests(staged)
     is_broken = baseline.reference.refusal or not baseline.valid or _broken_files(baseline)
     if is_broken and not {*staged.path, "."}.issuperset(project.import_folders):
-        staged = staged._replace(path=project.import_folders)
-        helped = establish(pool, replace(project.suite, staged=staged), subject)
+        helped = run_tests(staged._replace(path=project.import_folders))
         if len(helped.valid) > len(baseline.valid) or not baseline.valid:
             baseline = helped
+    if edits:  # The tests of an earlier commit are taken as far as they run.
+        confinement.require_reach(baseline)
     _require_tests(baseline, project)
     _require_a_call(baseline, project, edits)
     return baseline

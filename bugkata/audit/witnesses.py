@@ -41,18 +41,26 @@ def explain(
     if not in_logic:
         return []
 
-    recorded = record(baseline)
-    findings = _search(baseline, recorded, [each.edit for each in in_logic])
-    for each, finding in zip(in_logic, findings, strict=True):
-        if each.miss == "unknown" and finding.differs is not None:
-            each.miss = "not-asserted" if finding.differs else "not-triggered"
-    _compare_answers(baseline, recorded, [each for each in in_logic if each.miss == "unknown"])
-
+    if unexplained := [survivor for survivor in in_logic if not survivor.is_explained]:
+        _find_witnesses(baseline, unexplained)
     here = workspace.at(project.root)
     if here and here.handout:
+        for survivor in in_logic:
+            survivor.witness = None
         return [_HANDOUT]
-    _offer(baseline, in_logic, findings, tick)
+    if unexplained or not all(survivor.reused for survivor in in_logic):
+        _prove(baseline, in_logic, tick)
     return []
+
+
+def _find_witnesses(baseline: Baseline, survivors: "Sequence[JudgedMutant]") -> None:
+    recorded = record(baseline)
+    findings = _search(baseline, recorded, [survivor.edit for survivor in survivors])
+    for survivor, finding in zip(survivors, findings, strict=True):
+        survivor.witness = finding.test
+        if survivor.miss == "unknown" and finding.differs is not None:
+            survivor.miss = "not-asserted" if finding.differs else "not-triggered"
+    _compare_answers(baseline, recorded, [each for each in survivors if each.miss == "unknown"])
 
 
 def _search(baseline: Baseline, recorded: Run, edits: Sequence[Edit]) -> list[search.SearchResult]:
@@ -77,7 +85,9 @@ def _search(baseline: Baseline, recorded: Run, edits: Sequence[Edit]) -> list[se
         for edit in edits
     ]
     import_path = [*baseline.reference.collected.path, *staged.path, "."]
-    project = search.SearchedProject(staged.files, import_path, modules, staged.links)
+    project = search.SearchedProject(
+        staged.files, import_path, modules, staged.links, staged.confinement
+    )
     return search.find(baseline.runner.pool, project, survivors)
 
 
@@ -121,20 +131,11 @@ def _compare_answers(
             each.miss = "not-asserted"
 
 
-def _offer(
-    baseline: Baseline,
-    survivors: "Sequence[JudgedMutant]",
-    findings: Sequence[search.SearchResult],
-    tick: Ticker,
-) -> None:
+def _prove(baseline: Baseline, survivors: "Sequence[JudgedMutant]", tick: Ticker) -> None:
     """Give each test a name that no other has, and offer it once pytest has proved it."""
     taken = testfile.names_in(each.id for each in baseline.tests.values())
-    named = testfile.with_free_names([each.test for each in findings if each.test], taken)
-    offers = [
-        (survivor, named[finding.test])
-        for survivor, finding in zip(survivors, findings, strict=True)
-        if finding.test
-    ]
+    named = testfile.with_free_names([each.witness for each in survivors if each.witness], taken)
+    offers = [(survivor, named[survivor.witness]) for survivor in survivors if survivor.witness]
     proofs = proving.prove(baseline, [(test, each.edit) for each, test in offers], tick)
     for (survivor, test), holds in zip(offers, proofs, strict=True):
         survivor.witness = test if holds else None

@@ -57,6 +57,13 @@ _FILE_FORMATS = [*_FORMATS, "html"]
 @click.option("--html", type=options.PATH, metavar="FILE", help="Also write a page to this file.")
 @click.option("--all", "everything", is_flag=True, help="List every survivor in the text.")
 @click.option("--mutmut-only", is_flag=True, help="Make only the mutants that mutmut makes.")
+@click.option(
+    "--allow",
+    type=click.Choice(["network", "processes"]),
+    multiple=True,
+    help="Let the tests, and so the mutants, reach outside servers or start unconfined processes.",
+)
+@click.option("--no-cache", is_flag=True, help="Reuse no earlier verdict, and keep none.")
 @options.min_score
 @options.jobs
 def audit(
@@ -74,6 +81,8 @@ def audit(
     html: Path | None,
     everything: bool,
     mutmut_only: bool,
+    allow: tuple[str, ...],
+    no_cache: bool,
     min_score: float,
     jobs: int | None,
 ) -> None:
@@ -87,9 +96,9 @@ def audit(
     [tool.bugkata].
 
     The tests run on small changes to a copy of your code, called mutants. A
-    change to the logic that no test notices is a gap. Under bubblewrap a
-    mutant can change no file outside that copy. Without it, only Python's own
-    calls are stopped. The report says which held.
+    change to the logic that no test notices is a gap. A mutant may change no
+    file outside that copy, and reach no server but the tests' own. If the
+    tests need more, the audit stops and names the --allow that permits it.
     """
     name, _, function = (place or "").partition("::")
     named = [suite, *tests] if suite else tests
@@ -98,9 +107,12 @@ def audit(
     try:
         formats = _formats_by_file(outputs, html)
         _check_test_file(write_tests)
-        from bugkata.audit.verdicts import open_pool
+        from bugkata.audit import settings
+        from bugkata.audit.confinement import open_pool
 
-        with open_pool(options.job_count(jobs), places) as pool:
+        first = name or next(iter(mutants), "").partition("::")[0]
+        allow += tuple(settings.find(Path(first)).allow)
+        with open_pool(options.job_count(jobs), places, allow) as pool:
             from bugkata.audit.review import Request, Review
             from bugkata.support.terminal import Status
 
@@ -114,6 +126,8 @@ def audit(
                 extra=not mutmut_only,
                 is_gate=fail_on_new,
                 written=list(formats),
+                allow=allow,
+                uses_cache=not no_cache,
             )
             try:
                 with Status(time_left=True) as status:

@@ -9,6 +9,7 @@ from typing import Literal
 from bugkata.calls.steps import Step
 from bugkata.engine.trial import Trial, TrialResult
 from bugkata.isolate.pool import Pool
+from bugkata.run.inputs import ALL_FUNCTIONS
 from bugkata.run.messages import (
     COLLECTION,
     OTHER_TESTS,
@@ -75,8 +76,6 @@ class Baseline:
     """The generator and coroutine functions that collection has called, by file and line."""
     recorded: Run | None = None
     """The run that recorded a kata's calls."""
-    libraries: Sequence[str] = ()
-    """The files outside a user's project that its suite imports."""
     can_fork: bool = False
     """The suite passes in a fork that is made after collection, so a function may be swapped in."""
     doubted: frozenset[str] = frozenset()
@@ -259,7 +258,10 @@ class Baseline:
         variant = variant or self.variant(trial)
         request = self.request(variant, swap=self.is_local(trial, variant))
         ignored = self.ignored.union(also_ignored) if also_ignored else self.ignored
-        return request._replace(ignored=ignored, fail_fast=not trial.is_bug, repeat=repeat)
+        notes_calls = repeat and not self.untraced
+        return request._replace(
+            ignored=ignored, fail_fast=not trial.is_bug, repeat=repeat, notes_calls=notes_calls
+        )
 
     def request_like(self, trial: Trial, number: int = 0) -> Request:
         """Ask for a run on a decoy: correct code that looks like a trial's variant."""
@@ -279,6 +281,22 @@ class Baseline:
                 failed.update([key] if key in self.verdicts else self._matching_cases(outcome))
         return sorted(failed - request.ignored, key=self.positions.__getitem__)
 
+    def blocked(self, run: Run, failing: list[str]) -> dict[str, str]:
+        """Say, by test, what the confinement stopped before a failure, and not on correct code.
+
+        Such a failure may be the confinement's doing, so it shows nothing about the tests.
+        """
+        if not (failing and run.blocked):
+            return {}
+        usual = {blocked for stopped in self.reference.blocked.values() for blocked in stopped}
+        ran = [*run.tests, SESSION_END]
+        later = ran[ran.index(failing[0]) + 1 :] if failing[0] in ran else []
+        return {
+            key: min(stopped - usual).what
+            for key, stopped in run.blocked.items()
+            if stopped - usual and key not in later
+        }
+
     def is_conclusive(self, run: Run) -> bool:
         """Tell whether a steady test has failed with the swap and passed without, each time."""
         key = run.ended.repeated
@@ -287,7 +305,8 @@ class Baseline:
     def result(self, run: Run, failing: list[str]) -> TrialResult:
         timed_out = bool(failing) and failing[0] in run.tests and run.tests[failing[0]].cut
         agreeing = sorted(key for key in self.wrong if run.objection(key) is None)
-        return TrialResult(tuple(failing), timed_out, tuple(agreeing))
+        inputs = self._inputs(run, failing[0]) if failing else None
+        return TrialResult(tuple(failing), timed_out, tuple(agreeing), inputs=inputs)
 
     def replay(
         self, asked: Sequence[tuple[Variant, Sequence[str]]], scenarios: str | None = None
@@ -361,6 +380,16 @@ class Baseline:
         allowances[OTHER_TESTS] = Allowance.on_a_variant(*_SHORT_TEST, slowest)
         allowances[COLLECTION] = Allowance(5 + 10 * self.reference.collected.outcome.seconds, 0)
         return allowances
+
+    def _inputs(self, run: Run, killer: str) -> frozenset[str] | None:
+        """A plugin's verdict at the end may rest on anything that the whole suite does."""
+        if not self.suite.staged.notes_inputs or killer == SESSION_END:
+            return None
+        used = run.inputs - self.reference.collection_inputs
+        used.update(f"test {key}" for key in [killer, *run.tests])
+        if killer not in run.tests:  # Its file could not be loaded.
+            used.add(f"file {killer.partition('::')[0]}")
+        return frozenset([*used, ALL_FUNCTIONS] if self.untraced else used)
 
     def _is_newly_broken(self, unrun: NotRun) -> bool:
         before = self.reference.unrun.get(unrun.id)

@@ -6,7 +6,7 @@ Whatever is left gets a plain run of its own, so a poor selection costs only tim
 """
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import groupby, zip_longest
 from typing import Protocol
 
@@ -32,8 +32,15 @@ def is_too_slow(baseline: Baseline, trials: int) -> bool:
 
 
 class Shortcut:
-    def __init__(self, baseline: Baseline, results: dict[Trial, TrialResult], run: RunAll) -> None:
+    def __init__(
+        self,
+        baseline: Baseline,
+        results: dict[Trial, TrialResult],
+        run: RunAll,
+        last_killers: Mapping[Trial, str],
+    ) -> None:
         self._baseline, self._results, self._run = baseline, results, run
+        self._last_killers = last_killers
         self._passes_alone: dict[str, bool] = {}
         self._case_numbers = {
             key: number
@@ -66,6 +73,8 @@ class Shortcut:
         suspects = {}
         for trial, failing in failures.items():
             steady = [key for key in failing if not baseline.is_unsteady(key)]
+            if baseline.blocked(runs[trial], failing):
+                continue
             if baseline.is_conclusive(runs[trial]):
                 self._results[trial] = baseline.result(runs[trial], failing)
             elif steady:
@@ -103,10 +112,11 @@ class Shortcut:
         """Put long tests last. The cases of a function tend to pass together, so mix them."""
         baseline, edit = self._baseline, trial.edits[0]
         lines = baseline.subject.map(edit.file).reach_of(edit)
-        return sorted(
+        tests = sorted(
             baseline.reaching(edit.file, lines) & baseline.valid,
             key=lambda key: (self._is_long(key), self._case_numbers[key], baseline.positions[key]),
         )
+        return sorted(tests, key=lambda key: key != self._last_killers.get(trial))
 
     def _tests_for_bugs(self, variants: dict[Trial, Variant]) -> dict[Trial, list[str]]:
         """Every test that catches a bug is wanted, so only long tests are left out.

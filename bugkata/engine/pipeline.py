@@ -6,7 +6,7 @@ that, the shortcut settles what it can first.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from random import SystemRandom
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from bugkata.run.runner import Run
 _TRIALS_AT_ONCE = 200
 """For each host. The variants and runs of no more trials than these are in memory."""
 _REPEATS_IF_UNSTEADY = 4
+_MOST_BLOCKED_TESTS = 20
 
 
 def judge(
@@ -28,13 +29,16 @@ def judge(
     results: dict[Trial, TrialResult],
     tick: Ticker | None = None,
     may_batch: Callable[[Trial], bool] = lambda _: True,
+    last_killers: Mapping[Trial, str] | None = None,
 ) -> Baseline:
     """Put a result for each trial into `results`, which keeps what is there if it is interrupted.
 
     Give the baseline that they rest on. That is a new one if a test has turned out to vary.
     A mutant for which `may_batch` is false survives only by a plain run of its own.
+    The shortcut begins with a mutant's last killer, if it has one.
     """
-    return _Judge(baseline, list(dict.fromkeys(trials)), results, tick).run(may_batch)
+    unique = list(dict.fromkeys(trials))
+    return _Judge(baseline, unique, results, tick).run(may_batch, last_killers or {})
 
 
 class _Failure(NamedTuple):
@@ -57,15 +61,21 @@ class _Judge:
         self._baseline, self._trials, self._results, self._tick = baseline, trials, results, tick
         self._flukes: dict[Trial, set[str]] = defaultdict(set)
         """The tests that have failed on a trial's variant once, and then did not."""
+        self._blocked: dict[Trial, dict[str, str]] = {}
+        """The tests in which the confinement has stopped a variant, and what it stopped."""
         self._shown = 0
 
-    def run(self, may_batch: Callable[[Trial], bool]) -> Baseline:
+    def run(
+        self, may_batch: Callable[[Trial], bool], last_killers: Mapping[Trial, str]
+    ) -> Baseline:
         size = _TRIALS_AT_ONCE * len(self._baseline.runner.pool)
         self._settle_without_a_run()
         for is_bug in (True, False):
             trials = [trial for trial in self._pending() if trial.is_bug == is_bug]
-            if is_too_slow(self._baseline, len(trials)):
-                Shortcut(self._baseline, self._results, self._run).take(trials, size, may_batch)
+            # Results that are there already count too, so that they change no other's way.
+            if is_too_slow(self._baseline, sum(t.is_bug == is_bug for t in self._trials)):
+                shortcut = Shortcut(self._baseline, self._results, self._run, last_killers)
+                shortcut.take(trials, size, may_batch)
         while trials := self._pending()[:size]:
             self._confirm(self._run_plainly(trials))
             self._settle_without_a_run()
@@ -83,19 +93,32 @@ class _Judge:
     def _run_plainly(self, trials: list[Trial]) -> list[_Failure]:
         """Settle the trials that one run decides, and give the failures that are still in doubt."""
         baseline = self._baseline
-        requests = [
-            baseline.request_for(trial, repeat=True, also_ignored=self._flukes[trial])
-            for trial in trials
-        ]
+        requests = list(map(self._plain_request, trials))
         doubtful = []
         for trial, request, run in zip(trials, requests, self._run(requests), strict=True):
             failing = baseline.failing(run, request)
-            if not failing or baseline.is_conclusive(run):
+            if blocked := baseline.blocked(run, failing):
+                self._leave_out(trial, blocked)
+            elif not failing and trial in self._blocked:
+                self._results[trial] = TrialResult(blocked=min(self._blocked[trial].values()))
+            elif not failing or baseline.is_conclusive(run):
                 self._results[trial] = baseline.result(run, failing)
             else:
                 test = min(failing, key=baseline.is_unsteady)
                 doubtful.append(_Failure(trial, request, run, test))
         return doubtful
+
+    def _plain_request(self, trial: Trial) -> Request:
+        request = self._baseline.request_for(trial, repeat=True, also_ignored=self._flukes[trial])
+        if blocked := self._blocked.get(trial):
+            return request._replace(only=[k for k in self._baseline.tests if k not in blocked])
+        return request
+
+    def _leave_out(self, trial: Trial, blocked: dict[str, str]) -> None:
+        """Have only the other tests judge a variant. If it is stopped on import, none can."""
+        blocked = self._blocked[trial] = self._blocked.get(trial, {}) | blocked
+        if len(blocked) > _MOST_BLOCKED_TESTS or not blocked.keys() < self._baseline.tests.keys():
+            self._results[trial] = TrialResult(blocked=min(blocked.values()))
 
     def _confirm(self, failures: list[_Failure]) -> None:
         """Repeat each failure in new processes, mixed with runs on decoys, which must pass.

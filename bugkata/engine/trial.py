@@ -24,3 +24,7 @@ class TrialResult(msgspec.Struct, frozen=True, array_like=True):
     """The wrong tests that pass."""
     in_batch: bool = False
     """It survived a run that it shared with other mutants, one of which could have hidden it."""
+    blocked: str = ""
+    """What a survivor was stopped from doing, in a test that then failed."""
+    inputs: frozenset[str] | None = None
+    """What a kill rests on besides the baseline's collection, if that is known."""

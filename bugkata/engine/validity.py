@@ -33,7 +33,9 @@ def establish(
 ) -> Baseline:
     """A valid test passes in plain runs on the correct code, on a decoy and on other solutions."""
     runner = Runner(pool, suite.staged)
-    reference, *others = _first_runs(runner, [subject.reference, *solutions])
+    confinement = suite.staged.confinement
+    has_own_loopback = confinement is not None and confinement.has_own_loopback
+    reference, *others = _first_runs(runner, [subject.reference, *solutions], has_own_loopback)
     verdicts = {key: _verdict(suite, key, reference, others) for key in reference.tests}
     left_out = frozenset(key for run in (reference, *others) for key in run.stopped)
     baseline = Baseline(runner, suite, subject, reference, verdicts, left_out, {}, can_fork=FORKS)
@@ -53,12 +55,13 @@ def establish(
     return _with_traces(baseline, observed, observing[1:])
 
 
-def _first_runs(runner: Runner, variants: list[Variant]) -> list[Run]:
+def _first_runs(runner: Runner, variants: list[Variant], has_own_loopback: bool) -> list[Run]:
     """If the tests use a port that two runs cannot share, have all runs take turns."""
     requests = [Request(variant, explain=True) for variant in variants]
     runs = runner.run(requests)
     outcomes = [outcome for run in runs for outcome in run.outcomes.values()]
-    runner.takes_turns = any("shared" in outcome.effects for outcome in outcomes)
+    is_shared = any("shared" in outcome.effects for outcome in outcomes)
+    runner.takes_turns = is_shared and not has_own_loopback
     return runner.run(requests) if runner.takes_turns and len(requests) > 1 else runs
 
 
@@ -154,5 +157,4 @@ def _with_traces(baseline: Baseline, observed: Run, further_ways: list[Request])
         untraced=frozenset(untraced),
         recorded=observed if baseline.suite.staged.is_kata else None,
         suspended=observed.collected.suspended,
-        libraries=observed.ended.libraries,
     )

@@ -91,10 +91,11 @@ def _remedy() -> str:
     return _ELSEWHERE
 
 
-def read_only(needed: Iterable[Path]) -> Wrapper | None:
+def read_only(needed: Iterable[Path], network: bool) -> Wrapper | None:
     """Show the whole machine read-only, with a private /tmp. Give None without bubblewrap.
 
-    Of what lies in the real /tmp, only the folders that hold `needed` paths are shown.
+    Without `network`, each host has its own loopback, and its own /run, where servers keep their
+    sockets. Of the real /tmp and /run, only the folders that hold `needed` paths are shown.
     """
     program = shutil.which("bwrap") if sys.platform == "linux" else None
     if not program:
@@ -102,12 +103,15 @@ def read_only(needed: Iterable[Path]) -> Wrapper | None:
     programs = [sys.executable, *sys.path, *os.get_exec_path()]
     paths = [*needed, PACKAGE, *map(Path, programs)]
     paths = [each for path in paths for each in (path.absolute(), path.resolve())]
-    tops = {str(Path(*path.parts[:3])) for path in paths if Path("/tmp") in path.parents}
+    private = list(filter(os.path.isdir, ["/tmp"] if network else ["/tmp", "/run"]))
+    tops = {str(top) for path in paths if str((top := Path(*path.parts[:3])).parent) in private}
 
     def wrap(folder: Path) -> list[str]:
         return [
             *(program, "--ro-bind", "/", "/", "--unshare-pid", "--die-with-parent"),
-            *("--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"),
+            *("--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev"),
+            *([] if network else ["--unshare-net"]),
+            *(word for place in private for word in ("--tmpfs", place)),
             *(word for top in sorted(tops) for word in ("--ro-bind-try", top, top)),
             *("--bind", str(folder), str(folder), "--chdir", str(folder), "--"),
         ]

@@ -32,7 +32,7 @@ from bugkata.calls.steps import (
     first_difference,
 )
 from bugkata.calls.values import Names
-from bugkata.offers import harmless
+from bugkata.isolate.guard import guard
 from bugkata.offers.readings import Reader
 from bugkata.offers.steadiness import Watch
 from bugkata.source.edit import Edit
@@ -192,18 +192,17 @@ class Copy:
 
     def _safely(self, work: Callable[[], T], seconds: float = _SECONDS) -> T | None:
         """Give None if the work hangs, fails, or tries to act on the world."""
-        guard, result = harmless.guard(), None
-        refusals = guard.refusals
+        refusals, result = guard().refusals, None
         self._output = io.StringIO()
         with (
             contextlib.redirect_stdout(self._output),
             contextlib.redirect_stderr(io.StringIO()),
             contextlib.suppress(Exception, SystemExit),
             Timer(seconds) as timer,
-            guard,
+            guard().refusing_everything(),
         ):
             result = work()
-        return None if timer.rang or guard.refusals > refusals else result
+        return None if timer.rang or guard().refusals > refusals else result
 
     def _record(self, lines: Sequence[str], private: bool) -> list[Step]:
         self._player.next_scenario()

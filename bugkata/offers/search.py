@@ -8,6 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from bugkata.calls.steps import Step
+from bugkata.isolate.guard import Confinement
 from bugkata.isolate.pool import Pool, caller
 from bugkata.source.edit import Edit
 
@@ -31,6 +32,7 @@ class SearchedProject(NamedTuple):
     """Folders of the project, from its root."""
     modules: list[SearchedModule]
     links: Mapping[str, str] | None = None
+    confinement: Confinement | None = None
 
 
 class Survivor(NamedTuple):

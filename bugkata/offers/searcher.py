@@ -18,6 +18,7 @@ from types import ModuleType
 
 from bugkata.calls import witness
 from bugkata.calls.steps import ANY, Difference, Raised, Step, agrees, hangs, value_of
+from bugkata.isolate.guard import guard
 from bugkata.isolate.journal import Journal
 from bugkata.isolate.scratch import Scratch
 from bugkata.offers import splitting, testfile
@@ -56,6 +57,8 @@ _SECONDS_A_TRY = 3.0
 def search(journal: Journal, task: tuple[SearchedProject, list[list[Survivor]]]) -> None:
     """In a child: give the findings for each group of survivors in turn."""
     project, groups = task
+    if project.confinement:
+        guard().confine(Path(tempfile.gettempdir()).parent, project.confinement)
     root = Scratch(Path(tempfile.mkdtemp()), project.files, links=project.links).root
     os.chdir(root)
     sys.path[:0] = [str(root / folder) for folder in project.import_path]

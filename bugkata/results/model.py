@@ -36,7 +36,8 @@ class MutationEntry(TypedDict):
     total: int
     killed: int
     timed_out: NotRequired[int]
-    """Only an audit has it."""
+    reused: NotRequired[int]
+    """Only an audit has these two."""
     survived: int
     equivalent: int
     score: float

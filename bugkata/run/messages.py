@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from bugkata.calls.steps import Step
+from bugkata.isolate.guard import Blocked, Confinement
 from bugkata.isolate.journal import Stop
 from bugkata.source.subject import Variant
 from bugkata.support.limits import KATA, STOPS, Limits
@@ -72,8 +73,9 @@ class StagedSuite(NamedTuple):
     executables: frozenset[str] = frozenset()
     links: Mapping[str, str] | None = None
     """What is not copied, but shown by a symbolic link."""
-    guards_writes: bool = False
-    """There is no sandbox, so Python itself must refuse writes outside the copy."""
+    confinement: Confinement | None = None
+    notes_inputs: bool = False
+    """Each run reports what it uses, so that its verdict can be kept."""
     limits: Limits = KATA
 
     @property
@@ -139,6 +141,8 @@ class Request(NamedTuple):
     """Give the start of what each test prints."""
     trace: bool = False
     """Report the lines that each test runs."""
+    notes_calls: bool = False
+    """If the suite notes its inputs, count the functions that are entered among them."""
     record: bool = False
     """Report each test's calls. That wraps the code's functions, so such a run decides nothing."""
     private: frozenset[str] = frozenset()
@@ -225,9 +229,25 @@ class Collected(Event):
     """The file and the first line of each generator or coroutine that is alive."""
 
 
+class Used(Event):
+    """An input of the run, as `inputs` names it."""
+
+    name: str
+
+
+class Confined(Event):
+    """The confinement has stopped something, in the test or the file that is under way."""
+
+    blocked: Blocked
+
+
+class Served(Event):
+    """The tests run a server of their own."""
+
+    port: int
+
+
 class Ended(Event):
-    libraries: list[str] = []
-    """In a traced run of a user's project, the files of the modules imported from elsewhere."""
     changed_pytest: bool = False
     failed: bool = False
     """No test that counts has failed, and yet pytest's exit status is not 0."""
@@ -237,4 +257,16 @@ class Ended(Event):
     """In between, that test passed each time with the correct function put back."""
 
 
-AnyEvent = Began | Outcome | Trace | Recording | NotRun | Refusal | Collected | Ended
+AnyEvent = (
+    Began
+    | Outcome
+    | Trace
+    | Recording
+    | NotRun
+    | Refusal
+    | Collected
+    | Ended
+    | Used
+    | Confined
+    | Served
+)

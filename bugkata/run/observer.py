@@ -9,7 +9,7 @@ from types import ModuleType
 
 from bugkata.calls.recorder import Recorder
 from bugkata.run import swapping
-from bugkata.run.files import SubjectFiles, module_files
+from bugkata.run.files import SubjectFiles
 from bugkata.run.messages import Arc, Recording, Request, StagedSuite, Trace
 from bugkata.run.policy import Policy
 from bugkata.run.tracing import Tracer
@@ -60,11 +60,6 @@ class Observer:
 
     def suspended(self) -> list[tuple[str, int]]:
         return swapping.suspended(self._files)
-
-    def libraries(self) -> list[str]:
-        if self._suite.is_kata or not self._tracer:
-            return []
-        return sorted(file for file in module_files() if not Path(file).is_relative_to(self._root))
 
     def _move_arcs(self, found: dict[str, set[Arc]]) -> None:
         for recorder in self._recorders.values():

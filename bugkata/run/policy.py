@@ -5,7 +5,9 @@ import importlib
 import os
 import random
 import sys
+import threading
 import unittest
+from collections.abc import Callable
 from itertools import chain, repeat
 from operator import length_hint
 from pathlib import Path
@@ -14,10 +16,20 @@ from typing import NoReturn
 import _hypothesis_pytestplugin  # type: ignore[import-untyped]
 import pytest
 
+from bugkata.isolate.guard import guard
 from bugkata.isolate.scratch import host_folder
-from bugkata.run import write_guard
+from bugkata.run.inputs import InputRecorder
 from bugkata.run.leftovers import Leftovers
-from bugkata.run.messages import Allowance, Outcome, Request, StagedSuite
+from bugkata.run.messages import (
+    Allowance,
+    Confined,
+    Event,
+    Outcome,
+    Request,
+    Served,
+    StagedSuite,
+    Used,
+)
 from bugkata.run.seeds import Seeds
 from bugkata.run.side_effects import SideEffects
 from bugkata.source.disguise import COUNT_STEP
@@ -31,28 +43,54 @@ class TooManySteps(BaseException):
 class Policy:
     """For a user's own project. Its tests get their own plugins, and `random` starts seeded."""
 
-    def __init__(self, suite: StagedSuite, root: Path) -> None:
+    def __init__(self, suite: StagedSuite, root: Path, add: Callable[[Event], None]) -> None:
+        """`add` writes into the journal."""
         # These plugins would take the tracer's place, shuffle the tests or leave some out.
         self.options = ["--no-cov", "-pno:randomly", "-pno:random_order", "-pno:pytest-testmon"]
         self.plugins: list[object] = []
-        if suite.guards_writes:
-            write_guard.install(host_folder(root))
+        self._add, self._pid, self._output = add, os.getpid(), host_folder(root) / "output"
+        self._unwritten: list[Event] = []
+        self._inputs: InputRecorder | None = None
+        if suite.confinement:
+            guard().report = lambda blocked: self._report(Confined(blocked))
+            guard().report_port = lambda port: self._report(Served(port))
+            guard().confine(host_folder(root), suite.confinement)
+        if suite.notes_inputs:
+            self._inputs = InputRecorder(root, lambda name: self._report(Used(name)))
 
     @property
     def skipped_sleep(self) -> float:
         return 0
 
     def after_fork(self) -> None:
-        pass
+        self._pid = os.getpid()
 
     def before_collection(self, request: Request) -> None:
         random.seed(request.seed)
+        if self._inputs:
+            self._inputs.report_again()
+            self._inputs.trace_calls(request.notes_calls)
 
     def before_test(self, request: Request, position: int, allowance: Allowance) -> None:
-        pass
+        if self._inputs:
+            self._inputs.trace_calls(request.notes_calls)
 
     def after_test(self, request: Request, outcome: Outcome) -> None:
         """Add what was seen to the outcome of a test, or of the collection."""
+        if self._inputs:
+            self._inputs.check_tracer()
+        if guard().has_children:
+            guard().read_complaints(self._output.read_text(encoding="utf-8", errors="replace"))
+            guard().has_children = False
+        self._report()
+
+    def on_failure(self, error: BaseException | None) -> None:
+        """The error may hold what a child process has said, and the test has captured."""
+        seen = set()
+        while guard().has_children and error and id(error) not in seen:
+            seen.add(id(error))
+            guard().read_complaints(f"{error.args} {vars(error).get('stderr')}")
+            error = error.__cause__ or error.__context__
 
     def leftovers(self) -> dict[str, str]:
         """Say, by test, what it has left running."""
@@ -67,6 +105,13 @@ class Policy:
 
     def notice_private(self, depth: int) -> None:
         """Take note that the code so far up the stack has read a private attribute."""
+
+    def _report(self, *events: Event) -> None:
+        """Write at once, since the test may hang. But only the main thread may write."""
+        self._unwritten += events
+        if os.getpid() == self._pid and threading.current_thread() is threading.main_thread():
+            while self._unwritten:
+                self._add(self._unwritten.pop(0))
 
 
 class KataPolicy(Policy):
@@ -113,6 +158,9 @@ class KataPolicy(Policy):
         if outcome.key:
             self._leftovers.note(outcome.key, "child" in outcome.effects)
         self._blames_leftovers = request.allowances is None
+
+    def on_failure(self, error: BaseException | None) -> None:
+        pass
 
     def leftovers(self) -> dict[str, str]:
         return self._leftovers.finish(blame=self._blames_leftovers)

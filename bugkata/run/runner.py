@@ -1,8 +1,10 @@
 """The command's side of a run: it asks the hosts, and reads their journals."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from bugkata.isolate.guard import Blocked
 from bugkata.isolate.journal import Attempt
 from bugkata.isolate.pool import Pool, Service, Ticker
 from bugkata.run import messages
@@ -36,6 +38,12 @@ class Run:
     recordings: dict[str, Recording] = field(default_factory=dict)
     collected: Collected = field(default_factory=lambda: Collected(Outcome(COLLECTION, ""), []))
     ended: Ended = field(default_factory=Ended)
+    blocked: dict[str, set[Blocked]] = field(default_factory=dict)
+    """What the confinement has stopped, by the test or the file that was under way."""
+    ports: set[int] = field(default_factory=set)
+    inputs: set[str] = field(default_factory=set)
+    collection_inputs: frozenset[str] = frozenset()
+    """Those that were used before the first test."""
 
     @property
     def outcomes(self) -> dict[str, Outcome]:
@@ -63,6 +71,8 @@ class Runner:
         self.pool, self.service = pool, Service("bugkata.run.service:SuiteService", suite)
         self.takes_turns = takes_turns
         """The suite uses something that two runs cannot share, so one is done at a time."""
+        self.inputs: set[str] = set()
+        """All that the runs so far have used."""
 
     def run(self, requests: Sequence[Request], tick: Ticker | None = None) -> list[Run]:
         """Do each run. After a test that hangs or crashes, start again without it."""
@@ -74,6 +84,7 @@ class Runner:
             attempts = self._serve(list(asked.values()), tick)
             for (number, request), attempt in zip(asked.items(), attempts, strict=True):
                 runs[number], stop = _read(attempt)
+                self.inputs |= runs[number].inputs
                 if stop:
                     stops[number][stop.key] = stop
                     if again := _without(stop.key, request, runs[number], len(stops[number])):
@@ -115,7 +126,13 @@ def _read(attempt: Attempt) -> tuple[Run, Outcome | None]:
             case messages.Refusal():
                 run.refusal = run.refusal or event.reason
             case Collected():
-                run.collected = event
+                run.collected, run.collection_inputs = event, frozenset(run.inputs)
+            case messages.Used():
+                run.inputs.add(sys.intern(event.name))
+            case messages.Confined():
+                run.blocked.setdefault(under_way.key, set()).add(event.blocked)
+            case messages.Served():
+                run.ports.add(event.port)
             case Ended():
                 run.ended = event
     stop = attempt.stop

@@ -99,7 +99,10 @@ class Session:
             lambda: self.journal.begin(suite.limits.suite_seconds), self._begin_import
         )
         patches.hide_own_frames()
-        self._policy = KataPolicy(suite, root) if suite.is_kata else Policy(suite, root)
+        if suite.is_kata:
+            self._policy: Policy = KataPolicy(suite, root)
+        else:
+            self._policy = Policy(suite, root, lambda event: self.journal.add(event))
 
     @property
     def has_reached_out(self) -> bool:
@@ -175,7 +178,6 @@ class Session:
         for key, complaint in self._policy.leftovers().items():
             self._outcomes[key].status, self._outcomes[key].reason = "stopped", complaint
             self.journal.add(self._outcomes[key])
-        self._ended.libraries = self._observer.libraries() if self._observer else []
         self._ended.changed_pytest = self._policy.has_pytest_changed()
         self.journal.add(self._ended)
         self.journal.finish()
@@ -298,6 +300,7 @@ class Session:
     def _fail(self, error: BaseException | None) -> None:
         outcome, self._error = self._outcome, error
         outcome.status, outcome.cut = "failed", isinstance(error, TooManySteps)
+        self._policy.on_failure(error)
         if self.request.explain and error:
             outcome.reason = reasons.explain(error, self.root)
             outcome.error = reasons.essence(error, self.root)

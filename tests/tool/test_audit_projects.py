@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 import sys
-from random import Random
 
 import pytest
 
@@ -98,73 +97,11 @@ def test_deep_source_is_audited(tmp_path):
     assert report("audit", "--mutmut-only", cwd=tmp_path)["mutation"]["killed"] == 2
 
 
-@pytest.mark.parametrize("confined", [True, False], ids=["bubblewrap", "guard"])
-def test_a_mutant_changes_nothing_outside_the_copy(tmp_path, confined, request):
-    if confined:
-        request.getfixturevalue("sandbox")
-    real = write(tmp_path / "real", {"thesis.txt": "kept"})
-    module = f"""
-        import os, pathlib
-        def clear():
-            place = os.environ.get("NOTES", {str(real)!r})
-            for note in pathlib.Path(place).glob("*.txt"):
-                note.unlink()
-    """
-    tests = """
-        import notes, pathlib
-        def test_clear(tmp_path, monkeypatch):
-            (pathlib.Path.home() / "thesis.txt").write_text("lost")
-            monkeypatch.setenv("NOTES", str(tmp_path))
-            (tmp_path / "a.txt").touch()
-            notes.clear()
-            assert not list(tmp_path.iterdir())
-    """
-    folder = write(tmp_path / "project", {"notes.py": module, "test_notes.py": tests})
-    path = os.environ["PATH"] if confined else ""
-    said = run("audit", "--mutmut-only", cwd=folder, HOME=str(real), PATH=path).stdout
-    assert (real / "thesis.txt").read_text() == "kept"
-    assert ("no working bubblewrap" in " ".join(said.split())) != confined
-
-
 def test_a_pytest_that_is_too_old_or_too_new_gets_a_sentence(monkeypatch):
     for version in ("7.4.4", "8.0.2", "10.0.0rc1"):
         monkeypatch.setattr("_pytest.__version__", version)
         with pytest.raises(Problem, match=f"8.1 to 9, and this Python has {version}"):
             compatibility.require_known_pytest()
-
-
-PARTS = {
-    "fees.py": "def fee(days):\n    return days * {}\n",
-    "limit.txt": "{}",
-    "../library/rate.py": "RATE = {}",
-}
-FEE_TESTS = """\
-import os, pathlib, fees, rate
-def test_fee():
-    days = int(pathlib.Path("limit.txt").read_text()) * rate.RATE * int(os.environ["DAYS"])
-    assert fees.fee(days) in (2 * days, 3 * days)
-"""
-
-
-@pytest.mark.slow
-def test_a_warm_run_equals_a_cold_one_over_random_edits(tmp_path):
-    """The edits are to the code, a data file, a library outside the project, and a variable."""
-    folder, rng = tmp_path / "project", Random(5)
-    values = {"fees.py": 2, "limit.txt": 1, "../library/rate.py": 1, "DAYS": 1}
-    write(folder, {"test_fees.py": FEE_TESTS} | {n: PARTS[n].format(values[n]) for n in PARTS})
-    seen = []
-    for number, part in enumerate(rng.sample(2 * list(values), 8)):
-        values[part] ^= 1
-        if part in PARTS:
-            write(folder, {part: PARTS[part].format(values[part])})
-        settings = {"DAYS": str(values["DAYS"]), "PYTHONPATH": str(tmp_path / "library")}
-        warm, cold = (
-            report("audit", cwd=folder, XDG_CACHE_HOME=str(tmp_path / cache), **settings)
-            for cache in ("warm", f"cold{number}")
-        )
-        assert warm == cold
-        seen.append(json.dumps(warm))
-    assert len(set(seen)) > 2
 
 
 def test_nothing_runs_again_if_nothing_has_changed(tmp_path):

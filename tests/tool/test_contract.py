@@ -41,7 +41,7 @@ FIELDS = {
         lines functions exemptions survivors killed""",
     "audit tests": TEST,
     "audit coverage": "line branch condition",
-    "audit mutation": f"{MUTATION} timed_out",
+    "audit mutation": f"{MUTATION} timed_out reused",
     "audit files shop.py": "coverage asserted_coverage mutation lines undecided",
     "audit lines": "checked unchecked not-run",
     "audit functions": "file name line killed gaps state",

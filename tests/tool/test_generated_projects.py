@@ -13,7 +13,8 @@ from random import Random
 import msgspec
 import pytest
 
-from bugkata.audit.verdicts import audit, open_pool
+from bugkata.audit.confinement import open_pool
+from bugkata.audit.verdicts import audit
 from bugkata.engine import guessing
 from bugkata.grade.grading import grade
 from bugkata.grade.runs import stage_files

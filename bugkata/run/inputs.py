@@ -1,0 +1,184 @@
+"""Noting what a run of a user's project uses, so that its verdict can be kept until that changes.
+
+An input is a kind and a name, such as `variable TZ`. A file in the copy of the project is named
+by its path from the root, and any other by its full path. `audit/cache.py` gives them their values.
+"""
+
+import contextlib
+import os
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from types import CodeType, FrameType
+from typing import Any
+
+from bugkata.isolate.scratch import host_folder
+
+ANYTHING = "anything "
+"""The run used what cannot be followed, such as a child process or a server."""
+DATA = "data "
+"""It loaded a C library, which may open a data file unseen."""
+VARIABLE_NAMES = "variables "
+ALL_FUNCTIONS = "functions "
+"""The functions that it entered were not noted."""
+
+_FRAMEWORKS = ("_pytest", "pluggy", "coverage", "hypothesis", "bugkata")
+_UNFOLLOWED = (
+    *("subprocess.Popen", "os.system", "os.exec", "os.fork", "os.forkpty", "os.posix_spawn"),
+    *("os.spawn", "_winapi.CreateProcess", "socket.connect", "socket.sendto", "socket.sendmsg"),
+)
+_KINDS = {"open": "file", "sqlite3.connect": "file", "os.listdir": "folder", "os.scandir": "folder"}
+_SYSTEM = ("/dev/", "/proc/", "/sys/")
+_STANDARD_LIBRARY = str(Path(os.__file__).parent)
+
+
+class InputRecorder:
+    def __init__(self, root: Path, report: Callable[[str], None]) -> None:
+        """`report` is told of each input once."""
+        self._root, self._report = root, report
+        self._copy, self._folder = f"{root.parent}{os.sep}", f"{host_folder(root)}{os.sep}"
+        self._seen: set[str] = set()
+        self._entered: dict[int, CodeType] = {}
+        """Keeping the code keeps its id from passing to other code."""
+        self._tracer: object = None
+        self._is_busy = threading.local()
+        sys.addaudithook(self._audit)
+        self._watch_variables()
+        for name in ("stat", "lstat", "access"):  # These raise no audit event.
+            _Watched.replace(name, self._on_status)
+
+    def report_again(self) -> None:
+        """In a fork: report what was used before it."""
+        for name in list(self._seen):
+            self._report(name)
+
+    def trace_calls(self, is_wanted: bool) -> None:
+        """Note each function of the project that is entered from now on."""
+        if self._tracer or not is_wanted:
+            return
+        entered, note = self._entered, self._on_first_call
+
+        def on_call(frame: FrameType, event: str, argument: object) -> None:
+            if id(frame.f_code) not in entered:
+                note(frame.f_code)
+
+        self._tracer = on_call
+        sys.settrace(on_call)
+        threading.settrace(on_call)
+
+    def check_tracer(self) -> None:
+        """A test can stop the tracing, and so can a RecursionError."""
+        if self._tracer and sys.gettrace() is not self._tracer:
+            self._note(ALL_FUNCTIONS)
+
+    def _on_first_call(self, code: CodeType) -> None:
+        self._entered[id(code)] = code
+        if code.co_filename.startswith(self._copy):
+            outermost = code.co_qualname.partition(".<locals>")[0]
+            self._note(f"function {self._name(code.co_filename)}::{outermost}")
+
+    def _audit(self, event: str, args: tuple[Any, ...]) -> None:
+        if event == "open" and args[2] & (
+            os.O_TRUNC | os.O_EXCL
+        ):  # What the file held does not matter.
+            return
+        if event in _KINDS:
+            self._on_path(_KINDS[event], args[0] if args[0] is not None else ".")
+        elif event == "exec":
+            self._on_module(getattr(args[0], "co_filename", "<"))
+        elif event == "import" and args[1] and not _is_standard(args[1]):  # It is written in C.
+            if not _is_by_framework(sys._getframe(1)):
+                self._note(DATA)
+        elif event in _UNFOLLOWED and not _is_by_framework(sys._getframe(1)):
+            self._note(ANYTHING)
+
+    def _on_module(self, file: str) -> None:
+        if not file.startswith("<") and not _is_standard(file) and (name := self._name(file)):
+            self._note(f"module {name}")
+
+    def _on_status(self, path: object) -> None:
+        self._on_path("status", path)
+
+    def _on_path(self, kind: str, path: object) -> None:
+        if getattr(self._is_busy, "now", False) or not isinstance(path, str | bytes | os.PathLike):
+            return
+        self._is_busy.now = True
+        try:
+            text, caller = os.fsdecode(path), sys._getframe(2 if kind != "status" else 3)
+            is_data = kind == "file" and not (text.endswith(".py") or "__pycache__" in text)
+            if caller.f_code.co_filename.startswith("<frozen importlib") and not is_data:
+                return
+            # Of all that pytest looks at, only settings and doctests decide anything.
+            is_by_framework = _is_by_framework(caller)
+            name = self._name(text) if is_data or not is_by_framework else ""
+            if name and not (is_by_framework and Path(name).is_absolute()):
+                self._note(f"{kind} {name}")
+        finally:
+            self._is_busy.now = False
+
+    def _watch_variables(self) -> None:
+        kind: Any = type(os.environ)
+        get, list_names = kind.__getitem__, kind.__iter__
+
+        def getting(environment: object, name: str | bytes) -> object:
+            if isinstance(name, str | bytes):
+                self._note(f"variable {os.fsdecode(name)}")
+            return get(environment, name)
+
+        def listing(environment: object) -> object:
+            self._note(VARIABLE_NAMES)
+            return list_names(environment)
+
+        kind.__getitem__, kind.__iter__ = getting, listing
+
+    def _name(self, path: str) -> str:
+        """Give "" for a temporary file, which the run itself has made, and for a device."""
+        with contextlib.suppress(OSError, ValueError):
+            full = os.path.abspath(path)  # noqa: PTH100
+            if full.startswith(self._folder) and not full.startswith(self._copy):
+                full = os.path.realpath(full)
+            if full.startswith(self._copy):
+                return Path(os.path.relpath(full, self._root)).as_posix()
+            if not f"{full}{os.sep}".startswith((self._folder, *_SYSTEM)):
+                return full
+        return ""
+
+    def _note(self, name: str) -> None:
+        if name not in self._seen:
+            self._seen.add(name)
+            self._report(name if name.isprintable() else ANYTHING)
+
+
+class _Watched:
+    """Stands in for a function of `os`. Like that, it does not become a method in a class."""
+
+    def __init__(self, function: Any, tell: Callable[[object], None]) -> None:
+        self._function, self._tell, self.__name__ = function, tell, function.__name__
+
+    @classmethod
+    def replace(cls, name: str, tell: Callable[[object], None]) -> None:
+        plain = vars(os)[name]
+        vars(os)[name] = watched = cls(plain, tell)
+        for able in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks):
+            if plain in able:
+                able.add(watched)
+
+    def __call__(self, path: object, *args: Any, **options: Any) -> Any:
+        self._tell(path)
+        return self._function(path, *args, **options)
+
+
+def _is_standard(file: str) -> bool:
+    return file.startswith(_STANDARD_LIBRARY) and "-packages" not in file
+
+
+def _is_by_framework(frame: FrameType | None) -> bool:
+    """Tell whether pytest or the like has made a call, itself or through Python's own library."""
+    while frame:
+        package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        file = frame.f_code.co_filename
+        if not (file.startswith("<frozen") or _is_standard(file) or file == __file__):
+            return package in _FRAMEWORKS
+        frame = frame.f_back
+    return False

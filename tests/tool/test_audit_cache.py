@@ -1,0 +1,145 @@
+"""A verdict is reused while all that it rests on is unchanged, and only then."""
+
+from itertools import pairwise
+from random import Random
+
+import pytest
+
+from .commands import report, write
+
+pytestmark = pytest.mark.slow
+
+FILES = {
+    "app/pyproject.toml": "",
+    "app/README.md": "Read me {readme}",
+    "app/shop.py": """
+        import functools
+        LIMIT = {constant}
+        def fee(days):
+            return days * 2 + {function}
+        @functools.cache
+        def rate():
+            return {cached}
+        def interest(amount):
+            return amount * rate()
+        def complain():
+            {only_on_a_mutant}  # pragma: no mutate
+        class Till:
+            def check(self, amount):
+                if amount is None:
+                    complain()
+        def by_link(n): return n + n
+        def by_library(n): return n + n
+        def by_variable(n): return n + n
+        def by_existence(n): return n + n
+        def by_listing(n): return n + n
+        def by_helper(n): return n + n
+    """,
+    "app/conftest.py": """
+        import pytest
+        @pytest.fixture
+        def number(): return {fixture}
+    """,
+    "app/test_shop.py": """
+        import os, pathlib
+        import samples, shop
+        def test_fee(): assert shop.fee({test}) - shop.fee(0) == 2 * {test}
+        def test_rate(): assert shop.rate() in (0, 1)
+        def test_interest(): assert shop.interest(0) == 0
+        def test_check(): shop.Till().check(1)
+        def test_limit(): assert shop.LIMIT < 2
+        def doubles(function, n): assert function(n) == 2 * n
+        def test_link(): doubles(shop.by_link, int(pathlib.Path("../data/n.txt").read_text()))
+        def test_library(): doubles(shop.by_library, samples.number())
+        def test_variable(): doubles(shop.by_variable, int(os.environ["NUMBER"]))
+        def test_existence(): doubles(shop.by_existence, os.path.exists("flags/on"))
+        def test_listing(): doubles(shop.by_listing, len(os.listdir("flags")) - 1)
+        def test_helper(number): doubles(shop.by_helper, number)
+        {new_test}
+    """,
+    "app/flags/keep": "",
+    "data/n.txt": "{linked_file}",
+    "site/samples.py": """
+        import pathlib
+        def number(): return int(pathlib.Path(__file__).with_name("n.txt").read_text())
+    """,
+    "site/n.txt": "{library_file}",
+}
+# Each part has two versions. All but the first three bear on some verdict.
+PARTS = {
+    "readme": ("once", "twice"),
+    "unread_variable": ("a", "b"),
+    "function": (0, 1),
+    "only_on_a_mutant": ("raise ValueError", "pass"),
+    "new_test": ("", "def test_new(): assert shop.fee(0) in (0, 1) and shop.interest(2) < 3"),
+    **dict.fromkeys(["constant", "cached", "fixture", "test", "flag"], (1, 0)),
+    **dict.fromkeys(["linked_file", "library_file", "variable"], (1, 0)),
+}
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder, self.versions = folder, dict.fromkeys(PARTS, 0)
+
+    def audit(self, *options, change=()):
+        for part in change:
+            self.versions[part] ^= 1
+        values = {part: PARTS[part][version] for part, version in self.versions.items()}
+        write(self.folder, {name: text.format(**values) for name, text in FILES.items()})
+        flag = self.folder / "app/flags/on"
+        flag.touch() if values["flag"] else flag.unlink(missing_ok=True)
+        return report(
+            *("audit", "--mutmut-only", "--jobs=1", *options),
+            cwd=self.folder / "app",
+            PYTHONPATH=str(self.folder / "site"),
+            NUMBER=str(values["variable"]),
+            UNREAD=values["unread_variable"],
+        )
+
+
+def verdicts(result):
+    return [{mutant["id"] for mutant in result[group]} for group in ("killed", "survivors")]
+
+
+def test_only_what_rests_on_a_change_is_tried_again(tmp_path):
+    project = Project(tmp_path)
+    first = project.audit()
+    again = project.audit(change=["readme", "unread_variable"])
+    total, killed = first["mutation"]["total"], first["mutation"]["killed"]
+    assert (first["mutation"]["reused"], again["mutation"]["reused"]) == (0, total)
+    assert (again["killed"], again["survivors"]) == (first["killed"], first["survivors"])
+    assert project.audit(change=["new_test"])["mutation"]["reused"] == killed
+    assert 0 < project.audit(change=["variable"])["mutation"]["reused"] < killed
+    assert project.audit("--no-cache")["mutation"]["reused"] == 0
+
+
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(n, marks=pytest.mark.more_seeds) for n in (1, 2, 3))]
+)
+def test_after_each_random_edit_the_verdicts_are_those_without_a_cache(tmp_path, seed):
+    project, parts = Project(tmp_path), list(PARTS)[2:]
+    Random(seed).shuffle(parts)
+    # The first seed takes fewer steps. It begins with the edits that discard every verdict.
+    steps = [[part] for part in parts]
+    if seed == 0:
+        local = [part for part in parts if part not in ("constant", "fixture")]
+        steps = [["constant"], ["fixture"], local[:3], local[3:6], local[6:]]
+    seen = [verdicts(project.audit())]
+    for step in steps:
+        seen.append(verdicts(project.audit(change=step)))
+        assert seen[-1] == verdicts(project.audit("--no-cache")), step
+    assert sum(before != after for before, after in pairwise(seen)) > 3
+
+
+def test_nothing_that_rests_on_a_child_process_is_reused(tmp_path):
+    tests = """
+        import subprocess
+        from shop import double
+        def test_double():
+            n = int(subprocess.check_output(["cat", "n.txt"]))
+            assert double(n) == 2 * n
+    """
+    write(tmp_path, {"shop.py": "def double(n):\n    return n + n\n", "test_shop.py": tests})
+    for number, killed in [("1", 1), ("0", 0)]:
+        mutation = report("audit", cwd=write(tmp_path, {"n.txt": number}))["mutation"]
+        assert (mutation["killed"], mutation["reused"]) == (killed, 0)
