@@ -1,4 +1,6 @@
-"""Usage: python -m benchmarks.audit [PACKAGE | packaging | flaskr | fermut | scale]...
+"""Usage: python -m benchmarks.audit [PACKAGE | packaging | flaskr | fermut | scale | reuse-NAME]...
+
+NAME is `itsdangerous` or `generated`.
 
 `bugkata audit` beside `mutmut run` on whole packages from PyPI, which are fetched into build/.
 Each tool gets a fresh copy and an empty cache. `packaging` and `flaskr` are audited alone.
@@ -145,7 +147,7 @@ def compare(name: str, folder: Path) -> None:
         os.environ["PYTHONPATH"] += f"{os.pathsep}{root / Path(package.code).parent}"
         pytest = partial(_python, "pytest", "-q", "-pno:cacheprovider", package.tests)
         run = statistics.median(timed(pytest)[0] for _ in range(3))
-        first, again = (_audit(package, folder / "cache") for _ in range(2))
+        first = _audit(package, folder / "cache")
         _change_one_function(package)
         since = _audit(package, folder / "empty", "--since=HEAD")
     ours = _kills(first.output)
@@ -155,7 +157,6 @@ def compare(name: str, folder: Path) -> None:
         f"  audit: {first.seconds:.1f} s, {first.output['mutation']['total']} mutants, "
         f"{first.megabytes:.0f} MB; {plain / first.seconds:.2f} times as fast (target 2)"
     )
-    print(f"  nothing changed: {again.seconds / run:.1f} pytest runs (target at most 3)")
     print(f"  --since, one function: {since.seconds / run:.1f} pytest runs (target at most 15)")
     differences = Counter(
         (mutant.partition("__mutmut_")[0], their_kills.get(mutant), ours.get(mutant))
@@ -223,17 +224,22 @@ def price{0}(count, member):
 
 '''
 _TEST = "def test_price{0}():\n    assert module.price{0}(3, True) == 3 * {0} - 1\n"
+_GENERATED = Package("", "shop", "tests", ("m0.py", "total -= 1", "total = total - 1"))
+
+
+def _generate(root: Path, modules: int) -> None:
+    """Write a package in which each module has 100 lines and a file of tests."""
+    files.write(root / "shop" / "__init__.py", "")
+    for n in range(modules):
+        files.write(root / "shop" / f"m{n}.py", "".join(map(_FUNCTION.format, range(1, 11))))
+        tests = "".join(map(_TEST.format, range(1, 11)))
+        files.write(root / "tests" / f"test_{n}.py", f"import shop.m{n} as module\n{tests}")
 
 
 def scale(folder: Path) -> None:
-    """Audit generated packages in which each module has 100 lines and a file of tests."""
     for modules in (25, 100):
         root = folder / str(modules)
-        files.write(root / "shop" / "__init__.py", "")
-        for n in range(modules):
-            files.write(root / "shop" / f"m{n}.py", "".join(map(_FUNCTION.format, range(1, 11))))
-            tests = "".join(map(_TEST.format, range(1, 11)))
-            files.write(root / "tests" / f"test_{n}.py", f"import shop.m{n} as module\n{tests}")
+        _generate(root, modules)
         os.environ["XDG_CACHE_HOME"] = str(folder / f"cache{modules}")
         with chdir(root):
             ours = bugkata("audit")
@@ -244,9 +250,46 @@ def scale(folder: Path) -> None:
         )
 
 
+def reuse(name: str, folder: Path) -> None:
+    """Edit a package, and audit all of it again. `generated` has 11,000 lines."""
+    if name == "generated":
+        root, package = folder / "shop", _GENERATED
+        _generate(root, int(os.environ.get("MODULES", "110")))
+        files.write(root / "shop" / "gap.py", "def is_large(total):\n    return total > 100\n")
+    else:
+        root, package = unpack(name, folder), PACKAGES[name]
+    os.environ["PYTHONPATH"] = f"{LIBRARY_FOLDER}{os.pathsep}{root / Path(package.code).parent}"
+    with chdir(root):
+        pytest = partial(_python, "pytest", "-q", "-pno:cacheprovider", package.tests)
+        run = statistics.median(timed(pytest)[0] for _ in range(3))
+        audit = partial(_audit, package, folder / "cache")
+        first = audit()
+        print(f"\n{name}: one pytest run {run:.2f} s, the first audit {first.seconds:.1f} s")
+
+        def again(what: str, most_runs: float, *options: str) -> None:
+            later = audit(*options)
+            mutation = later.output["mutation"]
+            print(
+                f"  {what}: {later.seconds / run:.1f} runs (target at most {most_runs:.0f}), "
+                f"{mutation['reused']} of {mutation['total']} verdicts reused"
+            )
+
+        a_fifth = max(first.seconds / run / 5, 8)
+        files.write(Path("README.md"), "It has been edited.")
+        again("after editing the README", 3)
+        gap = next(each for each in first.output["survivors"] if each["kind"] == "logic")
+        again("--mutant, for one gap", 4, "--no-cache", f"--mutant={gap['file']}::{gap['id']}")
+        _change_one_function(package)
+        again("after editing one function", a_fifth)
+        tests = min(Path(package.tests).rglob("test_*.py"))
+        files.write(tests, f"{files.read_text(tests)}\n\ndef test_added():\n    assert True\n")
+        again("after adding one test", a_fifth)
+
+
 def main(parts: list[str]) -> None:
     known = {name: partial(compare, name) for name in PACKAGES} | {"fermut": fermut, "scale": scale}
     known |= {name: partial(real_size, name) for name in REAL_PROJECTS}
+    known |= {f"reuse-{name}": partial(reuse, name) for name in ("itsdangerous", "generated")}
     if not set(parts) <= known.keys():
         sys.exit(__doc__)
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Both sides may keep their bytecode.

@@ -73,14 +73,18 @@ class Cache:
         self._earlier_seal = self._seal_of_all_runs() if self._stored.entries else ""
         if self._earlier_seal not in (entry.seal for entry in self._stored.entries.values()):
             self._of_all_runs = set()
-        self.reused: dict[Trial, TrialResult] = {}
+        # The entries for other mutants stay, unless none of them can hold again.
+        is_of_use = self._stored.common_seal == self._common_seal if stored else False
+        self._kept = dict(self._stored.entries) if is_of_use else {}
+        self._places = {name: n for n, name in enumerate(self._stored.names if is_of_use else [])}
+        self._saved: dict[Trial, TrialResult] = {}
+        """The verdicts that are in `_kept` already."""
+        self._last_seal = self._earlier_seal
 
     def results(self, trials: Iterable[Trial]) -> dict[Trial, TrialResult]:
         """Give the verdicts that still hold."""
-        for trial, entry in self._entries(trials).items():
-            if self._holds(entry):
-                self.reused[trial] = entry.result
-        return dict(self.reused)
+        self._saved = {t: e.result for t, e in self._entries(trials).items() if self._holds(e)}
+        return dict(self._saved)
 
     def last_killers(self, trials: Iterable[Trial]) -> dict[Trial, str]:
         results = {trial: entry.result for trial, entry in self._entries(trials).items()}
@@ -102,37 +106,35 @@ class Cache:
         """Store these verdicts, beside those on other mutants that may still hold."""
         if not self._is_used:
             return
-        old = self._stored
-        places = {name: place for place, name in enumerate(old.names)}
         self._of_all_runs |= self._baseline.runner.inputs - self._common_inputs
-        whole_seal = self._seal_of_all_runs()
-
-        def numbered(names: Iterable[str]) -> list[int]:
-            return [places.setdefault(name, len(places)) for name in names]
-
-        entries = dict(old.entries) if old.common_seal == self._common_seal else {}
-        for key, entry in entries.items():
-            if entry.seal == self._earlier_seal:
-                entries[key] = msgspec.structs.replace(entry, seal=whole_seal)
+        seal = self._seal_of_all_runs()
+        for key, entry in self._kept.items():
+            if entry.seal == self._last_seal:
+                self._kept[key] = msgspec.structs.replace(entry, seal=seal)
+        self._last_seal = seal
+        for trial in self._saved.keys() - results.keys():  # The judge has taken it back.
+            del self._saved[trial]
+            self._kept.pop(self._key(trial), None)
         for trial, result in results.items():
-            earlier = old.entries.get(self._key(trial))
-            if earlier and earlier.inputs is not None and self.reused.get(trial) is result:
-                entry = earlier
-            else:
-                short = TrialResult(result.failing[:1], result.timed_out, in_batch=result.in_batch)
-                entry = _Entry(short, None, "" if result.blocked else whole_seal)
-                if result.inputs is not None:
-                    names = sorted(map(self._values.simplified, result.inputs))
-                    entry.inputs, entry.seal = numbered(names), self._seal(names)
-            if explanations and trial in explanations:
-                entry.explanation = explanations[trial]
-                entry.explanation_seal = self._explanation_seal(trial)
-            elif earlier:
-                entry.explanation = earlier.explanation
-                entry.explanation_seal = earlier.explanation_seal
-            entries[self._key(trial)] = entry
-        of_all_runs = numbered(self._of_all_runs)
-        store.store(self._name, "", _Stored(self._common_seal, list(places), of_all_runs, entries))
+            if self._saved.get(trial) is not result:
+                self._kept[self._key(trial)] = self._entry(result)
+                self._saved[trial] = result
+        for trial, explanation in (explanations or {}).items():
+            entry = self._kept[self._key(trial)]
+            entry.explanation, entry.explanation_seal = explanation, self._explanation_seal(trial)
+        of_all_runs = self._numbered(self._of_all_runs)
+        stored = _Stored(self._common_seal, list(self._places), of_all_runs, self._kept)
+        store.store(self._name, "", stored)
+
+    def _entry(self, result: TrialResult) -> _Entry:
+        short = TrialResult(result.failing[:1], result.timed_out, in_batch=result.in_batch)
+        if result.inputs is None:  # What the confinement stops depends on the machine's servers.
+            return _Entry(short, None, "never" if result.blocked else self._last_seal)
+        names = sorted(set(map(self._values.simplified, result.inputs)))
+        return _Entry(short, self._numbered(names), self._seal(names))
+
+    def _numbered(self, names: Iterable[str]) -> list[int]:
+        return [self._places.setdefault(name, len(self._places)) for name in names]
 
     def _entries(self, trials: Iterable[Trial]) -> dict[Trial, _Entry]:
         entries = self._stored.entries
@@ -177,9 +179,14 @@ class Cache:
         source = baseline.subject.map(edit.file)
         function = source.definition_at(source.line_at(edit.start))
         if not function or f"function {edit.file}::{function.name}" in self._common_inputs:
-            return self._seal([inputs.ALL_FUNCTIONS, *map(self._values.test_name, baseline.tests)])
+            return self._code_seal
         tests = sorted(baseline.reaching(edit.file, function.lines) & baseline.valid)
         return digest(self._data_seal, *map(self._test_seal, tests))
+
+    @cached_property
+    def _code_seal(self) -> str:
+        tests = sorted(set(map(self._values.test_name, self._baseline.tests)))
+        return digest(self._data_seal, self._seal([inputs.ALL_FUNCTIONS, *tests]))
 
     @cached_property
     def _data_seal(self) -> str:

@@ -1,8 +1,9 @@
 """Staging a user's own project: the code to audit, its tests, and all that they may need."""
 
 import os
+import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
 from functools import cached_property
@@ -33,8 +34,7 @@ from bugkata.support.problem import Problem
 
 _MARKS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "pytest.toml", "tox.ini")
 _MOST_LEVELS_UP = 4
-_MOST_LINKS = 200
-"""For one folder."""
+_MOST_NEIGHBOURS = 200
 _SCALE = 5
 """Beside its code and its tests, this many times the size of a kata's suite is copied."""
 _MOST_FILES_SEEN = 100_000
@@ -147,7 +147,7 @@ def stage(
         limits=most,
         path=tuple(folder for folder, name in homes.items() if _is_installed(name)),
         executables=frozenset(staged[file] for file in contents if os.access(file, os.X_OK)),
-        links=dict(_links(root, folders, contents.keys() | written)),
+        links=dict(_links(root, folders, contents.keys() | written, contents.values())),
     )
     unaudited = {file: role for file, role in roles.items() if staged.get(file) not in modules}
     serving = [file for file, role in unaudited.items() if role in ("test", "support")]
@@ -257,18 +257,31 @@ def _folders(home: Path, tests: list[Path]) -> tuple[list[Path], PytestConfig | 
     return [min(home, around)] if nested else [around, home], config
 
 
-def _links(root: Path, folders: list[Path], copied: set[Path]) -> Iterator[tuple[str, str]]:
+def _links(
+    root: Path, folders: list[Path], copied: set[Path], texts: Collection[bytes]
+) -> Iterator[tuple[str, str]]:
     """Link to what is not copied: large files, `.git`, and the folders beside the project."""
     parents = {up for file in copied for up in file.parents if up.is_relative_to(root)}
     existing = filter(Path.is_dir, sorted(parents))  # A report's folder may be yet to come.
     inside = [up for up in existing if any(map(up.is_relative_to, folders))]
-    beside = [root.parent] if root.parent != root and os.access(root.parent, os.R_OK) else []
-    for folder in [*inside, *beside]:
-        for entry in sorted(folder.iterdir())[:_MOST_LINKS]:
-            if entry == root:
-                yield f"../{root.name}", "suite"
-            elif not (entry in copied or entry in parents or entry.name.startswith(_NEVER_LINKED)):
-                yield Path(os.path.relpath(entry, root)).as_posix(), str(entry)
+    entries = [entry for folder in inside for entry in sorted(folder.iterdir())]
+    for entry in [*entries, *_neighbours(root, texts)]:
+        if entry == root:
+            yield f"../{root.name}", "suite"
+        elif not (entry in copied or entry in parents or entry.name.startswith(_NEVER_LINKED)):
+            yield Path(os.path.relpath(entry, root)).as_posix(), str(entry)
+
+
+def _neighbours(root: Path, texts: Collection[bytes]) -> list[Path]:
+    """List what lies beside a project. In a crowded place: the first few, and all that it names."""
+    if root.parent == root or not os.access(root.parent, os.R_OK):
+        return []
+    entries = sorted(root.parent.iterdir())
+    if len(entries) <= _MOST_NEIGHBOURS:
+        return entries
+    words = {word for text in texts for word in re.findall(rb"[\w.-]+", text)}
+    named = [entry for entry in entries if os.fsencode(entry.name) in words or entry == root]
+    return list(dict.fromkeys([*entries[:_MOST_NEIGHBOURS], *named]))
 
 
 def _test_files(place: Path) -> list[Path]:

@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from bugkata.isolate import landlock
+from bugkata.suite.project import stage
 
 from .commands import need, report, run, write
 
@@ -170,3 +171,11 @@ def test_fixtures_are_torn_down_and_sessions_finished_after_a_failure(tmp_path, 
 def test_an_unknown_permission_is_refused(tmp_path):
     write(tmp_path, NEEDY | {"pyproject.toml": '[tool.bugkata]\nallow = ["files"]'})
     assert '"network" and "processes"' in run("audit", cwd=tmp_path, status=2).stderr
+
+
+def test_what_is_not_copied_is_shown_however_crowded_its_folder(tmp_path):
+    crowd = {f"{folder}a{n}.txt": "" for folder in ("", "app/") for n in range(210)}
+    files = {"app/build/limit.txt": "1", "data/n.txt": "2", "app/shop.py": NEEDY["shop.py"]}
+    files["app/test_shop.py"] = "def test_it(): open('../data/n.txt')"
+    write(tmp_path, crowd | files | {"app/pyproject.toml": ""})
+    assert {"build", "../data"} <= stage([tmp_path / "app"]).suite.staged.links.keys()

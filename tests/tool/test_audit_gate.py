@@ -107,7 +107,7 @@ def test_the_workflow_in_the_docs_runs(branch):
     steps = yaml.safe_load(re.search("(?s)```yaml\n(.*?)```", text)[1])["jobs"]["audit"]["steps"]
     summary, gate = (
         shlex.split(command.partition(">>")[0].replace("$BASE", "main"))[1:]
-        for command in steps[-1]["run"].splitlines()
+        for command in steps[-2]["run"].splitlines()
     )
     assert "your fix has no test that was red" in run(*summary, cwd=branch).stdout
     assert run(*gate, cwd=branch, status=1).stdout.startswith(
