@@ -69,7 +69,7 @@ def _attack(pool: Pool, kata: Kata) -> Claim:
     """Play each level with the bug that its hints lead to. It must count, and it must escape."""
     rivals, faults = rivals_of(pool, kata), []
     if not rivals:
-        advice = "A few of your tests run every line and catch every known bug. Add a subtler bug."
+        advice = "No rival could be made that runs every line and misses a bug. Add a subtler bug."
         return Claim("it has no attack for learners who have finished", [advice], (), "NOTE")
     for level, rival in enumerate(rivals, 1):
         bug = hinted_bug(rivals, level)

@@ -175,8 +175,10 @@ def bound_names(node: ast.stmt) -> frozenset[str]:
     """Give the names that a statement binds in the scope that it stands in."""
     if isinstance(node, _Definition):
         return frozenset([node.name])
+    loops = [part for part in ast.walk(node) if isinstance(part, ast.comprehension)]
+    local = {part for loop in loops for part in ast.walk(loop.target)}
     names = set()
-    for part in ast.walk(node):
+    for part in set(ast.walk(node)) - local:
         if isinstance(part, ast.alias) and part.name != "*":
             names.add(part.asname or part.name.partition(".")[0])
         elif isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store):

@@ -227,8 +227,8 @@ def open_attack(pool: Pool, workspace: Path, kata: Kata) -> Attack:
     rivals = rivals_of(pool, kata)
     if not rivals:
         raise Problem(
-            f"The kata {kata.name} has no attack, since any suite that is made from its tests "
-            "to run every line also catches every known bug. Try another kata: bugkata next"
+            f"The kata {kata.name} has no attack: no rival could be made from its tests that runs "
+            "every line and yet misses a known bug. Try another kata: bugkata next"
         )
     attack = Attack(workspace, kata, rivals, state)
     attack.save()

@@ -249,6 +249,23 @@ def test_it(fares, side, value):
     assert texts[-1] == "import fares\n\n\ndef test_it():\n    assert fares.check(1, '0')\n"
 
 
+def test_a_comprehension_in_a_table_does_not_clash_with_a_parameter(home):
+    suite = b"""
+import pytest
+ODD = [age for age in (1, 3)]
+EVEN = [age for age in (2, 4)]
+
+@pytest.mark.parametrize("age", ODD)
+def test_odd(age): assert age % 2
+
+@pytest.mark.parametrize("age", EVEN)
+def test_even(age): assert not age % 2
+"""
+    odd, even = (case.text for case in cases({"test_it.py": suite}, []))
+    text = manifest.load(str(home / "kata")).test_module({"odd": odd, "even": even})
+    assert "EVEN" not in odd and "def test_even(age):" in text
+
+
 @pytest.fixture(scope="module")
 def pool():
     with Pool(1) as hosts:
