@@ -5,6 +5,7 @@ then also every branch and condition, then also to kill every mutant that can be
 kept only if some bug is known to escape it, so each can be beaten. Nothing private plays a part.
 """
 
+import ast
 import sys
 from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
@@ -34,7 +35,7 @@ from bugkata.run.messages import Request
 from bugkata.run.runner import Runner
 from bugkata.source.code import SourceFile
 from bugkata.source.hidden import undisguised
-from bugkata.source.testfile import as_text, parts_of
+from bugkata.source.testfile import as_text, parse, parts_of
 from bugkata.suite.small_tests import SmallTest, cases
 from bugkata.suite.staging import Suite
 from bugkata.support import cache, files
@@ -88,7 +89,7 @@ class Result(msgspec.Struct):
 
 def rivals_of(pool: Pool, kata: Kata) -> list[Rival]:
     """Give a kata's rivals, the weakest first. It may have none."""
-    suite = kata.tests or suite_files(kata.suite)
+    suite = _suite(kata)
     public = [
         files.digest(bug.rule, bug.title, bug.source, str(bug.inherited))
         for bug in kata.bugs
@@ -146,6 +147,10 @@ def data_files(kata: Kata) -> dict[str, bytes]:
     """Give the files of the reference suite that a rival's tests may read."""
     for_pytest = (".py", ".ini", ".cfg", "pytest.toml", "pyproject.toml")
     return {name: data for name, data in kata.tests.items() if not name.endswith(for_pytest)}
+
+
+def _suite(kata: Kata) -> dict[str, bytes]:
+    return kata.tests or suite_files(kata.suite)
 
 
 def _staged(kata: Kata, text: str, beside: Mapping[str, bytes]) -> Suite:
@@ -255,7 +260,12 @@ def _one_file(kata: Kata, tests: list[SmallTest]) -> str:
             number += 1
             name = f"{stem}_{number}"
         named[name] = test.text
-    parts = parts_of(kata.test_module(named))
+    # What is unchanged gets its author's layout back, with its tables and pictures row by row.
+    texts = [files.decode(data) for name, data in _suite(kata).items() if name.endswith(".py")]
+    originals = [part for text in texts if parse(text).body for part in parts_of(text)]
+    by_meaning = {ast.dump(parse(part.text)): part for part in originals}
+    made = parts_of(kata.test_module(named))
+    parts = [by_meaning.get(ast.dump(parse(part.text)), part) for part in made]
     return as_text(sorted(parts, key=lambda part: any(n.startswith("test_") for n in part.names)))
 
 
