@@ -15,11 +15,13 @@ from bugkata.source.code import SourceFile
 from bugkata.source.edit import Edit, piece_of
 from bugkata.support import files
 from bugkata.support.fields import FORMAT_VERSION, Fields, toml_table
+from bugkata.support.lines import diff
 
 FILE_NAME = "bugkata-accepted.toml"
 NO_REASON = "no reason given"
 
 _UNDONE = "the function as it was before the change"
+_PATCH = "the patch "
 _MOST_CHARACTERS = 120
 _HEADER = f"""\
 # Mutants that no test kills, and that `bugkata audit --fail-on-new` lets pass.
@@ -98,6 +100,10 @@ def key_of(edit: Edit, source: SourceFile) -> Key:
     if edit.origin == "revert":
         function = undone_by(edit, source)
         return Key(edit.file, function.name, _version_of(function, source), _UNDONE)
+    if edit.origin == "patch":
+        changed = [diff(source.text, edit.apply(source.text)), *(part.new for part in edit.more)]
+        name = source.name_at(edit.line(source.text))
+        return Key(edit.file, name, f"version {files.digest(*changed)[:12]}", _PATCH + edit.name)
     start, end, new = piece_of(edit, source.text)
     first, last = source.whole_lines(start, end)
     text = source.without_comments
@@ -114,6 +120,8 @@ def _may_still_hold(key: Key, plan: Plan, root: Path) -> bool:
         source = plan.files[key.file].source
         functions = [each for each in definitions(source) if each.name == key.function]
         return key.code in [_version_of(each, source) for each in functions]
+    if key.mutant.startswith(_PATCH):
+        return all(_PATCH + edit.name != key.mutant for edit in plan.edits)
     return not plan.is_whole
 
 

@@ -40,6 +40,7 @@ _PROSE = (".md", ".rst", ".adoc")
 class Explanation(msgspec.Struct, array_like=True):
     miss: Miss | None
     witness: str | None
+    is_distinct: bool = False
 
 
 class _Entry(msgspec.Struct, array_like=True):

@@ -6,12 +6,13 @@ A varied call may break what the assignment lets one assume, so each is only a p
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bugkata.audit.witnesses import recordings_that_run
+from bugkata.audit.offering import recordings_that_run
 from bugkata.author.draft import Draft
 from bugkata.author.rewrites import REWORDED
 from bugkata.grade.runs import trial_of
-from bugkata.offers import search, testfile
+from bugkata.offers import search
 from bugkata.run.messages import COLLECTION
+from bugkata.source import testfile
 from bugkata.source.code import SourceFile
 from bugkata.source.edit import Edit
 from bugkata.support.lines import diff
@@ -53,8 +54,7 @@ def find(draft: Draft) -> list[Gap]:
     for finding, (_, why) in zip(findings, changes, strict=True):
         if finding.test:
             reasons.setdefault(finding.test, why)
-    taken = testfile.names_in(test.id for test in baseline.tests.values())
-    named = testfile.with_free_names(reasons, taken)
+    named = testfile.with_free_names(reasons, [test.id for test in baseline.tests.values()])
     return [Gap(named[test], why) for test, why in reasons.items()]
 
 
@@ -75,4 +75,4 @@ def _changes(draft: Draft) -> Iterator[tuple[Edit, str]]:
 
 
 def as_file(gaps: list[Gap]) -> str:
-    return testfile.combined([gap.test for gap in gaps], (), _PREFACE, comments=dict(gaps))
+    return testfile.joined([gap.test for gap in gaps], _PREFACE, comments=dict(gaps))

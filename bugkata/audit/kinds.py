@@ -67,6 +67,8 @@ class Kinds:
     @deep_recursion()
     def of(self, edit: Edit) -> Kind:
         source = self._sources[edit.file]
+        if edit.origin == "patch":
+            return "logic"  # Somebody holds it to be a bug.
         if edit.origin == "revert":
             return self._kind_of_difference(edit.file, source, edit.apply(source))
         start, end, _ = piece_of(edit, source)

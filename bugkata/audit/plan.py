@@ -2,7 +2,7 @@
 
 import sys
 import zlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import NamedTuple
@@ -109,6 +109,22 @@ def make_plan(
         if selection.shards > 1:
             _keep_shard(planned, file, selection.shard, selection.shards)
     return Plan(files, extra, change, selection)
+
+
+@deep_recursion()
+def plan_patches(sources: Mapping[str, str], patches: Sequence[Edit], selection: Selection) -> Plan:
+    """Plan to try patches in the place of mutants. Each belongs to the first file it changes."""
+    files = {}
+    for part in sorted((part for patch in patches for part in patch.parts), key=lambda p: p.file):
+        if part.file not in files:
+            own = [patch for patch in patches if patch.file == part.file]
+            files[part.file] = FilePlan(SourceFile(sources[part.file]), own, own, [], set())
+        planned = files[part.file]
+        lines = planned.source.guarding_lines(part.apply(planned.source.text))
+        planned.lines = lines.union(planned.lines or ())
+    for file, planned in files.items() if selection.shards > 1 else ():
+        _keep_shard(planned, file, selection.shard, selection.shards)
+    return Plan(files, extra=False, change=None, selection=selection)
 
 
 def _plan_file(

@@ -31,7 +31,8 @@ from bugkata.results.model import (
     error_report,
 )
 from bugkata.source.code import SourceFile
-from bugkata.source.edit import piece_of
+from bugkata.source.edit import Edit, piece_of
+from bugkata.suite.project import Project
 from bugkata.support.lines import diff
 from bugkata.support.terminal import percent
 
@@ -60,6 +61,7 @@ def unaudited_report(module: str, message: str) -> AuditReport:
         },
         "survivors": [],
         "killed": [],
+        "refused": [],
     }
 
 
@@ -134,6 +136,7 @@ def _report(audit: Audit, plan: Plan, entries: list[accepted.AcceptedGap]) -> Au
         "exemptions": _exemptions(audit, plan, survivors),
         "survivors": survivors,
         "killed": killed,
+        "refused": [{"id": name, "reason": audit.refused[name]} for name in sorted(audit.refused)],
     }
 
 
@@ -203,29 +206,44 @@ def _mutant(mutant: JudgedMutant, audit: Audit, source: SourceFile) -> MutantEnt
     if edit.origin == "revert":
         function = undone_by(edit, source)
         line = line if line in function.lines else function.node.lineno
-    piece = piece_of(edit, source.text)
-    first, last = source.whole_lines(piece.start, piece.end)
-    edited = source.text[first : piece.start] + piece.new + source.text[piece.end : last]
     return {
         "id": edit.name,
         "origin": edit.origin,
         "file": audit.project.shown(edit.file),
         "line": line,
         "function": source.name_at(line),
-        "edit": diff(source.text[first:last], edited),
+        "edit": _diff(edit, audit.project, source),
     }
 
 
+def _diff(edit: Edit, project: Project, source: SourceFile) -> str:
+    """A patch of several files has a heading for each."""
+    if edit.more:
+        rows = []
+        for part in edit.parts:
+            text = project.sources[part.file]
+            rows += [f"@@ {project.shown(part.file)} @@", diff(text, part.apply(text))]
+        return "\n".join(rows)
+    piece = piece_of(edit, source.text)
+    first, last = source.whole_lines(piece.start, piece.end)
+    edited = source.text[first : piece.start] + piece.new + source.text[piece.end : last]
+    return diff(source.text[first:last], edited)
+
+
 def _killed(audit: Audit, plan: Plan) -> list[KilledEntry]:
-    return [
-        {
-            **_mutant(mutant, audit, plan.files[mutant.edit.file].source),
-            "killed_by": mutant.killed_by,
-            "timed_out": mutant.timed_out,
-        }
-        for mutant in audit.mutants
-        if mutant.killed_by
-    ]
+    listed = []
+    for mutant in audit.mutants:
+        if mutant.killed_by:
+            entry: KilledEntry = {
+                **_mutant(mutant, audit, plan.files[mutant.edit.file].source),
+                "killed_by": mutant.killed_by,
+                "timed_out": mutant.timed_out,
+                "caught_by": mutant.caught_by,
+            }
+            if not mutant.caught_by:
+                del entry["caught_by"]
+            listed.append(entry)
+    return listed
 
 
 def _survivors(

@@ -5,21 +5,27 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from bugkata.audit import accepted, branch, lost_kills, settings, verdicts
+from bugkata.audit import accepted, branch, lost_kills, patches, settings, verdicts
 from bugkata.audit.kinds import Kinds
-from bugkata.audit.plan import Selection, make_plan
+from bugkata.audit.plan import Plan, Selection, make_plan, plan_patches
 from bugkata.audit.report import audit_result
 from bugkata.audit.verdicts import Audit
 from bugkata.grade.grading import Announcer
 from bugkata.isolate.pool import Pool
-from bugkata.offers import testfile
 from bugkata.results.gaps import gaps_in
 from bugkata.results.model import AuditReport
+from bugkata.source import testfile
 from bugkata.source.edit import Edit
 from bugkata.suite.project import Project, stage
 from bugkata.support import files
 from bugkata.support.problem import Problem
 from bugkata.support.terminal import count, plain, some
+
+_PREFACE = """\
+Tests that bugkata wrote, each for a change that no other test noticed.
+
+They state what the code does today, which may be a bug. Read each before you keep it.
+"""
 
 
 class Request(NamedTuple):
@@ -29,6 +35,8 @@ class Request(NamedTuple):
     function: str = ""
     mutants: Sequence[tuple[Path, str]] = ()
     """Each is named by its file and its id."""
+    bugs: Sequence[Path] = ()
+    """Patches, and folders of them, to try in the place of mutants."""
     tests: Sequence[str] = ()
     since: str | None = None
     shard: tuple[int, int] = (1, 1)
@@ -43,7 +51,8 @@ class Request(NamedTuple):
 
 class Review:
     def __init__(self, pool: Pool, request: Request, announce: Announcer) -> None:
-        named = [request.path] if request.path else [file for file, _ in request.mutants]
+        named = [] if request.bugs else [file for file, _ in request.mutants]
+        named = [request.path] if request.path else named
         start = named[0].resolve() if named else Path.cwd()
         configured = settings.find(start)
         project = stage(
@@ -60,7 +69,11 @@ class Review:
         change = None
         if request.since is not None:
             change = branch.read(project.root, request.since, project.sources, project.suite.names)
-        self.plan = make_plan(project.sources, request.extra, _selection(request, project), change)
+        selection, refused = _selection(request, project), dict[str, str]()
+        if request.bugs:
+            self.plan, refused = _plan_bugs(request, project, selection)
+        else:
+            self.plan = make_plan(project.sources, request.extra, selection, change)
         earlier_killers = {}
         if change and not request.mutants:
             earlier_killers = lost_kills.find(pool, project, self.plan, announce, request.allow)
@@ -75,13 +88,21 @@ class Review:
                 gate,
                 files=self.plan.files,
                 allow=request.allow,
-                uses_cache=request.uses_cache,
+                uses_cache=request.uses_cache and not request.bugs,
             )
-        elif change or request.shard[1] > 1 or any(f.exempt for f in self.plan.files.values()):
+        elif (
+            refused
+            or change
+            or request.shard[1] > 1
+            or any(f.exempt for f in self.plan.files.values())
+        ):
             self.audit = Audit(project, [], {}, [], {})
         else:
             what = request.function or request.path or "The project"
             raise Problem(f"{what} holds nothing to change. Name a module with some logic.")
+        self.audit.refused |= refused
+        if self.audit.refused and not (self.audit.mutants or self.audit.interrupted):
+            raise Problem("\n".join(self.audit.refused.values()))
         self.audit.warnings += self._lost_kills(earlier_killers)
         self.result = audit_result(self.audit, self.plan, self._entries)
 
@@ -136,8 +157,7 @@ class Review:
         tests = [gap["witness"] for gap in gaps_in(self.report) if gap["witness"]]
         if not tests:
             return f"There is no test to offer, so {self._shown(file)} was not written."
-        taken = testfile.names_in(test.id for test in self.audit.tests)
-        files.write(file, testfile.combined(tests, taken))
+        files.write(file, testfile.joined(tests, _PREFACE))
         return (
             f"Wrote {count(len(set(tests)), 'test')} for {count(len(tests), 'gap')} to "
             f"{self._shown(file)}. They state what your code does today, so read them first."
@@ -160,6 +180,18 @@ class Review:
 
     def _shown(self, file: Path) -> str:
         return plain(self.audit.project.shown(str(file.absolute())))
+
+
+def _plan_bugs(
+    request: Request, project: Project, selection: Selection
+) -> tuple[Plan, dict[str, str]]:
+    """Also say by name why some patches cannot be tried."""
+    found = patches.find(request.bugs)
+    names = sorted({name for _, name in selection.mutants}) or list(found)
+    if unknown := [name for name in names if name not in found]:
+        raise Problem(f"--bug gives no patch {unknown[0]}. Its patches are {some(list(found))}.")
+    edits, refused = patches.read([found[name] for name in names], project)
+    return plan_patches(project.sources, edits, selection), refused
 
 
 def _outputs(start: Path, named: list[Path | None]) -> list[Path]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from time import monotonic
 
-from bugkata.audit import confinement, reverts, witnesses
+from bugkata.audit import confinement, offering, patches, reverts
 from bugkata.audit.cache import Cache, Explanation
 from bugkata.engine import asserted
 from bugkata.engine.baseline import Baseline, Verdict
@@ -40,6 +40,10 @@ class JudgedMutant:
     timed_out: bool = False
     miss: Miss | None = None
     witness: str | None = None
+    is_distinct: bool = False
+    """Some call was seen to go otherwise on it, even if that makes no test."""
+    caught_by: list[str] = field(default_factory=list)
+    """For a patch, every test that fails."""
     reused: bool = False
     """Its verdict is from an earlier audit."""
     is_explained: bool = False
@@ -59,6 +63,8 @@ class Audit:
     confinement: str = ""
     refactorings: list[Edit] = field(default_factory=list)
     """The reverts that are no mutants, because the old and the new function act alike."""
+    refused: dict[str, str] = field(default_factory=dict)
+    """By name, why each of some patches could not be tried."""
 
 
 def audit(
@@ -80,7 +86,9 @@ def audit(
     subject = Subject(project.sources)
     first = baseline = take_baseline(pool, project, subject, edits, allow, uses_cache)
     coverage = _coverage(baseline, files or project.sources)
-    trials = [Trial((edit,)) for edit in edits if subject.compiles(edit)]
+    refused = patches.unimportable(baseline, [edit for edit in edits if edit.origin == "patch"])
+    edits = [edit for edit in edits if edit.name not in refused and subject.compiles(edit)]
+    trials = list(map(offering.as_trial, edits))
     cache = Cache(project, baseline, uses_cache)
 
     def may_batch(trial: Trial) -> bool:
@@ -110,8 +118,9 @@ def audit(
         with contextlib.suppress(KeyboardInterrupt):
             tick = announce("Looking for tests that kill the survivors")
             _recall_explanations(survivors, cache)
-            warnings += witnesses.explain(baseline, project, list(survivors.values()), tick)
-            cache.keep(results, {t: Explanation(m.miss, m.witness) for t, m in survivors.items()})
+            warnings += offering.explain(baseline, project, list(survivors.values()), tick)
+            found = {t: Explanation(m.miss, m.witness, m.is_distinct) for t, m in survivors.items()}
+            cache.keep(results, found)
             interrupted = False
     if interrupted:
         pool.terminate()
@@ -123,7 +132,7 @@ def audit(
     states = {file: _states(project, file, coverage[file], mutants, unjudged) for file in coverage}
     tests, how = baseline.listed_tests(), confinement.sentence(baseline.suite.staged)
     return Audit(
-        project, tests, coverage, mutants, states, warnings, interrupted, how, refactorings
+        project, tests, coverage, mutants, states, warnings, interrupted, how, refactorings, refused
     )
 
 
@@ -140,6 +149,7 @@ def _recall_explanations(survivors: Mapping[Trial, JudgedMutant], cache: Cache) 
         survivor = survivors[trial]
         if survivor.reused or survivor.edit.origin != "revert":
             survivor.miss, survivor.witness, survivor.is_explained = kept.miss, kept.witness, True
+            survivor.is_distinct = kept.is_distinct
 
 
 def _states(
@@ -157,7 +167,7 @@ def _states(
 
 def _is_a_refactoring(mutant: JudgedMutant, project: Project) -> bool:
     """Tell an undone function whose calls were replayed and varied, and never went otherwise."""
-    if mutant.edit.origin != "revert" or mutant.miss != "not-triggered" or mutant.witness:
+    if mutant.edit.origin != "revert" or mutant.miss != "not-triggered" or mutant.is_distinct:
         return False
     return reverts.undone_by(mutant.edit, SourceFile(project.sources[mutant.edit.file])).is_function
 
@@ -180,15 +190,26 @@ def _mutant(
     baseline: Baseline, edit: Edit, result: TrialResult, coverage: dict[str, Coverage]
 ) -> JudgedMutant:
     """Until its calls are compared, it is not known why a survivor that is reached survives."""
-    source_map, covered = baseline.subject.map(edit.file), coverage[edit.file]
     line = edit.line(baseline.subject.files[edit.file])
     if result.failing:
-        return JudgedMutant(edit, line, baseline.name(result.failing[0]), result.timed_out)
-    statements = set(map(covered.statement_at, source_map.reach_of(edit) or {line}))
-    counted = statements & covered.statements  # The others are exempt from coverage.
-    is_reached = not counted or not counted.isdisjoint(covered.run_by)
-    miss: Miss = "unknown" if is_reached else "not-reached"
-    return JudgedMutant(edit, line, miss=miss)
+        tests = list(map(baseline.name, result.failing))
+        caught_by = tests if edit.origin == "patch" else []
+        return JudgedMutant(edit, line, tests[0], result.timed_out, caught_by=caught_by)
+    is_reached = any(
+        _is_reached(part, baseline.subject.map(part.file), coverage[part.file])
+        for part in edit.parts
+    )
+    return JudgedMutant(edit, line, miss="unknown" if is_reached else "not-reached")
+
+
+def _is_reached(edit: Edit, source: SourceFile, coverage: Coverage) -> bool:
+    if edit.origin == "patch":  # Its edit spans all that lies between its hunks.
+        lines = source.guarding_lines(edit.apply(source.text))
+    else:
+        lines = source.reach_of(edit) or {edit.line(source.text)}
+    # The other statements are exempt from coverage.
+    counted = set(map(coverage.statement_at, lines)) & coverage.statements
+    return not counted or not counted.isdisjoint(coverage.run_by)
 
 
 def _warnings(baseline: Baseline) -> list[str]:

@@ -16,8 +16,8 @@ from bugkata.grade.runs import objections
 from bugkata.isolate.pool import Pool
 from bugkata.kata.manifest import Kata
 from bugkata.kata.members import Member, is_special, members, rule_of, spoken
-from bugkata.kata.witnesses import tests_in
 from bugkata.source.code import FunctionNode
+from bugkata.source.testfile import tests_in
 from bugkata.suite.assertions import has_assertion
 
 _LONGEST_CONSTANT = 200

@@ -266,10 +266,16 @@ class Names:
         )
 
 
+def is_numpy_number(value: Any) -> bool:
+    return type(value).__module__ == "numpy" and getattr(value, "shape", None) == ()
+
+
 def _as_builtin(value: Any) -> Any:
     """Turn an instance of a subclass of a built-in type, such as an IntEnum, into that type."""
     if isinstance(value, enum.Enum) and isinstance(value, _BASES):
         return value.value
+    if is_numpy_number(value):
+        return value.item()
     if isinstance(value, dict):
         return {_as_builtin(key): _as_builtin(item) for key, item in value.items()}
     for base in _BASES:

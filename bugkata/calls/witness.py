@@ -94,23 +94,24 @@ def as_test(steps: list[Step], difference: Difference) -> str:
     lines = [_statement(step) for step in before]
     gives_value = isinstance(ast.parse(last.code).body[0], ast.Expr) and last.answer != ANY
     if difference.reading:
-        lines += [_statement(last), _assertion(difference.reading, difference.expected)]
+        lines += [_statement(last), assertion(difference.reading, difference.expected)]
     elif gives_value:
-        lines.append(_assertion(last.code, last.answer))
+        lines.append(assertion(last.code, last.answer))
     else:
         lines.append(_statement(last))
         if last.readings and not isinstance(last.answer, Raised):
-            lines.append(_assertion(last.readings.partition("\n")[0], last.state[0]))
+            lines.append(assertion(last.readings.partition("\n")[0], last.state[0]))
     return "\n".join(lines)
 
 
 def _statement(step: Step) -> str:
     if isinstance(step.answer, Raised):
-        return _assertion(step.code, step.answer)
+        return assertion(step.code, step.answer)
     return natural(step.code)
 
 
-def _assertion(code: str, expected: Answer) -> str:
+def assertion(code: str, expected: Answer) -> str:
+    """Write the statements that check what some code gives or raises."""
     code = natural(code)
     if isinstance(expected, Raised) and _is_exit_code(expected):
         opening = f"with pytest.raises(SystemExit) as stopped:\n    {code}"

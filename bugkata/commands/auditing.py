@@ -4,6 +4,7 @@ import json
 import re
 import signal
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -36,6 +37,14 @@ _FILE_FORMATS = [*_FORMATS, "html"]
     multiple=True,
     metavar="FILE::ID",
     help="Try only this mutant. It may be repeated.",
+)
+@click.option(
+    "--bug",
+    "bugs",
+    type=options.PATH,
+    multiple=True,
+    metavar="PATCH|DIR",
+    help="Try known bugs, given as patches, in the place of mutants. It may be repeated.",
 )
 @click.option("--shard", metavar="K/N", help="Try only the Kth of N shares of the mutants.")
 @click.option("--fail-on-new", is_flag=True, help="Exit with 1 if a gap has not been accepted.")
@@ -72,6 +81,7 @@ def audit(
     tests: tuple[str, ...],
     since: str | None,
     mutants: tuple[str, ...],
+    bugs: tuple[Path, ...],
     shard: str | None,
     fail_on_new: bool,
     accept: bool,
@@ -103,10 +113,13 @@ def audit(
     name, _, function = (place or "").partition("::")
     named = [suite, *tests] if suite else tests
     places = [Path(text.partition("::")[0]) for text in [name, *named, *mutants]]
+    again = _as_options(tests=named, since=[since] if since else [], bug=bugs, allow=allow)
     formats: dict[Path, str] = {}
     try:
         formats = _formats_by_file(outputs, html)
         _check_test_file(write_tests)
+        if bugs and (since is not None or function):
+            raise Problem("--bug tries each patch whole. Leave out --since and ::FUNCTION.")
         from bugkata.audit import settings
         from bugkata.audit.confinement import open_pool
 
@@ -120,6 +133,7 @@ def audit(
                 path=Path(name) if name else None,
                 function=function.replace("::", "."),
                 mutants=list(map(_read_mutant, mutants)),
+                bugs=bugs,
                 tests=named,
                 since=since,
                 shard=_read_shard(shard),
@@ -145,7 +159,7 @@ def audit(
         raise
 
     messages = [review.accept()] if accept else []
-    messages += _show(review.result, output_format, formats, everything)
+    messages += _show(review.result._replace(options=again), output_format, formats, everything)
     if write_tests:
         messages.append(review.write_tests(write_tests))
     failures = review.failures(fail_on_new, min_score)
@@ -153,8 +167,15 @@ def audit(
         click.echo("\n".join(["", *messages, *failures]), err=True)
     if review.report["interrupted"]:
         sys.exit(128 + signal.SIGINT)
+    if refused := review.report["refused"]:
+        raise Problem("\n".join(patch["reason"] for patch in refused))
     if failures:
         sys.exit(1)
+
+
+def _as_options(**values: Sequence[object]) -> tuple[str, ...]:
+    pairs = [(f"--{name}", str(value)) for name in values for value in values[name]]
+    return tuple(word for pair in pairs for word in pair)
 
 
 def _finish_undisturbed() -> None:

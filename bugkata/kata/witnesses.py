@@ -10,7 +10,6 @@ from collections.abc import Mapping
 from bugkata.calls.values import IMPORTS
 from bugkata.kata.members import members, top_names
 from bugkata.source import testfile
-from bugkata.source.testfile import tests_in as tests_in
 
 _LIBRARY = IMPORTS | {"pytest": "import pytest", "Path": "from pathlib import Path"}
 

@@ -10,11 +10,13 @@ import inspect
 import io
 import sys
 from bisect import bisect_left, bisect_right
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import lru_cache
 from itertools import accumulate, islice
-from types import CodeType, FrameType, ModuleType, SimpleNamespace
-from typing import Any, NamedTuple, TypeVar
+from logging import Logger
+from types import CodeType, FrameType, FunctionType, MethodType, ModuleType, SimpleNamespace
+from typing import Any, NamedTuple, Self, TypeVar
 
 import pytest
 from msgspec.structs import replace
@@ -31,10 +33,8 @@ from bugkata.calls.steps import (
     assigned,
     first_difference,
 )
-from bugkata.calls.values import Names
+from bugkata.calls.values import Names, Unrecordable, is_numpy_number
 from bugkata.isolate.guard import guard
-from bugkata.offers.readings import Reader
-from bugkata.offers.steadiness import Watch
 from bugkata.source.edit import Edit
 
 T = TypeVar("T")
@@ -48,6 +48,15 @@ _MOST_ITEMS = 10
 _LONGEST_VALUE = 300
 _RAISE = dis.opmap["RAISE_VARARGS"]
 _PLACE = ("__file__", "__package__", "__path__", "__spec__", "__loader__")
+_DEPTH = 3
+_MOST_PARTS = 5
+_NO_DATA = (type, FunctionType, MethodType, ModuleType, Logger)
+_OUTSIDE = {
+    *("now", "today", "utcnow", "random", "getrandbits", "urandom", "hash"),
+    *("getcwd", "getpid", "listdir", "lstat", "open", "scandir", "stat"),
+}
+"""Built-in functions that read the clock, chance or the machine, as all of `time` does too."""
+_NO_PART_OF_A_RESULT = {"asyncio", "importlib", "logging", "selectors", "threading", "_pytest"}
 
 
 class Compiler:
@@ -81,6 +90,61 @@ class Compiler:
         padding = "\n" * self._source.count("\n", 0, start)
         code: CodeType = compile(padding + text, self._file, "exec", self._flags, dont_inherit=True)
         return code
+
+
+class Reader:
+    """Finds what a test can read of a value: expressions, and the plain values they give."""
+
+    def __init__(self, names: Names, private: bool) -> None:
+        """A reader describes each object once. With `private`, it reads private attributes too."""
+        self._names, self._private = names, private
+        self._described: dict[int, object] = {}
+
+    def text(self, value: object) -> str | None:
+        """Write a value as Python. Give None if it is, or holds, an object."""
+        try:
+            return None if callable(value) else self._names.write(_without_numpy(value))
+        except (Unrecordable, RecursionError):
+            return None
+        finally:
+            self._names.given.clear()
+
+    def readings(self, code: str, value: Any, depth: int = _DEPTH) -> Iterator[tuple[str, str]]:
+        """Describe the value of some code: itself if it is plain, or else its parts."""
+        if (text := self.text(value)) is not None:
+            yield comparable(code, value), text
+        elif depth and id(value) not in self._described and not isinstance(value, _NO_DATA):
+            self._described[id(value)] = value
+            for part_code, part in self._parts(code, value):
+                yield from self.readings(part_code, part, depth - 1)
+
+    def _parts(self, code: str, value: Any) -> Iterator[tuple[str, object]]:
+        if type(value) in (list, tuple):
+            yield f"len({code})", len(value)
+            for index, item in enumerate(value[:_MOST_PARTS]):
+                yield f"{code}[{index}]", item
+        elif type(value) is dict:
+            yield f"list({code})", list(value)
+            for key in list(value)[:_MOST_PARTS]:
+                if (text := self.text(key)) is not None:
+                    yield f"{code}[{text}]", value[key]
+        elif type(value) in self._names.classes or not isinstance(value, Collection):
+            yield from self._attributes(code, value)
+        elif isinstance(value, Mapping):
+            yield f"dict({code})", dict(value)
+        elif isinstance(value, Sequence):
+            yield f"list({code})", list(value)
+        elif hasattr(value, "tolist"):  # An array.
+            yield f"{code}.tolist()", value.tolist()
+
+    def _attributes(self, code: str, value: object) -> Iterator[tuple[str, object]]:
+        kind = type(value)
+        for name in [*getattr(value, "__dict__", ()), *getattr(kind, "__slots__", ())]:
+            is_allowed = self._private or not name.startswith("_")
+            if is_allowed and name.isidentifier() and hasattr(value, name):
+                yield f"{code}.{name}", getattr(value, name)
+        if kind not in self._names.classes and kind.__str__ is not object.__str__:
+            yield f"str({code})", str(value)  # Such as a path or a UUID.
 
 
 class Replayed(NamedTuple):
@@ -144,7 +208,9 @@ class Copy:
         replies = self._safely(lambda: self._player.replies(steps, _SECONDS / 2))
         return first_difference(steps, replies or [])
 
-    def passes(self, body: str, errors: Mapping[str, type], watch: Watch) -> bool | None:
+    def passes(
+        self, body: str, errors: Mapping[str, type], watch: AbstractContextManager[object]
+    ) -> bool | None:
         """Run a test on a fresh copy. Give None if it hangs, or tries to act on the world."""
 
         def run() -> bool:
@@ -239,7 +305,9 @@ class Copy:
         if not is_expression:
             return Step(line, ANY)
         if (text := reader.text(value)) is not None:
-            return Step(line, text if private or _is_fit_to_assert(text) else ANY)
+            return Step(
+                comparable(line, value), text if private or _is_fit_to_assert(text) else ANY
+            )
         name = next(f"result{n}" for n in range(100, sys.maxsize) if f"result{n}" not in scope)
         scope[name] = value
         return Step(f"{name} = {line}", ANY)
@@ -306,3 +374,52 @@ def _is_deliberate(error: BaseException, module: ModuleType) -> bool:
     frame, package = place.tb_frame, module.__name__.partition(".")[0]
     is_own = str(frame.f_globals.get("__name__")).partition(".")[0] == package
     return is_own and frame.f_code.co_code[place.tb_lasti] == _RAISE
+
+
+def comparable(code: str, value: Any) -> str:
+    """Give code for a value that a test can compare. NumPy's True is not Python's."""
+    return f"bool({code})" if is_numpy_number(value) and type(value.item()) is bool else code
+
+
+def _without_numpy(value: Any) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(map(_without_numpy, value))
+    if type(value) is dict:
+        return {key: _without_numpy(item) for key, item in value.items()}
+    return value.item() if is_numpy_number(value) else value
+
+
+class Watch:
+    """Notices, in a `with` block, that a test which passes now may fail tomorrow or elsewhere."""
+
+    def __init__(self, package: str) -> None:
+        self._package = package
+        self.reads_outside = False
+        """They read the clock, chance or a file."""
+        self._makes_a_set = self._sorts = False
+
+    @property
+    def may_follow_a_set(self) -> bool:
+        """The package makes a set and sorts nothing. Each Python orders strings in one anew."""
+        return self._makes_a_set and not self._sorts
+
+    def __enter__(self) -> Self:
+        sys.setprofile(self._note)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        sys.setprofile(None)
+
+    def _note(self, frame: FrameType, event: str, function: Any) -> None:
+        package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        if event == "call" and package == self._package:
+            self._makes_a_set |= _makes_a_set(frame.f_code)
+        elif event == "c_call" and package not in _NO_PART_OF_A_RESULT:
+            self.reads_outside |= function.__module__ == "time" or function.__name__ in _OUTSIDE
+            self._sorts |= function.__name__ in ("sort", "sorted")
+
+
+@lru_cache(maxsize=1000)
+def _makes_a_set(code: CodeType) -> bool:
+    is_named = not {"set", "frozenset"}.isdisjoint(code.co_names)
+    return is_named or any(each.opname == "BUILD_SET" for each in dis.get_instructions(code))

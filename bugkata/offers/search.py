@@ -1,16 +1,22 @@
 """Searching for a test that kills each surviving mutant. searcher.py does the work, in children."""
 
-import ast
-import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
-from bugkata.calls.steps import Step
+from bugkata.calls.operators import natural
+from bugkata.calls.steps import ANY, VARIABLE, Step, assigned, renamed
 from bugkata.isolate.guard import Confinement
 from bugkata.isolate.pool import Pool, caller
+from bugkata.source.code import Function, SourceFile
 from bugkata.source.edit import Edit
+
+_MOST_STEPS = 40
+_MOST_CHARACTERS = 400
+_MOST_STEPS_A_TEST = 500
 
 
 class SearchedModule(NamedTuple):
@@ -47,14 +53,18 @@ class SearchResult(msgspec.Struct):
     """Whether the suite's own calls give another result or state. None if that is not known."""
     test: str | None = None
     """A whole test file."""
+    is_distinct: bool = False
+    """Some call goes otherwise on the survivor, though it may be unfit for a test."""
+    unreplayed: list[int] | None = None
+    """The recordings that run the edited code, and that do not replay as they went."""
 
 
 def find(pool: Pool, project: SearchedProject, survivors: Sequence[Survivor]) -> list[SearchResult]:
     """Give a finding for each survivor. It is empty if the search in its function crashes."""
-    outlines = [FunctionIndex(module.source) for module in project.modules]
+    sources = [SourceFile(module.source) for module in project.modules]
     numbers: dict[object, list[int]] = {}
     for number, each in enumerate(survivors):
-        function = outlines[each.module].function_around(each.edit)
+        function = function_of(each.edit, sources[each.module])
         numbers.setdefault((each.module, function), []).append(number)
     groups = [[survivors[number] for number in group] for group in numbers.values()]
     answers = pool.spread(
@@ -66,35 +76,76 @@ def find(pool: Pool, project: SearchedProject, survivors: Sequence[Survivor]) ->
     return [found.get(number, SearchResult()) for number in range(len(survivors))]
 
 
-class SearchedFunction(NamedTuple):
-    """A function or method. An edit that is not within one gets `_ELSEWHERE`."""
-
-    owner: str
-    name: str
-    lines: range
-
-
-_ELSEWHERE = SearchedFunction("", "", range(sys.maxsize))
+def function_of(edit: Edit, source: SourceFile) -> Function | None:
+    """Find the function or method that an edit changes, in its body or in its signature."""
+    first, last = edit.line(source.text), source.lines_between(edit.start, edit.end)[-1]
+    function = source.definition_at(first)
+    is_within = function and function.node.lineno <= first and last in function.lines
+    return function if is_within else None
 
 
-class FunctionIndex:
-    """Where the functions of a module lie."""
+@dataclass
+class SplitRecording:
+    """One test's recording, as scenarios: runs of calls that can be replayed alone."""
 
-    def __init__(self, source: str) -> None:
-        self.source, self.tree = source, ast.parse(source)
-        self._functions = [
-            SearchedFunction(
-                top.name if isinstance(top, ast.ClassDef) else "",
-                node.name,
-                range(node.lineno, (node.end_lineno or 0) + 1),
-            )
-            for top in self.tree.body
-            for node in (top.body if isinstance(top, ast.ClassDef) else [top])
-            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
-        ]
+    runs: list[list[Step]] = field(default_factory=list)
+    is_whole: bool = True
+    """No call was left out for its length, or because it could not be written down."""
 
-    def function_around(self, edit: Edit) -> SearchedFunction:
-        first = edit.line(self.source)
-        last = self.source.count("\n", 0, max(edit.end - 1, edit.start)) + 1
-        around = (each for each in self._functions if first in each.lines and last in each.lines)
-        return next(around, _ELSEWHERE)
+
+def split(recordings: Sequence[Sequence[Step]]) -> list[SplitRecording]:
+    """Give each test's scenarios. Calls that share an object stay together."""
+    runs_by_variable: list[dict[str, list[Step]]] = []
+    return [_split_test(steps, runs_by_variable) for steps in recordings]
+
+
+def _split_test(steps: Sequence[Step], earlier: list[dict[str, list[Step]]]) -> SplitRecording:
+    usable = [
+        step
+        for step in steps[:_MOST_STEPS_A_TEST]
+        if not step.code.endswith(ANY) and len(step.code) <= _MOST_CHARACTERS
+    ]
+    runs: list[list[Step]] = []
+    run_of: dict[str, list[Step]] = {}
+    for step in filter(_is_worth_replaying, usable):
+        borrowed = {}
+        for test, name in VARIABLE.findall(step.code):
+            if test and int(test) < len(earlier):
+                borrowed[f"test{test}.{name}"] = alias = f"{name}_{test}"
+                if alias not in run_of:
+                    history = _with_suffix(earlier[int(test)].get(name, []), test)
+                    run_of |= dict.fromkeys(assigned(each.code for each in history), history)
+                    runs.append(history)
+        code = natural(renamed(step.code, borrowed))
+        run = _join([name for _, name in VARIABLE.findall(code)], run_of, runs)
+        run.append(replace(step, code=code))
+        run_of |= dict.fromkeys(assigned([code]), run)
+    earlier.append(run_of)
+    is_whole = len(usable) == len(steps) and all(len(run) <= _MOST_STEPS for run in runs)
+    return SplitRecording([run[:_MOST_STEPS] for run in runs if run], is_whole)
+
+
+def _is_worth_replaying(step: Step) -> bool:
+    """A hash differs from run to run, and an operator never shows its NotImplemented."""
+    return step.answer != "NotImplemented" and not step.code.endswith(".__hash__()")
+
+
+def _join(names: list[str], run_of: dict[str, list[Step]], runs: list[list[Step]]) -> list[Step]:
+    """Give the one run that holds all these variables, or a new run if none of them has one."""
+    used = [run_of[name] for name in names if name in run_of]
+    if not used:
+        runs.append([])
+        return runs[-1]
+    for other in used[1:]:
+        if other is not used[0]:
+            used[0] += other
+            run_of |= {name: used[0] for name, run in run_of.items() if run is other}
+            other.clear()
+    return used[0]
+
+
+def _with_suffix(run: list[Step], suffix: str) -> list[Step]:
+    """Copy an earlier test's calls, with names that cannot clash with those of a later test."""
+    run = run[:_MOST_STEPS]
+    names = {name: f"{name}_{suffix}" for name in assigned(step.code for step in run)}
+    return [replace(step, code=renamed(step.code, names)) for step in run]

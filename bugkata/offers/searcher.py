@@ -11,45 +11,54 @@ import tempfile
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
+from enum import IntEnum
 from itertools import islice
 from pathlib import Path
 from types import ModuleType
 
 from bugkata.calls import witness
+from bugkata.calls.scenarios import called
 from bugkata.calls.steps import ANY, Difference, Raised, Step, agrees, hangs, value_of
 from bugkata.isolate.guard import guard
 from bugkata.isolate.journal import Journal
 from bugkata.isolate.scratch import Scratch
-from bugkata.offers import splitting, testfile
-from bugkata.offers.copies import Compiler, Copy, Replayed
+from bugkata.offers import wording
+from bugkata.offers.copies import Compiler, Copy, Replayed, Watch
+from bugkata.offers.inputs import Interface, Lines, Varier, values_near, with_named_arguments
 from bugkata.offers.search import (
-    FunctionIndex,
     SearchedModule,
     SearchedProject,
     SearchResult,
     Survivor,
+    function_of,
+    split,
 )
-from bugkata.offers.signatures import Interface
-from bugkata.offers.steadiness import Watch
-from bugkata.offers.titles import title
-from bugkata.offers.variations import Lines, Varier, simpler, with_named_arguments
+from bugkata.offers.wording import Claim
 from bugkata.source.code import SourceFile
-from bugkata.source.edit import Edit
+from bugkata.source.edit import Edit, piece_of
 from bugkata.support import limits
 
 _VARIATIONS = 200
 """For one function. The search goes on for as many again after each success."""
+_VARIATIONS_FOR_PEOPLE = 400
+"""An undone change that shows no difference passes the gate, so that search is longer."""
 _MOST_VARIATIONS = 1500
 _LINES_A_FUNCTION = 100_000
 _LINES_A_SURVIVOR = 40_000
-_COST_OF_A_FALSE_LEAD = _LINES_A_SURVIVOR // 3
+_COST_OF_A_FALSE_LEAD = _LINES_A_SURVIVOR // 4
 _FREE_LIBRARY_CALLS = 300
 _COST_OF_A_LIBRARY_CALL = 3
 _OWN_CALLS_A_PATH = 10
 _TRIES_A_PATH = 120
 _DATES_TRIED = 48
-_TRIES_TO_SHRINK = 60
+_AIMED_TRIES = 60
+_SEEDS_AIMED_FROM = 12
+_REPLAYS_A_TRACE = 8
+"""So many replays on a mutant take about as long as one that is traced."""
+_CLAIMS_TRIED = 8
+_TRIES_TO_SHRINK = 80
 _MOST_CALLS_STUDIED = 2000
 _SECONDS_A_TRY = 3.0
 
@@ -76,22 +85,21 @@ class ModuleSearch:
     """What the searches in one module share."""
 
     def __init__(self, module: SearchedModule, root: Path) -> None:
-        self.module, self.outline = module, FunctionIndex(module.source)
-        self.source_map = SourceFile(module.source)
+        self.module, self.source = module, SourceFile(module.source)
         self.imported = _import(module, root)
-        self.compiler = Compiler(module.source, self.outline.tree, str(root / module.file))
+        self.compiler = Compiler(module.source, self.source.tree, str(root / module.file))
         self.reference = Copy(self.imported, self.compiler.unedited)
         self.on_import = self.reference.lines_run_on_import()
-        self.scenarios = splitting.split(module.recordings)
+        self.scenarios = split(module.recordings)
         runs = [run for each in self.scenarios for run in each.runs]
         calls = list(dict.fromkeys(step.code for run in runs for step in run))
         self.interface = Interface(self.reference.module)
-        self.varier = Varier(self.interface, self.outline.tree, calls[:_MOST_CALLS_STUDIED])
+        self.varier = Varier(self.interface, self.source.tree, calls[:_MOST_CALLS_STUDIED])
 
     def reach(self, edit: Edit) -> set[int] | None:
         """List the lines of which a call must run one to meet an edit, or None if any may do."""
-        is_in_function = bool(self.outline.function_around(edit).name)
-        lines = self.source_map.reach_of(edit)
+        is_in_function = function_of(edit, self.source) is not None
+        lines = self.source.reach_of(edit)
         return lines if is_in_function and lines and lines.isdisjoint(self.on_import) else None
 
 
@@ -107,6 +115,16 @@ def _import(module: SearchedModule, root: Path) -> ModuleType:
     return empty
 
 
+class _Fitness(IntEnum):
+    """How gladly a maintainer would keep a test. The search goes on until it has a good one."""
+
+    NONE = 0
+    ODD_INPUT = 1
+    WEAK_CHECK = 2
+    """It only shows that a call raises nothing."""
+    GOOD = 3
+
+
 @dataclass
 class _Target:
     """A survivor, and how far the search for it has got."""
@@ -115,13 +133,21 @@ class _Target:
     reach: set[int] | None
     finding: SearchResult
     copy: Copy | None = None
+    claim: Claim | None = None
+    fitness: _Fitness = _Fitness.NONE
+    """The best test so far, and how good it is."""
     spent: int = 0
     has_varied: bool = False
     """Some calls that reach it give other answers each time, even on the module as it is."""
 
     @property
     def is_open(self) -> bool:
-        return self.finding.test is None and self.spent < _LINES_A_SURVIVOR
+        return self.fitness < _Fitness.GOOD and self.spent < _LINES_A_SURVIVOR
+
+    @property
+    def is_written_by_people(self) -> bool:
+        """Any test that shows such a change is worth having, however odd its input."""
+        return self.survivor.edit.origin in ("revert", "patch", "given")
 
     def is_reached(self, trace: Replayed) -> bool:
         return self.reach is None or not self.reach.isdisjoint(trace.lines)
@@ -134,11 +160,15 @@ class Search:
         self, subject: ModuleSearch, survivors: Sequence[Survivor], journal: Journal
     ) -> None:
         self._subject, self._reference, self._journal = subject, subject.reference, journal
-        self._function = subject.outline.function_around(survivors[0].edit)
+        self._function = function_of(survivors[0].edit, subject.source)
         self._targets = [
             _Target(each, subject.reach(each.edit), SearchResult()) for each in survivors
         ]
         self._tried: set[Lines] = set()
+        self._good_claims: list[Claim] = []
+        self._watches: dict[str, Watch | None] = {}
+        """What each test was seen to do on the module as it is, or None if it fails there."""
+        self._aimed: dict[Lines, Replayed] = {}
         self._traced: set[frozenset[int]] = set()
         self._paths = Counter[frozenset[int]]()
         """How often each set of the function's lines has run."""
@@ -160,7 +190,9 @@ class Search:
             self._try_month_ends()
             self._spent = 0
             self._call_from_nothing()
+            self._aim()
             self._vary()
+            self._write_tests()
         return [target.finding for target in self._targets]
 
     def _replay_the_suite(self) -> list[Lines]:
@@ -173,19 +205,23 @@ class Search:
                 runs.setdefault(tuple(step.code for step in run), []).append((test, run))
         unsure = {test for test in tests if not subject.scenarios[test].is_whole}
         unsure |= subject.module.incomplete
-        useful, paths = [], Counter[frozenset[int]]()
+        useful, paths, untried = [], Counter[frozenset[int]](), set[int]()
         for lines in sorted(runs, key=len):
-            trace = self._trace(lines, private=True) if self._has_time() else None
-            unlike = {test for test, run in runs[lines] if not (trace and _repeats(run, trace))}
+            if not self._has_time():
+                untried |= {test for test, _ in runs[lines]}
+                continue
+            trace = self._trace(lines, private=True)
+            unlike = {test for test, run in runs[lines] if not _repeats(run, trace)}
             unsure |= unlike
-            if trace and self._path(trace):
-                paths[self._path(trace)] += 1
+            if path := self._path(trace):
+                paths[path] += 1
                 is_repeated = any(test not in unlike for test, _ in runs[lines])
                 triggers = is_repeated and self._note_differences(trace)
-                if triggers or paths[self._path(trace)] <= _OWN_CALLS_A_PATH:
+                if triggers or paths[path] <= _OWN_CALLS_A_PATH:
                     useful.append(lines)
         for target in self._targets:
-            is_sure = unsure.isdisjoint(target.survivor.tests) and not target.has_varied
+            target.finding.unreplayed = sorted(unsure & target.survivor.tests)
+            is_sure = (unsure | untried).isdisjoint(target.survivor.tests) and not target.has_varied
             if target.finding.differs is False and not is_sure:
                 target.finding.differs = None
         return useful
@@ -196,6 +232,7 @@ class Search:
         for target in (each for each in targets if each.is_reached(trace)):
             if (mutant := self._mutant(target)).is_loaded:
                 target.finding.differs = False
+                self._spent += trace.cost // _REPLAYS_A_TRACE
                 if mutant.difference(trace.steps):  # Earlier calls may be the cause, so reload.
                     self._reference.reload()
                     mutant.reload()
@@ -214,11 +251,13 @@ class Search:
             self._paths = before.copy()
 
     def _call_from_nothing(self) -> None:
-        """If no test makes a call that can be varied, make one up."""
-        if any(not _raises(trace) for _, trace in self._seeds):
-            return
-        interface, (owner, name, _) = self._subject.interface, self._function
+        """If no test calls the function itself, or nothing can be varied, make a call up."""
+        interface, function = self._subject.interface, self._function
+        owner, name = (function.owner, function.node.name) if function else ("", "")
         is_public = name in (interface.methods.get(owner, {}) if owner else interface.callables)
+        calls = [line for lines, trace in self._seeds if not _raises(trace) for line in lines]
+        if calls and (not is_public or any(called(line)[1] == name for line in calls)):
+            return
         members = [(owner, name)]
         if not is_public and name != "__init__":  # Then any public function may lead to it.
             members = [("", each) for each in interface.callables if each not in interface.methods]
@@ -229,8 +268,35 @@ class Search:
                 if not self._has_time() or (trace and not _raises(trace)):
                     break
 
+    def _aim(self) -> None:
+        """Give each survivor the values that its own line mentions, such as a limit."""
+        source, varier = self._subject.source, self._subject.varier
+        by_callee = {called(lines[-1])[1]: lines for lines, _ in reversed(self._seeds)}
+        seeds = list(by_callee.values())[-_SEEDS_AIMED_FROM:]
+        for target in self._open():
+            edit = target.survivor.edit
+            start, end, new = piece_of(edit, source.text)
+            first, last = source.whole_lines(start, end)
+            values = values_near(f"{source.text[first:last]}\n{new}")
+            aimed = (
+                lines
+                for value in values
+                for seed in seeds
+                for lines in islice(varier.with_values(seed, [value]), 3)
+            )
+            for lines in islice(aimed, _AIMED_TRIES):
+                if not target.is_open:
+                    break
+                if lines not in self._aimed:
+                    self._aimed[lines] = self._trace(lines)
+                if (trace := self._aimed[lines]).steps and target.is_reached(trace):
+                    self._compare(target, trace)
+        self._spent = 0
+
     def _vary(self) -> None:
-        varier, turn, last_turn = self._subject.varier, 0, _VARIATIONS
+        by_people = any(target.is_written_by_people for target in self._targets)
+        more = _VARIATIONS_FOR_PEOPLE if by_people else _VARIATIONS
+        varier, turn, last_turn = self._subject.varier, 0, more
         while self._seeds and turn < last_turn and self._has_time() and (left := self._open()):
             lines, trace = self._seeds[turn % len(self._seeds)]
             seeds, turn = len(self._seeds), turn + 1
@@ -240,7 +306,7 @@ class Search:
                 lines = varier.vary(lines, trace.classes)
                 self._try(varier.vary(lines, trace.classes) if lines in self._tried else lines)
             if len(self._seeds) > seeds or len(self._open()) < len(left):
-                last_turn = min(turn + _VARIATIONS, _MOST_VARIATIONS)
+                last_turn = min(turn + more, _MOST_VARIATIONS)
 
     def _try(self, lines: Lines, seeds: int = 1, must_be_refused: bool = False) -> Replayed | None:
         """Make some calls on the module, and on each survivor that they reach.
@@ -248,7 +314,8 @@ class Search:
         The first few `seeds` that run the same lines are kept to be varied. Give the trace, if
         the calls made sense.
         """
-        if self._function.name != "__repr__":  # Its text is for people, and may change.
+        if not (self._function and self._function.node.name == "__repr__"):
+            # What repr() gives is for people, and may change.
             lines = tuple(line for line in lines if not line.startswith("repr("))
         if not lines or lines in self._tried or not (self._open() and self._has_time()):
             return None
@@ -271,14 +338,27 @@ class Search:
     def _compare(self, target: _Target, trace: Replayed) -> None:
         target.spent += trace.cost
         mutant = self._mutant(target)
-        if difference := mutant.difference(trace.steps):
-            if mutant.is_loaded and not hangs(difference.actual):  # A test that hangs is no help.
-                target.finding.test = self._test(mutant, trace.steps, difference)
-            target.spent += _COST_OF_A_FALSE_LEAD
+        if not (difference := mutant.difference(trace.steps)):
+            return
+        target.spent += _COST_OF_A_FALSE_LEAD
+        if not mutant.is_loaded or hangs(difference.actual):  # A test that hangs is no help.
+            target.finding.is_distinct = True
+        elif not self._borrow_a_test(target):
+            self._make_a_test(target, trace.steps, difference)
 
-    def _test(self, mutant: Copy, steps: list[Step], difference: Difference) -> str | None:
-        """Write the shortest test that passes on a fresh module, and fails on a fresh mutant."""
-        reference, module = self._reference, self._subject.module
+    def _borrow_a_test(self, target: _Target) -> bool:
+        """Look for a good test of another survivor that kills this one too. Fewer are better."""
+        mutant = self._mutant(target)
+        for claim in self._good_claims[-_CLAIMS_TRIED:]:
+            if found := mutant.difference(claim.steps):
+                self._consider(target, claim.steps, found)
+                if target.fitness is _Fitness.GOOD:
+                    return True
+        return False
+
+    def _make_a_test(self, target: _Target, steps: list[Step], difference: Difference) -> None:
+        """Shrink some calls to the fewest and plainest that still show a difference."""
+        reference, mutant = self._reference, self._mutant(target)
 
         def differences(trials: Sequence[list[str]]) -> Iterator[Difference | None]:
             for trial in trials:
@@ -291,34 +371,69 @@ class Search:
             difference,
             differences,
             acceptable=lambda _, found: not hangs(found.actual),
-            simpler=simpler,
+            simpler=self._subject.varier.simpler,
             tries=_TRIES_TO_SHRINK,
         )
         for trial in [fewer] if fewer == lines else [fewer, lines]:
             self._journal.begin(limits.IMPORT_SECONDS)
             steps = reference.record(trial)
-            if not (found := mutant.difference(steps)):
-                continue
-            body = testfile.body(steps, found, taken=reference.visible)
-            if self._kills(body, mutant, found):
-                path = "" if module.is_importable else module.file
-                visible = reference.visible | reference.errors
-                return testfile.whole(title(steps, found), body, visible, module.name, path)
-        return None
+            if (found := mutant.difference(steps)) and self._consider(target, steps, found):
+                return
 
-    def _kills(self, body: str, mutant: Copy, difference: Difference) -> bool:
-        """Tell whether a test asserts something, passes steadily, and fails on a mutant."""
-        if "assert " not in body and "pytest.raises(" not in body:
+    def _consider(self, target: _Target, steps: list[Step], difference: Difference) -> bool:
+        """Keep a test if it is the best so far. Tell whether it is sound."""
+        claim = Claim(steps[: difference.step + 1], [difference])
+        self._journal.begin(limits.IMPORT_SECONDS)
+        if not self._kills(claim, target):
             return False
-        errors = self._reference.errors
-        watch = Watch(self._subject.module.name.partition(".")[0])
-        if not self._reference.passes(body, errors, watch) or watch.reads_outside:
+        fitness = _Fitness.GOOD
+        if not self._subject.varier.is_readable(step.code for step in claim.steps):
+            fitness = _Fitness.ODD_INPUT
+        elif difference.expected in ("None", ANY) and isinstance(difference.actual, Raised):
+            fitness = _Fitness.WEAK_CHECK
+        if fitness > target.fitness:
+            target.claim, target.fitness = claim, fitness
+        if fitness is _Fitness.GOOD and claim.steps not in [c.steps for c in self._good_claims]:
+            self._good_claims.append(claim)
+        return True
+
+    def _kills(self, claim: Claim, target: _Target) -> bool:
+        """Tell whether a test asserts something, passes steadily, and fails on a fresh mutant."""
+        body, errors = wording.body(claim, self._reference.visible), self._reference.errors
+        if body not in self._watches:
+            watch = Watch(self._subject.module.name.partition(".")[0])
+            self._watches[body] = watch if self._reference.passes(body, errors, watch) else None
+        passed = self._watches[body]
+        if not passed or self._mutant(target).passes(body, errors, nullcontext()) is not False:
             return False
-        expected = value_of(difference.expected)
+        target.finding.is_distinct = True
+        expected = value_of(claim.checks[0].expected)
         is_ordered_text = isinstance(expected, str | list | tuple) and "'" in repr(expected)
-        if is_ordered_text and watch.may_follow_a_set:
+        if passed.reads_outside or (is_ordered_text and passed.may_follow_a_set):
             return False
-        return mutant.passes(body, errors, watch) is False
+        return "assert " in body or "pytest.raises(" in body
+
+    def _write_tests(self) -> None:
+        """Write each survivor's test. Those that look at what the same calls leave become one."""
+        groups: dict[tuple[object, ...], list[tuple[_Target, Claim]]] = {}
+        for target in self._targets:
+            is_wanted = target.fitness > _Fitness.ODD_INPUT or target.is_written_by_people
+            if (claim := target.claim) and is_wanted:
+                key = (bool(claim.checks[0].reading), *(step.code for step in claim.steps))
+                groups.setdefault(key, []).append((target, claim))
+        module, reference = self._subject.module, self._reference
+        for group in groups.values():
+            checks = {claim.checks[0].reading: claim.checks[0] for _, claim in group}
+            claim = Claim(group[0][1].steps, list(checks.values()))
+            test = wording.whole(
+                wording.title(claim, self._subject.varier.is_familiar),
+                wording.body(claim, reference.visible),
+                reference.visible | reference.errors,
+                module.name,
+                path="" if module.is_importable else module.file,
+            )
+            for target, _ in group:
+                target.finding.test = test
 
     def _trace(self, lines: Lines, private: bool = False) -> Replayed:
         self._journal.begin(_SECONDS_A_TRY)
@@ -339,7 +454,7 @@ class Search:
         return target.copy
 
     def _path(self, trace: Replayed) -> frozenset[int]:
-        if any(target.reach is None for target in self._targets):
+        if not self._function or any(target.reach is None for target in self._targets):
             return trace.lines
         return frozenset(line for line in trace.lines if line in self._function.lines)
 

@@ -1,7 +1,8 @@
 """An audit, for the terminal."""
 
 import re
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from click import style
@@ -10,13 +11,16 @@ from bugkata.results.gaps import (
     FOLDED_KINDS,
     ORIGINS,
     REASONS,
+    WHOLE_CHANGES,
     Group,
     by_line,
+    caught_patches,
     figures,
     gaps_in,
     groups_in,
     heading,
     headline,
+    is_gap,
     notes,
     old_and_new,
     subject,
@@ -24,7 +28,7 @@ from bugkata.results.gaps import (
     untested_change,
     untested_changes,
 )
-from bugkata.results.model import AuditReport, AuditSurvivorEntry
+from bugkata.results.model import AuditReport, AuditResult, AuditSurvivorEntry
 from bugkata.results.text import gauge, invalid_tests, tally_of_tests, warning_lines
 from bugkata.support.terminal import clip, code, count, plain, title, wrap
 
@@ -35,11 +39,13 @@ _MOST_ROWS = 10
 _MOST_ROWS_A_CHANGE = 4
 
 
-def audit_text(report: AuditReport, everything: bool = False) -> str:
+def audit_text(result: AuditResult, everything: bool = False) -> str:
     """The ranking and the figures come last, where they stay on the screen after a long list."""
+    report = result.report
     sections = [
-        _untested_changes(report),
-        _gaps(report, everything),
+        _caught_patches(report),
+        _untested_changes(report, result.options),
+        _gaps(report, everything, result.options),
         _folded(report) if everything else [],
         _conditions(report, everything),
         invalid_tests(report["tests"], "Failing tests, which are left out", _MOST_ROWS),
@@ -52,17 +58,24 @@ def audit_text(report: AuditReport, everything: bool = False) -> str:
     return re.sub(r"(?m)^(\s*):(?=:)", r"\1: ", text)
 
 
-def _untested_changes(report: AuditReport) -> Iterator[str]:
+def _caught_patches(report: AuditReport) -> Iterator[str]:
+    if sentences := list(caught_patches(report)):
+        yield title("Known bugs that are caught")
+    yield from (wrap(sentence, "  ", "    ") for sentence in sentences)
+
+
+def _untested_changes(report: AuditReport, options: Sequence[str]) -> Iterator[str]:
     for number, gap in enumerate(untested_changes(report)):
         if number == 0:
-            yield title("Changes that have no test")
+            yield title(WHOLE_CHANGES[gap["origin"]])
         yield f"\n{_place(gap)}  {title(plain(gap['function']))}"
-        yield wrap(untested_change(report), "  ")
+        yield wrap(untested_change(gap, report), "  ")
         yield from (f"  {plain(row)}" for row in gap["edit"].split("\n"))
+        yield _command(gap, options)
         yield from _offer(gap["witness"], 1)
 
 
-def _gaps(report: AuditReport, everything: bool) -> Iterator[str]:
+def _gaps(report: AuditReport, everything: bool, options: Sequence[str]) -> Iterator[str]:
     groups = groups_in(report)
     total = sum(group.function["gaps"] for group in groups)
     if total > _MOST_GAPS and not everything:
@@ -73,7 +86,7 @@ def _gaps(report: AuditReport, everything: bool) -> Iterator[str]:
             yield f"\n{title(plain(function['name']))} ({tally(function)})"
             for gaps in lines.values():
                 yield _place(gaps[0])
-                yield from _on_one_line(gaps, everything)
+                yield from _on_one_line(gaps, everything, options)
     shown = sum(len(gaps) for group in groups for gaps in group.lines.values())
     if shown < total:
         yield f"\nThese are {shown} of {total} gaps. --all or --html FILE shows every one."
@@ -92,7 +105,9 @@ def _shortened(groups: list[Group]) -> list[Group]:
     return kept
 
 
-def _on_one_line(survivors: list[AuditSurvivorEntry], everything: bool) -> Iterator[str]:
+def _on_one_line(
+    survivors: list[AuditSurvivorEntry], everything: bool, options: Sequence[str] = ()
+) -> Iterator[str]:
     """Show the original once, then each change, and each test after all that it kills."""
     by_witness: dict[str | None, list[AuditSurvivorEntry]] = {}
     for each in sorted(survivors, key=lambda each: each["witness"] is None):
@@ -106,7 +121,17 @@ def _on_one_line(survivors: list[AuditSurvivorEntry], everything: bool) -> Itera
             last_shown = old
             note = style(f"   [{_note(each)}]", dim=True)
             yield "\n".join(_rows("+", new or ["(nothing)"], everything)) + note
+            if is_gap(each):
+                yield _command(each, options)
         yield from _offer(witness, len(killed))
+
+
+def _command(gap: AuditSurvivorEntry, options: Sequence[str]) -> str:
+    """Give the command that tries one gap again."""
+    words = ["bugkata", "audit", *options, "--mutant", f"{gap['file']}::{gap['id']}"]
+    # mutmut's names hold a letter that shlex would quote, though no shell needs it to.
+    quoted = [word if re.fullmatch(r"[\w:./-]+", word) else shlex.quote(word) for word in words]
+    return style(f"    {plain(' '.join(quoted))}", dim=True)
 
 
 def _rows(sign: str, lines: list[str], everything: bool) -> list[str]:

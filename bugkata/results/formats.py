@@ -31,7 +31,7 @@ def render(result: AuditResult, name: str, everything: bool = False) -> str:
     """With `everything`, the text lists every survivor."""
     match name:
         case "text":
-            return audit_text(result.report, everything)
+            return audit_text(result, everything)
         case "json":
             return json.dumps(result.report, indent=1)
         case "markdown":
@@ -59,7 +59,9 @@ def _github(result: AuditResult) -> Iterator[str]:
     repository = next((folder for folder in folders if (folder / ".git").exists()), result.root)
     for gap in untested_changes(report):
         title = f"The change to {gap['function']} has no test"
-        yield _warning([gap], repository, title, untested_change(report))
+        if gap["origin"] == "patch":
+            title = f"No test catches {gap['id']}"
+        yield _warning([gap], repository, title, untested_change(gap, report))
     for function, lines in groups_in(report):
         for gaps in lines.values():
             title = f"No test notices a change to {function['name']}"
@@ -159,7 +161,7 @@ def _stryker_verdicts(result: AuditResult) -> Iterator[tuple[str, str, Edit, dic
             yield path, f"{edit.name}_exempt", edit, verdict
     for killed in result.report["killed"]:
         path, name = killed["file"], killed["id"]
-        verdict = {"status": "Killed", "killedBy": [killed["killed_by"]]}
+        verdict = {"status": "Killed", "killedBy": killed.get("caught_by", [killed["killed_by"]])}
         if killed["timed_out"]:
             verdict = {"status": "Timeout"}
         yield path, name, result.files[path].edits[name], verdict

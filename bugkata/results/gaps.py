@@ -31,6 +31,7 @@ ORIGINS: dict[Origin, str] = {
     "decorator": "in the arguments of decorators",
     "statement": "of whole statements",
     "revert": "changed functions and constants, undone",
+    "patch": "known bugs, from patches",
 }
 REASONS = {**MISSES, "unknown": "the code runs, and it is not known whether it goes wrong"}
 FOLDED_KINDS: dict[Kind, str] = {
@@ -39,6 +40,11 @@ FOLDED_KINDS: dict[Kind, str] = {
     "typing": "in types",
 }
 
+WHOLE_CHANGES: dict[Origin, str] = {
+    "patch": "Known bugs that no test catches",
+    "revert": "Changes that have no test",
+}
+"""People wrote these, so every report shows them first, whole and under these headings."""
 FUNCTION_STATES: dict[FunctionState, str] = {  # In the order of the ranking.
     "unchecked": "Run, but no change is noticed",
     "partly-checked": "Run, but some changes go unnoticed",
@@ -61,8 +67,7 @@ def gaps_in(report: AuditReport) -> list[AuditSurvivorEntry]:
 
 
 def untested_changes(report: AuditReport) -> list[AuditSurvivorEntry]:
-    """List the changed functions that can be undone while every test passes."""
-    return [gap for gap in gaps_in(report) if gap["origin"] == "revert"]
+    return [gap for gap in gaps_in(report) if gap["origin"] in WHOLE_CHANGES]
 
 
 def rank(survivors: list[AuditSurvivorEntry], killed: list[KilledEntry]) -> list[FunctionEntry]:
@@ -105,10 +110,9 @@ def by_line(survivors: Iterable[AuditSurvivorEntry]) -> dict[int, list[AuditSurv
 def _by_function(
     survivors: Iterable[AuditSurvivorEntry],
 ) -> dict[tuple[str, str], list[AuditSurvivorEntry]]:
-    """Reverts are left out, because every report shows them first and apart."""
     functions: dict[tuple[str, str], list[AuditSurvivorEntry]] = {}
     for survivor in survivors:
-        if survivor["origin"] != "revert":
+        if survivor["origin"] not in WHOLE_CHANGES:
             functions.setdefault((survivor["file"], survivor["function"]), []).append(survivor)
     return functions
 
@@ -139,6 +143,8 @@ def headline(report: AuditReport) -> str:
     assert report["mutation"]
     gaps, since = gaps_in(report), report["since"]
     where = f" in what changed since {since['ref']}" if since else ""
+    if patches := report["origins"].get("patch"):
+        return f"The tests catch {patches['killed']} of {count(patches['total'], 'known bug')}."
     if gaps:
         functions = len({(gap["file"], gap["function"]) for gap in gaps})
         return (
@@ -188,6 +194,7 @@ def notes(report: AuditReport) -> Iterator[str]:
             "The audit was interrupted, so gaps may be missing and the figures too high. "
             "Run it again to go on from here."
         )
+    yield from (f"Refused: {refused['reason']}" for refused in report["refused"])
     kinds = Counter(each["kind"] for each in report["survivors"] if each["accepted"] is None)
     if folded := [f"{kinds[kind]} {where}" for kind, where in FOLDED_KINDS.items() if kinds[kind]]:
         yield f"Survivors that are not gaps: {', '.join(folded)}."
@@ -221,8 +228,16 @@ def tally(function: FunctionEntry) -> str:
     return f"{count(function['gaps'], 'gap')}, {count(function['killed'], 'mutant')} killed"
 
 
-def untested_change(report: AuditReport) -> str:
-    """Say what it means that a revert survives."""
+def caught_patches(report: AuditReport) -> Iterator[str]:
+    for killed in report["killed"]:
+        if "caught_by" in killed:
+            yield f"{killed['id']} is caught by {some(killed['caught_by'])}."
+
+
+def untested_change(gap: AuditSurvivorEntry, report: AuditReport) -> str:
+    """Say what it means that a patch or a revert survives."""
+    if gap["origin"] == "patch":
+        return f"No test fails with {gap['id']}: {REASONS[gap['miss']]}."
     ref = report["since"]["ref"] if report["since"] else "the change"
     return (
         f"No test fails when this is put back as it was at {ref}. "

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 
 from bugkata.results.gaps import (
+    WHOLE_CHANGES,
+    caught_patches,
     figures,
     groups_in,
     heading,
@@ -43,7 +45,7 @@ def _overview(report: AuditReport) -> Iterator[str]:
     if measures := figures(report):
         rows = [[label, f"{percentage:g}%", detail] for label, percentage, detail in measures]
         yield _table(["Measure", "Value", "Detail"], rows)
-    remarks = [*notes(report), *report["warnings"]]
+    remarks = [*caught_patches(report), *notes(report), *report["warnings"]]
     if failing := sum(test["status"] == "invalid" for test in report["tests"]):
         remarks.append(f"Left out: {count(failing, 'failing test')}.")
     yield "\n".join(f"- {_text(note)}" for note in remarks)
@@ -67,9 +69,9 @@ def _overview(report: AuditReport) -> Iterator[str]:
 def _gaps(report: AuditReport) -> Iterator[str]:
     for number, gap in enumerate(untested_changes(report)):
         if number == 0:
-            yield "### Changes that have no test"
+            yield f"### {WHOLE_CHANGES[gap['origin']]}"
         yield _heading(gap["function"], gap["file"], gap["line"])
-        yield _text(untested_change(report))
+        yield _text(untested_change(gap, report))
         yield _block("diff", gap["edit"])
         yield from _offers([gap])
 

@@ -284,6 +284,15 @@ class MutantEntry(TypedDict):
 class KilledEntry(MutantEntry):
     killed_by: str
     timed_out: bool
+    caught_by: NotRequired[list[str]]
+    """For a patch, every test that fails."""
+
+
+class RefusedEntry(TypedDict):
+    """A patch that could not be tried."""
+
+    id: str
+    reason: str
 
 
 class AuditSurvivorEntry(MutantEntry):
@@ -347,6 +356,7 @@ class AuditReport(Report):
     exemptions: ExemptionsEntry
     survivors: list[AuditSurvivorEntry]
     killed: list[KilledEntry]
+    refused: list[RefusedEntry]
 
 
 class AuditedFile(NamedTuple):
@@ -365,3 +375,5 @@ class AuditResult(NamedTuple):
     """By their paths in the report."""
     root: Path
     """The project's folder."""
+    options: tuple[str, ...] = ()
+    """Those of the command line that it takes to try one of its mutants again."""

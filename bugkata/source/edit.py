@@ -20,6 +20,7 @@ Origin = Literal[
     "decorator",  # In the arguments of a decorator.
     "mistake",  # It leaves something out, as people do.
     "revert",  # It undoes a change to a function.
+    "patch",  # It is a known bug that `audit` was given.
     "given",  # It was not generated: a known bug, another solution or a learner's code.
 ]
 
@@ -36,6 +37,12 @@ class Edit(msgspec.Struct, frozen=True, array_like=True):
     new: str
     file: str = ""
     """The path from the project's root."""
+    more: "tuple[Edit, ...]" = ()
+    """The edits to other files that are part of the same patch."""
+
+    @property
+    def parts(self) -> "tuple[Edit, ...]":
+        return (self, *self.more)
 
     @classmethod
     def between(cls, file: str, before: str, after: str) -> "Edit":

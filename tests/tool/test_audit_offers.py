@@ -72,7 +72,7 @@ def audited(tmp_path_factory):
         ("sys.exit(2)", "not-asserted", "assert stopped.value.code == 1"),
         ("yield i - 1", "not-asserted", "assert asyncio.run(all_items(count(2))) == [1, 2]"),
         ("n * 3", "not-asserted", "assert asyncio.run(double(3)) == 6"),
-        ("n <= 9", "unknown", "assert bump(9) == 0"),
+        ("n <= 9", "not-triggered", "assert bump(9) == 0"),
         ("timeout=6", "unknown", None),
         ("XXnot zeroXX", "not-asserted", None),
     ],

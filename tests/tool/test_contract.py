@@ -38,7 +38,7 @@ FIELDS = {
     "history defects": "id rule tested_in fixed_in order",
     "unaudited": f"{COMMON} module survivors killed",
     "audit": f"""{COMMON} module interrupted confinement since asserted_coverage origins files
-        lines functions exemptions survivors killed""",
+        lines functions exemptions survivors killed refused""",
     "audit tests": TEST,
     "audit coverage": "line branch condition",
     "audit mutation": f"{MUTATION} timed_out reused",

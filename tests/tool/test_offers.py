@@ -4,6 +4,7 @@ import ast
 import subprocess
 import sys
 import textwrap
+from importlib.util import find_spec
 from types import ModuleType
 
 import pytest
@@ -13,13 +14,13 @@ from hypothesis import strategies as st
 from bugkata.calls.operators import natural
 from bugkata.calls.steps import ANY, Raised, Step
 from bugkata.isolate.pool import Pool
-from bugkata.offers import search, splitting, testfile
+from bugkata.offers import search
 from bugkata.offers.copies import Compiler
-from bugkata.offers.signatures import Interface
-from bugkata.offers.variations import Varier
+from bugkata.offers.inputs import Interface, Varier
+from bugkata.source import testfile
 from bugkata.source.edit import Edit
 
-from .commands import write
+from .commands import need, write
 
 
 def case(source, old, new, *calls, ending=None, differs=None, importable=True):
@@ -107,7 +108,21 @@ CASES = {
     ),
     "never_called": case(
         "def label(name):\n    return name.upper()\n", "upper", "lower",
-        ending="assert label('word') == 'WORD'",
+        ending="assert label('hello') == 'HELLO'",
+    ),
+    "word_of_a_pattern": case(
+        "import re\ndef plural(a):\n    return re.sub('(?i)(qu|wh)iz$', r'\\1izzes', a)\n",
+        "(?i)(qu|wh)iz$", "(?i)(qu|wh)iz$XX", ("plural('cat')", "'cat'"), differs=False,
+        ending="_with_quiz_returns_quizzes():\n    assert plural('quiz') == 'quizzes'",
+    ),
+    "plain_input": case(
+        "def f(a):\n    return a[1:]\n", "1:", "2:", f"f({'Zq8xK2' * 9!r})", differs=True,
+        ending="def test_f_with_hello_returns_ello():\n    assert f('hello') == 'ello'",
+    ),
+    "none_where_allowed": case(
+        "def f(a: int | None = 3):\n    return 0 if a is None else a\n", "0 if", "1 if",
+        ("f(2)", "2"), differs=False,
+        ending="def test_f_with_none_returns_0():\n    assert f(None) == 0",
     ),
     "clock": case(
         "import time\ndef f(a):\n    return int(time.time()) // 10**6 + a\n", "+ a", "- a", "f(1)",
@@ -161,7 +176,7 @@ def test_a_survivor_gets_its_reason_and_a_test_that_is_fit_to_merge(findings, na
 def test_the_joined_tests_pass_in_plain_pytest_and_all_fail_on_the_mutants(findings, tmp_path):
     found, modules = findings
     tests = [each.test for each in found.values() if each.test]
-    write(tmp_path, {"test_offered.py": testfile.combined(tests + tests, [])})
+    write(tmp_path, {"test_offered.py": testfile.joined(tests + tests)})
 
     def summary(sources):
         for module, source in zip(modules, sources, strict=True):
@@ -175,10 +190,60 @@ def test_the_joined_tests_pass_in_plain_pytest_and_all_fail_on_the_mutants(findi
     assert summary(mutants) == f"{len(tests)} failed"
 
 
+def searched(source, calls, *changes, origin="mutmut"):
+    module = search.SearchedModule("m", "m.py", source, [[], [Step(call, ANY) for call in calls]])
+    survivors = []
+    for old, new in changes:
+        edit = Edit("", origin, "", start := source.index(old), start + len(old), new)
+        survivors.append(search.Survivor(0, edit, frozenset([1])))
+    project = search.SearchedProject({"m.py": source.encode()}, ["."], [module])
+    with Pool(1) as pool:
+        return search.find(pool, project, survivors)
+
+
+def test_survivors_in_what_one_call_leaves_share_a_test():
+    source = "class Job:\n    def __init__(self):\n        self.runs, self.due = 0, None\n"
+    first, second = searched(source, ["job1 = Job()"], ("0,", "1,"), ("None", "''"))
+    assert first.test == second.test
+    assert first.test.endswith(
+        "def test_job_sets_runs_and_due():\n    job = Job()\n"
+        "    assert job.runs == 0\n    assert job.due is None\n"
+    )
+
+
+@pytest.mark.parametrize(("origin", "is_offered"), [("mutmut", False), ("revert", True)])
+def test_an_unreadable_input_is_offered_only_for_a_change_by_people(origin, is_offered):
+    source, calls = "def f(a):\n    return len(a) > 60\n", [f"f({'Zq8xK2' * 6!r})"]
+    [finding] = searched(source, calls, ("len(a) > 60", "False"), origin=origin)
+    assert (finding.is_distinct, bool(finding.test)) == (True, is_offered)
+
+
+@pytest.mark.slow
+def test_numpy_values_are_compared_as_numbers():
+    need(find_spec("numpy"), "NumPy")
+    source = """\
+import numpy as np
+def mean(a): return np.mean(a) * 0.1
+def small(a): return np.float32(a) / 10
+def total(a): return np.sum(a) + 1, np.max(a)
+def is_big(a): return np.max(a) >= 6
+def scaled(a): return np.array(a) * 1.1
+"""
+    calls = ["mean([1.0, 2.0, 6.0])", "small(3)", "total([1, 2])", "is_big([6])", "scaled([1, 3])"]
+    changes = [("0.1", "1.1"), ("/ 10", "/ 11"), ("+ 1", "- 1"), (">=", ">"), ("* 1.1", "/ 1.1")]
+    assert [each.test.splitlines()[-1].strip() for each in searched(source, calls, *changes)] == [
+        "assert mean([1.0, 2.0, 6.0]) == pytest.approx(0.3)",
+        "assert small(3) == pytest.approx(0.3)",
+        "assert total([1, 2]) == (4, 2)",
+        "assert bool(is_big([6])) is True",
+        "assert result.tolist() == pytest.approx([1.1, 3.3])",
+    ]
+
+
 def test_each_test_gets_a_name_that_is_free():
     tests = [f"from m import f\n\n\ndef test_f():\n    assert f({n})\n" for n in (1, 2, 1)]
-    taken = testfile.names_in(["tests/test_m.py::TestM::test_f[a::b]"])
-    text = testfile.combined(tests, taken)
+    named = testfile.with_free_names(tests, ["tests/test_m.py::TestM::test_f[a::b]"])
+    text = testfile.joined(named.values(), "Some tests.")
     assert [node.name for node in ast.parse(text).body[2:]] == ["test_f_2", "test_f_3"]
 
 
@@ -201,7 +266,7 @@ def test_a_special_method_is_written_as_people_call_it(recorded, written):
 def test_recordings_split_into_scenarios_that_stand_alone():
     shared = ["box1 = Box()"]
     test = ["box1 = Box(1)", "f('box1')", "...", "box1.add(test0.box1)"]
-    first, second = splitting.split([[Step(code, "") for code in each] for each in (shared, test)])
+    first, second = search.split([[Step(code, "") for code in each] for each in (shared, test)])
     assert [[step.code for step in run] for run in second.runs] == [
         ["box1 = Box(1)", "box1_0 = Box()", "box1.add(box1_0)"],
         ["f('box1')"],

@@ -1,4 +1,4 @@
-"""Varying recorded calls, to find inputs that a suite has not tried.
+"""Inputs that a suite has not tried: its calls, varied, and then made as plain as can be.
 
 A value keeps its type, so that the call still makes sense. Even so, a variation may break what
 the module is entitled to assume. It can propose a test, but must never decide a mark.
@@ -6,20 +6,21 @@ the module is entitled to assume. It can propose a test, but must never decide a
 
 import ast
 import contextlib
+import inspect
 import re
 from calendar import monthrange
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, timedelta
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from itertools import product
 from random import Random
-from typing import Any
+from types import ModuleType
+from typing import Any, NamedTuple
 
-from bugkata.calls.operators import natural
-from bugkata.calls.steps import VARIABLE, stem
+from bugkata.calls.operators import FORMS, natural
+from bugkata.calls.steps import VARIABLE, stem, value_of
 from bugkata.calls.witness import fewer_statements
-from bugkata.offers.signatures import Interface, Parameter, Signature
 
 Lines = tuple[str, ...]
 """Some statements, as in `Step.code`."""
@@ -28,14 +29,106 @@ _LARGEST = 10**6
 _ATTEMPTS = 20
 _LONGEST_TERM = 90
 _DATE = re.compile(r"\b(?P<kind>date|datetime)\((?P<year>\d+), (?P<month>\d+), (?P<day>\d+)")
-_NUMBERS, _TEXTS, _LISTS = ["2", "7"], ["'Ab c'", "'word'"], ["[3, 1, 2]", "['b', 'a']"]
+_NUMBERS, _TEXTS, _LISTS = ["2", "7"], ["'Hello World'", "'hello'"], ["[3, 1, 2]", "['b', 'a']"]
 _SAMPLES = {
     **{"int": _NUMBERS, "float": ["2.5"], "bool": ["True", "False"], "str": _TEXTS},
-    **{"bytes": ["b'Ab c'"], "Decimal": ["Decimal('2.50')"], "date": ["date(2024, 2, 28)"]},
+    **{"bytes": ["b'Hello World'"], "Decimal": ["Decimal('2.50')"], "date": ["date(2024, 2, 28)"]},
 }
 _SEQUENCES = {"list", "List", "Sequence", "Iterable", "Collection"}
 _NAMES_OF_TEXT = re.compile(r"name|text|word|str|line|label|title|key|path|url|message|^s$")
+_ANY_TYPE = {"Any", "object"}
+_PLAIN_TEXTS = ("hello", "Hello World", "a", "")
+_PLAIN_NUMBERS = (2, 3, 10, 100, 1000)
+_LONGEST_TEXT = 30
+_LONGEST_WORD = 15
+_MOST_SIGNS = 4
+_WORD = re.compile(r"[^\W_]+")
+_LITERAL = re.compile(r"""[rb]{0,2}(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|(?<![\w.])\d+\.?\d*""")
 _WRONG_TYPES = ["None", "'a'", "1", "2.5", "[]"]
+
+
+class Parameter(NamedTuple):
+    name: str
+    types: list[str]
+    """The words of its annotation, such as `list` and `int`."""
+    default: Any
+    is_positional: bool
+    is_keyword: bool
+
+    @property
+    def is_required(self) -> bool:
+        return self.default is inspect.Parameter.empty
+
+
+Signature = list[Parameter] | None
+"""None stands for a property, which is read and not called."""
+
+
+class Interface:
+    """The public functions and classes of a module."""
+
+    def __init__(self, module: ModuleType) -> None:
+        own = {
+            name: value
+            for name, value in vars(module).items()
+            if callable(value)
+            and not name.startswith("_")
+            and getattr(value, "__module__", None) == module.__name__
+        }
+        self.callables = {name: _parameters(value) for name, value in own.items()}
+        """The parameters of each function, and of each class's constructor."""
+        self.methods = {
+            name: _methods(value) for name, value in own.items() if isinstance(value, type)
+        }
+        """The public methods and properties of each class."""
+
+    def parameters(self, name: str, owner: str | None) -> list[Parameter]:
+        """Look up a function, or with an `owner` a method of that class or else of any."""
+        if owner is None:
+            return self.callables.get(name, [])
+        classes = [self.methods.get(owner, {}), *self.methods.values()]
+        return next((methods[name] or [] for methods in classes if name in methods), [])
+
+
+def _methods(kind: type) -> dict[str, Signature]:
+    found: dict[str, Signature] = {}
+    for base in reversed(kind.__mro__):
+        for name, member in vars(base).items() if base.__module__ == kind.__module__ else ():
+            is_public = not name.startswith("_") or name in FORMS or name == "__call__"
+            if not is_public or name == "__hash__":
+                continue
+            if isinstance(member, property | cached_property):
+                found[name] = None
+            elif isinstance(member, staticmethod | classmethod):
+                found[name] = _parameters(getattr(kind, name))
+            elif callable(member) and not isinstance(member, type):
+                found[name] = _parameters(member)[1:]
+    return found
+
+
+def _parameters(function: Any) -> list[Parameter]:
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):  # It is written in C.
+        return []
+    return [
+        Parameter(
+            name=each.name,
+            types=_words(each.annotation),
+            default=each.default,
+            is_positional=each.kind != each.KEYWORD_ONLY,
+            is_keyword=each.kind != each.POSITIONAL_ONLY,
+        )
+        for each in parameters
+        if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+    ]
+
+
+def _words(annotation: object) -> list[str]:
+    if annotation is inspect.Parameter.empty:
+        return []
+    text = annotation.__name__ if type(annotation) is type else str(annotation)
+    return re.findall(r"(\w+)\b(?!\.)", text)
 
 
 class Varier:
@@ -47,13 +140,22 @@ class Varier:
         self._passed: dict[tuple[str, str], list[str]] = defaultdict(list)
         """What the suite has passed, by function and parameter. The function "" stands for any."""
         self._constructions: dict[str, list[str]] = defaultdict(list)
+        self._familiar: set[object] = {*_PLAIN_TEXTS, *(text.encode() for text in _PLAIN_TEXTS)}
+        """The values that a person has written: those that the suite passes, and our samples."""
         for line in recorded:
             self._note_arguments(line)
+            self._familiar.update(value for _, value in _literals(line))
         self._constants: dict[type, list[Any]] = defaultdict(list)
         values = [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)]
         for kind, value in dict.fromkeys((type(value), value) for value in values):
-            if kind in (int, float) or (isinstance(value, str | bytes) and len(value) < 30):
+            if kind in (int, float) or (
+                isinstance(value, str | bytes) and _has_a_plain_shape(value)
+            ):
                 self._constants[kind].append(value)
+        texts = [value for value in [*self._familiar, *values] if isinstance(value, str | bytes)]
+        self._words = {word for text in texts for word in _words_in(text)}
+        self._words |= {word for text in texts for word in _words_in(_example(_as_text(text)))}
+        self._words = {word for word in self._words if len(word) <= _LONGEST_WORD}
 
     def first_calls(self, owner: str, name: str) -> Iterator[Lines]:
         """Call a function that the suite does not, or the method of an `owner`, from nothing."""
@@ -87,6 +189,57 @@ class Varier:
         node = self.random.choice(nodes)
         line = _replaced(lines[at], node, self._changed(lines[at], node, classes))
         return (*lines[:at], line, *lines[at + 1 :])
+
+    def with_values(self, lines: Lines, values: Iterable[object]) -> Iterator[Lines]:
+        """Put each value in the place of each literal of its type, the last call's first."""
+        for value in values:
+            for at in reversed(range(len(lines))):
+                for node, old in _literals(lines[at]):
+                    if type(old) is type(value) or (type(old), type(value)) == (float, int):
+                        yield _with(lines, at, node, repr(type(old)(value)))
+
+    def simpler(self, lines: list[str]) -> Iterator[list[str]]:
+        """Yield some statements with one left out, with less in a call, or with a plainer value."""
+        if len(lines) > 1:
+            yield lines[:-1]
+        yield from fewer_statements(lines)
+        for at, line in enumerate(lines):
+            for call in (node for node in _variable_parts(line) if isinstance(node, ast.Call)):
+                for keyword in call.keywords:
+                    others = [each for each in call.keywords if each is not keyword]
+                    shorter = ast.unparse(ast.Call(call.func, call.args, others))
+                    yield list(_with(lines, at, call, shorter))
+        for at, line in enumerate(lines):
+            for node, value in _literals(line):
+                for plainer in self._plainer(value):
+                    yield list(_with(lines, at, node, repr(plainer)))
+
+    def is_readable(self, lines: Iterable[str]) -> bool:
+        """Tell whether a person might have written every value in some statements."""
+        return all(self._is_readable(value) for line in lines for _, value in _literals(line))
+
+    def is_familiar(self, value: object) -> bool:
+        return value in self._familiar
+
+    def _is_readable(self, value: object) -> bool:
+        if not isinstance(value, str | bytes) or value in self._familiar:
+            return True
+        words = [word for word in _words_in(value) if len(word) > 1 and not word.isdigit()]
+        return _has_a_plain_shape(value) and self._words.issuperset(words)
+
+    def _plainer(self, value: Any) -> list[object]:
+        if type(value) is int and value not in self._familiar:
+            return [number for number in _PLAIN_NUMBERS if abs(value) > max(number, 10)]
+        if not isinstance(value, str | bytes) or _as_text(value) in _PLAIN_TEXTS:
+            return []
+        if value in self._familiar and len(value) <= _LONGEST_TEXT:
+            return []
+        plain = [text if isinstance(value, str) else text.encode() for text in _PLAIN_TEXTS]
+        if self._is_readable(value):
+            return [*plain]
+        half = len(value) // 2
+        parts = [value[:half], value[half:], value[:-1], value[1:]]
+        return [*plain, *(part for part in parts if part != value)]
 
     def with_wrong_type(self, lines: Lines) -> Lines:
         """Give the last call an argument of any type, as a test of its input checks would."""
@@ -165,7 +318,8 @@ class Varier:
             return list(map(repr, self._neighbours(parameter.default)))
         values = []
         for word in parameter.types:
-            values += _SAMPLES.get(word, []) + self._constructions[word]
+            values += _TEXTS if word in _ANY_TYPE else _SAMPLES.get(word, [])
+            values += self._constructions[word]
         if parameter.types and parameter.types[0] in _SEQUENCES:
             values = [f"[{', '.join(values[::-1][:3])}]"] if values else []
         elif not {"dict", "Dict", "Mapping", "Callable", "tuple", "set", "type"}.isdisjoint(
@@ -215,6 +369,8 @@ class Varier:
             position = self.random.randrange(len(parameters))
             parameter = parameters[position]
             values = self._values(name, parameter)
+            if {"None", "Optional"} & {*parameter.types} and self.random.random() < 0.3:
+                values = ["None"]
             leaves_out = not parameter.is_required and self.random.random() < 0.4
             if position < len(arguments) and parameter.is_positional:
                 if leaves_out:
@@ -243,7 +399,8 @@ class Varier:
             return [kind(round(each, 9)) for each in near if abs(each) <= limit]
         if kind in (str, bytes):
             other = self.random.choice(self._constants[kind] or [value])
-            at = self.random.randint(0, len(value))
+            edges = [found.start() for found in re.finditer(r"\b|$", _as_text(value))]
+            at = self.random.choice(edges)
             character = self.random.choice(" Xa0-_.é\n")
             mark = character if kind is str else character.encode()
             cases = [value.upper(), value.lower(), value.title(), value[:0], value[:1]]
@@ -262,17 +419,57 @@ def _shifted(shift: timedelta, found: re.Match[str]) -> str:
     return f"{found['kind']}({day.year}, {day.month}, {day.day}"
 
 
-def simpler(lines: list[str]) -> Iterator[list[str]]:
-    """Yield some statements with one left out, and then with a keyword argument left out."""
-    if len(lines) > 1:
-        yield lines[:-1]
-    yield from fewer_statements(lines)
-    for at, line in enumerate(lines):
-        for call in (node for node in _variable_parts(line) if isinstance(node, ast.Call)):
-            for keyword in call.keywords:
-                others = [each for each in call.keywords if each is not keyword]
-                shorter = ast.unparse(ast.Call(call.func, call.args, others))
-                yield [*lines[:at], _replaced(line, call, shorter), *lines[at + 1 :]]
+def values_near(code: str) -> list[object]:
+    """List the values that some code mentions, and so may treat apart, with their neighbours."""
+    values: list[object] = []
+    for token in _LITERAL.findall(code):
+        match value_of(token):
+            case int() | float() as number:
+                values += [number, number + 1, number - 1]
+            case str(text) if text is not token and not text.startswith("XX"):  # Not mutmut's.
+                example = _example(text)
+                values += [example, example.title(), example.upper()]
+            case bytes(data) if not data.startswith(b"XX"):
+                values.append(data)
+    return [value for _, value in dict.fromkeys((type(value), value) for value in values)]
+
+
+def _example(pattern: str) -> str:
+    """Guess a text that a regular expression matches. Any other text stays much as it is."""
+    if not re.search(r"[(\[^$\\]", pattern):
+        return pattern
+    text = re.sub(r"\(\?[a-z]+\)|\?:|\\[bAZ\d]|\[\^[^]]*]", "", pattern)
+    text = re.sub(r"\[(.)[^]]*]", r"\1", text.replace("\\d", "1").replace("\\w", "a"))
+    return re.sub(r"\|[^()]*|[()^$?*+\\]", "", text.replace("\\s", " "))
+
+
+def _has_a_plain_shape(value: str | bytes) -> bool:
+    text = _as_text(value).replace("\n", " ").replace("\t", " ")
+    signs = re.findall(r"[^\w ]", text)
+    return len(text) <= _LONGEST_TEXT and text.isprintable() and len(signs) <= _MOST_SIGNS
+
+
+def _words_in(value: str | bytes) -> list[str]:
+    return _WORD.findall(_as_text(value).lower())
+
+
+def _as_text(value: str | bytes) -> str:
+    return value.decode(errors="replace") if isinstance(value, bytes) else value
+
+
+@lru_cache(maxsize=20_000)
+def _literals(line: str) -> list[tuple[ast.expr, Any]]:
+    """List the numbers and the strings in a statement, with their values. A date has none."""
+    calls = [node for node in _variable_parts(line) if isinstance(node, ast.Call)]
+    in_dates = [part for call in calls if _DATE.match(_text(line, call)) for part in call.args]
+    literals = [n for n in _variable_parts(line) if isinstance(n, ast.Constant | ast.UnaryOp)]
+    nodes = [node for node in literals if node not in in_dates]
+    values = [(node, value_of(ast.unparse(node))) for node in nodes]
+    return [(node, value) for node, value in values if type(value) in (int, float, str, bytes)]
+
+
+def _with(lines: Sequence[str], at: int, node: ast.expr, text: str) -> Lines:
+    return (*lines[:at], _replaced(lines[at], node, text), *lines[at + 1 :])
 
 
 def with_named_arguments(lines: Lines) -> Lines:
