@@ -5,7 +5,7 @@ candidates that are hardest to catch: a suite that catches those catches all the
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from bugkata.author.candidates import Candidate
@@ -33,6 +33,9 @@ class CaughtCandidate:
         return {small.test for small in self.failing}
 
 
+_Condition = Callable[[CaughtCandidate, list[CaughtCandidate]], bool]
+
+
 def choose(caught: Sequence[CaughtCandidate]) -> list[CaughtCandidate]:
     """Give the bugs. Of two that the same tests catch, the subtler comes first."""
     ranked = sorted(caught, key=_rank)
@@ -45,20 +48,37 @@ def choose(caught: Sequence[CaughtCandidate]) -> list[CaughtCandidate]:
     for bug in quiet:
         if bug.rule not in {other.rule for other in chosen}:
             chosen.append(bug)
-    for bug in quiet:
-        is_hard = _is_one_case(bug) or any(bug in group for group in hardest)
-        if is_hard and len(chosen) < _MOST_BUGS and _adds_something(bug, chosen):
-            chosen.append(bug)
+    hard = [bug for bug in quiet if _is_one_case(bug) or any(bug in group for group in hardest)]
+    _fill(chosen, hard, _MOST_BUGS, _adds_something)
 
     # Crashes stay under a tenth of all, so each needs some bugs that only an assertion catches.
     needed = [bug for bug in leaders if bug.crashes]
     wanted = needed + _crashes_at_limits(ranked, needed)
-    enough = min(max(_QUIET_BUGS_A_CRASH * len(wanted) + 1, _ENOUGH_BUGS), _MOST_BUGS)
-    for bug in [bug for bug in quiet if not _is_obvious(bug, caught)]:
-        if len(chosen) < enough and _adds_something(bug, chosen) and _keeps_balance(bug, chosen):
-            chosen.append(bug)
+    subtle = [bug for bug in quiet if not _is_obvious(bug, caught)]
+    enough = max(_quiet_bugs_for(wanted), _ENOUGH_BUGS)
+    _fill(chosen, subtle, enough, _adds_something, _keeps_balance)
+    if len(quiet) >= _quiet_bugs_for(needed):
+        _fill(chosen, quiet, _quiet_bugs_for(needed), _adds_something)
+        _fill(chosen, quiet, _quiet_bugs_for(needed))
     room = max((len(chosen) - 1) // _QUIET_BUGS_A_CRASH, len(needed))
     return sorted(chosen + wanted[:room], key=_rank)
+
+
+def _quiet_bugs_for(crashes: list[CaughtCandidate]) -> int:
+    return _QUIET_BUGS_A_CRASH * len(crashes) + 1
+
+
+def _fill(
+    chosen: list[CaughtCandidate],
+    options: list[CaughtCandidate],
+    size: int,
+    *conditions: _Condition,
+) -> None:
+    """Add the options that meet the conditions, until there are enough."""
+    for bug in options:
+        has_room = len(chosen) < min(size, _MOST_BUGS)
+        if has_room and bug not in chosen and all(holds(bug, chosen) for holds in conditions):
+            chosen.append(bug)
 
 
 def _rank(bug: CaughtCandidate) -> tuple[int, bool, bool, bool]:

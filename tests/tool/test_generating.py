@@ -272,3 +272,11 @@ def test_a_harmless_rewrite_differs_in_style_and_does_the_same():
         exec(rewrite.source, module := {})
         module["notify"](post := Post(), {"x/a": 1.5, "b": 2}, ["x/a", "b"])
         assert post == {("desk", "a 1"), ("desk", "b 2")}
+
+
+def test_crashes_that_are_needed_stay_under_a_tenth_if_there_are_other_bugs():
+    quiet = [tried("ab" + letter) for letter in "cdefghijklmnopqrstuv"]
+    chosen = selection.choose(
+        [tried("a"), *quiet, tried("y", crashes=True), tried("z", crashes=True)]
+    )
+    assert (sum(bug.crashes for bug in chosen), len(chosen)) == (2, 21)
