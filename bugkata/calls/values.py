@@ -108,8 +108,8 @@ def _expressions(file: str, source: str) -> dict[int, list[ast.Lambda]]:
                 ast.Lambda(args=args, body=body)
                 | ast.FunctionDef(args=args, body=[ast.Return(ast.expr() as body)])
             ) if not (args.defaults or args.kwonlyargs):
-                for each in ast.walk(args):
-                    vars(each).pop("annotation", None)
+                for argument in ast.walk(args):
+                    vars(argument).pop("annotation", None)
                 found.setdefault(node.lineno, []).append(ast.Lambda(args, body))
     return found
 
@@ -321,7 +321,7 @@ class Rebuilder:
                 worded = {"__str__": lambda _: raised.message}
                 kind = type(raised.kinds[0], tuple(bases[:count]), worded)
         exact = bases[0] if bases and bases[0].__name__ == raised.kinds[0] else kind
-        errors = [self._instance(each, raised) for each in (exact, kind)]
+        errors = [self._instance(candidate, raised) for candidate in (exact, kind)]
         with contextlib.suppress(Exception):
             if exact.__mro__[:-1] == tuple(bases) and str(errors[0]) == raised.message:
                 return errors[0]
@@ -352,10 +352,12 @@ class Rebuilder:
                 built = [self._build(key, None) for key in keys if key]
                 return {k: self._build(v, others.get(k)) for k, v in zip(built, items, strict=True)}
             case ast.Call(ast.Name(name), args, keywords):
-                named = {each.arg or "": self._build(each.value, None) for each in keywords}
+                named = {
+                    keyword.arg or "": self._build(keyword.value, None) for keyword in keywords
+                }
                 if issubclass(self._classes.get(name, object), tuple):
                     return self._classes[name](*self._each(args, like))
-                return _MAKERS[name](*(self._build(each, like) for each in args), **named)
+                return _MAKERS[name](*(self._build(argument, like) for argument in args), **named)
             case ast.UnaryOp(ast.USub(), ast.Name("inf")):
                 return -math.inf
             case ast.Attribute(ast.Name(name), member) if name in self._classes:

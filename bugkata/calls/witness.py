@@ -222,7 +222,7 @@ def as_witness(steps: list[Step], wrong: Step, names: Collection[str]) -> tuple[
         before.append(Step(f"given = {old}", "None"))
         last = replace(last, code=last.code.replace(old, "given", 1))
         reading = "given"
-        expected, actual = (dict(each.changed).get(old, old) for each in (last, wrong))
+        expected, actual = (dict(step.changed).get(old, old) for step in (last, wrong))
     elif isinstance(expected, Raised) and agrees(expected, actual):
         last = replace(last, answer=(expected := replace(expected, worded=True)))
     elif isinstance(expected, str) and expected.startswith("iter("):

@@ -32,7 +32,7 @@ def _verdict(report: Report) -> Iterator[str]:
         case "caught":
             yield code("\n".join(message.splitlines()[:_MESSAGE_LINES]))
         case "escaped":
-            yield wrap(f"The rule: {report.rule_text}\nYour bug: {message}", "  ")
+            yield wrap(f"The rule: {report.rule_text}\nWhat goes wrong: {message}", "  ")
             if report.witness:
                 yield code(report.witness)
             if report.ending:

@@ -278,11 +278,15 @@ def test_a_learner_who_follows_the_hints_wins_every_level(pool, name, tmp_path):
     kata = manifest.load(name)
     write(tmp_path, kata.given | kata.split(kata.fixed))
     game = open_attack(pool, tmp_path, kata)
+    witnesses = {bug.source: bug.witness for bug in kata.bugs}
     for level in range(1, len(game.rivals) + 1):
         bug = hinted_bug(game.rivals, level)
         write(game.folder, kata.split(bug.source))
-        finding = bug_in(pool, kata, stage_source(bug.source, kata))
-        write(tmp_path, {"test_mine.py": kata.test_file("mine", finding["witness"])})
+        witness = (
+            witnesses.get(bug.source)
+            or bug_in(pool, kata, stage_source(bug.source, kata))["witness"]
+        )
+        write(tmp_path, {"test_mine.py": kata.test_file("mine", witness)})
         tried = game.play(pool)
         assert (tried.level, tried.verdict, tried.won) == (level, "escaped", True)
         assert tried.coverage["line"] == 100 and tried.rule in kata.rules and tried.witness
