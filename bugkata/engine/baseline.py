@@ -1,4 +1,13 @@
-"""The suite on correct code: which tests are valid, and what each of them runs and calls."""
+"""The suite on correct code: which tests are valid, and what each of them runs and calls.
+
+A test is trusted in one of four degrees:
+
+steady    Nothing but the code seems to decide its result. Its failure must repeat a few times.
+unsteady  It has an effect that no seed fixes, or has once failed and then not. Its failure must
+          repeat in several new processes, and it must pass on many decoys among them.
+ignored   It has failed on correct code. It still runs, since a later test may rely on it.
+left out  It hangs or crashes on correct code, so it does not run.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -7,9 +16,8 @@ from functools import cached_property
 from typing import Literal
 
 from bugkata.calls.steps import Step
-from bugkata.engine.trial import Trial, TrialResult
+from bugkata.engine.trial import Trial
 from bugkata.isolate.pool import Pool
-from bugkata.run.inputs import ALL_FUNCTIONS
 from bugkata.run.messages import (
     COLLECTION,
     OTHER_TESTS,
@@ -30,10 +38,14 @@ from bugkata.support.problem import Problem
 
 UNSTEADY_EFFECTS = {"clock", "outside", "child", "thread", "tampering"}
 """No seed fixes these, so a test that has one must repeat its result more often."""
+VARYING_EFFECTS = UNSTEADY_EFFECTS | {"chance"}
+"""A test that has one of these may have another result with another seed."""
 DECOYS_IF_UNSTEADY = 12
 """How often a test that may vary must pass on correct code."""
 
 _SHORT_TEST = Allowance(seconds=0.01, steps=500)
+# What a kata's test is taken to cost, in seconds.
+_COST_OF_A_TEST, _COST_OF_A_STEP, _COST_OF_A_PROPERTY_OR_PROCESS = 0.0004, 0.000_001, 0.1
 _NOT_BY_BEHAVIOUR = (
     "It passes in one run on correct code and fails in another. "
     "Test what the calls return, not a clock, a file, the source text or the test runner."
@@ -68,7 +80,8 @@ class Baseline:
     """The plain run on the correct code."""
     verdicts: Mapping[str, Verdict]
     left_out: frozenset[str]
-    """The tests and files that hang or crash."""
+    ignored: frozenset[str]
+    unsteady: frozenset[str]
     traces: Mapping[str, Trace]
     untraced: frozenset[str] = frozenset()
     """The valid tests that cannot be traced to their end, and so may run any line."""
@@ -78,10 +91,6 @@ class Baseline:
     """The run that recorded a kata's calls."""
     can_fork: bool = False
     """The suite passes in a fork that is made after collection, so a function may be swapped in."""
-    doubted: frozenset[str] = frozenset()
-    """The tests that have varied on a variant, or may do so, for no visible reason."""
-    unreliable: frozenset[str] = frozenset()
-    """The skipped tests that have failed on correct code, and SESSION_END if that has."""
 
     @property
     def tests(self) -> dict[str, Outcome]:
@@ -94,28 +103,6 @@ class Baseline:
     @cached_property
     def wrong(self) -> set[str]:
         return {key for key, verdict in self.verdicts.items() if verdict.wrong}
-
-    @cached_property
-    def ignored(self) -> frozenset[str]:
-        """Give the keys whose failure on a variant does not count.
-
-        A kata's mark counts valid tests only. In a user's project, whatever makes pytest fail
-        counts, such as a test that is skipped on the correct code and fails on a mutant.
-        """
-        if self.suite.staged.is_kata:
-            return frozenset([*self.verdicts.keys() - self.valid, SESSION_END])
-        invalid = [key for key, verdict in self.verdicts.items() if verdict.status == "invalid"]
-        return self.unreliable.union(invalid, [SESSION_END] if self.reference.ended.failed else [])
-
-    @cached_property
-    def unsteady(self) -> frozenset[str]:
-        """Give the tests whose result may depend on more than the code."""
-        on_import = self.reference.collected.outcome.effects
-        return self.doubted.union(
-            key
-            for key, test in self.tests.items()
-            if not UNSTEADY_EFFECTS.isdisjoint([*test.effects, *on_import])
-        )
 
     @cached_property
     def positions(self) -> dict[str, int]:
@@ -196,9 +183,6 @@ class Baseline:
         """Give a test's id, as a user knows it."""
         return "pytest's exit status" if key == SESSION_END else self.verdicts[key].id
 
-    def is_unsteady(self, key: str) -> bool:
-        return key in self.unsteady
-
     def cost(self, key: str) -> float:
         """Give the seconds that a test takes.
 
@@ -208,7 +192,8 @@ class Baseline:
         if not self.suite.staged.is_kata:
             return test.seconds
         is_slow = test.is_property or "child" in test.effects
-        return 0.0004 + test.steps / 1_000_000 + (0.1 if is_slow else 0)
+        fixed = _COST_OF_A_PROPERTY_OR_PROCESS if is_slow else _COST_OF_A_TEST
+        return fixed + _COST_OF_A_STEP * test.steps
 
     def reaching(self, file: str, lines: Iterable[int]) -> set[str]:
         """Give the tests that seem to depend on some lines."""
@@ -226,8 +211,9 @@ class Baseline:
         if (swap.file, swap.line) in self.suspended:
             return False
         body = self.subject.lines_around(trial.edits[0])
-        entries = collection.arcs.get(swap.file, ())
-        return not any(start == -swap.line and end in body for start, end in entries)
+        arcs = collection.arcs.get(swap.file, ())
+        entry = -swap.line  # This is how coverage.py writes the entry to a function.
+        return not any(start == entry and end in body for start, end in arcs)
 
     def request(
         self, variant: Variant, only: list[str] | None = None, swap: bool = False
@@ -263,7 +249,7 @@ class Baseline:
             ignored=ignored, fail_fast=not trial.is_bug, repeat=repeat, notes_calls=notes_calls
         )
 
-    def request_like(self, trial: Trial, number: int = 0) -> Request:
+    def decoy_request(self, trial: Trial, number: int = 0) -> Request:
         """Ask for a run on a decoy: correct code that looks like a trial's variant."""
         like = trial.edits[0] if len(trial.edits) == 1 else None
         decoy = self.subject.decoy(like, number)
@@ -280,33 +266,6 @@ class Baseline:
             if outcome.status in ("failed", "stopped"):
                 failed.update([key] if key in self.verdicts else self._matching_cases(outcome))
         return sorted(failed - request.ignored, key=self.positions.__getitem__)
-
-    def blocked(self, run: Run, failing: list[str]) -> dict[str, str]:
-        """Say, by test, what the confinement stopped before a failure, and not on correct code.
-
-        Such a failure may be the confinement's doing, so it shows nothing about the tests.
-        """
-        if not (failing and run.blocked):
-            return {}
-        usual = {blocked for stopped in self.reference.blocked.values() for blocked in stopped}
-        ran = [*run.tests, SESSION_END]
-        later = ran[ran.index(failing[0]) + 1 :] if failing[0] in ran else []
-        return {
-            key: min(stopped - usual).what
-            for key, stopped in run.blocked.items()
-            if stopped - usual and key not in later
-        }
-
-    def is_conclusive(self, run: Run) -> bool:
-        """Tell whether a steady test has failed with the swap and passed without, each time."""
-        key = run.ended.repeated
-        return run.ended.passes_without_swap and key in self.tests and key not in self.unsteady
-
-    def result(self, run: Run, failing: list[str]) -> TrialResult:
-        timed_out = bool(failing) and failing[0] in run.tests and run.tests[failing[0]].cut
-        agreeing = sorted(key for key in self.wrong if run.objection(key) is None)
-        inputs = self._inputs(run, failing[0]) if failing else None
-        return TrialResult(tuple(failing), timed_out, tuple(agreeing), inputs=inputs)
 
     def replay(
         self, asked: Sequence[tuple[Variant, Sequence[str]]], scenarios: str | None = None
@@ -330,7 +289,7 @@ class Baseline:
         verdicts = dict(self.verdicts)
         for key, reason in reasons.items():
             verdicts[key] = Verdict(verdicts[key].id, "invalid", reason)
-        return replace(self, verdicts=verdicts)
+        return replace(self, verdicts=verdicts, ignored=self.ignored.union(reasons))
 
     def after_decoy(self, failed: Collection[str], reason: str = _NOT_BY_BEHAVIOUR) -> "Baseline":
         """Give the baseline less some tests that have failed on correct code after all."""
@@ -338,19 +297,19 @@ class Baseline:
             return self
         valid = self.valid.intersection(failed)
         revised = self.without(dict.fromkeys(valid, reason))
-        revised = replace(revised, unreliable=self.unreliable.union(failed) - valid)
-        causes = UNSTEADY_EFFECTS | {"chance"}
-        return revised.doubting([k for k in valid if causes.isdisjoint(self.tests[k].effects)])
+        revised = replace(revised, ignored=self.ignored.union(failed))
+        unexplained = [key for key in valid if VARYING_EFFECTS.isdisjoint(self.tests[key].effects)]
+        return revised.with_unsteady(unexplained)
 
-    def doubting(self, varied: Collection[str]) -> "Baseline":
-        """Give the baseline in which some more tests are unsteady.
+    def with_unsteady(self, tests: Collection[str]) -> "Baseline":
+        """Give the baseline in which some tests are unsteady, though they show no effect.
 
-        A kata's tests may be cheating, so one that varies for no visible reason puts all in doubt.
+        A kata's tests may be cheating, so there one such test makes them all unsteady.
         """
-        if self.unsteady.issuperset(varied):
+        if self.unsteady.issuperset(tests):
             return self
-        doubted = self.tests if self.suite.staged.is_kata else varied
-        return replace(self, doubted=self.doubted.union(doubted))
+        more = self.tests if self.suite.staged.is_kata else tests
+        return replace(self, unsteady=self.unsteady.union(more))
 
     def on(self, pool: Pool) -> "Baseline":
         """Give the same baseline with another pool for its runs."""
@@ -381,16 +340,6 @@ class Baseline:
         allowances[COLLECTION] = Allowance(5 + 10 * self.reference.collected.outcome.seconds, 0)
         return allowances
 
-    def _inputs(self, run: Run, killer: str) -> frozenset[str] | None:
-        """A plugin's verdict at the end may rest on anything that the whole suite does."""
-        if not self.suite.staged.notes_inputs or killer == SESSION_END:
-            return None
-        used = run.inputs - self.reference.collection_inputs
-        used.update(f"test {key}" for key in [killer, *run.tests])
-        if killer not in run.tests:  # Its file could not be loaded.
-            used.add(f"file {killer.partition('::')[0]}")
-        return frozenset([*used, ALL_FUNCTIONS] if self.untraced else used)
-
     def _is_newly_broken(self, unrun: NotRun) -> bool:
         before = self.reference.unrun.get(unrun.id)
         return unrun.status == "broken" and not (before and before.status == "broken")
@@ -403,6 +352,8 @@ class Baseline:
         """Find the known test for a case of a function whose cases depend on the code."""
         cases = [key for key in self.verdicts if function_of(key) == function_of(outcome.key)]
         same = [key for key in cases if self.tests[key].id == outcome.id]
-        if same or not self.ignored.isdisjoint(cases):
+        if same:
             return same
-        return cases[:1] or [SESSION_END]
+        if not self.ignored.isdisjoint(cases):  # It may be the case that always fails.
+            return []
+        return cases[:1] or [SESSION_END]  # A test that only the variant has still fails pytest.

@@ -1,8 +1,10 @@
 """Judging variants. Every command that asks whether a suite fails on a variant comes here.
 
 Each variant gets a plain run: the whole suite, in its own order. If no test fails, that is the
-verdict. If one does, the failure must repeat before it counts. For a suite that is too slow for
-that, the shortcut settles what it can first.
+verdict. If one does, the failure must repeat before it counts. Mostly the run has seen to that
+itself, so one run is all that a variant needs. Any other failure is repeated in new processes.
+
+For a suite that is too slow for all those runs, the shortcut settles what it can first.
 """
 
 from collections import defaultdict
@@ -11,11 +13,11 @@ from random import SystemRandom
 from typing import NamedTuple
 
 from bugkata.engine.baseline import DECOYS_IF_UNSTEADY, Baseline
-from bugkata.engine.guessing import Shortcut, is_too_slow
+from bugkata.engine.evidence import Evidence
+from bugkata.engine.shortcut import Shortcut, is_too_slow
 from bugkata.engine.trial import Trial, TrialResult
 from bugkata.isolate.pool import Ticker
 from bugkata.run.messages import Request
-from bugkata.run.runner import Run
 
 _TRIALS_AT_ONCE = 200
 """For each host. The variants and runs of no more trials than these are in memory."""
@@ -45,8 +47,7 @@ class _Failure(NamedTuple):
     """A plain run in which a test has failed, but not yet often enough to count."""
 
     trial: Trial
-    request: Request
-    run: Run
+    evidence: Evidence
     test: str
 
 
@@ -85,27 +86,27 @@ class _Judge:
         return [trial for trial in self._trials if trial not in self._results]
 
     def _settle_without_a_run(self) -> None:
-        """Wrong tests catch nothing, but a run on a known bug shows what they believe."""
-        for trial in self._pending() if not self._baseline.valid else ():
+        """If no test is valid, nothing is caught. A bug still shows what wrong tests expect."""
+        if self._baseline.valid:
+            return
+        for trial in self._pending():
             if not (self._baseline.wrong and trial.is_bug):
                 self._results[trial] = TrialResult()
 
     def _run_plainly(self, trials: list[Trial]) -> list[_Failure]:
         """Settle the trials that one run decides, and give the failures that are still in doubt."""
-        baseline = self._baseline
-        requests = list(map(self._plain_request, trials))
         doubtful = []
-        for trial, request, run in zip(trials, requests, self._run(requests), strict=True):
-            failing = baseline.failing(run, request)
-            if blocked := baseline.blocked(run, failing):
-                self._leave_out(trial, blocked)
-            elif not failing and trial in self._blocked:
+        runs = self._run(list(map(self._plain_request, trials)), shows_progress=True)
+        for trial, evidence in zip(trials, runs, strict=True):
+            if evidence.blocked:
+                self._leave_out(trial, evidence.blocked)
+            elif not evidence.failing and trial in self._blocked:
                 self._results[trial] = TrialResult(blocked=min(self._blocked[trial].values()))
-            elif not failing or baseline.is_conclusive(run):
-                self._results[trial] = baseline.result(run, failing)
+            elif not evidence.failing or evidence.is_conclusive:
+                self._results[trial] = evidence.result()
             else:
-                test = min(failing, key=baseline.is_unsteady)
-                doubtful.append(_Failure(trial, request, run, test))
+                steady = [key for key in evidence.failing if key not in self._baseline.unsteady]
+                doubtful.append(_Failure(trial, evidence, (steady or evidence.failing)[0]))
         return doubtful
 
     def _plain_request(self, trial: Trial) -> Request:
@@ -127,44 +128,41 @@ class _Judge:
         """
         if not failures:
             return
-        baseline = self._baseline
         asked: list[tuple[_Failure | None, Request]] = [(None, r) for r in self._decoys(failures)]
         for failure in failures:
-            again = failure.request._replace(
+            again = failure.evidence.request._replace(
                 last=failure.test, fail_fast=False, is_hurried=True, repeat=False
             )
             asked += [(failure, again)] * self._repeats_needed(failure)
         SystemRandom().shuffle(asked)
-        runs = self._run([request for _, request in asked], are_repeats=True)
+        runs = self._run([request for _, request in asked])
 
         failed_on_decoys: set[str] = set()
-        for (repeated, request), run in zip(asked, runs, strict=True):
-            failing = baseline.failing(run, request)
+        for (repeated, _), evidence in zip(asked, runs, strict=True):
             if repeated is None:
-                failed_on_decoys.update(failing)
-            elif repeated.test not in failing:
+                failed_on_decoys.update(evidence.failing)
+            elif repeated.test not in evidence.failing:
                 self._flukes[repeated.trial].add(repeated.test)
         flukes = set()
-        for trial, request, run, test in failures:
+        for trial, evidence, test in failures:
             if test in self._flukes[trial]:
                 flukes.add(test)
             else:
-                self._results[trial] = baseline.result(run, baseline.failing(run, request))
-        self._revise(baseline.after_decoy(failed_on_decoys).doubting(flukes))
+                self._results[trial] = evidence.result()
+        self._revise(self._baseline.after_decoy(failed_on_decoys).with_unsteady(flukes))
 
     def _repeats_needed(self, failure: _Failure) -> int:
-        if self._baseline.is_unsteady(failure.test):
+        """The less is known of a failure, the more often it must be seen."""
+        if failure.test in self._baseline.unsteady:
             return _REPEATS_IF_UNSTEADY
-        outcome = failure.run.tests.get(failure.test)
-        has_hung = outcome is not None and outcome.cut
-        return 1 if has_hung or failure.run.ended.repeated == failure.test else 2
+        return 1 if failure.evidence.has_recurred(failure.test) else 2
 
     def _decoys(self, failures: list[_Failure]) -> list[Request]:
         """Ask for runs on correct code that looks like the variants on which the tests failed."""
-        unsteady = [failure for failure in failures if self._baseline.is_unsteady(failure.test)]
+        unsteady = [failure for failure in failures if failure.test in self._baseline.unsteady]
         models = (unsteady * DECOYS_IF_UNSTEADY)[:DECOYS_IF_UNSTEADY] or failures[:1]
         return [
-            self._baseline.request_like(failure.trial, number)
+            self._baseline.decoy_request(failure.trial, number)
             for number, failure in enumerate(models)
         ]
 
@@ -177,13 +175,15 @@ class _Judge:
                 del self._results[trial]
         self._baseline = revised
 
-    def _run(self, requests: list[Request], are_repeats: bool = False) -> list[Run]:
-        """Show progress meanwhile. It takes each first run to settle its trial, and never falls."""
+    def _run(self, requests: list[Request], shows_progress: bool = False) -> list[Evidence]:
+        """With `shows_progress`, each run counts as a trial that is settled."""
+        baseline = self._baseline
 
         def tick(done: int, _: int) -> None:
-            settled = len(self._results) + (0 if are_repeats else done)
+            settled = len(self._results) + (done if shows_progress else 0)
             self._shown = max(self._shown, min(settled, len(self._trials)))
             if self._tick:
                 self._tick(self._shown, len(self._trials))
 
-        return self._baseline.runner.run(requests, tick)
+        runs = baseline.runner.run(requests, tick)
+        return [Evidence(baseline, *pair) for pair in zip(requests, runs, strict=True)]

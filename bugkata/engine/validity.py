@@ -3,10 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bugkata.engine.baseline import DECOYS_IF_UNSTEADY, UNSTEADY_EFFECTS, Baseline, Verdict
+from bugkata.engine.baseline import (
+    DECOYS_IF_UNSTEADY,
+    UNSTEADY_EFFECTS,
+    VARYING_EFFECTS,
+    Baseline,
+    Verdict,
+)
 from bugkata.isolate.pool import Pool
 from bugkata.isolate.system import FORKS
-from bugkata.run.messages import COLLECTION, Request, Trace
+from bugkata.run.messages import COLLECTION, SESSION_END, Request, Trace
 from bugkata.run.runner import Run, Runner
 from bugkata.source import conditions
 from bugkata.source.subject import Subject, Variant
@@ -38,21 +44,52 @@ def establish(
     reference, *others = _first_runs(runner, [subject.reference, *solutions], has_own_loopback)
     verdicts = {key: _verdict(suite, key, reference, others) for key in reference.tests}
     left_out = frozenset(key for run in (reference, *others) for key in run.stopped)
-    baseline = Baseline(runner, suite, subject, reference, verdicts, left_out, {}, can_fork=FORKS)
-    if reference.refusal or not reference.tests:
-        return baseline
+    ignored, unsteady = _ignored(suite, reference, verdicts), _unsteady(reference)
+    baseline = Baseline(
+        runner, suite, subject, reference, verdicts, left_out, ignored, unsteady, {}, can_fork=FORKS
+    )
+    return _checked(baseline) if reference.tests and not reference.refusal else baseline
 
-    observing = _observing(baseline)
-    forked = baseline.request(subject.decoy(), swap=True)
-    fresh = [baseline.request(subject.decoy())] if suite.staged.is_kata and FORKS else []
-    observed, in_fork, *more = runner.run([observing[0], forked, *fresh, *_other_seeds(baseline)])
-    baseline = baseline.without(_private_reads(baseline, observed))
-    for run in more[len(fresh) :]:
-        baseline = _after_other_seed(baseline, run)
-    for run in more[: len(fresh)]:
-        baseline = baseline.after_decoy(_not_passing(baseline, run))
-    baseline = _after_fork(baseline, forked, in_fork)
-    return _with_traces(baseline, observed, observing[1:])
+
+def _checked(baseline: Baseline) -> Baseline:
+    """Trace the tests, and see that they also pass in each way in which a variant will be run."""
+    decoy = baseline.subject.decoy()
+    traced, *simpler_ways = _tracing_requests(baseline)
+    forked = baseline.request(decoy, swap=True)
+    # A kata's decoy has other line numbers and bytecode throughout, which only an import shows.
+    fresh = [baseline.request(decoy)] if baseline.suite.staged.is_kata and FORKS else []
+    seeded = _other_seeds(baseline)
+    runs = iter(baseline.runner.run([traced, forked, *seeded, *fresh]))
+    traced_run, forked_run = next(runs), next(runs)
+
+    baseline = baseline.without(_private_reads(baseline, traced_run))
+    for _ in seeded:
+        baseline = _after_other_seed(baseline, next(runs))
+    for _ in fresh:
+        baseline = baseline.after_decoy(_not_passing(baseline, next(runs)))
+    baseline = _after_fork(baseline, forked, forked_run)
+    return _with_traces(baseline, traced_run, simpler_ways)
+
+
+def _ignored(suite: Suite, reference: Run, verdicts: dict[str, Verdict]) -> frozenset[str]:
+    """A kata's mark counts valid tests only. In a user's project, whatever fails pytest counts.
+
+    That may be a test which is skipped on the correct code, or a plugin at the session's end.
+    """
+    counted = ("valid",) if suite.staged.is_kata else ("valid", "skipped")
+    ignored = {key for key, verdict in verdicts.items() if verdict.status not in counted}
+    if suite.staged.is_kata or reference.ended.failed:
+        ignored.add(SESSION_END)
+    return frozenset(ignored)
+
+
+def _unsteady(reference: Run) -> frozenset[str]:
+    on_import = reference.collected.outcome.effects
+    return frozenset(
+        key
+        for key, test in reference.tests.items()
+        if not UNSTEADY_EFFECTS.isdisjoint([*test.effects, *on_import])
+    )
 
 
 def _first_runs(runner: Runner, variants: list[Variant], has_own_loopback: bool) -> list[Run]:
@@ -66,18 +103,22 @@ def _first_runs(runner: Runner, variants: list[Variant], has_own_loopback: bool)
 
 
 def _after_fork(baseline: Baseline, request: Request, run: Run) -> Baseline:
-    """A test that never passes in a fork after collection needs fresh imports. Others just vary."""
+    """Take in a run on correct code that was forked after collection.
 
-    def objections(run: Run) -> set[str]:
+    If a test fails in three such runs out of three, the fork is to blame, and each variant will
+    be imported afresh. A test that fails in only some of them varies, and is invalid.
+    """
+
+    def failures(run: Run) -> set[str]:
         failing = {*_not_passing(baseline, run), *baseline.failing(run, request)}
         return failing - baseline.ignored
 
-    if not (first := objections(run)):
+    if not (first := failures(run)):
         return baseline
-    second, third = map(objections, baseline.runner.run([request, request]))
+    second, third = map(failures, baseline.runner.run([request, request]))
     always = first & second & third if baseline.can_fork else set()
-    varying = (first | second | third) - always
-    return replace(baseline.after_decoy(varying), can_fork=baseline.can_fork and not always)
+    sometimes = (first | second | third) - always
+    return replace(baseline.after_decoy(sometimes), can_fork=baseline.can_fork and not always)
 
 
 def _not_passing(baseline: Baseline, run: Run) -> list[str]:
@@ -106,7 +147,7 @@ def _other_seeds(baseline: Baseline) -> list[Request]:
     """Ask for more runs if a test that matters was seen to use chance, a clock or the like."""
     keys = [COLLECTION, *baseline.valid, *baseline.wrong]
     effects = {each for key in keys for each in baseline.reference.outcomes[key].effects}
-    if effects.isdisjoint(UNSTEADY_EFFECTS | {"chance"}):
+    if effects.isdisjoint(VARYING_EFFECTS):
         return []
     # A test that draws other moves may take far longer, so it gets the general limits.
     again = Request(baseline.subject.reference, baseline.left_out, allowances={})
@@ -124,8 +165,11 @@ def _private_reads(baseline: Baseline, recorded: Run) -> dict[str, str]:
     return dict.fromkeys((baseline.valid | baseline.wrong).intersection(readers), _PRIVATE)
 
 
-def _observing(baseline: Baseline) -> list[Request]:
-    """List ways to trace the suite. Each changes less than the last, for tests that noticed it."""
+def _tracing_requests(baseline: Baseline) -> list[Request]:
+    """List ways to trace the suite: with calls, conditions and lines, and then with less.
+
+    Each changes less than the one before, for the tests that noticed that one and failed.
+    """
     subject = baseline.subject
     edits = [
         edit
@@ -141,14 +185,17 @@ def _observing(baseline: Baseline) -> list[Request]:
     return ways
 
 
-def _with_traces(baseline: Baseline, observed: Run, further_ways: list[Request]) -> Baseline:
+def _with_traces(baseline: Baseline, observed: Run, simpler_ways: list[Request]) -> Baseline:
+    """Keep for each test the trace of the first run in which it passed."""
     traces: dict[str, Trace] = dict(observed.traces)
     untraced = set(_not_passing(baseline, observed))
-    for request in further_ways:
+    for request in simpler_ways:
         if not untraced:
             break
         [run] = baseline.runner.run([request])
-        traces = run.traces | traces | {k: run.traces[k] for k in untraced & run.traces.keys()}
+        for key, trace in run.traces.items():
+            if key in untraced or key not in traces:
+                traces[key] = trace
         untraced = {key for key in untraced if run.objection(key) is not None}
     untraced |= {key for key in baseline.valid & traces.keys() if traces[key].is_partial}
     return replace(

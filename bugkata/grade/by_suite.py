@@ -116,7 +116,7 @@ class Explainer:
         kata, baseline, run = self._kata, self._baseline, self._run
         theirs = calls_in(baseline, run, key)
         wrong = wrong_steps(baseline.calls(key), theirs)
-        if not wrong or baseline.unrecorded(key) or baseline.is_unsteady(key):
+        if not wrong or baseline.unrecorded(key) or key in baseline.unsteady:
             hangs = key in run.tests and run.tests[key].cut
             symptom = "A call never returns. Look for a loop that does not end." if hangs else None
             rule = self._rule_named_in(key)

@@ -38,6 +38,8 @@ def serve_configured(suite: StagedSuite, scratch: Scratch, serve: Serve) -> None
         session.collect(then=session.run_tests)
 
     def wait() -> NoReturn:
+        if not suite.is_kata:  # pytest imports it in most collections.
+            importlib.import_module("doctest")
         if not any(file.startswith(str(scratch.root)) for file in module_files()):
             serve(run)
         session.journal.finish()

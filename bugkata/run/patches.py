@@ -80,9 +80,22 @@ def prepare_items(session: pytest.Session) -> None:
     """Work out once what every run of a collected suite would work out again."""
     vars(session)["gethookproxy"] = functools.cache(session.gethookproxy)
     for item in session.items:
-        # Rendering tracebacks, which nobody reads, would more than double the cost of a run.
-        vars(item)["repr_failure"] = vars(item)["_repr_failure_py"] = lambda *_, **__: "failed"
+        skip_tracebacks(item)
         _ = item.location, item.ihook
+
+
+def skip_tracebacks(node: pytest.Item | pytest.Collector) -> None:
+    """Rendering tracebacks, which nobody reads, would more than double the cost of a run."""
+    vars(node)["repr_failure"] = vars(node)["_repr_failure_py"] = lambda *_, **__: "failed"
+
+
+def skip_summaries(config: pytest.Config) -> None:
+    """pytest would end by listing the failures, and by keeping them for `--last-failed`."""
+    for name in ("lfplugin", "nfplugin"):
+        if config.pluginmanager.has_plugin(name):
+            config.pluginmanager.unregister(name=name)
+    if reporter := config.pluginmanager.get_plugin("terminalreporter"):
+        reporter.stats.clear()
 
 
 def fix_hypothesis(shrink: Callable[[], bool]) -> None:

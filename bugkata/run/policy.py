@@ -1,6 +1,7 @@
 """How much a run changes in a test's world: little for a user's own project, more for a kata."""
 
 import builtins
+import contextlib
 import importlib
 import os
 import random
@@ -71,6 +72,9 @@ class Policy:
             self._inputs.report_again()
             self._inputs.trace_calls(request.notes_calls)
 
+    def after_collection(self, items: list[pytest.Item]) -> None:
+        pass
+
     def before_test(self, request: Request, position: int, allowance: Allowance) -> None:
         if self._inputs:
             self._inputs.trace_calls(request.notes_calls)
@@ -118,7 +122,7 @@ class KataPolicy(Policy):
     """For a kata, where a mark must be the same everywhere and the tests may be cheating."""
 
     def __init__(self, suite: StagedSuite, root: Path) -> None:
-        names = [module.name for module in suite.modules.values()]
+        self._modules = names = [module.name for module in suite.modules.values()]
         os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
         self.options = []
         self.plugins = [_hypothesis_pytestplugin, *map(_fixture_for, names)]
@@ -145,9 +149,17 @@ class KataPolicy(Policy):
         self._pytest_before = _parts_of_pytest() if request.distrusts_code else {}
         self._seeds.begin(str(request.seed))
 
+    def after_collection(self, items: list[pytest.Item]) -> None:
+        """Import the modules that tests take as fixtures, so that a swap can reach them."""
+        fixtures = {name for item in items for name in getattr(item, "fixturenames", ())}
+        for module in self._modules:
+            if module.rpartition(".")[2] in fixtures:
+                with contextlib.suppress(BaseException):  # The fixture will raise it again.
+                    importlib.import_module(module)
+
     def before_test(self, request: Request, position: int, allowance: Allowance) -> None:
         self._effects.most_sleep_to_skip = allowance.seconds
-        self._seeds.begin(f"{request.seed} {position}")
+        self._seeds.begin(f"{request.seed} {position}", notice_draws=not request.allowances)
         self._allow_steps(allowance.steps)
 
     def after_test(self, request: Request, outcome: Outcome) -> None:

@@ -15,7 +15,7 @@ import pytest
 
 from bugkata.audit.confinement import open_pool
 from bugkata.audit.verdicts import audit
-from bugkata.engine import guessing
+from bugkata.engine import shortcut
 from bugkata.grade.grading import grade
 from bugkata.grade.runs import stage_files
 from bugkata.isolate.pool import Pool
@@ -131,7 +131,7 @@ def test_no_verdict_changes_with_the_shortcut_however_poor_its_selections(
         tests = list(self._baseline.tests)
         return {trial: tests[: Random(repr(trial)).randrange(len(tests))] for trial in variants}
 
-    monkeypatch.setattr(guessing, "_SECONDS_FOR_PLAIN_RUNS", 0)
+    monkeypatch.setattr(shortcut, "_SECONDS_FOR_PLAIN_RUNS", 0)
     case.check_grade()
-    monkeypatch.setattr(guessing.Shortcut, "_select", poor_selections)
+    monkeypatch.setattr(shortcut.Shortcut, "_select", poor_selections)
     case.check_audit(tmp_path)

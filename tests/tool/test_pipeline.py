@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from bugkata.engine import validity
 from bugkata.engine.pipeline import judge
 from bugkata.engine.trial import Trial
-from bugkata.run.messages import COLLECTION, Ended, Outcome, Trace
+from bugkata.run.messages import COLLECTION, Ended, Outcome, StagedSuite, Trace
 from bugkata.run.runner import Run
 from bugkata.source.edit import Edit
 from bugkata.source.subject import Subject
@@ -72,7 +72,7 @@ def results_of(monkeypatch, tests, is_bug, is_slow=False, run_on_import=(), edit
     runner = SimulatedRunner({LONG: honest(())} | tests if is_slow else tests, run_on_import)
     monkeypatch.setattr(validity, "Runner", lambda *_: runner)
     monkeypatch.setattr(validity, "FORKS", True)
-    suite = SimpleNamespace(shown=str, staged=SimpleNamespace(is_kata=True))
+    suite = SimpleNamespace(shown=str, staged=StagedSuite({}, [], "", {}))
     baseline = validity.establish(None, suite, Subject({"m.py": SOURCE}))
     trials, results = [Trial((edit,), is_bug) for edit in edits], {}
     runner.requests.clear()

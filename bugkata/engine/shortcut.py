@@ -11,9 +11,9 @@ from itertools import groupby, zip_longest
 from typing import Protocol
 
 from bugkata.engine.baseline import Baseline
+from bugkata.engine.evidence import Evidence
 from bugkata.engine.trial import Trial, TrialResult
 from bugkata.run.messages import Request, function_of
-from bugkata.run.runner import Run
 from bugkata.source.subject import Variant
 
 _SECONDS_FOR_PLAIN_RUNS = 10
@@ -23,7 +23,7 @@ _LONG_TEST_SECONDS = 0.02
 
 
 class RunAll(Protocol):
-    def __call__(self, requests: list[Request], are_repeats: bool = False) -> list[Run]: ...
+    def __call__(self, requests: list[Request], shows_progress: bool = False) -> list[Evidence]: ...
 
 
 def is_too_slow(baseline: Baseline, trials: int) -> bool:
@@ -68,40 +68,41 @@ class Shortcut:
             for trial, only in selections.items()
             if only
         }
-        runs = dict(zip(requests, self._run(list(requests.values())), strict=True))
-        failures = {trial: baseline.failing(runs[trial], requests[trial]) for trial in runs}
+        done = self._run(list(requests.values()), shows_progress=True)
+        runs = dict(zip(requests, done, strict=True))
         suspects = {}
-        for trial, failing in failures.items():
-            steady = [key for key in failing if not baseline.is_unsteady(key)]
-            if baseline.blocked(runs[trial], failing):
+        for trial, evidence in runs.items():
+            if evidence.blocked:
                 continue
-            if baseline.is_conclusive(runs[trial]):
-                self._results[trial] = baseline.result(runs[trial], failing)
-            elif steady:
-                suspects[trial] = requests[trial]._replace(only=[min(steady, key=baseline.cost)])
-        for trial in self._failing_alone(suspects):
-            self._results[trial] = baseline.result(runs[trial], failures[trial])
-        return [trial for trial in selections if not failures.get(trial)]
+            if evidence.is_conclusive:
+                self._results[trial] = evidence.result()
+            elif steady := [key for key in evidence.failing if key not in baseline.unsteady]:
+                suspects[trial] = min(steady, key=baseline.cost)
+        for trial in self._failing_alone(suspects, requests):
+            self._results[trial] = runs[trial].result()
+        return [trial for trial in selections if not (trial in runs and runs[trial].failing)]
 
-    def _failing_alone(self, suspects: dict[Trial, Request]) -> list[Trial]:
-        """Keep the trials whose test, run alone, fails on the variant but not on correct code."""
-        baseline, confirmed = self._baseline, []
-        requests = [request._replace(is_hurried=False) for request in suspects.values()]
-        unproved: dict[Trial, str] = {}
-        for trial, request, run in zip(suspects, requests, self._run(requests, True), strict=True):
-            if baseline.is_conclusive(run):
+    def _failing_alone(
+        self, suspects: dict[Trial, str], requests: dict[Trial, Request]
+    ) -> list[Trial]:
+        """Keep the trials whose test, run alone, fails on the variant but not on correct code.
+
+        If a run could not put the correct function back, as after a hang, a decoy stands in.
+        """
+        alone = [requests[t]._replace(only=[key], is_hurried=False) for t, key in suspects.items()]
+        confirmed, unproved = [], {}
+        for (trial, key), evidence in zip(suspects.items(), self._run(alone), strict=True):
+            if evidence.is_conclusive:
                 confirmed.append(trial)
-            elif failing := baseline.failing(run, request):
-                is_hang = failing[0] in run.tests and run.tests[failing[0]].cut
-                if is_hang or run.ended.repeated:
-                    unproved[trial] = failing[0]
+            elif evidence.has_recurred(key):
+                unproved[trial] = key
         decoys = {
-            key: baseline.request_like(trial)._replace(only=[key])
+            key: self._baseline.decoy_request(trial)._replace(only=[key])
             for trial, key in unproved.items()
             if key not in self._passes_alone
         }
-        for key, run in zip(decoys, self._run(list(decoys.values()), True), strict=True):
-            self._passes_alone[key] = run.objection(key) is None
+        for key, evidence in zip(decoys, self._run(list(decoys.values())), strict=True):
+            self._passes_alone[key] = evidence.run.objection(key) is None
         return confirmed + [trial for trial, key in unproved.items() if self._passes_alone[key]]
 
     def _select(self, variants: dict[Trial, Variant]) -> dict[Trial, list[str]]:
@@ -119,9 +120,10 @@ class Shortcut:
         return sorted(tests, key=lambda key: key != self._last_killers.get(trial))
 
     def _tests_for_bugs(self, variants: dict[Trial, Variant]) -> dict[Trial, list[str]]:
-        """Every test that catches a bug is wanted, so only long tests are left out.
+        """Every test that catches a bug is wanted, so all short tests run.
 
-        Those are the ones that never enter the function, or whose calls get the same answers.
+        A long one runs if it enters the changed function, unless a replay of its recorded calls
+        gets the same answers on the bug.
         """
         baseline = self._baseline
         long_tests = [key for key in baseline.tests if self._is_long(key)]
@@ -135,8 +137,8 @@ class Shortcut:
         replays = baseline.replay([(variants[t], sorted(reaching[t] & recorded)) for t in variants])
         selections = {}
         for trial, differing in zip(variants, replays, strict=True):
-            left_out = set(long_tests) - (reaching[trial] - recorded) - set(differing)
-            if left_out:
+            needed = (reaching[trial] - recorded) | set(differing)
+            if left_out := set(long_tests) - needed:
                 selections[trial] = [key for key in baseline.tests if key not in left_out]
         return selections
 
@@ -150,9 +152,9 @@ class Shortcut:
         while batches := [batch for batch in batches if len(batch) > 1]:
             now, batches = batches[:size], batches[size:]
             together = [Trial(tuple(edit for t in batch for edit in t.edits)) for batch in now]
-            requests = list(map(baseline.request_for, together))
-            for batch, request, run in zip(now, requests, self._run(requests, True), strict=True):
-                if baseline.failing(run, request):
+            runs = self._run(list(map(baseline.request_for, together)))
+            for batch, evidence in zip(now, runs, strict=True):
+                if evidence.failing:
                     batches += [batch[::2], batch[1::2]]
                 else:
                     self._results.update(dict.fromkeys(batch, TrialResult(in_batch=True)))
