@@ -65,6 +65,8 @@ class LabRules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     hints: _Count | None = None
     deal: _Count = 0
     """How many bugs each learner is dealt. With 0, all get the kata's own buggy code."""
+    attack: bool | None = None
+    """Whether learners who have finished may attack. Left out, they may after the deadline."""
 
 
 class Course(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -3,17 +3,23 @@
 They lie either in a folder of workspaces, or in a lab's store.
 """
 
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, Protocol
 
 from msgspec import Struct
 
 from bugkata.kata.manifest import Kata
+from bugkata.support import files
 from bugkata.tutor.hints import Hint
 from bugkata.tutor.path import PathKata
+from bugkata.web import limits
 from bugkata.web.limits import Denied
 from bugkata.web.view import Answer
 
-Role = Literal["tests", "code", "given"]
+Role = Literal["tests", "code", "given", "rival"]
+
+_TOO_LARGE = f"This file has more than {limits.FILE_BYTES:,} bytes. Open it in your own editor."
 
 
 class File(Struct):
@@ -35,6 +41,16 @@ class Rules(Struct):
     hints: int | None = None
     deadline: str = ""
     is_over: bool = False
+
+
+@dataclass
+class AttackJob:
+    workspace: Path
+    kata: Kata
+    tests: dict[str, str]
+    """The learner's own."""
+    finished_work: dict[str, str] = field(default_factory=dict)
+    """What to write into the workspace first. A lab gives this, and vouches that it is finished."""
 
 
 class Learner(Protocol):
@@ -64,6 +80,9 @@ class Learner(Protocol):
     def job(self, name: str, graded: bool) -> object:
         """Describe a run of the files as they are now, for a worker."""
 
+    def attack_job(self, name: str) -> AttackJob | None:
+        """Describe a try of the kata's attack, if the learner may make one."""
+
     def keep(self, name: str, answer: Answer) -> None: ...
 
     def answer(self, name: str) -> Answer | None:
@@ -76,6 +95,16 @@ class Learner(Protocol):
 
     def lab_panel(self, name: str) -> Struct | None:
         """Give what a lab adds to the results, such as the mark."""
+
+
+def read_file(folder: Path, name: str, role: Role) -> File | None:
+    """Give None if the file is gone, as it is for a moment while some editors save."""
+    try:
+        if (folder / name).stat().st_size > limits.FILE_BYTES:
+            return File(name, role, "", _TOO_LARGE)
+        return File(name, role, files.decode((folder / name).read_bytes()))
+    except OSError:
+        return None
 
 
 def not_started() -> Denied:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from typing import TypeVar
-from urllib.parse import quote
 
 import msgspec
 from markdown_it import MarkdownIt
@@ -15,6 +14,7 @@ from bugkata.kata.manifest import Kata
 from bugkata.support import files
 from bugkata.tutor.path import upcoming
 from bugkata.web import limits, server
+from bugkata.web.attack import AttackAnswer, Attacker
 from bugkata.web.learner import File, Learner
 from bugkata.web.limits import Denied
 from bugkata.web.runs import RunQueue
@@ -38,7 +38,8 @@ class _Ask(msgspec.Struct):
 class LearnerRoutes:
     def __init__(self, learner_of: Callable[[Request], Learner], queue: RunQueue) -> None:
         """`learner_of` finds whom a request is for, or raises Denied."""
-        self._learner_of, self._queue = learner_of, queue
+        self._find_learner, self._queue = learner_of, queue
+        self._attack_answers: dict[tuple[str, str], AttackAnswer] = {}
 
     def routes(self) -> list[Route]:
         return [
@@ -59,12 +60,18 @@ class LearnerRoutes:
                 "home.html", learner=learner, path=stops, upcoming=upcoming(stops), edited=edited
             )
         kata = learner.kata(name)
-        return server.page("kata.html", learner=learner, kata=kata, spec=_specification(kata))
+        return server.page(
+            "kata.html",
+            learner=learner,
+            kata=kata,
+            spec=_specification(kata),
+            is_attack=isinstance(learner, Attacker),
+        )
 
     async def start(self, request: Request) -> Response:
         learner, name = self._writable(request), _kata_name(request)
         learner.start(name)
-        return RedirectResponse(f"./?kata={quote(name)}", 303)
+        return RedirectResponse(f"./?{request.url.query}", 303)
 
     async def state(self, request: Request) -> Response:
         """Answer 204 if the page has `seen` this state. During a run, wait for news first."""
@@ -110,6 +117,12 @@ class LearnerRoutes:
         self._writable(request).take_hint(_kata_name(request))
         return Response(status_code=204)
 
+    def _learner_of(self, request: Request) -> Learner:
+        learner = self._find_learner(request)
+        if "attack" in request.query_params:
+            return Attacker(learner, self._attack_answers)
+        return learner
+
     def _writable(self, request: Request) -> Learner:
         learner = self._learner_of(request)
         if learner.read_only:
@@ -124,14 +137,18 @@ class LearnerRoutes:
             self._queue.trouble(learner.key, name),
         )
         lab = learner.lab_panel(name)
-        tag = files.digest(msgspec.json.encode([own, view, hints, rules, place, trouble, lab]))[:16]
+        may_attack = bool(view and view.finished and learner.attack_job(name))
+        shown = [own, view, hints, rules, place, trouble, lab, may_attack]
+        tag = files.digest(msgspec.json.encode(shown))[:16]
         if tag == seen:
             return Response(status_code=204)
         panel = server.render(
-            "panel.html",
+            "attack.html" if isinstance(learner, Attacker) else "panel.html",
             learner=learner,
             kata=learner.kata(name),
+            answer=answer,
             view=view,
+            may_attack=may_attack,
             rules=rules,
             lab=lab,
             trouble=trouble,

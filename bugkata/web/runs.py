@@ -9,12 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from bugkata.isolate.worker import Worker
 from bugkata.support.problem import Problem
 from bugkata.web import limits
 from bugkata.web.learner import File, Learner
 from bugkata.web.limits import Denied
 from bugkata.web.view import Answer
-from bugkata.web.workers import RunWorker
 
 T = TypeVar("T")
 _POLL_SECONDS = 0.25
@@ -41,7 +41,7 @@ class RunQueue:
 
     def __init__(
         self,
-        new_worker: Callable[[], RunWorker],
+        new_worker: Callable[[], Worker],
         turns: int,
         slow_runs: int,
         seconds: float,
@@ -56,7 +56,7 @@ class RunQueue:
         self._troubles: dict[tuple[str, str], str] = {}
         self._asked: dict[str, deque[float]] = defaultdict(deque)
         self._news: dict[str, asyncio.Event] = defaultdict(asyncio.Event)
-        self._idle: list[RunWorker] = []
+        self._idle: list[Worker] = []
         self._tasks: set[asyncio.Task[None]] = set()
         self._threads = ThreadPoolExecutor(2 * (turns + slow_runs))
 
@@ -155,20 +155,21 @@ class RunQueue:
             raise
         self._idle.append(worker)
 
-    async def _next_answer(self, run: _Run, worker: RunWorker, started: float) -> Answer | None:
+    async def _next_answer(self, run: _Run, worker: Worker, started: float) -> Answer | None:
         while (seconds := time.monotonic() - started) < self._seconds:
             if seconds > limits.TURN_SECONDS:
                 if run.is_outdated:
                     raise _Replaced
                 self._step_aside(run, worker)
             with contextlib.suppress(TimeoutError):
-                return await self._in_thread(lambda: worker.receive(_POLL_SECONDS))
+                answer: Answer | None = await self._in_thread(lambda: worker.receive(_POLL_SECONDS))
+                return answer
         raise Problem(
             f"The run was stopped after {self._seconds:g} s. Look for a loop that never ends, "
             "or make the slowest tests smaller."
         )
 
-    def _step_aside(self, run: _Run, worker: RunWorker) -> None:
+    def _step_aside(self, run: _Run, worker: Worker) -> None:
         """If someone is waiting for this run's turn, hand it over."""
         slow_runs = sum(other.is_slow for other in self._running.values())
         is_wanted = self._waiting.keys() - self._running.keys()

@@ -16,6 +16,7 @@ from bugkata.support.feedback import Feedback
 from bugkata.support.terminal import count, some
 from bugkata.tutor.hints import Ladder
 from bugkata.tutor.progress import Progress
+from bugkata.tutor.slips import Slip
 from bugkata.tutor.standing import EXPOSED, HIDDEN, TESTED, UNTESTED
 from bugkata.tutor.suite_source import Place, failure_place, short_name, without_case
 
@@ -138,7 +139,7 @@ def of(progress: Progress, texts: Mapping[str, str], level: Feedback, warnings: 
         tests=tests,
         own_bugs=in_order(own_bugs),
         other_bugs=in_order(other_bugs),
-        marks=gutter(tests, step, standing.kata, standing.own.source, covered),
+        marks=gutter(tests, progress.slips, step, standing.kata, standing.own.source, covered),
         coverage=coverage_text(covered),
         notes=[*warnings, *map(str, unsaid)],
         finished=entry["finished"],
@@ -151,6 +152,7 @@ def shown_tests(progress: Progress) -> list[ShownTest]:
     for name in dict.fromkeys([*standing.verdicts, *standing.own.tests]):
         verdict, outcome = standing.verdicts.get(name), standing.own.tests.get(name)
         test = ShownTest(name, "passing", defined_at=standing.source.place(name))
+        test.output = outcome.output if outcome else ""
         if verdict and verdict.status == "invalid":
             test.state, test.reason = "wrong", progress.reasons[name]
             test.failed_at = verdict.failed_at if standing.suite_is_current else None
@@ -195,7 +197,12 @@ def coverage_text(covered: Coverage | None) -> str:
 
 
 def gutter(
-    tests: Sequence[ShownTest], step: NextStep, kata: Kata, source: str, covered: Coverage | None
+    tests: Sequence[ShownTest],
+    slips: Sequence[Slip],
+    step: NextStep,
+    kata: Kata,
+    source: str,
+    covered: Coverage | None,
 ) -> dict[str, list[GutterMark]]:
     """Mark the tests, and the coverage of the learner's code. One line gets one mark."""
     marks = dict(_test_marks(tests))
@@ -207,8 +214,10 @@ def gutter(
         coverage = marks[place].text if place in marks else ""
         text = f"Suspect line {rank} of {len(step.suspects)}. {coverage}"
         marks[place] = GutterMark(place.line, "suspect", f"▶{rank}", text)
-    if step.kind == "repair" and step.place:
+    if step.kind in ("repair", "hang") and step.place:
         marks[step.place] = GutterMark(step.place.line, "red here", "✗", step.text)
+    for slip in reversed(slips):
+        marks[slip.place] = GutterMark(slip.place.line, "slip", "!", slip.text)
     by_file = defaultdict(list)
     for place in sorted(marks):
         by_file[place.file].append(marks[place])

@@ -6,16 +6,25 @@ from pathlib import Path
 import pytest
 
 from bugkata.kata import manifest
+from bugkata.kata.manifest import suite_files
 from bugkata.web import limits
 
-from .commands import wait_for
+from .commands import wait_for, write
 from .serving import BADGE_IMPORT, INITIALS_TEST, USERNAME_TEST, Client, Server, Tab
 
 pytest.importorskip("starlette")
 pytestmark = pytest.mark.slow
 
-TESTS = "test_name_badge.py"
+CODE = "name_badge.py"
+BADGE = manifest.load("name-badge")
+FIXED = BADGE.fixed
 BOTH_TESTS = BADGE_IMPORT + INITIALS_TEST + USERNAME_TEST
+LONG_NAME_BUG = 'first[:3] + " " + last'
+LONG_NAME_TEST = """
+from name_badge import full_name
+def test_long_name():
+    assert full_name("Grace", "Hopper") == "Grace Hopper"
+"""
 
 
 class Site:
@@ -128,9 +137,8 @@ def test_typing_follows_a_renamed_file_and_outlasts_a_deleted_one(tab, file):
 
 
 def test_an_old_result_says_so_everywhere(site, tab):
-    fixed = manifest.load("name-badge").fixed
     tab.type("tests", BOTH_TESTS, instead=True)
-    tab.type("code", fixed, instead=True)
+    tab.type("code", FIXED, instead=True)
     tab.run()
     assert tab.page.is_visible("#finished") and not tab.page.is_visible("#age")
     home = tab.context.new_page()
@@ -177,13 +185,157 @@ def test_runs_have_no_limit_for_one_learner(tab):
         assert asked.value.status == 202
 
 
-def test_backticks_become_code(site):
-    site.start("alarm-clock")
-    with Tab(site.browser, site.link) as home:
-        assert "`" not in home.text("main")
-    with site.open("alarm-clock") as tab:
+def test_each_slip_is_named_on_its_line(tab):
+    body = 'assert initials("Ada", "Lovelace") == "A.L."'
+    slips = {
+        "def check_dots():": "does not run check_dots",
+        "def Test_dots():": "does not run Test_dots",
+        "    def test_inner():": "does not run test_inner",
+        "def test_twice():": "test_twice",
+        "class BadgeTests:": "BadgeTests",
+        "def test_nothing():": "assert",
+    }
+    text = (
+        f"{BADGE_IMPORT}def check_dots():\n    {body}\ndef Test_dots():\n    {body}\n"
+        f"def test_twice():\n    {body}\n    def test_inner():\n        {body}\n"
+        f"def test_twice():\n    {body}\n"
+        f"class BadgeTests:\n    def test_dots(self):\n        {body}\n"
+        'def test_nothing():\n    initials("Ada", "Lovelace")\n'
+    )
+    tab.page.click("#tests .enlarge")
+    tab.type("tests", text, instead=True)
+    tab.run()
+    lines = tab.page.locator("#tests .cm-line.slip").all()
+    notes = {line.inner_text(): line.get_attribute("data-note") for line in lines}
+    assert notes.keys() == slips.keys()
+    assert all(slips[line] in note for line, note in notes.items()), notes
+
+    tab.type("tests", f"{BADGE_IMPORT}def check_dots():\n    {body}\n", instead=True)
+    tab.run()
+    assert tab.text("#tests .cm-line.slip") == "def check_dots():"
+    assert tab.text("#step code") == "check_dots"
+    assert "`" not in tab.text("#results")
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("def test_loops():\n    while True:\n        pass\n", "while True:"),
+        (f"{INITIALS_TEST}while True:\n    pass\n", "while True:"),
+        (f"{INITIALS_TEST}assert username('A', 'B') == 'no'\n", "assert username"),
+        (f"{USERNAME_TEST}assert initials('A', 'B') == 'A.B.'\n", "assert initials"),
+    ],
+    ids=["loop in a test", "loop outside", "wrong assert outside", "red assert outside"],
+)
+def test_what_stops_a_run_is_marked_and_linked(site, text, line):
+    site.start(tests=BADGE_IMPORT + text)
+    with site.open() as tab:
         tab.settle()
-        assert "`" not in tab.text("#results")
+        assert line in tab.text("#tests .cm-line.here")
+        tab.page.get_by_text("Go to line").click()
+        assert line in tab.text("#tests .cm-activeLine")
+
+
+def test_what_a_test_prints_is_shown_and_a_step_needs_no_terminal(site):
+    prints = "def test_prints():\n    print('<b>', initials('A', 'B'))\n    assert username\n"
+    red = INITIALS_TEST.replace("    assert", "    print('about to fail')\n    assert")
+    site.start(tests=BADGE_IMPORT + prints + red)
+    with site.open() as tab:
+        tab.settle()
+        assert tab.text("#step .printed pre") == "about to fail"
+        assert tab.text(".tests .printed pre") == "<b> A.B"
+        assert tab.text("#next") == "test_initials has found a bug. Fix your code until it passes."
+
+
+@pytest.fixture
+def finished(site):
+    file = site.start(tests=BOTH_TESTS)
+    file.with_name(CODE).write_text(FIXED)
+    with site.open() as tab:
+        tab.settle()
+        yield tab
+
+
+def test_the_finish_card_counts_a_hint_at_once(finished):
+    assert "No hint gave you a whole test" in finished.text("#finished")
+    for number in (1, 2, 3):
+        finished.page.click("#hint")
+        finished.sees(f"Hint {number} of 3")
+    assert "1 full hint" in finished.text("#finished")
+
+
+def test_an_attack_from_the_finish_card_to_a_win(site, finished):
+    tab, page = finished, finished.page
+    page.click("#attack")
+    tab.sees("100% line coverage")
+    assert "def test_full_name" in tab.editor("tests").inner_text()
+    page.click("#hint")
+    tab.sees("Hint 1 of 3")
+
+    def attempt(bug):
+        tab.type("code", FIXED.replace('first + " " + last', bug), instead=True)
+        tab.run()
+        return tab.text("#step h2")
+
+    assert attempt("first +") == "That does not run"
+    assert "first +" in tab.text("#code .cm-line.here")
+    assert attempt("first + last") == "Caught"
+    assert "assert full_name" in tab.text("#tests .cm-line.here")
+    page.click("#undo-bug")
+    tab.sees("Your move")
+    assert 'first + " " + last' in tab.editor("code").inner_text()
+    assert attempt('f"{first} {last}"') == "Not a bug yet"
+    assert attempt(LONG_NAME_BUG) == "Now catch it yourself"
+    assert "full-name" in tab.text("#next") and "full_name(" in page.text_content("#calls pre")
+    tab.type("tests", LONG_NAME_TEST)
+    tab.run()
+    assert "test_long_name catches it" in tab.text("#won")
+    assert (site.home / "name-badge-kata" / CODE).read_text() == FIXED
+    page.click("#next-kata")
+    page.wait_for_url("**kata=plurals")
+
+
+def test_a_lab_deals_two_bugs_and_holds_its_attack_until_the_deadline(sandbox, browser, tmp_path):
+    def set_course(rules):
+        course = f'format_version = 1\nroster = "roster.csv"\n[lab]\ndeal = 2\n{rules}\n'
+        write(tmp_path, {"course.toml": course})
+
+    write(tmp_path, {"roster.csv": "Name,ID\nLearner,1\n"})
+    set_course("deadline = 2999-01-01T12:00:00Z")
+    options = ["--kata=name-badge", "--kata=plurals", "--course=course.toml"]
+    with Server("--lab", "lab", *options, "--port=0", cwd=tmp_path):
+        link = (tmp_path / "lab" / "links.csv").read_text().split(",")[-1].strip()
+        Client(link, "plurals").start()
+        with Tab(browser, f"{link}?kata=plurals") as tab:
+            tab.settle()
+            assert tab.text("#headline").startswith("0 of 2 bugs")
+            assert "three bugs" not in tab.text("#spec")
+
+        learner = Client(link, "name-badge").start()
+        prints = (
+            "\ndef test_prints():\n    print('hello')\n    assert list_name('A', 'B') == 'B, A'\n"
+        )
+        reference = "".join(map(bytes.decode, suite_files(BADGE.suite).values()))
+        learner.save("test_name_badge.py", reference + prints)
+        learner.save(CODE, FIXED)
+        with Tab(browser, f"{link}?kata=name-badge") as tab:
+            tab.sees("You have finished")
+            assert tab.text(".printed pre") == "hello"
+            assert not tab.page.is_visible("#attack")
+            assert learner.ask("run", {"graded": True}, "&attack")[0] == 403
+            set_course("deadline = 2999-01-01T12:00:00Z\nattack = true")
+            tab.page.wait_for_selector("#attack")
+            set_course("deadline = 2000-01-01T12:00:00Z\nattack = false")
+            tab.page.wait_for_selector("#attack", state="detached")
+            set_course("deadline = 2000-01-01T12:00:00Z")
+            tab.page.click("#attack")
+            tab.sees("100% line coverage")
+            tab.type("code", FIXED.replace('first + " " + last', LONG_NAME_BUG), instead=True)
+            tab.page.get_by_role("button", name="test_name_badge.py").click()
+            tab.type("tests", LONG_NAME_TEST)
+            tab.run()
+            assert "beaten every rival" in tab.text("#won")
+        assert learner.file(CODE)["text"] == FIXED
 
 
 @pytest.mark.parametrize("name", ["mancala", "five-in-a-row"])

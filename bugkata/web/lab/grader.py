@@ -27,9 +27,11 @@ from bugkata.tutor.record import Record
 from bugkata.tutor.standing import Standing
 from bugkata.tutor.suite_source import SuiteSource
 from bugkata.tutor.verdicts import CodeVerdicts, SuiteVerdicts
-from bugkata.web import view
+from bugkata.web import attack, view
+from bugkata.web.learner import AttackJob
 from bugkata.web.view import Answer, NextStep
 
+PYTEST_INI = "[pytest]\npythonpath = .\n"
 _MOST_DRAWN = 5
 
 
@@ -59,16 +61,19 @@ def work(sandbox: Wrapper, connection: Connection) -> None:
     while True:
         with Pool(1, sandbox=sandbox) as pool:
             job = connection.recv()
-            with tempfile.TemporaryDirectory(prefix="bugkata-") as folder:
-                for answer in answers(job, Path(folder).resolve(), pool, sandbox):
-                    connection.send(answer)
+            if isinstance(job, AttackJob):
+                connection.send(attack.play(job, pool, sandbox))
+            else:
+                with tempfile.TemporaryDirectory(prefix="bugkata-") as folder:
+                    for answer in answers(job, Path(folder).resolve(), pool, sandbox):
+                        connection.send(answer)
             connection.send(None)
 
 
 def answers(job: LabJob, folder: Path, pool: Pool, sandbox: Wrapper | None) -> Iterator[LabAnswer]:
     """The pool must be new: one that has run the correct code may still hold its text."""
     kata, main = job.kata, folder / job.kata.file_names[0]
-    for name, text in {**job.texts, "pytest.ini": "[pytest]\npythonpath = .\n"}.items():
+    for name, text in {**job.texts, "pytest.ini": PYTEST_INI}.items():
         files.write(folder / name, text)
     suite, assessor = (
         stage(folder, kata, ceiling=folder),

@@ -142,6 +142,13 @@ class Lab:
     def is_over(self, account: Account) -> bool:
         return time.time() >= self.deadline(account)
 
+    @property
+    def offers_attack(self) -> bool:
+        """A rival shows reference tests, so it waits until nobody can still earn a mark."""
+        if self.course.lab.attack is not None:
+            return self.course.lab.attack
+        return time.time() >= handins.deadline(self.course) and not self.course.extension
+
     def deal(self, kata: Kata, account: Account) -> list[str]:
         return _deal(kata, self.course.lab.deal, f"{self.settings.seed} {account.id}")
 

@@ -1,6 +1,7 @@
 """One learner's part of a lab."""
 
 import time
+from dataclasses import replace
 
 import msgspec
 
@@ -12,9 +13,9 @@ from bugkata.tutor.hints import Hint
 from bugkata.tutor.path import PathKata
 from bugkata.web import view
 from bugkata.web.lab import marks
-from bugkata.web.lab.grader import LabAnswer, LabJob
+from bugkata.web.lab.grader import PYTEST_INI, LabAnswer, LabJob
 from bugkata.web.lab.lab import Lab
-from bugkata.web.learner import File, Rules, no_more_hints, not_started
+from bugkata.web.learner import AttackJob, File, Rules, no_more_hints, not_started
 from bugkata.web.limits import Denied
 from bugkata.web.view import Answer
 
@@ -114,6 +115,22 @@ class LabLearner:
             graded=graded and self.rules(name).graded_runs != 0,
             suite=last.suite if last else None,
             code=last.code if last else None,
+        )
+
+    def attack_job(self, name: str) -> AttackJob | None:
+        """An attack shows what its runs say, so no private bug takes part in it."""
+        work = self._work(name)
+        if self.read_only or not (self._lab.offers_attack and work.finished_last_grade):
+            return None
+        kata, latest = self._lab.katas[name], self._store.latest(work)
+        graded = self._store.version(work, work.graded_version or latest.number)
+        code = {file: graded.files[file] for file in kata.file_names}
+        tests = {file: text for file, text in latest.files.items() if file not in code}
+        return AttackJob(
+            workspace=self._lab.folder.resolve() / "attacks" / str(work.learner) / name,
+            kata=replace(kata, bugs=[bug for bug in kata.bugs if not bug.private]),
+            tests=tests,
+            finished_work={**code, **tests, "pytest.ini": PYTEST_INI},
         )
 
     def keep(self, name: str, answer: Answer) -> None:

@@ -12,6 +12,7 @@ from starlette.routing import Route
 
 from bugkata.classroom.lab.handins import deadline_text
 from bugkata.classroom.lab.store import Account, new_secret
+from bugkata.isolate.worker import Worker
 from bugkata.support.terminal import count, plain
 from bugkata.web import limits, server
 from bugkata.web.lab import grader, marks
@@ -22,7 +23,6 @@ from bugkata.web.lab.overview import overview
 from bugkata.web.limits import Denied
 from bugkata.web.routes import LearnerRoutes
 from bugkata.web.runs import RunQueue
-from bugkata.web.workers import RunWorker
 
 _EVERY_ADDRESS = ("0.0.0.0", "::")
 
@@ -45,7 +45,7 @@ def serve(
     lab.follow_course()
 
     queue = LabQueue(
-        new_worker=partial(RunWorker, partial(grader.work, lab.sandbox)),
+        new_worker=partial(Worker, partial(grader.work, lab.sandbox)),
         turns=jobs,
         slow_runs=limits.SLOW_RUNS_A_CORE * jobs,
         seconds=limits.LAB_RUN_SECONDS,

@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from starlette.requests import Request
 
+from bugkata.isolate.worker import Worker
 from bugkata.kata import manifest
 from bugkata.kata.manifest import Kata
 from bugkata.suite.folder import walk
@@ -18,16 +19,14 @@ from bugkata.tutor.hints import Hint
 from bugkata.tutor.path import PathKata
 from bugkata.tutor.workspace import Workspace
 from bugkata.web import limits, server
-from bugkata.web.learner import File, Role, Rules, no_more_hints, not_started
+from bugkata.web.learner import AttackJob, File, Rules, no_more_hints, not_started, read_file
 from bugkata.web.routes import LearnerRoutes
 from bugkata.web.runs import RunQueue
 from bugkata.web.solo import tutor
 from bugkata.web.solo.tutor import SoloJob
 from bugkata.web.view import Answer
-from bugkata.web.workers import RunWorker
 
 _MOST_FILES = 30
-_TOO_LARGE = f"This file has more than {limits.FILE_BYTES:,} bytes. Open it in your own editor."
 _LOOPBACK = "127.0.0.1"
 _WRONG_SECRET = "The address is new at each start. Open the one that `bugkata serve` printed last."
 
@@ -42,7 +41,7 @@ def serve(port: int | None, jobs: int, opened: Callable[[str], None]) -> None:
         return learner
 
     queue = RunQueue(
-        new_worker=partial(RunWorker, partial(tutor.work, jobs)),
+        new_worker=partial(Worker, partial(tutor.work, jobs)),
         turns=1,
         slow_runs=0,
         seconds=limits.SOLO_RUN_SECONDS,
@@ -104,7 +103,7 @@ class SoloLearner:
         usual = [*kata.file_names, f"test_{kata.module}.py"]
         names = [file for file in usual if file in scripts] + sorted(set(scripts) - set(usual))
         own = [
-            _read(here.folder, file, "code" if file in kata.file_names else "tests")
+            read_file(here.folder, file, "code" if file in kata.file_names else "tests")
             for file in names[:_MOST_FILES]
         ]
         given = [File.given(file, text) for file, text in kata.given.items()]
@@ -123,6 +122,11 @@ class SoloLearner:
 
     def job(self, name: str, graded: bool) -> SoloJob:
         return SoloJob(*self._workspace(name), {file.name: file.text for file in self.files(name)})
+
+    def attack_job(self, name: str) -> AttackJob | None:
+        here, kata = self._workspace(name)
+        tests = {file.name: file.text for file in self.files(name) if file.role == "tests"}
+        return None if here.handout else AttackJob(here.folder, kata, tests)
 
     def keep(self, name: str, answer: Answer) -> None:
         """An answer that says nothing of the bugs leaves them as they were."""
@@ -148,6 +152,8 @@ class SoloLearner:
         if not (answer and answer.ladder and answer.ladder.hints):
             raise no_more_hints()
         hints.take(answer.ladder, self._record(name))
+        if ending := answer.view.ending:
+            ending["full_hints"] = hints.count_full(record.read(self._record(name)).taken)
 
     def _record(self, name: str) -> Path:
         return self._workspace(name)[0].folder / record.FILE
@@ -166,13 +172,3 @@ class SoloLearner:
             if (folder := folders.get(name)) and (here := workspace.at(folder)):
                 self._open[name] = here, here.load_kata(None, None)
         return self._open.get(name)
-
-
-def _read(folder: Path, name: str, role: Role) -> File | None:
-    """Give None if the file is gone, as it is for a moment while some editors save."""
-    try:
-        if (folder / name).stat().st_size > limits.FILE_BYTES:
-            return File(name, role, "", _TOO_LARGE)
-        return File(name, role, files.decode((folder / name).read_bytes()))
-    except OSError:
-        return None

@@ -14,7 +14,8 @@ from bugkata.tutor.assess import Assessor
 from bugkata.tutor.progress import assess, glance, ungradable
 from bugkata.tutor.suite_source import failure_place
 from bugkata.tutor.workspace import Workspace
-from bugkata.web import view
+from bugkata.web import attack, view
+from bugkata.web.learner import AttackJob
 from bugkata.web.view import Answer, NextStep, View
 
 _LEVEL = Feedback.RULES
@@ -32,6 +33,10 @@ def work(jobs: int, connection: Connection) -> None:
     with Pool(jobs) as pool, Pool(1, warm=False) as own_pool:
         assessor = None
         while job := connection.recv():
+            if isinstance(job, AttackJob):
+                connection.send(attack.play(job, pool))
+                connection.send(None)
+                continue
             if assessor is None or assessor.kata != job.kata:
                 assessor = Assessor(job.kata, pool, own_pool)
             try:
@@ -71,5 +76,5 @@ def answers(job: SoloJob, assessor: Assessor) -> Iterator[Answer]:
 def _not_graded(job: SoloJob, why: str) -> Answer:
     text, _, evidence = why.partition("\n")
     step = NextStep("repair", text, [evidence] if evidence else [], failure_place(why, job.texts))
-    marks = view.gutter([], step, job.kata, "", None)
+    marks = view.gutter([], [], step, job.kata, "", None)
     return Answer(View(step, view.versions(job.texts), marks=marks))

@@ -58,6 +58,7 @@ export class Document {
 
   constructor(file, drafts, onStatus, onCursor) {
     this.name = file.name;
+    this.role = file.role;
     this.locked = file.locked;
     this.#drafts = drafts;
     this.#key = drafts.newKey();

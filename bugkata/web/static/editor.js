@@ -45,7 +45,9 @@ const signs = cm.StateField.define({
 const tintedLines = cm.EditorView.decorations.compute([signs], (state) => {
   const lines = [];
   state.field(signs).between(0, state.doc.length, (from, _, sign) => {
-    lines.push(cm.Decoration.line({ class: sign.mark.kind }).range(state.doc.lineAt(from).from));
+    const { kind, text } = sign.mark;
+    const attributes = kind === "slip" ? { "data-note": text.replaceAll("`", "") } : {};
+    lines.push(cm.Decoration.line({ class: kind, attributes }).range(state.doc.lineAt(from).from));
   });
   return cm.Decoration.set(lines, true);
 });

@@ -11,6 +11,7 @@ const OFFLINE =
 const byId = (id) => document.getElementById(id);
 const main = document.querySelector("main");
 const isReadOnly = "readOnly" in main.dataset;
+const isAttack = new URLSearchParams(location.search).has("attack");
 const drafts = new Drafts(`bugkata ${main.dataset.drafts}`);
 const panes = { tests: new Pane(byId("tests")), code: new Pane(byId("code")) };
 const documents = new Map();
@@ -61,7 +62,7 @@ function isRunning() {
 }
 
 function openDocument(file) {
-  const pane = file.role === "tests" ? panes.tests : panes.code;
+  const pane = ["tests", "rival"].includes(file.role) ? panes.tests : panes.code;
   const doc = new Document(file, drafts, showStatus, () => pane.describeLine());
   documents.set(file.name, doc);
   pane.add(doc);
@@ -137,10 +138,20 @@ function showStep({ step, headline }) {
   byId("results").scrollTop = 0;
   if (innerWidth > 720) document.querySelector(".drawings:has(figure)")?.scrollIntoView({ block: "nearest" });
   setText(byId("announcer"), `${headline}. ${step.text}`.replaceAll("`", ""));
+  if (isAttack) showAttackStep(step);
   for (const [file, line] of [step.place, step.suspects[0]].filter(Boolean)) {
     const editor = documents.get(file)?.editor;
     if (editor && !editor.view.hasFocus && innerWidth > 720) editor.scrollTo(line);
   }
+}
+
+// An attacker reads the rival and edits the code. Once the bug has escaped, they edit their tests.
+function showAttackStep({ kind }) {
+  if (kind === "broken") return;
+  const withRole = (role) => allDocuments().find((doc) => doc.role === role);
+  const shown = withRole(kind === "escaped" ? "tests" : "rival");
+  if (shown) panes.tests.select(shown);
+  if (kind === "unchanged") panes.code.focus();
 }
 
 async function refresh() {
@@ -156,7 +167,7 @@ async function refresh() {
   resumeDrafts();
   if (askedAt < since) askedAt = null;
   if (!earlier && !isReadOnly) {
-    allDocuments().find((doc) => panes.tests.has(doc))?.editor.view.focus();
+    (isAttack ? panes.code : panes.tests).focus();
     if (!state.view && !isRunning()) run(false);
   }
 }

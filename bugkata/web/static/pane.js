@@ -20,25 +20,29 @@ export class Pane {
   add(doc) {
     const tab = Object.assign(document.createElement("button"), {
       className: "quiet",
-      onclick: () => this.#select(doc),
+      onclick: () => this.select(doc),
     });
     this.#tabs.set(doc, tab);
     this.#element.querySelector(".tabs").append(tab);
     this.#element.querySelector(".documents").append(doc.element);
-    this.#select(this.#shown ?? doc);
+    this.select(this.#shown ?? doc);
   }
 
   remove(doc) {
     this.#tabs.get(doc).remove();
     this.#tabs.delete(doc);
     doc.element.remove();
-    if (doc === this.#shown) this.#select([...this.#tabs.keys()][0] ?? null);
+    if (doc === this.#shown) this.select([...this.#tabs.keys()][0] ?? null);
   }
 
   // Bring a document into sight, even if the other pane is enlarged.
   reveal(doc) {
     if (this.#element.querySelector(".enlarge").ariaPressed !== "true") shrinkAll();
-    this.#select(doc);
+    this.select(doc);
+  }
+
+  focus() {
+    this.#shown?.editor.view.focus();
   }
 
   showTabs() {
@@ -61,7 +65,7 @@ export class Pane {
     line.replaceChildren(...parts.map((part, index) => (index % 2 ? code(part) : part)));
   }
 
-  #select(doc) {
+  select(doc) {
     this.#shown = doc;
     this.showTabs();
     this.describeLine();
