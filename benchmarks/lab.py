@@ -1,13 +1,17 @@
-"""Usage: python -m benchmarks.lab [--minutes 15] [--learners 60]
+"""Usage: python -m benchmarks.lab [--minutes 15] [--learners 60] [--duel]
 
 Run a lab on loopback. Each learner changes their files and runs them once a minute, and their
 page asks for the state as often as a real one does. Times are given against a plain pytest run.
+
+With --duel, one more learner enters a bug every 20 seconds, until each has entered one or the time
+is up. Everyone's tests differ at each run, so every bug is tried on them again and again.
 """
 
 import argparse
 import contextlib
 import csv
 import json
+import math
 import os
 import random
 import statistics
@@ -29,6 +33,7 @@ from benchmarks.watch import BUGKATA, PYTEST
 from bugkata.isolate.system import cores
 from bugkata.kata import manifest
 from bugkata.support import files
+from bugkata.support.terminal import count
 
 KATA = manifest.load("plurals")
 TESTS, CODE = f"test_{KATA.module}.py", f"{KATA.module}.py"
@@ -37,11 +42,13 @@ ALONE_TARGET, CLASS_TARGET = 2, 5
 TURNS_ALONE = 7
 POLL_SECONDS = 1.5
 PATIENCE_SECONDS = 120
+SECONDS_BETWEEN_BUGS, BUG_TARGET_SECONDS = 20, 60
 
 
 class Learner:
-    def __init__(self, link: str) -> None:
+    def __init__(self, link: str, in_duel: bool = False) -> None:
         self._link, self._edits = urlsplit(link), 0
+        self._query = "&duel" if in_duel else ""
         self._ask("start", {})
         self._state = self._ask("state")
 
@@ -64,6 +71,33 @@ class Learner:
             return None
         return time.perf_counter() - started
 
+    def finish(self) -> "Learner":
+        """Finish the kata, and give the learner's page for the duel."""
+        self.run()
+        if self._edits % 2:
+            self.run()
+        return Learner(self._link.geturl(), in_duel=True)
+
+    def enter_bug(self, source: str, moment: float, classmates: int) -> float | None:
+        """Give the seconds from entering a bug until it has met every classmate's tests."""
+        time.sleep(max(moment - time.monotonic(), 0))
+        self._save(CODE, source)
+        self._ask("run", {"graded": True})
+        self.poll()
+        while self._state["place"] is not None:
+            self.poll()
+        started = time.perf_counter()
+        self._ask("enter-bug", {})
+        return self.wait_until_told(f" of {count(classmates, 'suite')}</b>", started)
+
+    def wait_until_told(self, text: str, started: float) -> float | None:
+        while time.perf_counter() < started + 5 * PATIENCE_SECONDS:
+            self.poll()
+            if text in self._state["panel"]:
+                return time.perf_counter() - started
+            time.sleep(POLL_SECONDS / 3)
+        return None
+
     def attend(self, times: list[float]) -> list[float | None]:
         waits = []
         for moment in times:
@@ -82,7 +116,7 @@ class Learner:
         return str(self._ask("save", save)["version"])
 
     def _ask(self, action: str, body: object = None, query: str = "") -> Any:
-        address = f"{self._link.path}{action}?kata={KATA.name}{query}"
+        address = f"{self._link.path}{action}?kata={KATA.name}{self._query}{query}"
         with contextlib.closing(HTTPConnection(self._link.netloc, timeout=60)) as connection:
             if body is None:
                 connection.request("GET", address)
@@ -126,21 +160,32 @@ def alone(learner: Learner, folder: Path) -> float:
     return pytest
 
 
-def together(learners: list[Learner], minutes: int, server: psutil.Process, pytest: float) -> None:
+def together(
+    learners: list[Learner],
+    duellists: list[Learner],
+    minutes: int,
+    server: psutil.Process,
+    pytest: float,
+) -> None:
     """Each run comes at a random moment of its minute, so they bunch as real ones do."""
     chance, start, busy = random.Random(0), time.monotonic(), busy_seconds()
     memory = []
-    with ThreadPoolExecutor(len(learners)) as threads:
+    with ThreadPoolExecutor(len(learners) + len(duellists)) as threads:
         futures = []
         for learner in learners:
             times = [start + 60 * (minute + chance.random()) for minute in range(minutes)]
             futures.append(threads.submit(learner.attend, times))
+        entries = []
+        for number, duellist in enumerate(duellists[: 60 * minutes // SECONDS_BETWEEN_BUGS]):
+            source, moment = chance.choice(KATA.bugs).source, start + SECONDS_BETWEEN_BUGS * number
+            entries.append(threads.submit(duellist.enter_bug, source, moment, len(learners) - 1))
         while not all(future.done() for future in futures):
             memory.append(megabytes(server))
             time.sleep(3)
+        cost, ended = (busy_seconds() - busy) / (minutes * len(learners)), time.perf_counter()
+        marked = [learner.wait_until_told('data-state="current"', ended) for learner in learners]
     asked = [wait for future in futures for wait in future.result()]
     waits = sorted(wait for wait in asked if wait is not None)
-    cost = (busy_seconds() - busy) / len(asked)
     print(f"  {len(learners)} learners for {minutes} min: {len(asked) - len(waits)} runs lost")
     for name, share in [("half", 0.5), (f"95% (target {CLASS_TARGET}x)", 0.95), ("all", 1)]:
         wait = waits[round(share * (len(waits) - 1))]
@@ -148,20 +193,35 @@ def together(learners: list[Learner], minutes: int, server: psutil.Process, pyte
     size = len(memory) // 3
     thirds = [statistics.median(memory[n * size : (n + 1) * size]) for n in range(3)]
     print(f"    median memory in each third: {', '.join(f'{each:.0f} MB' for each in thirds)}")
-    print(f"    {cost:.2f} s of CPU a run, so {60 / cost:.0f} learners would fill a core")
+    print(f"    {cost:.2f} s of CPU a run, marks and duel included")
+    print(f"    after the last run, every mark was up to date within {longest(marked)}")
+    if bug_waits := [entry.result() for entry in entries]:
+        median = statistics.median(math.inf if wait is None else wait for wait in bug_waits)
+        print(
+            f"    {len(bug_waits)} bugs: half had their result within {median:.0f} s, and all "
+            f"within {longest(bug_waits)} (target {BUG_TARGET_SECONDS} s)"
+        )
+
+
+def longest(waits: list[float | None]) -> str:
+    return f"{max(math.inf if wait is None else wait for wait in waits):.0f} s"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=int, choices=range(1, 61), default=15, metavar="N")
     parser.add_argument("--learners", type=int, choices=range(1, 501), default=60, metavar="N")
+    parser.add_argument("--duel", action="store_true")
     options = parser.parse_args()
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Both sides may keep their bytecode.
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         rows = "".join(f"Learner {number},{number}\n" for number in range(options.learners))
         files.write(folder / "roster.csv", f"Name,ID\n{rows}")
-        files.write(folder / "course.toml", 'format_version = 1\nroster = "roster.csv"\n')
+        course = 'format_version = 1\nroster = "roster.csv"\n'
+        files.write(
+            folder / "course.toml", course + ("[lab]\nduel = true\n" if options.duel else "")
+        )
         serve = ["serve", "--lab=lab", f"--kata={KATA.name}", "--course=course.toml", "--port=0"]
         with subprocess.Popen([*BUGKATA, *serve], cwd=folder, stdout=subprocess.PIPE) as server:
             try:
@@ -170,7 +230,8 @@ def main() -> None:
                 links = csv.DictReader(files.read_text(folder / "lab" / "links.csv").splitlines())
                 learners = [Learner(row["link"]) for row in links]
                 pytest = alone(learners[0], folder / "plain")
-                together(learners, options.minutes, psutil.Process(server.pid), pytest)
+                duellists = [learner.finish() for learner in learners] if options.duel else []
+                together(learners, duellists, options.minutes, psutil.Process(server.pid), pytest)
             finally:
                 server.terminate()
 

@@ -67,6 +67,7 @@ class LabRules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """How many bugs each learner is dealt. With 0, all get the kata's own buggy code."""
     attack: bool | None = None
     """Whether learners who have finished may attack. Left out, they may after the deadline."""
+    duel: bool = False
 
 
 class Course(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

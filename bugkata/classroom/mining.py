@@ -88,14 +88,20 @@ class Miner:
         self._examiner.behaviour(self._pool, stage_source(self._kata.fixed, self._kata))
         groups = self._group(programs, announce("Programs"))
         announce("Writing a witness for each bug")
-        groups = self._without_known(_single_mistakes_first(groups))
+        if download.is_ranked:
+            ranking = [submission.student for submission in download.submissions]
+            groups.sort(key=lambda group: min(map(ranking.index, group.learners)))
+        else:
+            groups = _single_mistakes_first(groups)
+        groups = self._without_known(groups)
         chosen: list[MinedBug] = []
         for group in groups:
             try:
                 self._place(group, chosen, most)
             except Unusable:
                 self.result.unproven += group.learners
-        chosen.sort(key=lambda mistake: -mistake.programs)
+        if not download.is_ranked:
+            chosen.sort(key=lambda mistake: -mistake.programs)
         self.result.bugs = [(mistake.bug, mistake.programs) for mistake in chosen]
         return self.result
 

@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -154,10 +155,13 @@ def mine(
 ) -> None:
     """Turn a class's commonest mistakes into a folder of known bugs, for --bugs.
 
-    ZIP or DIR is whatever `class` reads.
+    ZIP or DIR is whatever `class` reads. Of a lab with a duel, the bugs that
+    escaped the most suites are kept.
     """
     from bugkata.classroom import mining
     from bugkata.classroom.intake import download
+    from bugkata.classroom.lab import handins
+    from bugkata.classroom.lab.store import Store, is_lab
     from bugkata.isolate.pool import Pool
     from bugkata.isolate.sandbox import bubblewrap
     from bugkata.kata.manifest import DEFAULT
@@ -165,9 +169,17 @@ def mine(
     from bugkata.support.terminal import Status
 
     files.require_empty(out)
-    kata, count = options.load_kata(kata_name, None), options.job_count(jobs)
-    with download.opened(path, [out]) as found:
+    with ExitStack() as stack:
+        lab = stack.enter_context(closing(Store(path, as_copy=True))) if is_lab(path) else None
+        if lab:
+            chosen = handins.chosen_kata(lab, kata_name)
+            kata_name = lab.settings().katas.get(chosen, chosen)
+        kata, count = options.load_kata(kata_name, None), options.job_count(jobs)
         sandbox = None if no_sandbox else bubblewrap([path, kata.folder, *kata.answers])
+        if lab:
+            found = handins.to_mine(lab, path, kata, sandbox)
+        else:
+            found = stack.enter_context(download.opened(path, [out]))
         with Pool(count, sandbox=sandbox) as pool, Status(time_left=True) as status:
             result = mining.Miner(pool, kata, sandbox, count).mine(found, most, status.stage)
     if not result.programs:

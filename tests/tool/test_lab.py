@@ -223,7 +223,7 @@ def test_two_learners_through_a_restart_to_marks(sandbox, browser, tmp_path):
             tab.page.get_by_label("Start Name badge").click()
         one.type("tests", BADGE_IMPORT + INITIALS_TEST + USERNAME_TEST, instead=True)
         assert "Either it has found a bug" in one.run()
-        assert "proves a bug" in one.run("Control+Shift+Enter")
+        assert "has found a bug" in one.run("Control+Shift+Enter")
         two.type(
             "tests", f"{BADGE_IMPORT}{WRONG_TEST}\ndef test_typo():\n    intials\n", instead=True
         )
@@ -320,7 +320,7 @@ def test_behind_nginx_as_the_docs_show(sandbox, browser, tmp_path):
                 tab.page.keyboard.press("Enter")
                 tab.page.get_by_label("Start Name badge").click()
                 tab.type("tests", INITIALS_TEST)
-                assert "proves a bug" in tab.run()
+                assert "has found a bug" in tab.run()
                 assert tab.page.url.startswith(links(tmp_path / "lab")["Learner"])
         finally:
             proxy.terminate()

@@ -1,6 +1,5 @@
 """Made-up learners' histories in a lab, whose page, table and `class` must give one mark."""
 
-import contextlib
 import random
 import re
 import time
@@ -12,13 +11,13 @@ from bugkata.kata import manifest
 
 from .classes import table
 from .commands import run, wait_for, write
-from .serving import BADGE_IMPORT, INITIALS_TEST, USERNAME_TEST, Client, Server, Tab, fetch
+from .labs import CODE, FINISHING, TESTS, clients, prepared
+from .serving import INITIALS_TEST, USERNAME_TEST, Server, Tab, fetch
 
 pytest.importorskip("starlette")
 pytestmark = pytest.mark.slow
 
 KATA = manifest.load("name-badge")
-TESTS, CODE = "test_name_badge.py", "name_badge.py"
 DEADLINE = datetime(2020, 1, 1, 12, tzinfo=UTC)
 COURSE = f"""
 format_version = 1
@@ -29,7 +28,6 @@ defects = 1
 [lab]
 deadline = {DEADLINE.isoformat()}
 """
-FINISHING = BADGE_IMPORT + INITIALS_TEST + USERNAME_TEST
 EVERY_WITNESS = KATA.test_module({bug.id: bug.witness for bug in KATA.bugs})
 FINISH = [(-5.5, TESTS, FINISHING), (-5.4, CODE, KATA.fixed)]
 HANG = "\ndef test_hang():\n    while True:\n        pass\n"
@@ -67,21 +65,15 @@ HISTORIES = {
 
 
 def make_histories(folder):
-    from bugkata.web.lab.lab import open_lab
     from bugkata.web.lab.learner import LabLearner
 
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("bugkata.web.lab.lab._claim", lambda _: None)  # A server opens it next.
-        lab = open_lab(folder / "lab", (KATA.name,), None, folder / "course.toml")
-        with contextlib.closing(lab.store):
-            lab.store.put_settings(lab.settings)
-            lab.follow_course()
-            for account in lab.enrolled:
-                learner = LabLearner(lab, account)
-                for minutes, file, text in HISTORIES[account.id]:
-                    patch.setattr(time, "time", lambda at=minutes: DEADLINE.timestamp() + 60 * at)
-                    learner.start(KATA.name)
-                    learner.write(KATA.name, file, text)
+    with prepared(folder, KATA.name) as lab, pytest.MonkeyPatch.context() as patch:
+        for account in lab.enrolled:
+            learner = LabLearner(lab, account)
+            for minutes, file, text in HISTORIES[account.id]:
+                patch.setattr(time, "time", lambda at=minutes: DEADLINE.timestamp() + 60 * at)
+                learner.start(KATA.name)
+                learner.write(KATA.name, file, text)
 
 
 @pytest.fixture(scope="module")
@@ -94,8 +86,7 @@ def lab(sandbox, tmp_path_factory):
     with Server("--lab", "lab", "--port=0", cwd=folder) as server:
         server.marks = folder / "marks"
         server.rows = {row["id"]: row for row in table(folder / "marks" / "grades.csv")}
-        links = table(folder / "lab" / "links.csv")
-        server.learners = {row["id"]: Client(row["link"], KATA.name) for row in links}
+        server.learners = clients(folder / "lab")
         for learner in server.learners.values():
             wait_for(lambda own=learner: 'data-state="pending"' not in own.state()["panel"])
         yield server

@@ -32,6 +32,7 @@ from bugkata.web.runs import RunQueue
 from bugkata.web.view import NextStep, ShownBug, View
 
 from .commands import write
+from .test_released import third_release
 
 KATA, TESTS, CODE = "name-badge", "test_name_badge.py", "name_badge.py"
 NOON = datetime(2030, 1, 1, 12, tzinfo=UTC)
@@ -367,6 +368,36 @@ def test_joining_needs_the_code_and_gives_each_learner_one_account(lab):
         assert refused.value.status == status
     assert lab.enrolled == [first, second]
     assert lab.join(lab.join_code, "Two", "22").secret != second.secret
+
+
+def test_a_lab_of_format_1_opens_whole(tmp_path):
+    folder = third_release(tmp_path) / "lab"
+    with contextlib.closing(sqlite3.connect(folder / FILE)) as old, old:
+        for name, minute in [(TESTS, 0), (CODE, 1), (TESTS, 2)]:  # Learner Two goes on typing.
+            saved = NOON.timestamp() + 60 * minute
+            row = [2, KATA, name, saved // 60, saved, f"# Minute {minute}"]
+            old.execute("INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?)", row)
+        accounts = old.execute("SELECT *, 1 FROM learners").fetchall()
+    before = (folder / FILE).read_bytes()
+    Store(folder, as_copy=True).close()
+    assert (folder / FILE).read_bytes() == before
+
+    Store(folder).close()
+    with contextlib.closing(Store(folder)) as store:
+        lab = Lab(folder, store, store.settings(), {KATA: manifest.load(KATA)}, None)
+        lab.follow_course()
+        assert lab.enrolled == accounts
+        one, two = (LabLearner(lab, account) for account in lab.enrolled[:2])
+        assert one.answer(KATA).view.finished and one.path()[0].done
+        assert one.lab_panel(KATA).mark.state == "pending"  # The graded version is known.
+        assert (two.rules(KATA).graded_runs, two.rules(KATA).hints) == (4, 1)
+        assert len(two.hints(KATA)) == 1
+        assert "wrong" in [test.state for test in two.answer(KATA).view.tests]
+        work = store.works(2)[KATA]
+        assert store.version(work, 0).files[CODE] == lab.katas[KATA].buggy
+        in_time = handins.marked_version(store, work, NOON.timestamp() + 120)
+        assert in_time.files == {TESTS: "# Minute 0", CODE: "# Minute 1"}
+        assert store.latest(work).files == {TESTS: "# Minute 2", CODE: "# Minute 1"}
 
 
 @pytest.mark.parametrize("damage", ["newer", "not a database"])

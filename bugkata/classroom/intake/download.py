@@ -57,6 +57,8 @@ class Download:
     submissions: list[Submission]
     notes: list[str]
     """Doubts that belong to no one submission."""
+    is_ranked: bool = False
+    """The submissions are the bugs of a lab's duel, the best first."""
 
 
 @contextlib.contextmanager

@@ -14,6 +14,7 @@ from pathlib import Path
 from bugkata.classroom.course import Course
 from bugkata.classroom.intake.archive import Entry
 from bugkata.classroom.intake.download import Download, Submission
+from bugkata.classroom.lab.duel import Duel
 from bugkata.classroom.lab.store import Account, Store, Version, Work, new_secret
 from bugkata.classroom.roster import Person, Roster
 from bugkata.grade.runs import stage_files
@@ -140,7 +141,8 @@ def as_download(
         while (version := marked_version(store, work, before)) and version.loads is None:
             store.put_loads(version, loads(kata, version.files, sandbox))
         if version:
-            submission = _submission(account, work, version)
+            submission = _submission(account, str(account.number), version.files)
+            submission.deal = tuple(sorted(work.deal))
             submission.remarks += _later_work(store, work, version, course, account)
             if not account.is_enrolled and account.id in enrolled:
                 submission.id = ""  # It has become another learner's.
@@ -153,20 +155,25 @@ def as_download(
     return Download("lab", submissions, [])
 
 
-def _submission(account: Account, work: Work, version: Version) -> Submission:
+def to_mine(store: Store, folder: Path, kata: Kata, sandbox: Wrapper | None) -> Download:
+    """Give the duel's bugs that escaped a suite, the best first, or else the learners' programs."""
+    duel, submissions = Duel(store, kata), []
+    for rank, score in enumerate(duel.best(), 1):
+        author = store.account(score.author)
+        author = author._replace(name=f"{author.name} #{rank}")
+        submissions.append(_submission(author, f"bug-{rank}", duel.bug(score.bug).changed))
+    if submissions:
+        return Download("lab", submissions, [], is_ranked=True)
+    return as_download(store, kata, Course(), as_roster(store, folder), sandbox)
+
+
+def _submission(account: Account, folder: str, files: dict[str, str]) -> Submission:
     entries = []
-    for name, text in version.files.items():
+    for name, text in files.items():
         data = text.encode()
         entries.append(Entry(tuple(name.split("/")), "file", len(data), partial(io.BytesIO, data)))
-    folder = str(account.number)
-    return Submission(
-        account.name,
-        account.id,
-        "lab",
-        sources={folder: Entry((folder,), "folder", 0, io.BytesIO)},
-        entries=entries,
-        deal=tuple(sorted(work.deal)),
-    )
+    sources = {folder: Entry((folder,), "folder", 0, io.BytesIO)}
+    return Submission(account.name, account.id, "lab", sources=sources, entries=entries)
 
 
 def _later_work(

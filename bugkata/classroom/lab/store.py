@@ -15,6 +15,7 @@ import msgspec
 from bugkata.classroom.marking.result import Result, encode
 from bugkata.kata import manifest
 from bugkata.kata.manifest import Kata
+from bugkata.support.files import digest
 from bugkata.support.problem import Problem
 from bugkata.tutor.hints import Hint
 
@@ -31,6 +32,11 @@ _TABLES = {
     "versions": """
         learner INTEGER, kata TEXT, number INTEGER, saved REAL NOT NULL, loads INTEGER,
         result_key TEXT, result BLOB, files BLOB NOT NULL, PRIMARY KEY (learner, kata, number)""",
+    "duel_bugs": "number INTEGER PRIMARY KEY, learner INTEGER, kata TEXT, rule TEXT, json BLOB",
+    "duel_suites": """
+        learner INTEGER, kata TEXT, version INTEGER, digest TEXT, PRIMARY KEY (kata, learner)""",
+    "duel_results": """
+        bug INTEGER, learner INTEGER, digest TEXT, escaped INTEGER, PRIMARY KEY (bug, learner)""",
 }
 
 
@@ -124,21 +130,21 @@ class Store:
         """Open a lab's file, or make it. A copy is of one moment, and leaves the file as it is."""
         path = folder / FILE
         try:
-            self._db = sqlite3.connect(path)
-            [found] = self._db.execute("PRAGMA user_version").fetchone()
+            self.db = sqlite3.connect(path)
+            [found] = self.db.execute("PRAGMA user_version").fetchone()
             if found > FORMAT_VERSION:
                 raise Problem(
                     f"{path} has format {found}, and this bugkata reads up to {FORMAT_VERSION}. "
                     "It was left as it is. Upgrade bugkata."
                 )
             if as_copy:
-                with contextlib.closing(self._db) as original:
-                    self._db = sqlite3.connect("")  # SQLite deletes a file that has no name.
-                    original.backup(self._db)
+                with contextlib.closing(self.db) as original:
+                    self.db = sqlite3.connect("")  # SQLite deletes a file that has no name.
+                    original.backup(self.db)
             else:
                 # A commit then survives a kill without waiting for the disk.
-                self._db.execute("PRAGMA journal_mode = WAL")
-                self._db.execute("PRAGMA synchronous = NORMAL")
+                self.db.execute("PRAGMA journal_mode = WAL")
+                self.db.execute("PRAGMA synchronous = NORMAL")
             if found < FORMAT_VERSION:
                 self._upgrade(found)
         except sqlite3.Error as error:
@@ -147,58 +153,58 @@ class Store:
             ) from error
 
     def close(self) -> None:
-        self._db.close()
+        self.db.close()
 
     def settings(self) -> Settings:
-        row = self._db.execute("SELECT json FROM settings").fetchone()
+        row = self.db.execute("SELECT json FROM settings").fetchone()
         return msgspec.json.decode(row[0], type=Settings) if row else Settings()
 
     def put_settings(self, settings: Settings) -> None:
-        with self._db:
-            self._db.execute(
+        with self.db:
+            self.db.execute(
                 "REPLACE INTO settings (rowid, json) VALUES (1, ?)", [msgspec.json.encode(settings)]
             )
 
     def accounts(self) -> list[Account]:
-        return [Account(*row) for row in self._db.execute("SELECT * FROM learners ORDER BY number")]
+        return [Account(*row) for row in self.db.execute("SELECT * FROM learners ORDER BY number")]
 
     def account(self, number: int) -> Account:
         query = "SELECT * FROM learners WHERE number = ?"
-        return Account(*self._db.execute(query, [number]).fetchone())
+        return Account(*self.db.execute(query, [number]).fetchone())
 
     def opened_by(self, secret: str) -> Account | None:
         query = "SELECT * FROM learners WHERE secret = ? AND is_enrolled"
-        row = self._db.execute(query, [secret]).fetchone()
+        row = self.db.execute(query, [secret]).fetchone()
         return Account(*row) if row else None
 
     def put_accounts(self, accounts: Iterable[Account]) -> None:
-        with self._db:
-            self._db.executemany("REPLACE INTO learners VALUES (?, ?, ?, ?, ?)", accounts)
+        with self.db:
+            self.db.executemany("REPLACE INTO learners VALUES (?, ?, ?, ?, ?)", accounts)
 
     def works(self, learner: int) -> dict[str, Work]:
         """Give a learner's work in each kata that they have started."""
-        rows = self._db.execute("SELECT kata, json FROM work WHERE learner = ?", [learner])
+        rows = self.db.execute("SELECT kata, json FROM work WHERE learner = ?", [learner])
         return {kata: msgspec.json.decode(json, type=Work) for kata, json in rows}
 
     def works_in(self, kata: str) -> list[Work]:
-        rows = self._db.execute("SELECT json FROM work WHERE kata = ? ORDER BY learner", [kata])
+        rows = self.db.execute("SELECT json FROM work WHERE kata = ? ORDER BY learner", [kata])
         return [msgspec.json.decode(json, type=Work) for [json] in rows]
 
     def put_work(self, work: Work, answer: bytes | None = None) -> None:
-        with self._db:
+        with self.db:
             self._put_work(work)
             if answer:
                 row = [work.learner, work.kata, answer]
-                self._db.execute("REPLACE INTO answers VALUES (?, ?, ?)", row)
+                self.db.execute("REPLACE INTO answers VALUES (?, ?, ?)", row)
 
     def answer(self, work: Work) -> bytes | None:
         query = "SELECT json FROM answers WHERE learner = ? AND kata = ?"
-        row = self._db.execute(query, [work.learner, work.kata]).fetchone()
+        row = self.db.execute(query, [work.learner, work.kata]).fetchone()
         return row[0] if row else None
 
     def save(self, work: Work, files: dict[str, str]) -> None:
         """Add a version. None is ever overwritten, so a deadline can be moved afterwards."""
-        with self._db:
+        with self.db:
             self._put_work(work)
             self._add_version(work.learner, work.kata, time.time(), files)
 
@@ -228,7 +234,7 @@ class Store:
 
     def result(self, version: Version, key: str) -> Result | None:
         """`key` stands for all else that the result depends on."""
-        row = self._db.execute(
+        row = self.db.execute(
             "SELECT result FROM versions "
             "WHERE learner = ? AND kata = ? AND number = ? AND result_key = ?",
             [version.learner, version.kata, version.number, key],
@@ -239,7 +245,7 @@ class Store:
         self._update(version, "result_key = ?, result = ?", key, zlib.compress(encode(result)))
 
     def _last_version(self, work: Work, condition: str, *values: object) -> Version | None:
-        row = self._db.execute(
+        row = self.db.execute(
             "SELECT number, saved, loads, files FROM versions "
             f"WHERE learner = ? AND kata = ? AND {condition} ORDER BY number DESC LIMIT 1",
             [work.learner, work.kata, *values],
@@ -252,18 +258,18 @@ class Store:
         return Version(work.learner, work.kata, number, saved, is_loading, files)
 
     def _update(self, version: Version, columns: str, *values: object) -> None:
-        with self._db:
-            self._db.execute(
+        with self.db:
+            self.db.execute(
                 f"UPDATE versions SET {columns} WHERE learner = ? AND kata = ? AND number = ?",
                 [*values, version.learner, version.kata, version.number],
             )
 
     def _put_work(self, work: Work) -> None:
         row = [work.learner, work.kata, msgspec.json.encode(work)]
-        self._db.execute("REPLACE INTO work VALUES (?, ?, ?)", row)
+        self.db.execute("REPLACE INTO work VALUES (?, ?, ?)", row)
 
     def _add_version(self, learner: int, kata: str, saved: float, files: dict[str, str]) -> None:
-        self._db.execute(
+        self.db.execute(
             "INSERT INTO versions (learner, kata, number, saved, files) "
             "SELECT ?1, ?2, ifnull(max(number) + 1, 0), ?3, ?4 FROM versions "
             "WHERE learner = ?1 AND kata = ?2",
@@ -272,28 +278,26 @@ class Store:
 
     def _upgrade(self, found: int) -> None:
         """Make the tables of a new lab, or of one in format 1. It happens whole, or not at all."""
-        with self._db:
-            self._db.execute("BEGIN")
+        with self.db:
+            self.db.execute("BEGIN")
             if found:
-                self._db.execute("ALTER TABLE learners RENAME TO old_learners")
-                self._db.execute("ALTER TABLE versions RENAME TO old_versions")
+                self.db.execute("ALTER TABLE learners RENAME TO old_learners")
+                self.db.execute("ALTER TABLE versions RENAME TO old_versions")
             for table, columns in _TABLES.items():
-                self._db.execute(f"CREATE TABLE IF NOT EXISTS {table} ({columns})")
+                self.db.execute(f"CREATE TABLE IF NOT EXISTS {table} ({columns})")
             if found:
                 self._copy_format_1()
-                self._db.execute("DROP TABLE old_learners")
-                self._db.execute("DROP TABLE old_versions")
-            self._db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+                self.db.execute("DROP TABLE old_learners")
+                self.db.execute("DROP TABLE old_versions")
+            self.db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
     def _copy_format_1(self) -> None:
         """Format 1 had a row for each file in each minute. The given files had the time 0."""
-        self._db.execute("INSERT INTO learners SELECT *, 1 FROM old_learners")
-        for learner, kata, json in self._db.execute("SELECT * FROM work").fetchall():
+        self.db.execute("INSERT INTO learners SELECT *, 1 FROM old_learners")
+        for learner, kata, json in self.db.execute("SELECT * FROM work").fetchall():
             fields = {**msgspec.json.decode(json), "learner": learner, "kata": kata}
             work = msgspec.convert(fields, Work)
-            work.finished_last_grade = work.finished
-            self._put_work(work)
-            saves = self._db.execute(
+            saves = self.db.execute(
                 "SELECT saved, name, text FROM old_versions WHERE learner = ? AND kata = ? "
                 "ORDER BY saved",
                 [learner, kata],
@@ -304,3 +308,16 @@ class Store:
                 if saved:
                     files[name] = text
                     self._add_version(learner, kata, saved, files)
+            if work.graded_runs:
+                self._note_last_grade(work)
+            self._put_work(work)
+
+    def _note_last_grade(self, work: Work) -> None:
+        """Format 1 did not say which version was graded. Its last run may show it."""
+        latest, run = self.latest(work), msgspec.json.decode(self.answer(work) or b"{}")
+        hashes = {name: digest(text)[:16] for name, text in latest.files.items()}
+        if run.get("was_graded") and run["view"]["versions"] == hashes:
+            work.graded_version = latest.number
+        work.finished_last_grade = work.finished
+        suite = [work.learner, work.kata, latest.number, ""]
+        self.db.execute("INSERT INTO duel_suites VALUES (?, ?, ?, ?)", suite)

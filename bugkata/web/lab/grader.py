@@ -47,6 +47,11 @@ class LabJob:
     """These two come from the learner's last graded run."""
     record: Record = field(default_factory=Record)
     """The hints that the learner has taken, and whether they have finished."""
+    is_limited: bool = False
+    """The learner has only so many graded runs."""
+
+    def answers(self, folder: Path, pool: Pool, sandbox: Wrapper) -> Iterator["LabAnswer"]:
+        return answers(self, folder, pool, sandbox)
 
 
 class LabAnswer(Answer):
@@ -65,7 +70,7 @@ def work(sandbox: Wrapper, connection: Connection) -> None:
                 connection.send(attack.play(job, pool, sandbox))
             else:
                 with tempfile.TemporaryDirectory(prefix="bugkata-") as folder:
-                    for answer in answers(job, Path(folder).resolve(), pool, sandbox):
+                    for answer in job.answers(Path(folder).resolve(), pool, sandbox):
                         connection.send(answer)
             connection.send(None)
 
@@ -73,12 +78,8 @@ def work(sandbox: Wrapper, connection: Connection) -> None:
 def answers(job: LabJob, folder: Path, pool: Pool, sandbox: Wrapper | None) -> Iterator[LabAnswer]:
     """The pool must be new: one that has run the correct code may still hold its text."""
     kata, main = job.kata, folder / job.kata.file_names[0]
-    for name, text in {**job.texts, "pytest.ini": PYTEST_INI}.items():
-        files.write(folder / name, text)
-    suite, assessor = (
-        stage(folder, kata, ceiling=folder),
-        Assessor(kata, pool, pool, sandbox=sandbox),
-    )
+    suite = staged(kata, job.texts, folder)
+    assessor = Assessor(kata, pool, pool, sandbox=sandbox)
     own = assessor.own_run(suite, main)
     _draw_failures(own, assessor, main)
 
@@ -91,20 +92,48 @@ def answers(job: LabJob, folder: Path, pool: Pool, sandbox: Wrapper | None) -> I
     standing.code_is_current = job.code is not None and job.code.version == code_version
 
     can_grade = job.graded and own.tests and not (own.trouble or own.unloaded)
+    if job.is_limited and own.run.stopped:
+        can_grade = False  # That would spend a run on what this one has already shown.
     grades_suite = can_grade and not standing.suite_is_current
+    checks_code = can_grade and not standing.code_is_current
     # A check of code that hangs would only hang again, many times.
-    checks_code = can_grade and not standing.code_is_current and not own.run.stopped
-    yield _answer(job, suite, standing, is_grading=bool(grades_suite or checks_code))
+    is_grading = bool(grades_suite or (checks_code and not _has_hanging_code(standing)))
+    yield _answer(job, suite, standing, is_grading)
+    if not is_grading:
+        return
 
     # From here on the sandbox holds answers. Whatever comes out of it must be redacted.
-    if checks_code:
-        code = verdicts.of_code(assessor.check(main), assessor.findings(main), code_version)
-        standing = replace(standing, code=verdicts.redacted_code(code, kata), code_is_current=True)
+    checked = _check(assessor, main, code_version) if checks_code and not own.run.stopped else None
     if grades_suite:
         graded = _grade(assessor, suite, standing, suite_version)
         standing = replace(standing, suite=graded, suite_is_current=True)
-    if grades_suite or checks_code:
-        yield _answer(job, suite, standing, was_graded=True)
+    if standing.suite and not standing.suite.tests:
+        # The tests do not load on the correct code. The run is free, so it tells nothing else.
+        standing.suite.bugs = job.suite.bugs if job.suite else {}
+        yield _answer(job, suite, standing)
+        return
+    if checks_code and not checked and not _has_hanging_code(standing):
+        checked = _check(assessor, main, code_version)
+    if checked:
+        standing = replace(standing, code=checked, code_is_current=True)
+    yield _answer(job, suite, standing, was_graded=True)
+
+
+def staged(kata: Kata, texts: dict[str, str], folder: Path) -> Suite:
+    """Write a learner's files into a folder, as they would lie in a workspace."""
+    for name, text in {**texts, "pytest.ini": PYTEST_INI}.items():
+        files.write(folder / name, text)
+    return stage(folder, kata, ceiling=folder)
+
+
+def _has_hanging_code(standing: Standing) -> bool:
+    """A test that is invalid hangs on any code, so it says nothing about the learner's."""
+    return any(standing.own.tests[test].status == "stopped" for test in standing.failing)
+
+
+def _check(assessor: Assessor, main: Path, version: str) -> CodeVerdicts:
+    found = verdicts.of_code(assessor.check(main), assessor.findings(main), version)
+    return verdicts.redacted_code(found, assessor.kata)
 
 
 def _draw_failures(own: OwnRun, assessor: Assessor, main: Path) -> None:
@@ -139,4 +168,7 @@ def _answer(
     shown = view.of(progress, job.texts, level, [notice.text for notice in suite.warnings])
     if is_grading:
         shown.step = NextStep("grading", "")
+    elif standing.suite and standing.suite.bugs:
+        is_current = standing.suite_is_current and standing.code_is_current
+        shown.from_last_grade = not (is_current and standing.suite.tests)
     return LabAnswer(shown, progress.advice.ladder, standing.suite, standing.code, was_graded)

@@ -6,11 +6,13 @@ import secrets
 import sys
 import time
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from bugkata.classroom.course import Course, read_course, require_known
 from bugkata.classroom.lab import handins
 from bugkata.classroom.lab.store import Account, Settings, Store, Work, is_lab, new_secret
+from bugkata.classroom.marking.marker import Marker
 from bugkata.classroom.reports.gradebook import as_csv, cell
 from bugkata.classroom.roster import Person, read_roster
 from bugkata.isolate.pool import Wrapper
@@ -50,6 +52,8 @@ class Lab:
     """When to look again at the mark of a learner in a kata, by the monotonic clock."""
     unmarkable: set[tuple[int, str, int]] = field(default_factory=set)
     """The versions on which marking has failed."""
+    duel_has_news: bool = True
+    """A bug or a suite may have come in that has not been tried."""
     _course_stamp: object = None
 
     def link(self, secret: str) -> str:
@@ -63,6 +67,11 @@ class Lab:
     @property
     def enrolled(self) -> list[Account]:
         return [account for account in self.store.accounts() if account.is_enrolled]
+
+    @cached_property
+    def marker_digests(self) -> dict[str, str]:
+        """By kata, a hash of what its results depend on."""
+        return {name: Marker(kata, None, "", None).digest() for name, kata in self.katas.items()}
 
     def follow_course(self) -> None:
         """Take up any change to the course file or the roster. After a bad one, go on as before."""
@@ -83,6 +92,7 @@ class Lab:
             self._follow_roster(people)
         self.write_links()
         self.unmarkable.clear()
+        self.duel_has_news = True
         for name in self.katas:
             for work in self.store.works_in(name):
                 self.mark_soon(work)

@@ -6,18 +6,21 @@ from dataclasses import replace
 import msgspec
 
 from bugkata.classroom.lab import handins
+from bugkata.classroom.lab.duel import Duel, DuelBug
 from bugkata.classroom.lab.store import Account, Version, Work
 from bugkata.kata.manifest import Kata
 from bugkata.support import files
 from bugkata.tutor.hints import Hint
 from bugkata.tutor.path import PathKata
+from bugkata.tutor.record import Record
 from bugkata.web import view
-from bugkata.web.lab import marks
+from bugkata.web.lab import duel, marks
+from bugkata.web.lab.duel import BugAnswer, BugJob, DuelStanding
 from bugkata.web.lab.grader import PYTEST_INI, LabAnswer, LabJob
 from bugkata.web.lab.lab import Lab
 from bugkata.web.learner import AttackJob, File, Rules, no_more_hints, not_started
 from bugkata.web.limits import Denied
-from bugkata.web.view import Answer
+from bugkata.web.view import Answer, NextStep, View
 
 FINISHED_STEPS = ("strengthen", "done")
 
@@ -25,12 +28,17 @@ FINISHED_STEPS = ("strengthen", "done")
 class LabPanel(msgspec.Struct):
     """What a lab adds to the results of a run."""
 
-    mark: marks.ShownMark
-    shows_marked: bool
+    mark: marks.ShownMark | None = None
+    shows_marked: bool = False
     """The editors hold the version that is marked, and not the latest."""
-    instructor_query: str
+    instructor_query: str = ""
     """What the instructor's links to this work must hold. It is empty for the learner."""
-    earlier_hints: list[Hint]
+    earlier_hints: list[Hint] = []
+    is_next_hint_free: bool = False
+    duel: DuelStanding | None = None
+    shows_bug: bool = False
+    """The editor holds the learner's bug for the duel, and not their code."""
+    is_bug_ready: bool = False
 
 
 class LabLearner:
@@ -115,6 +123,8 @@ class LabLearner:
             graded=graded and self.rules(name).graded_runs != 0,
             suite=last.suite if last else None,
             code=last.code if last else None,
+            record=Record(work.hints, work.finished),
+            is_limited=self._lab.course.lab.graded_runs is not None,
         )
 
     def attack_job(self, name: str) -> AttackJob | None:
@@ -139,11 +149,14 @@ class LabLearner:
         work, shown = self._work(name), answer.view
         work.active_at = time.time()
         work.earlier_hints += [hint for hint in self.hints(name) if hint not in work.earlier_hints]
+        work.tampering |= any(found and found.tampering for found in (answer.suite, answer.code))
         if answer.was_graded:
             work.graded_version = self._running.number
             _note_grade(work, answer)
+        if answer.was_graded or (shown.tests and self._lab.is_over(self._account)):
+            Duel(self._store, self._lab.katas[name]).enter_suite(self._running)
+            self._lab.duel_has_news = True
         if shown.step.kind != "grading":
-            shown.from_last_grade = self._has_changed_since_grade(work, self._running)
             shown.finished |= shown.step.kind == "ungraded" and work.finished_last_grade
             work.step, work.headline = shown.step.kind, shown.headline
             work.rule = _rule_at_hand(self._lab.kata_of(work), answer)
@@ -168,18 +181,23 @@ class LabLearner:
         answer, work, taken = self.answer(name), self._work(name), len(self.hints(name))
         if not (answer and answer.ladder) or taken == len(answer.ladder.hints):
             raise no_more_hints()
-        if self.rules(name).hints == 0:
+        if answer.ladder.hints[taken].is_stock:
+            work.free_hints += 1
+        elif self.rules(name).hints == 0:
             raise Denied(403, "You have no hints left in this kata. Ask your instructor.")
         work.hints[answer.ladder.key] = taken + 1
         self._store.put_work(work)
 
     def lab_panel(self, name: str) -> LabPanel:
-        work, present_hints = self._work(name), self.hints(name)
+        work, answer, present_hints = self._work(name), self.answer(name), self.hints(name)
+        next_hints = answer.ladder.hints[len(present_hints) :] if answer and answer.ladder else []
         return LabPanel(
             mark=marks.shown_mark(self._lab, self._account, work, not self._for_instructor),
             shows_marked=self._shows_marked,
             instructor_query=f"&learner={work.learner}" if self._for_instructor else "",
             earlier_hints=[hint for hint in work.earlier_hints if hint not in present_hints],
+            is_next_hint_free=bool(next_hints) and next_hints[0].is_stock,
+            duel=duel.standing(self._lab, work) if self._lab.course.lab.duel else None,
         )
 
     def _work(self, name: str) -> Work:
@@ -200,10 +218,109 @@ class LabLearner:
         stored = self._store.answer(work)
         return msgspec.json.decode(stored, type=LabAnswer) if stored else None
 
-    def _has_changed_since_grade(self, work: Work, version: Version) -> bool:
-        if work.graded_version is None:
-            return work.graded_runs > 0
-        return self._store.version(work, work.graded_version).files != version.files
+
+class Duellist:
+    """A learner at work on a bug for the duel. It is stored apart, so it can change no mark."""
+
+    read_only = False
+
+    def __init__(self, lab: Lab, account: Account) -> None:
+        if not lab.course.lab.duel:
+            raise Denied(404, "This lab has no duel. Go back to your home page.")
+        self._lab, self._store, self._number = lab, lab.store, account.number
+        self._learner = learner = LabLearner(lab, account)
+        self.key, self.name = f"{learner.key}-duel", learner.name
+
+    def path(self) -> list[PathKata]:
+        return self._learner.path()
+
+    def deadline(self) -> str:
+        return self._learner.deadline()
+
+    def start(self, name: str) -> None:
+        self._learner.start(name)
+
+    def kata(self, name: str) -> Kata:
+        self._draft(name)
+        return self._lab.katas[name]
+
+    def files(self, name: str) -> list[File]:
+        changed, files = self._store.latest(self._draft(name)).files, self._learner.files(name)
+        for file in files:
+            file.text = changed.get(file.name, file.text)
+            if file.role == "tests":
+                file.locked = "To change your tests, go back to the kata."
+        return files
+
+    def write(self, name: str, file: str, text: str) -> None:
+        draft = self._draft(name)
+        self._store.save(draft, {**self._store.latest(draft).files, file: text})
+
+    def rules(self, name: str) -> Rules:
+        return Rules(deadline=self.deadline())
+
+    def job(self, name: str, graded: bool) -> BugJob:
+        correct = self._store.version(self._draft(name), 0).files
+        return BugJob(self._lab.katas[name], correct, self._texts(name))
+
+    def attack_job(self, name: str) -> None:
+        return None
+
+    def keep(self, name: str, answer: Answer) -> None:
+        self._store.put_work(self._draft(name), msgspec.json.encode(answer))
+
+    def answer(self, name: str) -> BugAnswer | None:
+        stored = self._store.answer(self._draft(name))
+        return msgspec.json.decode(stored, type=BugAnswer) if stored else None
+
+    def hints(self, name: str) -> list[Hint]:
+        return []
+
+    def take_hint(self, name: str) -> None:
+        raise no_more_hints()
+
+    def lab_panel(self, name: str) -> LabPanel:
+        standing = duel.standing(self._lab, self._store.works(self._number)[name])
+        return LabPanel(duel=standing, shows_bug=True, is_bug_ready=bool(self._checked_bug(name)))
+
+    def enter_bug(self, name: str) -> None:
+        """Enter the bug that was last run, and make the copy of the code correct again."""
+        draft, bug = self._draft(name), self._checked_bug(name)
+        record = Duel(self._store, self._lab.katas[name])
+        entered = [record.bug(score.bug) for score in record.scores_of(self._number)]
+        if len(entered) >= duel.BUGS_A_LEARNER:
+            raise Denied(403, f"You have entered your {duel.BUGS_A_LEARNER} bugs in this kata.")
+        if bug is None:
+            raise Denied(409, "Only a change that was run, and is a bug, can be entered. Go back.")
+        if bug in entered:
+            raise Denied(409, "You have entered this bug already. Go back, and try another.")
+        record.enter_bug(self._number, bug)
+        self._lab.duel_has_news = True
+        self._store.save(draft, bug.correct)
+        step = NextStep("done", "Your bug is entered, and this copy of your code is correct again.")
+        self.keep(name, BugAnswer(View(step, view.versions(self._texts(name)))))
+
+    def _texts(self, name: str) -> dict[str, str]:
+        return {file.name: file.text for file in self.files(name) if file.role != "given"}
+
+    def _checked_bug(self, name: str) -> DuelBug | None:
+        answer, changed = self.answer(name), self._store.latest(self._draft(name)).files
+        return answer.bug if answer and answer.bug and answer.bug.changed == changed else None
+
+    def _draft(self, name: str) -> Work:
+        """Give the copy of the code. It begins as the code with which the learner finished."""
+        kata, works = self._learner.kata(name), self._store.works(self._number)
+        work, draft_name = works[name], f"{name} duel"
+        if draft_name in works:
+            return works[draft_name]
+        if not work.finished_last_grade:
+            raise Denied(403, "Finish this kata first. Then you can enter bugs in the duel.")
+        finished = self._store.latest(work)
+        if work.graded_version is not None:
+            finished = self._store.version(work, work.graded_version)
+        draft = Work(self._number, draft_name, [], time.time(), time.time())
+        self._store.save(draft, {file: finished.files[file] for file in kata.file_names})
+        return draft
 
 
 def is_at_finish(work: Work, latest: Version) -> bool:
@@ -218,7 +335,6 @@ def _note_grade(work: Work, answer: LabAnswer) -> None:
     work.graded_runs += 1
     work.finished |= shown.finished
     work.finished_last_grade = shown.finished
-    work.tampering |= any(verdicts and verdicts.tampering for verdicts in (suite, answer.code))
     states = [bug.state for bug in [*shown.own_bugs, *shown.other_bugs]]
     fixed = sum(state in ("tested", "untested") for state in states)
     caught = sum(state in ("tested", "exposed", "caught") for state in states)

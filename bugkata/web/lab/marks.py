@@ -9,7 +9,6 @@ from typing import Literal
 
 from msgspec import Struct
 
-from bugkata import __version__
 from bugkata.classroom.lab import handins
 from bugkata.classroom.lab.store import Account, Version, Work
 from bugkata.classroom.marking.marker import Marker
@@ -104,8 +103,7 @@ def _last_graded(lab: Lab, work: Work) -> Version | None:
 
 def _key(lab: Lab, work: Work) -> str:
     """Hash all that a result depends on, apart from the learner's files and deal."""
-    kata = lab.katas[work.kata]
-    return files.digest(__version__, kata.digest(), kata.buggy, *lab.course.weights.by_part())
+    return files.digest(lab.marker_digests[work.kata], *lab.course.weights.by_part())
 
 
 def _unmarked_version(lab: Lab, work: Work) -> Version | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bugkata.classroom.lab import handins
+from bugkata.classroom.lab.duel import Duel
 from bugkata.classroom.lab.store import Account, Work
 from bugkata.kata.manifest import Kata
 from bugkata.support.problem import Problem
@@ -73,6 +74,8 @@ class KataOverview(NamedTuple):
     missed_rules: list[Tally]
     """For the projector, since a bug's title would give it away."""
     misread_rules: list[Tally]
+    duel_bugs: list[Tally]
+    """The bugs that escape most, by rule. The detail is the author's name."""
 
 
 class LabOverview(NamedTuple):
@@ -160,6 +163,7 @@ def _kata(lab: Lab, kata: Kata, rows: list[LearnerRow]) -> KataOverview:
     missed_bugs = Counter(bug for ids in missed for bug in sorted(ids))
     missed_rules = Counter(rule for ids in missed for rule in {bugs[bug].rule for bug in ids})
     misread = Counter(rule for work in works for rule in work.misread & kata.rules.keys())
+    names = {row.account.number: row.account.name for row in rows}
     return KataOverview(
         kata=kata,
         started=len(works),
@@ -173,6 +177,10 @@ def _kata(lab: Lab, kata: Kata, rows: list[LearnerRow]) -> KataOverview:
         ],
         missed_rules=_rule_tallies(kata, missed_rules),
         misread_rules=_rule_tallies(kata, misread),
+        duel_bugs=[
+            Tally(score.rule or "one of the rules", f"by {names[score.author]}", score.escaped)
+            for score in Duel(lab.store, kata).best()
+        ],
     )
 
 

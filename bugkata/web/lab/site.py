@@ -15,10 +15,10 @@ from bugkata.classroom.lab.store import Account, new_secret
 from bugkata.isolate.worker import Worker
 from bugkata.support.terminal import count, plain
 from bugkata.web import limits, server
-from bugkata.web.lab import grader, marks
+from bugkata.web.lab import duel, grader, marks
 from bugkata.web.lab.background import LabQueue
 from bugkata.web.lab.lab import LINKS, Lab
-from bugkata.web.lab.learner import LabLearner
+from bugkata.web.lab.learner import Duellist, LabLearner
 from bugkata.web.lab.overview import overview
 from bugkata.web.limits import Denied
 from bugkata.web.routes import LearnerRoutes
@@ -50,7 +50,8 @@ def serve(
         slow_runs=limits.SLOW_RUNS_A_CORE * jobs,
         seconds=limits.LAB_RUN_SECONDS,
     )
-    queue.task_sources = [partial(marks.next_task, lab)] * max(jobs // 2, 1)
+    markers = [partial(marks.next_task, lab)] * max(jobs // 2, 1)
+    queue.task_sources = [*markers, partial(duel.next_task, lab)]
     say(_welcome(lab))
     server.serve(listener, _Site(lab, queue).routes(), queue, host_names=None)
 
@@ -85,14 +86,17 @@ class _Site:
             Route("/", self._join, methods=["GET", "POST"]),
             Route("/{secret}/", self._page),
             Route("/{secret}/new-link", self._replace_link, methods=["POST"]),
+            Route("/{secret}/enter-bug", self._enter_bug, methods=["POST"]),
             *self._learner_routes.routes(),
         ]
 
-    def _learner(self, request: Request) -> LabLearner:
+    def _learner(self, request: Request) -> LabLearner | Duellist:
         """A learner's secret opens their own work, whatever else the request says."""
         lab, shows_marked = self._lab, request.query_params.get("version") == "marked"
         lab.follow_course()
         if account := lab.store.opened_by(request.path_params["secret"]):
+            if "duel" in request.query_params:
+                return Duellist(lab, account)
             return LabLearner(lab, account, shows_marked=shows_marked)
         return LabLearner(lab, self._chosen(request), True, shows_marked)
 
@@ -114,6 +118,13 @@ class _Site:
             return await self._learner_routes.page(request)
         lab.follow_course()
         return server.page(template, lab=lab, overview=overview(lab, time.time()))
+
+    async def _enter_bug(self, request: Request) -> Response:
+        duellist = self._learner(request)
+        if not isinstance(duellist, Duellist):
+            raise server.unknown_link()
+        duellist.enter_bug(request.query_params.get("kata", ""))
+        return RedirectResponse(f"./?{request.url.query}", 303)
 
     async def _replace_link(self, request: Request) -> Response:
         self._lab.replace_link(self._chosen(request))

@@ -57,6 +57,10 @@ function wasRun() {
   return present.every(isSame) && Object.keys(versions).every((name) => present.some((doc) => doc.name === name));
 }
 
+function offlineNotice() {
+  return state?.rules.deadline ? `${OFFLINE} Only what reaches it before the deadline is marked.` : OFFLINE;
+}
+
 function isRunning() {
   return askedAt !== null || Number.isInteger(state?.place);
 }
@@ -117,6 +121,7 @@ function resumeDrafts() {
 
 function showResults(earlier) {
   const { view, rules, panel } = state;
+  setText(byId("deadline"), rules.deadline);
   if (view && view.step.kind !== "grading") {
     for (const doc of allDocuments()) {
       if (doc.isAt(view.versions[doc.name])) doc.editor.mark(view.marks[doc.name] ?? []);
@@ -180,7 +185,7 @@ async function follow() {
       if (!document.hidden || !state || isRunning()) await refresh();
       lostContact = "";
     } catch (error) {
-      lostContact = error instanceof Denied ? error.message : OFFLINE;
+      lostContact = error instanceof Denied ? error.message : offlineNotice();
     }
     showStatus();
     if (lostContact || !Number.isInteger(state?.place)) {

@@ -1,0 +1,114 @@
+"""A real lab with few graded runs, one hint and a deadline."""
+
+import pytest
+
+from bugkata.kata import manifest
+
+from .commands import write
+from .labs import CODE, FINISHING, TESTS, clients
+from .serving import BADGE_IMPORT, INITIALS_TEST, WRONG_TEST, Server, Tab
+
+pytest.importorskip("starlette")
+pytestmark = pytest.mark.slow
+
+KATA = manifest.load("name-badge")
+COURSE = """
+format_version = 1
+roster = "roster.csv"
+[lab]
+graded_runs = 1
+hints = 1
+deadline = {year}-01-01T12:00:00Z
+"""
+ONE_MORE_TEST = """
+def test_list_name():
+    from name_badge import list_name
+    assert list_name("Ada", "Lovelace") == "Lovelace, Ada"
+"""
+
+
+@pytest.fixture(scope="module")
+def lab(sandbox, tmp_path_factory):
+    roster = "Name,ID\n" + "".join(f"Learner {number},{number}\n" for number in range(4))
+    folder = tmp_path_factory.mktemp("course")
+    write(folder, {"course.toml": COURSE.format(year=2100), "roster.csv": roster})
+    options = ["--kata=name-badge", "--course=course.toml", "--port=0"]
+    with Server("--lab", "lab", *options, cwd=folder) as server:
+        server.folder, server.learners = folder, iter(clients(folder / "lab").values())
+        yield server
+
+
+@pytest.fixture
+def learner(lab):
+    return next(lab.learners).start()
+
+
+def test_a_finish_stays_and_says_that_it_is_from_the_last_grade(learner, browser):
+    with Tab(browser, f"{learner.link}?kata=name-badge") as tab:
+        tab.settle()
+        assert "Grade" not in tab.text("#next") and "Known bugs caught" in tab.text("#mark")
+        tab.type("tests", FINISHING, instead=True)
+        tab.type("code", KATA.fixed, instead=True)
+        tab.run("Control+Shift+Enter")
+        tab.sees("Finishing is not full marks")
+        score = tab.text("#score")
+        assert tab.has_in_sight("#deadline, #mark, #finished h2")
+
+        tab.type("tests", ONE_MORE_TEST)
+        tab.run()
+        assert "finished at your last grade" in tab.text("#finished")
+        assert f"Mark at the last grade: {score} of 100" in tab.text("#mark")
+        tab.type("code", KATA.buggy, instead=True)
+        tab.run()
+        assert "From the last grade" in tab.text(".goal")
+        assert tab.page.locator("#finished").count() == 0
+
+
+def test_a_grade_that_can_tell_nothing_is_free(learner):
+    def grade(tests, code):
+        learner.save(TESTS, tests)
+        learner.save(CODE, code)
+        view = learner.run()
+        states = {bug["state"] for bug in view["own_bugs"]}
+        return view["step"]["kind"], states, learner.state()["rules"]["graded_runs"]
+
+    hanging = KATA.fixed + "\ndef initials(first, last):\n    while True:\n        pass\n"
+    assert grade(FINISHING, hanging) == ("hang", {"hidden"}, 1)
+    only_on_own_code = f"from name_badge import helper\n{FINISHING}"
+    assert grade(only_on_own_code, f"{KATA.fixed}helper = 1\n") == ("repair", {"hidden"}, 1)
+    assert grade(FINISHING, KATA.fixed) == ("strengthen", {"tested"}, 0)
+
+
+def test_a_wrong_test_stays_wrong_and_a_hint_stays_readable(learner):
+    def take_hint():
+        assert learner.ask("hint", {})[0] == 204
+        return learner.state()["rules"]["hints"]
+
+    learner.save(TESTS, BADGE_IMPORT + INITIALS_TEST)
+    assert learner.run(graded=False)["step"]["kind"] == "failing"
+    assert "This one is free" in learner.state()["panel"] and take_hint() == 1
+
+    learner.save(TESTS, BADGE_IMPORT + WRONG_TEST)
+    learner.run()
+    assert take_hint() == 0
+    learner.save(TESTS, f"{BADGE_IMPORT}# A comment\n{WRONG_TEST}")
+    assert [test["state"] for test in learner.run(graded=False)["tests"]] == ["wrong"]
+    learner.save(TESTS, BADGE_IMPORT + INITIALS_TEST)
+    learner.run(graded=False)
+    assert "Read the rule" in learner.state()["panel"].partition("Earlier hints")[2]
+
+
+def test_typing_that_reaches_the_server_after_the_deadline_says_so(lab, learner, browser):
+    with Tab(browser, f"{learner.link}?kata=name-badge") as tab:
+        tab.settle()
+        assert tab.text("#deadline") == "Deadline: Fri 01 Jan, 12:00 UTC"
+        tab.context.set_offline(True)
+        tab.type("tests", INITIALS_TEST)
+        tab.sees("Only what reaches it before the deadline is marked")
+        write(lab.folder, {"course.toml": COURSE.format(year=2020)})
+        try:
+            tab.context.set_offline(False)
+            assert "came after the deadline" in tab.text("#late")
+            assert tab.text("#deadline") == "The deadline was Wed 01 Jan, 12:00 UTC"
+        finally:
+            write(lab.folder, {"course.toml": COURSE.format(year=2100)})
