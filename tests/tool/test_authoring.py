@@ -143,7 +143,7 @@ def test_how_closely_an_error_must_match(setting, error, witness):
 def test_a_witness_imports_all_that_it_uses(own):
     kata = replace(manifest.load(str(own)), module="roots", class_name="", fixed=ROOT_OF)
     text = kata.test_file("a", "with pytest.raises(Negative):\n    root(Fraction(-1))")
-    imports = "from fractions import Fraction\nimport pytest\nfrom roots import Negative, root\n"
+    imports = "from fractions import Fraction\n\nimport pytest\n\nfrom roots import Negative, root"
     assert text.startswith(imports)
 
 
