@@ -9,8 +9,7 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from bugkata.source.code import FunctionNode
-from bugkata.suite.folder import parse
+from bugkata.source.code import FunctionNode, parse
 from bugkata.support.files import decode
 from bugkata.support.lines import changes, lines_of
 from bugkata.support.problem import Problem

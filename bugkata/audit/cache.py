@@ -23,9 +23,8 @@ from bugkata.engine.explaining import Miss
 from bugkata.engine.trial import Trial, TrialResult
 from bugkata.run import inputs
 from bugkata.run.messages import COLLECTION, function_of
-from bugkata.source.code import FunctionNode, deep_recursion
+from bugkata.source.code import FunctionNode, deep_recursion, parse
 from bugkata.source.edit import Edit
-from bugkata.suite.folder import parse
 from bugkata.suite.project import Project
 from bugkata.support import cache as store
 from bugkata.support.files import digest
@@ -177,7 +176,7 @@ class Cache:
 
     def _explanation_seal(self, trial: Trial) -> str:
         baseline, edit = self._baseline, trial.edits[0]
-        source = baseline.subject.map(edit.file)
+        source = baseline.subject.file(edit.file)
         function = source.definition_at(source.line_at(edit.start))
         if not function or f"function {edit.file}::{function.name}" in self._common_inputs:
             return self._code_seal
@@ -203,10 +202,10 @@ class Cache:
         if not trace or trace.is_partial or key in baseline.untraced:
             return {inputs.ALL_FUNCTIONS}
         return {
-            f"function {file}::{baseline.subject.map(file).name_at(line)}"
+            f"function {file}::{baseline.subject.file(file).name_at(line)}"
             for file, arcs in [*trace.arcs.items(), *trace.shared_arcs.items()]
             for start, line in arcs
-            if start < 0 and not baseline.subject.map(file).is_top_level(line)
+            if start < 0 and not baseline.subject.file(file).is_top_level(line)
         }
 
     def _make_key(self, trial: Trial) -> str:
@@ -214,7 +213,7 @@ class Cache:
 
     def _place(self, edit: Edit) -> str:
         """Name an edit so that a change to another function does not rename it."""
-        source = self._baseline.subject.map(edit.file)
+        source = self._baseline.subject.file(edit.file)
         function = source.definition_at(source.line_at(edit.start))
         name, start, end = "", 0, len(source.text)
         if function and edit.end <= function.end:

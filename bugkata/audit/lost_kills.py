@@ -21,10 +21,9 @@ from bugkata.engine.pipeline import judge
 from bugkata.engine.trial import Trial, TrialResult
 from bugkata.grade.grading import Announcer
 from bugkata.isolate.pool import MachineProblem, Pool
-from bugkata.source.code import FunctionNode
+from bugkata.source.code import FunctionNode, parse
 from bugkata.source.edit import Edit, piece_of
 from bugkata.source.subject import Subject
-from bugkata.suite.folder import parse
 from bugkata.suite.project import Project
 from bugkata.support.files import decode
 from bugkata.support.problem import Problem

@@ -6,8 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from bugkata.source.code import FunctionNode
-from bugkata.suite.folder import parse
+from bugkata.source.code import FunctionNode, parse
 
 _Scope = ast.Module | FunctionNode | ast.Lambda | ast.ClassDef
 

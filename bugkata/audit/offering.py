@@ -119,7 +119,7 @@ def recordings_that_run(edit: Edit, baseline: Baseline) -> frozenset[int]:
 
 def _reaching(baseline: Baseline, edit: Edit) -> set[str]:
     """Give the valid tests that run an edit's code. If that runs on import, give them all."""
-    lines = baseline.subject.map(edit.file).reach_of(edit)
+    lines = baseline.subject.file(edit.file).reach_of(edit)
     collection = baseline.traces.get(COLLECTION)
     on_import = {line for _, line in collection.arcs.get(edit.file, ())} if collection else set()
     if not lines or not lines.isdisjoint(on_import):

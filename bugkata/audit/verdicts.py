@@ -196,7 +196,7 @@ def _mutant(
         caught_by = tests if edit.origin == "patch" else []
         return JudgedMutant(edit, line, tests[0], result.timed_out, caught_by=caught_by)
     is_reached = any(
-        _is_reached(part, baseline.subject.map(part.file), coverage[part.file])
+        _is_reached(part, baseline.subject.file(part.file), coverage[part.file])
         for part in edit.parts
     )
     return JudgedMutant(edit, line, miss="unknown" if is_reached else "not-reached")
@@ -312,7 +312,7 @@ def _require_a_call(baseline: Baseline, project: Project, edits: Sequence[Edit])
     for key, trace in baseline.traces.items():
         if key not in baseline.tests or key in baseline.valid:
             for file, arcs in [*trace.arcs.items(), *trace.shared_arcs.items()]:
-                if not all(subject.map(file).is_top_level(line) for _, line in arcs):
+                if not all(subject.file(file).is_top_level(line) for _, line in arcs):
                     return
     failures = _failures(baseline)
     text = (

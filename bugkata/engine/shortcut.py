@@ -112,7 +112,7 @@ class Shortcut:
     def _tests_for_a_mutant(self, trial: Trial) -> list[str]:
         """Put long tests last. The cases of a function tend to pass together, so mix them."""
         baseline, edit = self._baseline, trial.edits[0]
-        lines = baseline.subject.map(edit.file).reach_of(edit)
+        lines = baseline.subject.file(edit.file).reach_of(edit)
         tests = sorted(
             baseline.reaching(edit.file, lines) & baseline.valid,
             key=lambda key: (self._is_long(key), self._case_numbers[key], baseline.positions[key]),

@@ -174,7 +174,7 @@ def _tracing_requests(baseline: Baseline) -> list[Request]:
     edits = [
         edit
         for file in subject.files
-        for edit in conditions.instrumentation(file, conditions.conditions_in(subject.map(file)))
+        for edit in conditions.instrumentation(file, conditions.conditions_in(subject.file(file)))
     ]
     lines = Request(
         subject.reference, baseline.left_out, allowances={}, slack=_TRACING_SLACK, trace=True

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from bugkata.kata.manifest import Kata
 from bugkata.kata.members import Member, members_served, spoken
-from bugkata.source.code import Code, FunctionNode
+from bugkata.source.code import Code, FunctionNode, parse
 from bugkata.source.testfile import bound_names, single_imports
 
 _MOST_REPAIRS = 24
@@ -56,7 +56,7 @@ def blame(
     `ran` has the tests that could be loaded, and `tests_at` those that run each line of the
     correct code. `run` gives the tests that fail on another source.
     """
-    trees = {name: _parse(text) for name, text in kata.split(source).items()}
+    trees = {name: parse(text) for name, text in kata.split(source).items()}
     parts = [p._replace(is_there=bool(_find(p, trees))) for p in _parts(kata, tests_at)]
     suspects = [part for part in parts if part.is_there and _differs(part, trees)]
     # Code may do without a helper or a constant, but not without a public function.
@@ -174,10 +174,3 @@ def _lacking(correct: list[ast.stmt], own: list[ast.stmt]) -> list[ast.stmt]:
 
 def _text(trees: Mapping[str, ast.Module]) -> str:
     return Code({name: ast.unparse(tree) + "\n" for name, tree in trees.items()}).text
-
-
-def _parse(text: str) -> ast.Module:
-    try:
-        return ast.parse(text)
-    except (SyntaxError, ValueError, RecursionError):
-        return ast.Module([], [])

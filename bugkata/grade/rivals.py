@@ -33,9 +33,9 @@ from bugkata.isolate.pool import Pool, Wrapper
 from bugkata.kata.manifest import Kata, suite_files
 from bugkata.run.messages import Request
 from bugkata.run.runner import Runner
-from bugkata.source.code import SourceFile
+from bugkata.source.code import SourceFile, parse
 from bugkata.source.hidden import undisguised
-from bugkata.source.testfile import as_text, parse, parts_of
+from bugkata.source.testfile import as_text, parts_of
 from bugkata.suite.small_tests import SmallTest, cases
 from bugkata.suite.staging import Suite
 from bugkata.support import cache, files

@@ -10,12 +10,13 @@ from collections.abc import Mapping
 from bugkata.calls.values import IMPORTS
 from bugkata.kata.members import members, top_names
 from bugkata.source import testfile
+from bugkata.source.code import parse
 
 _LIBRARY = IMPORTS | {"pytest": "import pytest", "Path": "from pathlib import Path"}
 
 
 def is_whole_file(witness: str) -> bool:
-    return bool(testfile.tests_in(testfile.parse(witness)))
+    return bool(testfile.tests_in(parse(witness)))
 
 
 def needs_pytest(witness: str) -> bool:

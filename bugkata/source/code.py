@@ -273,6 +273,14 @@ class Code:
         return name, line - above
 
 
+def parse(source: str | bytes) -> ast.Module:
+    """A text that is not Python counts as empty here. Running it will say what is wrong."""
+    try:
+        return ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return ast.Module([], [])
+
+
 def heading(name: str) -> str:
     return f"# ======== {name} ========"
 

@@ -220,7 +220,7 @@ def _condition(site: Site) -> Iterator[TextEdit]:
         case ast.BoolOp(op, values):
             word = " and " if isinstance(op, ast.And) else " or "
             for value in values:
-                rest = word.join(site.operand(each) for each in values if each is not value)
+                rest = word.join(site.operand(other) for other in values if other is not value)
                 role = "default" if isinstance(value, ast.Constant) else "condition"
                 yield site.replaced(rest, f"leaves out the {role} {site.quote(value)}")
         case ast.Compare(low, [_, _], [middle, high]):

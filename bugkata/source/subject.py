@@ -45,8 +45,6 @@ class Subject(Code):
         """The attributes that no test may read."""
         return frozenset()
 
-    map = Code.file
-
     def edits_to(self, files: Mapping[str, str]) -> list[Edit]:
         """List the edits that turn the subject into another version of its files."""
         edited = {file: files.get(file, "") for file in self.files}

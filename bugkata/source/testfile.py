@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import count, groupby
 from typing import NamedTuple
 
-from bugkata.source.code import FunctionNode, first_line
+from bugkata.source.code import FunctionNode, first_line, parse
 from bugkata.support.lines import lines_of
 
 _FIXTURES = (
@@ -32,14 +32,6 @@ class Part(NamedTuple):
     @property
     def is_import(self) -> bool:
         return self.text.startswith(("import ", "from "))
-
-
-def parse(text: str) -> ast.Module:
-    """A text that is not Python counts as empty here. pytest says what is wrong with it."""
-    try:
-        return ast.parse(text)
-    except (SyntaxError, ValueError):
-        return ast.Module([], [])
 
 
 def names_in(text: str, context: type[ast.expr_context] = ast.expr_context) -> set[str]:

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Mapping
 
-from bugkata.suite.folder import parse
+from bugkata.source.code import parse
 
 _EXPECTING = ("raises", "warns", "assertRaises", "assertRaisesRegex", "assertWarns", "assertLogs")
 
@@ -26,7 +26,10 @@ def stripped(tree: ast.Module) -> ast.Module:
 
 def callee(node: ast.AST) -> str:
     """Give the last part of the name that a node calls, or "" if it is no call."""
-    return ast.unparse(node.func).rpartition(".")[2] if isinstance(node, ast.Call) else ""
+    match node:
+        case ast.Call(ast.Name(name) | ast.Attribute(attr=name)):
+            return name
+    return ""
 
 
 def _asserts(node: ast.AST) -> bool:

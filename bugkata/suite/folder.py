@@ -93,14 +93,6 @@ def read_source(path: Path) -> bytes:
     return decode(data).encode(errors="replace") if path.suffix.lower() == ".py" else data
 
 
-def parse(source: bytes) -> ast.Module:
-    """Parse what can be parsed. pytest will say what is wrong with the rest."""
-    try:
-        return ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return ast.Module([], [])
-
-
 def _survey(root: Path, withheld: Container[Path], most: int) -> Iterator[Path]:
     """Yield the files below a folder, the nearest first. A home folder keeps its hidden ones."""
     folders, seen, hides = deque([root]), 0, Path.home().is_relative_to(root)

@@ -11,8 +11,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
-from bugkata.source.code import FunctionNode, statements_in
-from bugkata.suite.folder import is_environment, is_test_file, parse
+from bugkata.source.code import FunctionNode, parse, statements_in
+from bugkata.suite.folder import is_environment, is_test_file
 
 Role = Literal[
     "product",

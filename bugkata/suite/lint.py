@@ -6,6 +6,8 @@ import re
 from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
+from bugkata.suite.assertions import callee
+
 # pytest and unittest call these themselves.
 _HOOKS = re.compile(r"_|pytest_|set_?up|tear_?down|runTest", re.IGNORECASE)
 _CHECKING_CALLS = ("assert", "raises", "warns", "fail")
@@ -54,14 +56,14 @@ def unrun(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, reason: s
 def asserts(function: ast.AST) -> bool:
     """Tell whether a function holds an assertion of any kind."""
     return any(
-        isinstance(node, ast.Assert | ast.Raise) or _callee(node).startswith(_CHECKING_CALLS)
+        isinstance(node, ast.Assert | ast.Raise) or callee(node).startswith(_CHECKING_CALLS)
         for node in ast.walk(function)
     )
 
 
 def checks_nothing(test: ast.FunctionDef, tree: ast.Module) -> bool:
     """Tell whether a test has no assertion, and uses no helper or fixture of its file with one."""
-    used = {_callee(node) for node in ast.walk(test)} | {
+    used = {callee(node) for node in ast.walk(test)} | {
         parameter.arg for parameter in test.args.args
     }
     return not asserts(test) and used.isdisjoint(_functions_that_assert(tree))
@@ -142,13 +144,6 @@ def _functions_that_assert(tree: ast.Module) -> set[str]:
 def _fixtures(tree: ast.Module) -> set[str]:
     functions = (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef))
     return {node.name for node in functions if _is_decorated(node, "fixture")}
-
-
-def _callee(node: ast.AST) -> str:
-    match node:
-        case ast.Call(ast.Name(name) | ast.Attribute(attr=name)):
-            return name
-    return ""
 
 
 def _is_decorated(node: ast.FunctionDef, word: str) -> bool:
@@ -241,7 +236,7 @@ def _in_node(node: ast.AST, methods: Container[str]) -> Iterator[Slip]:
                 text = "has pytest.raises without `with`, which checks nothing."
                 yield Slip(node.lineno, text, _RAISES_EXAMPLE.format(ast.unparse(kind)))
         case ast.With([ast.withitem(manager)], [*_, ast.Expr(first), ast.Expr(second)]):
-            if _callee(manager) == "raises" and _callee(first) == _callee(second) != "":
+            if callee(manager) == "raises" and callee(first) == callee(second) != "":
                 text = (
                     "has several calls under one pytest.raises, which stops at the first error. "
                     "Put only one call under each `with`."
@@ -288,8 +283,8 @@ def _repeats_the_answer(test: ast.FunctionDef) -> Iterator[Slip]:
         match statement:
             case ast.Assert(ast.Compare(left, [ast.Eq()], [right])):
                 one, other = (values.get(ast.unparse(side), side) for side in (left, right))
-                is_constructor = _callee(one)[:1].isupper()  # That is how == itself is tested.
-                if _callee(one) and not is_constructor and ast.dump(one) == ast.dump(other):
+                is_constructor = callee(one)[:1].isupper()  # That is how == itself is tested.
+                if callee(one) and not is_constructor and ast.dump(one) == ast.dump(other):
                     text = (
                         "compares the code's answer with the code's answer, so it passes even if "
                         "that is wrong. Work out the value yourself, and write it down."

@@ -12,13 +12,13 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from bugkata.run.messages import Module, StagedSuite
+from bugkata.source.code import parse
 from bugkata.suite import inventory
 from bugkata.suite.folder import (
     PytestConfig,
     files_for_pytest,
     imported_names,
     is_test_file,
-    parse,
     pytest_config,
     read_folder,
     read_source,

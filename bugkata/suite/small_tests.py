@@ -13,10 +13,10 @@ from itertools import chain, islice, product, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
-from bugkata.source.code import FunctionNode
+from bugkata.source.code import FunctionNode, parse
 from bugkata.source.testfile import Part, as_text, bound_names, is_fixture, single_imports, tests_in
 from bugkata.suite.assertions import has_assertion
-from bugkata.suite.folder import imported_names, is_test_file, parse
+from bugkata.suite.folder import imported_names, is_test_file
 
 MOST_SMALL_TESTS = 200
 

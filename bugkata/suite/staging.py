@@ -10,6 +10,7 @@ from pathlib import Path
 
 from bugkata.kata.manifest import Kata, data_root
 from bugkata.run.messages import Module, StagedSuite
+from bugkata.source.code import parse
 from bugkata.source.hidden import stand_in
 from bugkata.suite import lint
 from bugkata.suite.folder import (
@@ -17,7 +18,6 @@ from bugkata.suite.folder import (
     files_for_pytest,
     is_checkout,
     is_test_file,
-    parse,
     read_folder,
     suite_root,
     walk,

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bugkata.kata.manifest import Kata
+from bugkata.source.code import parse
 from bugkata.suite import lint
-from bugkata.suite.folder import is_test_file, parse
+from bugkata.suite.folder import is_test_file
 from bugkata.tutor.flaws import Flaw, describe
 from bugkata.tutor.standing import Standing
 from bugkata.tutor.suite_source import Place, SuiteSource, file_of, without_case

@@ -7,9 +7,8 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from bugkata.source.code import first_line
+from bugkata.source.code import first_line, parse
 from bugkata.source.testfile import bound_names
-from bugkata.suite.folder import parse
 from bugkata.suite.staging import Suite
 from bugkata.support import files
 
