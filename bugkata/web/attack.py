@@ -30,6 +30,8 @@ class AttackAnswer(Answer):
 class Attacker:
     """A learner in an attack. Their code is the attack's copy, and their tests are their own."""
 
+    game = "Attack"
+
     def __init__(self, learner: Learner, answers: dict[tuple[str, str], AttackAnswer]) -> None:
         """`answers` outlives the request. All else that an attack remembers is in its folder."""
         self._learner, self._answers = learner, answers

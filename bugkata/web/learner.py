@@ -58,6 +58,8 @@ class Learner(Protocol):
     """Names the learner in the queue, and their unsaved typing in the browser. It is no secret."""
     name: str
     read_only: bool
+    game: str
+    """The title of the game in which they edit a copy of their code, if they are in one."""
 
     def path(self) -> list[PathKata]:
         """A kata that was started has a `workspace`."""

@@ -60,13 +60,7 @@ class LearnerRoutes:
                 "home.html", learner=learner, path=stops, upcoming=upcoming(stops), edited=edited
             )
         kata = learner.kata(name)
-        return server.page(
-            "kata.html",
-            learner=learner,
-            kata=kata,
-            spec=_specification(kata),
-            is_attack=isinstance(learner, Attacker),
-        )
+        return server.page("kata.html", learner=learner, kata=kata, spec=_specification(kata))
 
     async def start(self, request: Request) -> Response:
         learner, name = self._writable(request), _kata_name(request)

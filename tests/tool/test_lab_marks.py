@@ -136,5 +136,5 @@ def test_learner_and_instructor_open_the_marked_version(lab, browser):
         tab.sees("This is the version that counts")
         assert "test_initials()" in tab.editor("tests").inner_text()
         tab.page.click("#latest")
-        tab.sees("What counts is")
+        tab.sees("Open the version that counts")
         assert "test_initials()" not in tab.editor("tests").inner_text()

@@ -42,6 +42,8 @@ class LabPanel(msgspec.Struct):
 
 
 class LabLearner:
+    game = ""
+
     def __init__(
         self, lab: Lab, account: Account, for_instructor: bool = False, shows_marked: bool = False
     ) -> None:
@@ -223,6 +225,7 @@ class Duellist:
     """A learner at work on a bug for the duel. It is stored apart, so it can change no mark."""
 
     read_only = False
+    game = "Duel"
 
     def __init__(self, lab: Lab, account: Account) -> None:
         if not lab.course.lab.duel:

@@ -60,6 +60,7 @@ class SoloLearner:
 
     name = ""
     read_only = False
+    game = ""
 
     def __init__(self) -> None:
         """In a workspace, that one stands for its kata, even if it is not on the path."""
