@@ -1,8 +1,8 @@
-"""Usage: python -m benchmarks.suspects [SUITE]
+"""Usage: python -m benchmarks.suspects [KATA]
 
-Put each known bug alone into the correct Mancala board, run the kata's own suite or another on
-it, and see where the next step ranks the edited statement. Where a bug only removes lines, the
-statements on either side of the gap stand for them.
+Put each known bug alone into the kata's correct code, by default Mancala's. Add one red test, the
+bug's witness, to the skeleton's tests, and see where the next step ranks the edited statement.
+Where a bug only removes lines, the statements on either side of the gap stand for them.
 """
 
 import ast
@@ -14,13 +14,14 @@ from pathlib import Path
 
 from bugkata.isolate.pool import Pool
 from bugkata.kata import manifest
+from bugkata.source.code import SourceFile
 from bugkata.suite.staging import stage
 from bugkata.support import files
 from bugkata.support.feedback import Feedback
 from bugkata.tutor.assess import Assessor
 from bugkata.tutor.progress import glance
 
-TOP, TARGET = 5, 50
+TOP = 3
 
 
 def edited(fixed: str, source: str) -> set[int]:
@@ -37,28 +38,35 @@ def edited(fixed: str, source: str) -> set[int]:
     return {starts[line] for line in lines if line in starts}
 
 
-def ranks(kata: manifest.Kata, tests: Path, folder: Path) -> Iterator[tuple[str, int | None]]:
-    with Pool(1) as pool, Pool(1, warm=False) as board_pool:
-        assessor = Assessor(kata, pool, board_pool)
-        suite = stage(tests, kata)
+def suspect_lines(kata: manifest.Kata, folder: Path) -> Iterator[list[int]]:
+    """Yield the suspects for each known bug, the likeliest first."""
+    main = folder / kata.file_names[0]
+    files.write(folder / "test_skeleton.py", files.read_text(kata.folder / "skeleton.py"))
+    with Pool(1) as pool, Pool(1, warm=False) as code_pool:
+        assessor = Assessor(kata, pool, code_pool)
         for bug in kata.bugs:
-            files.write(board := folder / bug.id / f"{kata.module}.py", bug.source)
-            progress = glance(assessor, suite, board, Feedback.RULES)
-            suspects = progress.advice.suspects if progress else []
-            lines = edited(kata.fixed, bug.source)
-            places = (n for n, each in enumerate(suspects, 1) if each.line in lines)
-            yield bug.id, next(places, None)
+            files.write(main, bug.source)
+            files.write(folder / "test_red.py", kata.test_file(bug.id, bug.witness))
+            progress = glance(assessor, stage(folder, kata), main, Feedback.RULES)
+            yield [suspect.line for suspect in progress.advice.suspects] if progress else []
 
 
 def main() -> None:
-    kata, found = manifest.load("mancala"), []
-    tests = Path(sys.argv[1]) if sys.argv[1:] else kata.suite
+    kata, right_function, right_line = (
+        manifest.load(sys.argv[1] if sys.argv[1:] else "mancala"),
+        0,
+        0,
+    )
     with tempfile.TemporaryDirectory() as folder:
-        for name, rank in ranks(kata, tests, Path(folder)):
-            print(f"{rank or '-':>3} {name}", flush=True)
-            found += [rank] if rank else []
-    print(f"The edited line comes first for {found.count(1)} of {len(kata.bugs)} known bugs.")
-    print(f"It is in the top {TOP} for {sum(rank <= TOP for rank in found)} (target {TARGET}).")
+        for bug, suspects in zip(kata.bugs, suspect_lines(kata, Path(folder)), strict=True):
+            source, lines = SourceFile(bug.source), edited(kata.fixed, bug.source)
+            first = source.name_at(suspects[0]) if suspects else "nothing"
+            is_right = first in map(source.name_at, lines)
+            right_function += is_right
+            right_line += not lines.isdisjoint(suspects[:TOP])
+            print(f"{'right' if is_right else 'wrong'}  {bug.id}: {first}", flush=True)
+    print(f"The edited function comes first for {right_function} of {len(kata.bugs)} known bugs.")
+    print(f"The edited line is in the top {TOP} for {right_line}.")
 
 
 if __name__ == "__main__":

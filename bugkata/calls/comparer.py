@@ -87,26 +87,39 @@ class LineTracer:
 
     def lines(self, statements: Sequence[str], first: int = 0) -> list[frozenset[int]]:
         """Give the lines of the module that each statement runs, from the `first` on."""
+        traced = self.arcs(statements, first)
+        return [frozenset([end for _, end in arcs if end > 0] or [_NO_LINE]) for arcs in traced]
+
+    def arcs(self, statements: Sequence[str], first: int = 0) -> list[set[tuple[int, int]]]:
+        """Give each statement's moves from line to line. -1 is outside the function."""
         self._player.next_scenario()
         with self._player.timed(limits.TEST_SECONDS):
             for statement in statements[:first]:
                 self._player.play(statement)
             return list(map(self._trace, statements[first:]))
-        return [frozenset([_NO_LINE])]
+        return [set()]
 
-    def _trace(self, statement: str) -> frozenset[int]:
-        lines, earlier = set[int](), sys.gettrace()
+    def _trace(self, statement: str) -> set[tuple[int, int]]:
+        arcs, earlier = set[tuple[int, int]](), sys.gettrace()
 
-        def note(frame: FrameType, *_: object) -> Any:
-            lines.add(frame.f_lineno)
-            return note
+        def enter(frame: FrameType, *_: object) -> Any:
+            last = -1
 
-        sys.settrace(lambda frame, *_: note if frame.f_globals is self._space else None)
+            def note(frame: FrameType, event: str, _: object) -> Any:
+                nonlocal last
+                line = -1 if event == "return" else frame.f_lineno
+                arcs.add((last, line))
+                last = line
+                return note
+
+            return note if frame.f_globals is self._space else None
+
+        sys.settrace(enter)
         try:
             self._player.play(statement)
         finally:
             sys.settrace(earlier)
-        return frozenset(lines or [_NO_LINE])
+        return arcs
 
 
 Candidate = Callable[[Sequence[list[Step]], int], Iterable[list[Reply]]]

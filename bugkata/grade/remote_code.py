@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from types import CodeType, ModuleType
 from typing import NamedTuple
 
-from bugkata.calls.comparer import in_process
+from bugkata.calls.comparer import LineTracer, in_process
 from bugkata.calls.steps import Reply, Step
 from bugkata.isolate.journal import Attempt, Journal
 from bugkata.isolate.pool import Pool, Service
@@ -49,7 +49,13 @@ class Questions(NamedTuple):
     batch: int
 
 
-Task = Inspection | Questions
+class Tracing(NamedTuple):
+    """Asks for the lines that each statement of some scenarios runs."""
+
+    scenarios: list[list[str]]
+
+
+Task = Inspection | Questions | Tracing
 
 
 class Unusable(Exception):
@@ -66,6 +72,11 @@ class RemoteCode:
         [attempt] = self._pool.serve(self._service, [inspection])
         if complaint := "".join(attempt.events(str)) or (attempt.stop and attempt.stop.text):
             raise Unusable(complaint)
+
+    def arcs(self, scenarios: list[list[str]]) -> list[list[set[tuple[int, int]]]]:
+        """Give the moves from line to line of each statement, as far as the code gets."""
+        [attempt] = self._pool.serve(self._service, [Tracing(scenarios)])
+        return attempt.events(list[set[tuple[int, int]]])
 
     def __call__(self, scenarios: Sequence[list[Step]], batch: int) -> Iterator[list[Reply]]:
         asked = [[(step.code, step.readings) for step in steps] for steps in scenarios]
@@ -146,6 +157,12 @@ def respond(journal: Journal, work: tuple[StagedCode, Path, Task]) -> None:
     SideEffects(root, staged.forbidden, [staged.module]).install()
     if isinstance(task, Inspection):
         journal.add(_inspect(importer, task))
+        return
+    if isinstance(task, Tracing):
+        tracer = LineTracer(importer.load())
+        for statements in task.scenarios:
+            journal.begin(limits.TEST_SECONDS)
+            journal.add(tracer.arcs(statements))
         return
     scenarios = [[Step(code, "", readings) for code, readings in steps] for steps in task.scenarios]
     candidate = in_process(importer.load, lambda: journal.begin(limits.TEST_SECONDS))

@@ -238,7 +238,10 @@ class Tutor:
         advice = Advice(kind, text, test=test)
         advice.place = self._place_in(own.reason(test)) or self._source.place(test)
         others = [other for other in standing.failing if other != test]
-        advice.suspects = own.suspects([test, *others], standing.green, call, earlier)
+        tests = own.spectrum([test, *others], standing.green, call)
+        if tests.failed[0]:
+            calls = self._key.spectrum(call) if self._key and call else None
+            advice.suspects = suspects.rank(own.source, tests, call, calls, earlier)
         if not own.tests[test].cut:
             advice.evidence = [own.reason(test)]
         if self._names_rules:

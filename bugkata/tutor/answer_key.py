@@ -23,6 +23,7 @@ from bugkata.tutor.assess import Assessor, find_hang
 from bugkata.tutor.diagnosis import WrongCall
 from bugkata.tutor.drawing import Artist, Picture
 from bugkata.tutor.own_run import EndlessCall
+from bugkata.tutor.suspects import Spectrum
 from bugkata.tutor.wrong_tests import Explanation
 
 _MOST_REPLAYED = 500
@@ -79,6 +80,16 @@ class AnswerKey:
             replies = self._ask(steps) if steps else []
             return diagnosis.wrong_call(self._scenarios, self._code, steps, replies)
         return None
+
+    def spectrum(self, call: WrongCall) -> Spectrum | None:
+        """Give the lines of a wrong call, beside those of the kata's own calls of its function."""
+        if not (self._main and self._scenarios and call.names[0]):
+            return None
+        own = self._code.arcs([list(call.lines)])
+        if not (own and own[0][-1]):
+            return None
+        others = self._assessor.spectrum(self._main, call.names[0])
+        return Spectrum([own[0][-1], *others.failed], others.passed)
 
     def hang_in(self, witness: str) -> EndlessCall | None:
         return find_hang(self._code, self._try_out(witness)[1])

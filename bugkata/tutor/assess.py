@@ -1,13 +1,15 @@
 """The runs that the tutor's facts come from. None is repeated for files that have not changed."""
 
+import contextlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 
-from bugkata.calls.comparer import Comparer, Finding
-from bugkata.calls.steps import Raised, Step, hangs
+from bugkata.calls.comparer import BATCH, Comparer, Finding
+from bugkata.calls.steps import Raised, Step, first_difference, hangs
 from bugkata.engine.baseline import Baseline
+from bugkata.engine.coverage import Arc
 from bugkata.grade.by_scenarios import scenarios_of
 from bugkata.grade.check import Check, check
 from bugkata.grade.grading import Announcer, Grade, grade, quietly
@@ -29,10 +31,13 @@ from bugkata.tutor import deal
 from bugkata.tutor.diagnosis import in_this_process
 from bugkata.tutor.flaws import Flaw, find_flaws
 from bugkata.tutor.own_run import EndlessCall, OwnRun
+from bugkata.tutor.suspects import Spectrum
 
 _IDLE_SUFFIXES = (".html", ".swp", ".swo", ".tmp", ".bak")
 _CHECKS_KEPT = 20
 _MOST_HANGS_SOUGHT = 3
+_SCENARIOS_TRACED = 300
+_STEPS_TRACED = 8
 
 
 @dataclass
@@ -65,6 +70,7 @@ class Assessor:
         self._known = _SuiteResults()
         self._checks: dict[str, Check] = {}
         self._searched: tuple[Check, Finding | None] | None = None
+        self._traced: tuple[tuple[str, str], Spectrum] | None = None
 
     def grade(self, suite: Suite, mutation: bool = False) -> Grade:
         known = self._results_of(suite)
@@ -127,6 +133,13 @@ class Assessor:
         if not self._searched or self._searched[0] is not checked:
             self._searched = checked, self._new_bug(main, checked.remaining)
         return [*filter(None, [self._searched[1]]), *checked.findings]
+
+    def spectrum(self, main: Path, function: str) -> Spectrum:
+        """Make some of the kata's own calls of a function, and trace the right and wrong ones."""
+        key = self.kata.read_code(main), function
+        if not self._traced or self._traced[0] != key:
+            self._traced = key, _spectrum(self.kata, self.remote_code(main), function)
+        return self._traced[1]
 
     def remote_code(self, main: Path) -> RemoteCode:
         return RemoteCode(self.code_pool, stage_code(main.resolve(), self.kata))
@@ -214,6 +227,26 @@ def find_hang(code: RemoteCode, steps: Sequence[Step]) -> EndlessCall | None:
             lines = [int(word) for word in answer.message.split() if word.isdecimal()]
             return EndlessCall([step.code for step in steps[: number + 1]], lines)
     return None
+
+
+def _spectrum(kata: Kata, code: RemoteCode, function: str) -> Spectrum:
+    """Each way through the code counts once, however many scenarios take it."""
+    starts = [steps[:_STEPS_TRACED] for steps in scenarios_of(kata.reference).recordings]
+    using = [steps for steps in starts if any(f"{function}(" in step.code for step in steps)]
+    using = using[:: len(using) // _SCENARIOS_TRACED + 1]
+    scenarios, went_wrong = [], []
+    with contextlib.suppress(Unusable):
+        for steps, replies in zip(using, code(using, BATCH), strict=False):
+            wrong = first_difference(steps, replies)
+            if not (wrong and hangs(wrong.actual)):
+                scenarios.append([step.code for step in steps[: wrong.step + 1 if wrong else None]])
+                went_wrong.append(bool(wrong))
+    failed, passed = set[frozenset[Arc]](), set[frozenset[Arc]]()
+    for lines, is_wrong, traced in zip(scenarios, went_wrong, code.arcs(scenarios), strict=False):
+        passed.update(map(frozenset, traced[:-1] if is_wrong else traced))
+        if is_wrong and f"{function}(" in lines[-1]:
+            failed.add(frozenset(traced[-1]))
+    return Spectrum(list(failed), list(passed))
 
 
 def _with_only(kata: Kata, left: list[Bug]) -> str:

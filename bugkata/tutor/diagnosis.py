@@ -29,6 +29,8 @@ class WrongCall(NamedTuple):
     should_raise: bool = False
     lines: Sequence[str] = ()
     """The test's calls, up to the wrong one."""
+    sound_readings: Sequence[str] = ()
+    """The methods that still showed the state rightly after it."""
 
 
 def in_this_process(kata: Kata, source: str) -> Candidate:
@@ -108,12 +110,21 @@ def wrong_call(
         return None
     lines = bearing_on_the_last([step.code for step in steps[: difference.step + 1]])
     difference = difference._replace(step=len(lines) - 1)
-    if right := with_states(scenarios, lines):
-        difference = _origin(right, next(iter(code([right], 1)), [])) or difference
+    sound: list[str] = []
+    right = with_states(scenarios, lines)
+    if right and (origin := _origin(right, next(iter(code([right], 1)), []))):
+        difference, sound = origin, _sound_readings(right[origin.step], origin)
     names = [called(line) for line in (lines[difference.step], difference.reading) if line]
     sentence = readable(witness.describe(lines, difference), lines)
     should_raise = isinstance(difference.expected, Raised)
-    return WrongCall(sentence, names, should_raise, lines[: difference.step + 1])
+    return WrongCall(sentence, names, should_raise, lines[: difference.step + 1], sound)
+
+
+def _sound_readings(step: Step, difference: Difference) -> list[str]:
+    """Name the methods that showed a state rightly. A mere yes or no says too little to count."""
+    pairs = zip(step.readings.split("\n"), step.state, strict=True)
+    telling = {called(reading) for reading, answer in pairs if answer not in ("True", "False")}
+    return sorted(telling - set(map(called, difference.wrong)))
 
 
 def is_reading(step: Step) -> bool:
@@ -146,9 +157,8 @@ def _origin(right: list[Step], replies: list[Reply]) -> Difference | None:
         if not found or (asked and asked not in found.wrong):
             break
         place = step.readings.split("\n").index(reading := asked or found.reading)
-        origin = Difference(
-            number, reading, step.state[place], [*state, ""][min(place, len(state))]
-        )
+        actual = [*state, ""][min(place, len(state))]
+        origin = Difference(number, reading, step.state[place], actual, found.wrong)
     return origin
 
 

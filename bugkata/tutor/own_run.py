@@ -10,9 +10,9 @@ from bugkata.grade.runs import arcs_in_text, coverage_in_text
 from bugkata.kata.manifest import Kata
 from bugkata.run.messages import COLLECTION, Outcome
 from bugkata.run.runner import Run
-from bugkata.tutor import suspects
 from bugkata.tutor.diagnosis import WrongCall
 from bugkata.tutor.drawing import Picture
+from bugkata.tutor.suspects import Spectrum
 
 
 class EndlessCall(NamedTuple):
@@ -63,19 +63,15 @@ class OwnRun:
         ids = {self.tests[test].key: test for test in tests}
         return coverage_in_text(self.kata, self.source, self.run.traces, ids)
 
-    def suspects(
-        self, red: list[str], green: list[str], call: WrongCall | None, earlier: str | None
-    ) -> list[suspects.Suspect]:
-        """Rank the lines that the first red test runs."""
-        if self.tests[red[0]].key not in self.run.traces:
-            return []
+    def spectrum(self, red: list[str], green: list[str], call: WrongCall | None) -> Spectrum:
+        """Give what the tests ran. The first red one is to be explained."""
 
         def makes_the_call(test: str) -> bool:  # If it does not, its bug is another one.
             return not call or any(f"{call.names[0]}(" in step.code for step in self.calls(test))
 
         failing = [self._arcs(test, True) for test in [red[0], *filter(makes_the_call, red[1:])]]
         passing = [self._arcs(test, False) for test in green]
-        return suspects.rank(self.source, failing, passing, call, earlier)
+        return Spectrum(failing, passing)
 
     def _arcs(self, test: str, with_shared_fixtures: bool) -> list[Arc]:
         trace = self.run.traces.get(self.tests[test].key)

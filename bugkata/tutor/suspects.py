@@ -1,4 +1,4 @@
-"""The lines of a learner's own code that most likely hold a bug. No answer key is needed."""
+"""The lines of a learner's own code that most likely hold a bug."""
 
 import ast
 import math
@@ -10,9 +10,9 @@ from typing import NamedTuple
 from bugkata.engine.coverage import Arc
 from bugkata.tutor.diagnosis import WrongCall
 
-_OUT_OF_REACH = 0.5
-_UNCHANGED = 0.5
-_SLIGHTLY = 0.9
+_UNLIKELY = 0.5
+_LESS_LIKELY = 0.9
+_BARELY_LESS_LIKELY = 0.99
 
 
 class Suspect(NamedTuple):
@@ -21,39 +21,63 @@ class Suspect(NamedTuple):
     """From 0 to 1."""
 
 
+class Spectrum(NamedTuple):
+    """What some tests or calls ran. The first that failed is the one to be explained."""
+
+    failed: Sequence[Iterable[Arc]]
+    passed: Sequence[Iterable[Arc]]
+
+
 def rank(
     source: str,
-    red: Sequence[Iterable[Arc]],
-    green: Sequence[Iterable[Arc]],
-    call: WrongCall | None,
+    tests: Spectrum,
+    call: WrongCall | None = None,
+    calls: Spectrum | None = None,
     earlier: str | None = None,
 ) -> list[Suspect]:
-    """Rank the lines that the first red test runs, by Ochiai's formula.
+    """Rank the lines that a failure runs, by Ochiai's formula.
 
+    Single `calls` say more than whole `tests`, so they are used where the wrong `call` is known.
     Each move from line to line is scored, and a line gets the score of its worst move, so that
-    an `if` is suspect when only red tests go one way there. A line counts for less if the wrong
-    call cannot reach it, if it has nothing to do with the wrong value or the missing exception,
-    or if it stands unchanged in an `earlier` source on which the test passes.
+    an `if` is suspect when only failures go one way there. The test passes on the `earlier` source.
     """
     outline = _Outline(source)
-    failing, passing = ([outline.moves(arcs) for arcs in tests] for tests in (red, green))
-    failed, passed = (Counter(m for moves in tests for m in moves) for tests in (failing, passing))
-    names = call.names if call else []
-    near, read = outline.reach(names[:1]), outline.reach(names[1:])
-    weights = [
-        (near | read, _OUT_OF_REACH),
-        (near, _SLIGHTLY),
-        (outline.touching(read), _SLIGHTLY),
-        (outline.raising() if call and call.should_raise else set(), _OUT_OF_REACH),
-        (outline.changed(earlier) if earlier else set(), _UNCHANGED),
-    ]
+    if call and outline.blames_the_reading(call):
+        call, calls = call._replace(names=call.names[1:]), None
+    failing, passing = ([outline.moves(arcs) for arcs in part] for part in calls or tests)
+    failed, passed = (Counter(m for moves in part for m in moves) for part in (failing, passing))
+    likely = _likely_lines(outline, call, earlier)
     scores: dict[int, float] = {}
     for move in failing[0]:
-        line, score = move[0], failed[move] / math.sqrt(len(red) * (failed[move] + passed[move]))
-        score *= math.prod(weight for lines, weight in weights if lines and line not in lines)
+        score = failed[move] / math.sqrt(len(failing) * (failed[move] + passed[move]))
+        line = move[0]
+        score *= math.prod(weight for lines, weight in likely if lines and line not in lines)
         scores[line] = max(scores.get(line, 0), score)
     ranked = sorted(scores, key=lambda line: (-round(scores[line], 9), line))
     return [Suspect(line, scores[line]) for line in ranked]
+
+
+def _likely_lines(
+    outline: "_Outline", call: WrongCall | None, earlier: str | None
+) -> list[tuple[set[int], float]]:
+    """List kinds of line that bugs tend to be on, each with the weight of all other lines."""
+    likely = [
+        (outline.lines - outline.delegating(), _LESS_LIKELY),
+        (outline.lines - outline.branching(), _BARELY_LESS_LIKELY),
+    ]
+    if earlier:
+        likely.append((outline.changed(earlier), _UNLIKELY))
+    if not call:  # The method that the assertion calls is seldom the cause.
+        likely.append((outline.lines - outline.getters(), _UNLIKELY))
+    else:
+        read = outline.reach(call.names[1:])
+        # A change to a list that the code shares runs no line, so any earlier call may be at fault.
+        made = outline.reach(call.names[:1]) or outline.lines - read
+        likely += [(made | read, _UNLIKELY), (made, _LESS_LIKELY)]
+        likely.append((outline.touching(read), _UNLIKELY))
+        if call.should_raise:
+            likely.append((outline.raising(), _UNLIKELY))
+    return likely
 
 
 def loops(source: str, under_way: list[int]) -> list[int]:
@@ -72,12 +96,19 @@ def _span(node: ast.stmt) -> range:
     return range(node.lineno, (node.end_lineno or node.lineno) + 1)
 
 
+def _name(node: ast.AST) -> str:
+    return getattr(node, "attr", None) or getattr(node, "id", "")
+
+
 class _Outline:
     def __init__(self, source: str) -> None:
         self._lines, self._tree = source.split("\n"), ast.parse(source)
         self._first_lines: dict[int, int] = {}
         self._functions: dict[str, list[ast.FunctionDef]] = {}
-        for node in ast.walk(self._tree):  # Outer nodes come first, so inner ones win.
+        nodes = list(ast.walk(self._tree))
+        self._statements = [node for node in nodes if isinstance(node, ast.stmt)]
+        self._uses = [node for node in nodes if isinstance(node, ast.Attribute | ast.Name)]
+        for node in nodes:  # Outer nodes come first, so inner ones win.
             if isinstance(node, ast.stmt):
                 self._first_lines.update(dict.fromkeys(_span(node), node.lineno))
             if isinstance(node, ast.FunctionDef):
@@ -105,23 +136,65 @@ class _Outline:
                 seen.add(name)
                 for function in self._functions.get(name, []):
                     lines.update(_span(function))
-                    parts = ast.walk(function)
-                    pending += [getattr(n, "attr", None) or getattr(n, "id", "") for n in parts]
+                    pending += map(_name, ast.walk(function))
         return lines
 
+    @property
+    def lines(self) -> set[int]:
+        return set(self._first_lines)
+
+    def blames_the_reading(self, call: WrongCall) -> bool:
+        """Tell whether other methods show rightly all the state that the wrong reading uses."""
+        if len(call.names) < 2 or not call.sound_readings:
+            return False
+        shown = self._attributes(self.reach(call.sound_readings))
+        return self._attributes(self.reach(call.names[1:])) <= shown
+
     def touching(self, lines: set[int]) -> set[int]:
-        """Collect the statements that use, or govern a use of, the attributes that lines use."""
-        uses = [node for node in ast.walk(self._tree) if isinstance(node, ast.Attribute)]
-        names = {node.attr for node in uses if node.lineno in lines} - self._functions.keys()
-        return self._around({node.lineno for node in uses if node.attr in names})
+        """Collect the statements that use, or lead to a use of, the attributes that lines use."""
+        names = self._attributes(lines)
+        names |= {name for name in self._functions if self._attributes(self.reach([name])) & names}
+        return self._around({node.lineno for node in self._uses if _name(node) in names})
+
+    def getters(self) -> set[int]:
+        """Collect the lines of the public methods that only give an answer."""
+        assignments = (ast.Assign, ast.AugAssign, ast.AnnAssign)
+        acting = {node.lineno for node in self._statements if isinstance(node, assignments)}
+        for node in self._statements:
+            if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+                acting.add(node.lineno)
+        classes = [node for node in self._statements if isinstance(node, ast.ClassDef)]
+        methods = [m for node in classes for m in node.body if isinstance(m, ast.FunctionDef)]
+        return {
+            line
+            for method in methods
+            if not method.name.startswith("_") and acting.isdisjoint(_span(method))
+            for line in _span(method)
+        }
+
+    def delegating(self) -> set[int]:
+        """Collect the statements that only hand on to another function of the code."""
+        return {
+            node.lineno
+            for node in self._statements
+            if isinstance(node, ast.Expr | ast.Return)
+            and isinstance(node.value, ast.Call)
+            and _name(node.value.func) in self._functions
+        }
+
+    def branching(self) -> set[int]:
+        return {n.lineno for n in self._statements if isinstance(n, ast.If | ast.For | ast.While)}
+
+    def _attributes(self, lines: set[int]) -> set[str]:
+        used = {n.attr for n in self._uses if isinstance(n, ast.Attribute) and n.lineno in lines}
+        return used - self._functions.keys()
 
     def raising(self) -> set[int]:
         """Collect the statements that raise an exception, or decide whether one is raised."""
-        return self._around({n.lineno for n in ast.walk(self._tree) if isinstance(n, ast.Raise)})
+        return self._around({n.lineno for n in self._statements if isinstance(n, ast.Raise)})
 
     def _around(self, places: set[int]) -> set[int]:
-        statements = (node for node in ast.walk(self._tree) if isinstance(node, ast.stmt))
-        return {node.lineno for node in statements if not places.isdisjoint(_span(node))}
+        return {node.lineno for node in self._statements if not places.isdisjoint(_span(node))}
 
     def changed(self, earlier: str) -> set[int]:
         """Collect the statements that are new, and those on either side of what was removed."""

@@ -13,7 +13,7 @@ from bugkata.suite.staging import stage
 from bugkata.support.feedback import Feedback
 from bugkata.tutor.assess import Assessor
 from bugkata.tutor.progress import assess
-from bugkata.tutor.suspects import loops, rank
+from bugkata.tutor.suspects import Spectrum, loops, rank
 
 from .commands import IMPORT, RESET_TEST, run, write
 
@@ -101,6 +101,12 @@ def test_a_red_test_shows_its_assertion_the_wrong_call_and_the_suspects(step, bo
     assert found["step"] == "red" and "assert board.player_score(0) == 0" in assertion
     assert "After board.reset_board(), board.player_score(0) gives 3" in call
     assert found["suspects"][0] == line_of(board_kata.buggy, "def reset_board") + 1
+
+
+def test_the_getter_that_an_assertion_calls_is_not_the_first_suspect(step, board_kata):
+    source = board_kata.fixed.replace("self._take(player, pit) + self._take(", "self._take(")
+    assert "_opponent(player), facing" in "".join(step(STEAL_TEST, source)["suspect_lines"][:2])
+    assert "return self._stores[player]" not in step(STEAL_TEST, source)["suspect_lines"]
 
 
 def test_a_constructor_that_should_raise_is_named(step, board_kata):
@@ -330,7 +336,7 @@ def test_the_screen_fits_and_the_page_shows_the_learners_own_board(
 def test_a_branch_that_only_red_tests_take_is_the_most_suspect():
     source = "def f(x):\n    y = x\n    if x:\n        y = 0\n    return y\n"
     red, green = [(-1, 2), (2, 3), (3, 4), (4, 5), (5, -1)], [(-1, 2), (2, 3), (3, 5), (5, -1)]
-    assert [each.line for each in rank(source, [red], [green], None)] == [3, 4, 2, 5]
+    assert [each.line for each in rank(source, Spectrum([red], [green]))] == [4, 3, 2, 5]
 
 
 def test_a_while_is_suspected_of_a_hang_before_a_for():
