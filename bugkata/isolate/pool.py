@@ -126,6 +126,8 @@ class Pool:
             environment = {**os.environ, **own_folders(first.folder)}
         else:
             path, environment = libraries(), native.environment(first.folder)
+        if "TZ" in os.environ and not sandbox:  # A learner's own pytest would see it too.
+            environment["TZ"] = os.environ["TZ"]
         environment |= {"PYTHONHASHSEED": "0", SWITCH: os.environ.get(SWITCH, "")}
         arguments, far_ends = [_WARM_UP if warm else "", str(first.folder)], []
         try:

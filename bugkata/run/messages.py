@@ -255,6 +255,10 @@ class Ended(Event):
     """The first test that failed, if it failed each time that it was run again."""
     passes_without_swap: bool = False
     """In between, that test passed each time with the correct function put back."""
+    patches: dict[str, str] = {}
+    """By test, a name in a kata's correct code that it replaced and never put back."""
+    writers: list[str] = []
+    """The tests that left a file in the suite's folder."""
 
 
 AnyEvent = (

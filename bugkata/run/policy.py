@@ -21,6 +21,7 @@ from bugkata.isolate.guard import guard
 from bugkata.isolate.scratch import host_folder
 from bugkata.run.inputs import InputRecorder
 from bugkata.run.leftovers import Leftovers
+from bugkata.run.litter import Litter
 from bugkata.run.messages import (
     Allowance,
     Confined,
@@ -100,6 +101,10 @@ class Policy:
         """Say, by test, what it has left running."""
         return {}
 
+    def litter(self) -> tuple[dict[str, str], list[str]]:
+        """Give the tests that have left a patch behind, and those that have left a file."""
+        return {}, []
+
     def has_pytest_changed(self) -> bool:
         return False
 
@@ -132,6 +137,7 @@ class KataPolicy(Policy):
         self._effects.install()
         self._effects.watch_libraries()
         self._seeds, self._leftovers = Seeds(self._effects), Leftovers()
+        self._litter = Litter(root, names)
         self._pytest_before: dict[tuple[int, str], object] = {}
         self._left_when_asked = 0
         self._allow_steps(sys.maxsize)
@@ -170,12 +176,17 @@ class KataPolicy(Policy):
         if outcome.key:
             self._leftovers.note(outcome.key, "child" in outcome.effects)
         self._blames_leftovers = request.allowances is None
+        if self._blames_leftovers:
+            self._litter.note(outcome.key, "file" in outcome.effects)
 
     def on_failure(self, error: BaseException | None) -> None:
         pass
 
     def leftovers(self) -> dict[str, str]:
         return self._leftovers.finish(blame=self._blames_leftovers)
+
+    def litter(self) -> tuple[dict[str, str], list[str]]:
+        return self._litter.patches(), self._litter.writers()
 
     def has_pytest_changed(self) -> bool:
         now = _parts_of_pytest() if self._pytest_before else {}

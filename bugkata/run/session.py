@@ -164,6 +164,7 @@ class Session:
         for key, complaint in self.policy.leftovers().items():
             loop.outcomes[key].status, loop.outcomes[key].reason = "stopped", complaint
             self.journal.add(loop.outcomes[key])
+        loop.ended.patches, loop.ended.writers = self.policy.litter()
         loop.ended.changed_pytest = self.policy.has_pytest_changed()
         self.journal.add(loop.ended)
         self.journal.finish()
