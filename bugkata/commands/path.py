@@ -49,6 +49,7 @@ def list_katas(kata_name: str | None, bugs: Path | None, output_format: str) -> 
 def next_kata(jobs: int | None) -> None:
     """Start the next kata of the path, in a new folder."""
     from bugkata.kata import manifest
+    from bugkata.support.terminal import some
     from bugkata.tutor import path, workspace
 
     here = workspace.find()
@@ -58,9 +59,14 @@ def next_kata(jobs: int | None) -> None:
         click.echo(f"To pick another:  {wording.command_name()} list")
         return
     home = path.home()
-    stop = path.upcoming(path.stops(home))
+    stops = path.stops(home)
+    stop = path.upcoming(stops)
     if not stop:
-        click.echo("You have finished every kata of the path. Well done!")
+        if left := [kata.name for kata in stops if not kata.done]:
+            click.echo("You have finished the last kata of the path. Well done!")
+            click.echo(f"Not done yet: {some(left)}. To take one: bugkata start {left[0]}")
+        else:
+            click.echo("You have finished every kata of the path. Well done!")
         click.echo("\nFor fresh bugs:        bugkata start mancala --deal 3")
         click.echo("To try your own tests: bugkata audit MODULE.py")
         return

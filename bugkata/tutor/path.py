@@ -49,9 +49,13 @@ def stops(folder: Path) -> list[PathKata]:
 
 
 def upcoming(path: list[PathKata]) -> PathKata | None:
-    """Give the kata after the furthest that is done. At the end, go back for any that are left."""
-    start = max((number for number, stop in enumerate(path) if stop.done), default=0)
-    return next((stop for stop in [*path[start:], *path[:start]] if not stop.done), None)
+    """Give the kata after the furthest that is done, and never one that lies further back.
+
+    A release may add a kata to the path. So one is passed over if the one after it is begun.
+    """
+    start = max((number + 1 for number, stop in enumerate(path) if stop.done), default=0)
+    ahead = path[start : start + 2]
+    return next((stop for stop in ahead if stop.workspace), ahead[0] if ahead else None)
 
 
 def _workspaces(folder: Path) -> list[workspace.Workspace]:

@@ -1,4 +1,4 @@
-"""Each of the ten short katas is fair, and teaches its idea."""
+"""Each of the eleven short katas is fair, and teaches its idea."""
 
 import json
 import shutil
@@ -26,6 +26,7 @@ PATH = [
     "page-ranges",
     "bike-hire",
     "work-log",
+    "greenhouse",
     "split-bill",
 ]
 WEAK_SUITES = Path(__file__).with_name("weak_suites")
@@ -45,7 +46,7 @@ def ids(bugs):
 
 
 def learners_files(kata, suite):
-    return {f"{kata.module}.py": kata.buggy, f"test_{kata.module}.py": suite}
+    return {**kata.given, f"{kata.module}.py": kata.buggy, f"test_{kata.module}.py": suite}
 
 
 def plain_pytest(folder, *options):
