@@ -1,6 +1,7 @@
 """The attack on the page. It is played in a workspace's folder, just as in the terminal."""
 
 import difflib
+import re
 from dataclasses import replace
 
 from bugkata.isolate.pool import MachineProblem, Pool, Wrapper
@@ -127,10 +128,7 @@ def play(job: AttackJob, pool: Pool, sandbox: Wrapper | None = None) -> AttackAn
     except MachineProblem:
         raise
     except Problem as problem:
-        text, _, evidence = str(problem).partition("\n")
-        place = failure_place(str(problem), tried)
-        step = NextStep("broken", text, [evidence] if evidence else [], place)
-        return AttackAnswer(View(step, view.versions(tried)), game=game)
+        return AttackAnswer(view.of_problem(str(problem), tried), game=game)
     if report.level < game.level:  # The win has put the correct code back.
         tried = _texts(job)
     return AttackAnswer(_view(game, report, tried), _ladder(game), game, report)
@@ -146,13 +144,14 @@ def _texts(job: AttackJob) -> dict[str, str]:
 
 def _view(game: Attack, report: Report, texts: dict[str, str]) -> View:
     rival = game.rival_file.name
+    texts = {**texts, rival: game.rival.text}
     if report.level < game.level:
         step = NextStep("unchanged", "Your copy of the code is correct again. Find a new bug.")
     else:
         step = NextStep(report.verdict, report.explanation, example=report.witness or "")
         if report.message:
-            step.evidence = [report.message]
-            step.place = failure_place(report.message, {**texts, rival: game.rival.text})
+            message = re.sub(r"^Line (?=\d)", f"{rival}, line ", report.message)
+            step.evidence, step.place = [message], failure_place(message, texts)
     marks = {
         name: _changed_lines(finished, texts.get(name, ""))
         for name, finished in game.state.finished_code.items()
@@ -163,7 +162,7 @@ def _view(game: Attack, report: Report, texts: dict[str, str]) -> View:
         marks[step.place.file] = [*others, failure]
     return View(
         step=step,
-        versions=view.versions({**texts, rival: game.rival.text}),
+        versions=view.versions(texts),
         headline=f"Level {game.level} of {len(game.rivals)}",
         stage=attack.challenge(game.rival),
         marks=marks,

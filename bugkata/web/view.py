@@ -147,6 +147,16 @@ def of(progress: Progress, texts: Mapping[str, str], level: Feedback, warnings: 
     )
 
 
+def of_problem(why: str, texts: Mapping[str, str]) -> View:
+    """Show why the learner's files could not be run at all."""
+    text, _, evidence = why.partition("\n")
+    step = NextStep("repair", text, [evidence] if evidence else [], failure_place(why, texts))
+    shown = View(step, versions(texts))
+    if place := step.place:
+        shown.marks = {place.file: [GutterMark(place.line, "red here", "✗", text)]}
+    return shown
+
+
 def shown_tests(progress: Progress) -> list[ShownTest]:
     standing, tests = progress.standing, []
     for name in dict.fromkeys([*standing.verdicts, *standing.own.tests]):
@@ -216,6 +226,9 @@ def gutter(
         marks[place] = GutterMark(place.line, "suspect", f"▶{rank}", text)
     if step.kind in ("repair", "hang") and step.place:
         marks[step.place] = GutterMark(step.place.line, "red here", "✗", step.text)
+    elif step.kind == "invalid" and step.place and step.place not in marks:
+        why = next(iter(step.evidence), step.text)  # Such as the loop that made a test hang.
+        marks[step.place] = GutterMark(step.place.line, "slip", "!", why)
     for slip in reversed(slips):
         marks[slip.place] = GutterMark(slip.place.line, "slip", "!", slip.text)
     by_file = defaultdict(list)

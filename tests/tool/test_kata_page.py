@@ -160,8 +160,10 @@ def test_a_new_run_takes_over_and_another_kata_claims_none(site, tab, file):
     plurals = Client(site.link, "plurals")
     plurals.run()
     started = file.with_name("started")
-    waits = f"def test_waits():\n    Path({str(started)!r}).touch()\n    while True: sleep(1)\n"
-    tab.type("tests", f"from pathlib import Path\nfrom time import sleep\n{waits}", instead=True)
+    waits = f"def test_waits():\n    Path({str(started)!r}).touch()\n    Event().wait()\n"
+    tab.type(
+        "tests", f"from pathlib import Path\nfrom threading import Event\n{waits}", instead=True
+    )
     tab.page.keyboard.press("Control+Enter")
     wait_for(started.exists)
     assert plurals.state()["place"] is None
@@ -220,18 +222,19 @@ def test_each_slip_is_named_on_its_line(tab):
 @pytest.mark.parametrize(
     ("text", "line"),
     [
-        ("def test_loops():\n    while True:\n        pass\n", "while True:"),
-        (f"{INITIALS_TEST}while True:\n    pass\n", "while True:"),
+        ("def test_loops():\n    while True:\n        Event().wait()\n", "while True:"),
+        (f"{INITIALS_TEST}while True:\n    Event().wait()\n", "while True:"),
         (f"{INITIALS_TEST}assert username('A', 'B') == 'no'\n", "assert username"),
         (f"{USERNAME_TEST}assert initials('A', 'B') == 'A.B.'\n", "assert initials"),
     ],
     ids=["loop in a test", "loop outside", "wrong assert outside", "red assert outside"],
 )
 def test_what_stops_a_run_is_marked_and_linked(site, text, line):
-    site.start(tests=BADGE_IMPORT + text)
+    """The loops wait, so that they reach their time limit without using the CPU."""
+    site.start(tests=f"from threading import Event\n{BADGE_IMPORT}{text}")
     with site.open() as tab:
         tab.settle()
-        assert line in tab.text("#tests .cm-line.here")
+        assert line in tab.text("#tests .cm-line:is(.here, .slip)")
         tab.page.get_by_text("Go to line").click()
         assert line in tab.text("#tests .cm-activeLine")
 

@@ -12,7 +12,6 @@ from bugkata.support.feedback import Feedback
 from bugkata.support.problem import Problem
 from bugkata.tutor.assess import Assessor
 from bugkata.tutor.progress import assess, glance, ungradable
-from bugkata.tutor.suite_source import failure_place
 from bugkata.tutor.workspace import Workspace
 from bugkata.web import attack, view
 from bugkata.web.learner import AttackJob
@@ -45,7 +44,7 @@ def work(jobs: int, connection: Connection) -> None:
             except MachineProblem:
                 raise
             except Problem as problem:
-                connection.send(_not_graded(job, str(problem)))
+                connection.send(Answer(view.of_problem(str(problem), job.texts)))
             connection.send(None)
 
 
@@ -71,10 +70,3 @@ def answers(job: SoloJob, assessor: Assessor) -> Iterator[Answer]:
             return
         shown.step = NextStep("grading", "")
         yield Answer(shown)
-
-
-def _not_graded(job: SoloJob, why: str) -> Answer:
-    text, _, evidence = why.partition("\n")
-    step = NextStep("repair", text, [evidence] if evidence else [], failure_place(why, job.texts))
-    marks = view.gutter([], [], step, job.kata, "", None)
-    return Answer(View(step, view.versions(job.texts), marks=marks))

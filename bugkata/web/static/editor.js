@@ -34,7 +34,7 @@ class Sign extends cm.GutterMarker {
 const signs = cm.StateField.define({
   create: () => cm.RangeSet.empty,
   update(current, transaction) {
-    const effect = transaction.effects.find((each) => each.is(setMarks));
+    const effect = transaction.effects.find((effect) => effect.is(setMarks));
     if (!effect) return current.map(transaction.changes);
     const { doc } = transaction.state;
     const marks = effect.value.filter((mark) => mark.line <= doc.lines);

@@ -152,7 +152,7 @@ function showStep({ step, headline }) {
 
 // An attacker reads the rival and edits the code. Once the bug has escaped, they edit their tests.
 function showAttackStep({ kind }) {
-  if (kind === "broken") return;
+  if (kind === "broken" || kind === "repair") return;
   const withRole = (role) => allDocuments().find((doc) => doc.role === role);
   const shown = withRole(kind === "escaped" ? "tests" : "rival");
   if (shown) panes.tests.select(shown);
