@@ -3,7 +3,7 @@
 import difflib
 import tomllib
 from collections.abc import Collection
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -14,6 +14,8 @@ from bugkata.support import files
 from bugkata.support.problem import Problem
 
 FORMAT_VERSION = 1
+MARKING_DATE = date(2027, 1, 6)
+"""A Wednesday, within six days of the end of a month and a year."""
 
 Part = Literal["bugs", "private", "mutation", "defects", "test_first", "correct"]
 _Weight = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
@@ -76,6 +78,7 @@ class Course(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     drop: list[str] = []
     late_penalty: _Percentage = 0
     late_penalty_per_day: _Percentage = 0
+    marking_date: date = MARKING_DATE
     weights: Weights = Weights()
     rule_weights: dict[str, _Weight] = {}
     override: list[Override] = []
@@ -123,6 +126,8 @@ def read_course(path: Path, *katas: Kata) -> Course:
     ids = [str(override.id) for override in course.override]
     if twice := [number for number in ids if ids.count(number) > 1]:
         raise Problem(f"{path}: two overrides have the id '{twice[0]}'. Remove one.")
+    if not 1971 <= course.marking_date.year <= 2999:
+        raise Problem(f"{path}: 'marking_date' must lie between 1971 and 2999. Correct its year.")
     roster = str(path.parent / course.roster) if course.roster else None
     return msgspec.structs.replace(course, roster=roster)
 

@@ -175,7 +175,8 @@ def grade_class(
     with source as found:
         run = ClassRun(found, people, rubric, assignment, out, inputs)
         known = load_material(kata)
-        marker = Marker(kata, _mutants(kata, marking["mutation"]), known.specification, sandbox)
+        mutants, today = _mutants(kata, marking["mutation"]), rubric.course.marking_date
+        marker = Marker(kata, mutants, known.specification, sandbox, today)
         summary = run.grade(marker, known, jobs or cores(), budget)
     if html:
         files.write(html, files.read_bytes(out / "class.html"))

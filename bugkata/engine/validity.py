@@ -10,6 +10,7 @@ from bugkata.engine.baseline import (
     Baseline,
     Verdict,
 )
+from bugkata.isolate import clock
 from bugkata.isolate.pool import Pool
 from bugkata.isolate.system import FORKS
 from bugkata.run.messages import COLLECTION, SESSION_END, Request, Trace
@@ -27,6 +28,10 @@ _LEFT_OPEN = (
 _PRIVATE = (
     "It reads a private attribute, or an object's vars(), and the rules leave those open. "
     "Check what the public calls return."
+)
+_BY_THE_CLOCK = (
+    "It depends on today's date or on the time. On the correct code it fails on {:%A, %d %B %Y, at "
+    "%H:%M}, and passes at other times. Give the code a date that you choose yourself."
 )
 _VARIES = (
     "Its outcome varies from run to run on the correct code. Take chance and time out of it, or "
@@ -63,8 +68,8 @@ def _checked(baseline: Baseline) -> Baseline:
     traced_run, forked_run = next(runs), next(runs)
 
     baseline = baseline.without(_private_reads(baseline, traced_run))
-    for _ in seeded:
-        baseline = _after_other_seed(baseline, next(runs))
+    for request in seeded:
+        baseline = _after_other_seed(baseline, next(runs), request.seed)
     for _ in fresh:
         baseline = baseline.after_decoy(_not_passing(baseline, next(runs)))
     baseline = _after_fork(baseline, forked, forked_run)
@@ -154,10 +159,21 @@ def _other_seeds(baseline: Baseline) -> list[Request]:
     return [again._replace(seed=seed) for seed in range(1, DECOYS_IF_UNSTEADY + 1)]
 
 
-def _after_other_seed(baseline: Baseline, run: Run) -> Baseline:
+def _after_other_seed(baseline: Baseline, run: Run, seed: int) -> Baseline:
+    """In marking, another seed also means another day and hour."""
+
+    def cause(key: str, failing_seed: int) -> str:
+        effects = {*baseline.tests[key].effects, *baseline.reference.collected.outcome.effects}
+        if clock.is_fixed() and "clock" in effects and "chance" not in effects:
+            return _BY_THE_CLOCK.format(clock.instant(failing_seed))
+        return _VARIES
+
     lucky = [key for key in baseline.wrong if run.objection(key) is None]
-    reasons = {key: f"{_VARIES}\n{baseline.tests[key].reason}" for key in lucky}
-    return baseline.without(reasons).after_decoy(_not_passing(baseline, run), _VARIES)
+    reasons = {key: f"{cause(key, 0)}\n{baseline.tests[key].reason}" for key in lucky}
+    baseline = baseline.without(reasons)
+    for key in _not_passing(baseline, run):
+        baseline = baseline.after_decoy([key], cause(key, seed))
+    return baseline
 
 
 def _private_reads(baseline: Baseline, recorded: Run) -> dict[str, str]:

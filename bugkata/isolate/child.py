@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from bugkata.isolate import clock
 from bugkata.isolate.journal import Journal, Stop
 from bugkata.isolate.system import FORKS, native
 from bugkata.support.limits import MB, Limits
@@ -22,7 +23,7 @@ def out_of_memory(limits: Limits) -> Stop:
 
 
 def confine(output: Path, limits: Limits) -> None:
-    """Send all that this process prints to a file, and limit what it may use."""
+    """Send all that this process prints to a file, set its clock, and limit what it may use."""
     global _is_confined
     if _is_confined and FORKS:  # A fork of a confined process has only its output to clear.
         os.ftruncate(1, 0)
@@ -32,6 +33,7 @@ def confine(output: Path, limits: Limits) -> None:
     os.dup2(sink, 1)
     os.dup2(sink, 2)
     os.close(sink)
+    clock.start()
     native.limit_self(limits)
 
 

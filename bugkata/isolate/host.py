@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from typing import IO, Any, Protocol
 
-from bugkata.isolate import channel, ending, launch, supervisor
+from bugkata.isolate import channel, clock, ending, launch, supervisor
 from bugkata.isolate.journal import Attempt
 from bugkata.isolate.scratch import remove
 from bugkata.isolate.spawning import Spawner
@@ -17,7 +17,7 @@ from bugkata.isolate.system import FORKS, native, own_folders
 from bugkata.support.problem import Problem
 
 if sys.platform == "linux":
-    from bugkata.isolate import linux
+    from bugkata.isolate import clock, linux
 
 
 _Seat = tuple[Path, IO[bytes], IO[bytes]]
@@ -70,6 +70,7 @@ def main(preload: str, place: str, *others: str) -> None:
     try:
         if FORKS:
             _preload(preload)
+            clock.prepare()
         # Until here SIGTERM may kill the host outright, since it has no children to end.
         signal.signal(signal.SIGTERM, ending.request)
         if sys.platform == "linux" and FORKS:

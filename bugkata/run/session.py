@@ -14,6 +14,7 @@ from typing import Any, NoReturn
 
 import pytest
 
+from bugkata.isolate import clock
 from bugkata.isolate.journal import Journal, Stop
 from bugkata.isolate.scratch import host_folder
 from bugkata.isolate.system import native
@@ -108,6 +109,7 @@ class Session:
         self._begun = perf_counter()
         self._begin_import()
         importlib.invalidate_caches()
+        clock.start(request.seed)
         if request.allowances is None:
             self._ports.watch()
         if request.trace or request.record:

@@ -239,8 +239,7 @@ def _call_first(holder: object, name: str, action: Callable[[], None]) -> None:
 
 
 def _watch_datetime(action: Callable[[], None]) -> None:
-    """datetime is written in C, so its methods can be replaced only through its own dict."""
-    [methods] = gc.get_referents(vars(datetime.datetime))
+    """These classes are written in C, so their methods can be replaced only in their own dicts."""
 
     def watched(plain: Any) -> Any:
         def call(kind: type, *args: Any, **keywords: Any) -> Any:
@@ -249,5 +248,7 @@ def _watch_datetime(action: Callable[[], None]) -> None:
 
         return classmethod(call)
 
-    methods.update({name: watched(methods[name]) for name in ("now", "utcnow")})
+    for kind, names in ((datetime.datetime, ["now", "utcnow"]), (datetime.date, ["today"])):
+        [methods] = gc.get_referents(vars(kind))
+        methods.update({name: watched(methods[name]) for name in names})
     (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()

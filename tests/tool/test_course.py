@@ -277,6 +277,7 @@ MISTAKES = {
     '[[override]]\nid = 1\nscore = 5\nreason = "a"\n' * 2: "two overrides",
     '[[extension]]\nid = "1"': "missing required field `reason`",
     "[deal]\nbugs = 3": "missing required field `seed`",
+    "marking_date = 0027-01-06": "between 1971 and 2999",
     "drop = [": "not valid TOML",
 }
 

@@ -76,7 +76,8 @@ def results(root: Path) -> Results:
     """Raise if the machine fails, so that the result which run_autograder wrote first stands."""
     started, scheme, facts = time.monotonic(), bundle.read(root / "source"), _metadata(root)
     rubric, material = scheme.rubric, scheme.material
-    marker = Marker(rubric.kata, scheme.mutants, material.specification, _isolation(root))
+    today, wrapper = rubric.course.marking_date, _isolation(root)
+    marker = Marker(rubric.kata, scheme.mutants, material.specification, wrapper, today)
     deal = Dealer(rubric.kata, rubric.course.deal).tickets(next(iter(facts.ids()), ""))
     result, notes = _mark(root, marker, deal)
     mark = rubric.mark(result, facts.days_late(), facts.ids())

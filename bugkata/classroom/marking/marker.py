@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import msgspec
 
 from bugkata import __version__
 from bugkata.calls.comparer import Finding
-from bugkata.classroom.course import Part
+from bugkata.classroom.course import MARKING_DATE, Part
 from bugkata.classroom.flags.copies import cases_in, pasted_solutions
 from bugkata.classroom.intake.contents import add_missing_modules, arrange
 from bugkata.classroom.marking.deals import StartingCode, Tickets, starting_code
@@ -30,6 +31,7 @@ from bugkata.engine.baseline import Ungradable
 from bugkata.grade.check import Check, check, examiner_for
 from bugkata.grade.grading import Grade, grade
 from bugkata.grade.remote_code import Unusable, stage_code
+from bugkata.isolate import clock
 from bugkata.isolate.pool import MachineProblem, Pool, Wrapper
 from bugkata.isolate.sandbox import reading
 from bugkata.kata.manifest import Kata
@@ -56,10 +58,13 @@ class Marker:
     mutants: list[Mutant] | None
     specification: str
     sandbox: Wrapper | None
+    today: date = MARKING_DATE
+    """The date that the tests and the code see."""
 
     def digest(self) -> str:
         kata, programs = self.kata, versions_text(versions())
         settings = [FORMAT_VERSION, __version__, self.mutants is None, self.sandbox is None]
+        settings.append(self.today.isoformat())
         return files.digest(kata.digest(), kata.buggy, self.specification, programs, repr(settings))
 
     def stages(
@@ -69,6 +74,10 @@ class Marker:
 
         Raise MachineProblem for a failure that is not the submission's.
         """
+        with clock.fixed_at(self.today):
+            yield from self._stages(folder, repository, deal)
+
+    def _stages(self, folder: Path, repository: Path | None, deal: Tickets) -> Iterator[Result]:
         later: list[Part] = ["test_first"] if repository else []
         with Pool(1, sandbox=self.sandbox) as pool:
             contents = arrange(folder, self.kata)

@@ -95,6 +95,7 @@ def row_of(
         "extension": mark.extension.reason if mark.extension else None,
         "versions": versions_text(result.versions),
         "days_late": None if learner.is_lateness_unknown else learner.days_late,
+        "marking_date": rubric.course.marking_date.isoformat(),
     }
     return Row(learner, status, mark, before_drops, flags, notes, digest, columns)
 

@@ -47,6 +47,7 @@ def last_marks(rows: list[Row], rubric: Rubric) -> dict[str, LastMark]:
     shared = {
         "dropped bugs": ", ".join(sorted(course.drop)),
         "weights": _listed(course.weights.by_part().items()),
+        "marking date": course.marking_date.isoformat(),
         "rule weights": _listed(sorted(course.rule_weights.items())),
     }
     return {

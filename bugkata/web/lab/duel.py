@@ -19,6 +19,7 @@ from bugkata.engine.baseline import Baseline, Ungradable
 from bugkata.grade.check import bug_in
 from bugkata.grade.remote_code import Unusable, stage_source
 from bugkata.grade.runs import baseline_of, results_on
+from bugkata.isolate import clock
 from bugkata.isolate.pool import Pool, Wrapper
 from bugkata.kata.manifest import Kata
 from bugkata.source.code import Code
@@ -131,7 +132,8 @@ def _task(lab: Lab, kata: Kata, suites: list[DueSuite]) -> Task:
             duel.put_results(suite, escapes)
 
     give_up = partial(keep, [dict.fromkeys(suites[0].bugs)])
-    return Task(partial(_try_bugs, kata, matches, lab.sandbox), keep, give_up)
+    call = partial(_try_bugs, kata, matches, lab.sandbox)
+    return Task(partial(clock.call_on, lab.course.marking_date, call), keep, give_up)
 
 
 def _try_bugs(

@@ -7,11 +7,13 @@ import contextlib
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from datetime import date
 from multiprocessing.connection import Connection
 from pathlib import Path
 
 from bugkata.engine.baseline import Ungradable
 from bugkata.grade.remote_code import Unusable
+from bugkata.isolate import clock
 from bugkata.isolate.pool import Pool, Wrapper
 from bugkata.kata.manifest import Kata
 from bugkata.suite.staging import Suite, stage
@@ -61,10 +63,10 @@ class LabAnswer(Answer):
     """It has used one of the learner's graded runs."""
 
 
-def work(sandbox: Wrapper, connection: Connection) -> None:
+def work(sandbox: Wrapper, today: date, connection: Connection) -> None:
     """The sandbox starts before its job arrives, so the learner does not wait for that."""
     while True:
-        with Pool(1, sandbox=sandbox) as pool:
+        with clock.fixed_at(today), Pool(1, sandbox=sandbox) as pool:
             job = connection.recv()
             if isinstance(job, AttackJob):
                 connection.send(attack.play(job, pool, sandbox))

@@ -3,6 +3,7 @@
 import tempfile
 import time
 from collections.abc import Collection
+from datetime import date
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -16,6 +17,7 @@ from bugkata.classroom.marking.result import Result
 from bugkata.classroom.roster import Learner
 from bugkata.classroom.rubric import Mark, Rubric
 from bugkata.grade.mutation import mutants_of
+from bugkata.isolate import clock
 from bugkata.isolate.pool import Pool, Wrapper
 from bugkata.kata.manifest import Kata
 from bugkata.support import files
@@ -103,7 +105,8 @@ def _last_graded(lab: Lab, work: Work) -> Version | None:
 
 def _key(lab: Lab, work: Work) -> str:
     """Hash all that a result depends on, apart from the learner's files and deal."""
-    return files.digest(lab.marker_digests[work.kata], *lab.course.weights.by_part())
+    today = lab.course.marking_date.isoformat()
+    return files.digest(lab.marker_digests[work.kata], today, *lab.course.weights.by_part())
 
 
 def _unmarked_version(lab: Lab, work: Work) -> Version | None:
@@ -131,22 +134,29 @@ def _task(lab: Lab, work: Work, version: Version) -> Task:
         lab.mark_soon(work)
 
     give_up = partial(lab.unmarkable.add, (work.learner, work.kata, version.number))
+    today = lab.course.marking_date
     if version.loads is None:
-        return Task(partial(handins.loads, kata, version.files, lab.sandbox), keep_loads, give_up)
+        loads = partial(handins.loads, kata, version.files, lab.sandbox)
+        return Task(partial(clock.call_on, today, loads), keep_loads, give_up)
     parts = list(lab.course.weights.by_part())
-    call = partial(_result, kata, version.files, work.deal, parts, lab.sandbox)
+    call = partial(_result, kata, version.files, work.deal, parts, lab.sandbox, today)
     return Task(call, keep_result, give_up)
 
 
 def _result(
-    kata: Kata, texts: dict[str, str], deal: list[str], parts: Collection[str], sandbox: Wrapper
+    kata: Kata,
+    texts: dict[str, str],
+    deal: list[str],
+    parts: Collection[str],
+    sandbox: Wrapper,
+    today: date,
 ) -> Result:
     """Mark some files as `class` does, but stop once the parts that have a weight are done."""
     mutants = None
     if "mutation" in parts:
         with Pool(1, warm=False) as pool:
             mutants = mutants_of(kata, pool)
-    marker = Marker(kata, mutants, "", sandbox)
+    marker = Marker(kata, mutants, "", sandbox, today)
     with tempfile.TemporaryDirectory(prefix="bugkata-") as name:
         folder = Path(name).resolve() / "submission"
         for file, text in texts.items():

@@ -45,7 +45,7 @@ def serve(
     lab.follow_course()
 
     queue = LabQueue(
-        new_worker=partial(Worker, partial(grader.work, lab.sandbox)),
+        new_worker=lambda: Worker(partial(grader.work, lab.sandbox, lab.course.marking_date)),
         turns=jobs,
         slow_runs=limits.SLOW_RUNS_A_CORE * jobs,
         seconds=limits.LAB_RUN_SECONDS,
