@@ -13,6 +13,7 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import IO, TYPE_CHECKING, NamedTuple, Self, TypeVar
 
+from bugkata.isolate import clock
 from bugkata.isolate.launch import command, libraries
 from bugkata.isolate.scratch import remove, temporary_folder
 from bugkata.isolate.system import FORKS, SWITCH, native, own_folders
@@ -129,6 +130,7 @@ class Pool:
         if "TZ" in os.environ and not sandbox:  # A learner's own pytest would see it too.
             environment["TZ"] = os.environ["TZ"]
         environment |= {"PYTHONHASHSEED": "0", SWITCH: os.environ.get(SWITCH, "")}
+        environment |= clock.environment()
         arguments, far_ends = [_WARM_UP if warm else "", str(first.folder)], []
         try:
             for host in others:

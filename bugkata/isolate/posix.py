@@ -12,7 +12,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bugkata.isolate import clock
 from bugkata.support.limits import Limits
 
 assert sys.platform != "win32"
@@ -34,13 +33,7 @@ def python() -> str:
 def environment(folder: Path) -> dict[str, str]:
     """Give the few variables that a host needs."""
     kept = {name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ}
-    return {
-        **kept,
-        "PATH": os.defpath,
-        "HOME": f"{folder}/home",
-        **temporary(folder),
-        **clock.environment(),
-    }
+    return {**kept, "PATH": os.defpath, "HOME": f"{folder}/home", **temporary(folder)}
 
 
 def temporary(folder: Path) -> dict[str, str]:

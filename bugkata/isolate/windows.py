@@ -12,7 +12,6 @@ from ctypes import wintypes
 from pathlib import Path
 from typing import Any
 
-from bugkata.isolate import clock
 from bugkata.support.limits import KATA, Limits
 
 assert sys.platform == "win32"
@@ -65,7 +64,7 @@ def environment(folder: Path) -> dict[str, str]:
     """Give the few variables that a host needs."""
     kept = {name: os.environ[name] for name in _KEPT if name in os.environ}
     homes = dict.fromkeys(("HOME", "USERPROFILE"), str(folder / "home"))
-    return {**kept, **homes, "USERNAME": "learner", **temporary(folder), **clock.environment()}
+    return {**kept, **homes, "USERNAME": "learner", **temporary(folder)}
 
 
 def temporary(folder: Path) -> dict[str, str]:
