@@ -73,10 +73,13 @@ class Duel:
         return msgspec.json.decode(json, type=DuelBug)
 
     def due(self) -> list[DueSuite]:
-        """List what is left to try. First comes the bug that has waited longest for a result."""
+        """List what to try next. A suite that has changed waits while any bug lacks a result."""
+        return self._due("result.digest IS NULL") or self._due(_IS_DUE)
+
+    def _due(self, condition: str) -> list[DueSuite]:
         rows = self._db.execute(
             f"SELECT suite.learner, suite.version, suite.digest, bug.number {_PAIRS} "
-            f"AND {_IS_DUE} ORDER BY result.digest IS NOT NULL, bug.number",
+            f"AND {condition} ORDER BY bug.number, result.rowid",
             [self._kata.name],
         )
         suites: dict[int, DueSuite] = {}

@@ -218,6 +218,9 @@ class Store:
         assert found
         return found
 
+    def last_graded(self, work: Work) -> Version | None:
+        return self._last_version(work, "number = ?", work.graded_version)
+
     def last_saved(self, work: Work, before: float = math.inf) -> Version | None:
         """Give the last version that the learner saved before a time."""
         return self._last_version(work, "number > 0 AND saved < ?", before)

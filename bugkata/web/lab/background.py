@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 
 from bugkata.isolate.worker import Worker
 from bugkata.support.problem import Problem
-from bugkata.web import limits
 from bugkata.web.runs import RunQueue
 
 _PAUSE_SECONDS = 0.2
-_LOWEST_PRIORITY = 19
+# At this priority, a task still gets about a tenth of a core on a busy machine.
+_LOW_PRIORITY = 10
+_MOST_SECONDS = 300
 
 
 class Task(NamedTuple):
@@ -61,7 +62,7 @@ class LabQueue(RunQueue):
 
 async def _reply(worker: Worker, task: Task) -> object:
     await asyncio.to_thread(worker.send, task.call)
-    end = time.monotonic() + limits.LAB_RUN_SECONDS
+    end = time.monotonic() + _MOST_SECONDS
     while time.monotonic() < end:
         with contextlib.suppress(TimeoutError):
             return await asyncio.to_thread(worker.receive, _PAUSE_SECONDS)
@@ -69,7 +70,7 @@ async def _reply(worker: Worker, task: Task) -> object:
 
 
 def _work(connection: Connection) -> None:
-    os.nice(_LOWEST_PRIORITY)
+    os.nice(_LOW_PRIORITY)
     while True:
         call = connection.recv()
         connection.send(call())

@@ -80,7 +80,7 @@ class LabLearner:
         self._store.save(work, texts)
 
     def kata(self, name: str) -> Kata:
-        return self._lab.kata_of(self._work(name))
+        return self._lab.kata_of(self.work(name))
 
     def files(self, name: str) -> list[File]:
         texts, kata, locked = self._shown(name).files, self._lab.katas[name], ""
@@ -96,7 +96,7 @@ class LabLearner:
         return [*own, *(File.given(file, text) for file, text in kata.given.items())]
 
     def write(self, name: str, file: str, text: str) -> None:
-        work = self._work(name)
+        work = self.work(name)
         latest, work.active_at = self._store.latest(work), time.time()
         if is_at_finish(work, latest):
             work.progressed_at = work.active_at  # If this breaks it, they are stuck from now.
@@ -104,7 +104,7 @@ class LabLearner:
         self._lab.mark_soon(work, marks.TYPING_SECONDS)
 
     def rules(self, name: str) -> Rules:
-        work, limits = self._work(name), self._lab.course.lab
+        work, limits = self.work(name), self._lab.course.lab
         rules = Rules(deadline=self.deadline(), is_over=self._lab.is_over(self._account))
         if limits.graded_runs is not None:
             rules.graded_runs = max(limits.graded_runs - work.graded_runs, 0)
@@ -116,7 +116,7 @@ class LabLearner:
 
     def job(self, name: str, graded: bool) -> LabJob:
         """The answers that `keep` is given next are about this version."""
-        work = self._work(name)
+        work = self.work(name)
         last, self._running = self._last_answer(work), self._store.latest(work)
         return LabJob(
             kata=self._lab.kata_of(work),
@@ -131,12 +131,11 @@ class LabLearner:
 
     def attack_job(self, name: str) -> AttackJob | None:
         """An attack shows what its runs say, so no private bug takes part in it."""
-        work = self._work(name)
+        work = self.work(name)
         if self.read_only or not (self._lab.offers_attack and work.finished_last_grade):
             return None
         kata, latest = self._lab.katas[name], self._store.latest(work)
-        graded = self._store.version(work, work.graded_version or latest.number)
-        code = {file: graded.files[file] for file in kata.file_names}
+        code = _finished_code(self._lab, work)
         tests = {file: text for file, text in latest.files.items() if file not in code}
         return AttackJob(
             workspace=self._lab.folder.resolve() / "attacks" / str(work.learner) / name,
@@ -148,12 +147,13 @@ class LabLearner:
     def keep(self, name: str, answer: Answer) -> None:
         """The answer and the graded run that it costs are stored together, or not at all."""
         assert isinstance(answer, LabAnswer) and self._running
-        work, shown = self._work(name), answer.view
+        work, shown = self.work(name), answer.view
         work.active_at = time.time()
         work.earlier_hints += [hint for hint in self.hints(name) if hint not in work.earlier_hints]
         work.tampering |= any(found and found.tampering for found in (answer.suite, answer.code))
         if answer.was_graded:
             work.graded_version = self._running.number
+            self._store.put_loads(self._running, True)  # Files that do not load are not graded.
             _note_grade(work, answer)
         if answer.was_graded or (shown.tests and self._lab.is_over(self._account)):
             Duel(self._store, self._lab.katas[name]).enter_suite(self._running)
@@ -167,7 +167,7 @@ class LabLearner:
 
     def answer(self, name: str) -> LabAnswer | None:
         """Beside the marked version, show no run of other files."""
-        answer = self._last_answer(self._work(name))
+        answer = self._last_answer(self.work(name))
         if answer and self._shows_marked:
             is_of_it = answer.view.versions == view.versions(self._shown(name).files)
             return answer if is_of_it else None
@@ -177,10 +177,10 @@ class LabLearner:
         answer = self.answer(name)
         if not (answer and answer.ladder):
             return []
-        return answer.ladder.hints[: self._work(name).hints.get(answer.ladder.key, 0)]
+        return answer.ladder.hints[: self.work(name).hints.get(answer.ladder.key, 0)]
 
     def take_hint(self, name: str) -> None:
-        answer, work, taken = self.answer(name), self._work(name), len(self.hints(name))
+        answer, work, taken = self.answer(name), self.work(name), len(self.hints(name))
         if not (answer and answer.ladder) or taken == len(answer.ladder.hints):
             raise no_more_hints()
         if answer.ladder.hints[taken].is_stock:
@@ -191,7 +191,7 @@ class LabLearner:
         self._store.put_work(work)
 
     def lab_panel(self, name: str) -> LabPanel:
-        work, answer, present_hints = self._work(name), self.answer(name), self.hints(name)
+        work, answer, present_hints = self.work(name), self.answer(name), self.hints(name)
         next_hints = answer.ladder.hints[len(present_hints) :] if answer and answer.ladder else []
         return LabPanel(
             mark=marks.shown_mark(self._lab, self._account, work, not self._for_instructor),
@@ -202,14 +202,14 @@ class LabLearner:
             duel=duel.standing(self._lab, work) if self._lab.course.lab.duel else None,
         )
 
-    def _work(self, name: str) -> Work:
+    def work(self, name: str) -> Work:
         work = self._store.works(self._account.number).get(name)
         if work is None or name not in self._lab.katas:
             raise not_started()
         return work
 
     def _shown(self, name: str) -> Version:
-        work = self._work(name)
+        work = self.work(name)
         if not self._shows_marked:
             return self._store.latest(work)
         if marked := handins.marked_version(self._store, work, self._lab.deadline(self._account)):
@@ -283,7 +283,7 @@ class Duellist:
         raise no_more_hints()
 
     def lab_panel(self, name: str) -> LabPanel:
-        standing = duel.standing(self._lab, self._store.works(self._number)[name])
+        standing = duel.standing(self._lab, self._learner.work(name))
         return LabPanel(duel=standing, shows_bug=True, is_bug_ready=bool(self._checked_bug(name)))
 
     def enter_bug(self, name: str) -> None:
@@ -312,17 +312,13 @@ class Duellist:
 
     def _draft(self, name: str) -> Work:
         """Give the copy of the code. It begins as the code with which the learner finished."""
-        kata, works = self._learner.kata(name), self._store.works(self._number)
-        work, draft_name = works[name], f"{name} duel"
-        if draft_name in works:
-            return works[draft_name]
+        work, draft_name = self._learner.work(name), f"{name} duel"
+        if draft := self._store.works(self._number).get(draft_name):
+            return draft
         if not work.finished_last_grade:
             raise Denied(403, "Finish this kata first. Then you can enter bugs in the duel.")
-        finished = self._store.latest(work)
-        if work.graded_version is not None:
-            finished = self._store.version(work, work.graded_version)
         draft = Work(self._number, draft_name, [], time.time(), time.time())
-        self._store.save(draft, {file: finished.files[file] for file in kata.file_names})
+        self._store.save(draft, _finished_code(self._lab, work))
         return draft
 
 
@@ -330,6 +326,11 @@ def is_at_finish(work: Work, latest: Version) -> bool:
     """Tell whether a learner has finished, and has not broken anything since."""
     is_waiting_for_grade = work.step == "ungraded" and work.finished_last_grade
     return (work.step in FINISHED_STEPS or is_waiting_for_grade) and latest.loads is not False
+
+
+def _finished_code(lab: Lab, work: Work) -> dict[str, str]:
+    version = lab.store.last_graded(work) or lab.store.latest(work)
+    return {file: version.files[file] for file in lab.katas[work.kata].file_names}
 
 
 def _note_grade(work: Work, answer: LabAnswer) -> None:
