@@ -182,4 +182,4 @@ def unimportable(baseline: Baseline, edits: Sequence[Edit]) -> dict[str, str]:
 def _import_error(run: Run, usual: Run) -> str | None:
     passing = [key for key in usual.tests if usual.objection(key) is None]
     objections = [run.objection(key) for key in passing]
-    return next((each or "it fails" for each in objections if each is not None), None)
+    return next((reason or "it fails" for reason in objections if reason is not None), None)

@@ -35,6 +35,7 @@ from bugkata.calls.steps import (
 )
 from bugkata.calls.values import Names, Unrecordable, is_numpy_number
 from bugkata.isolate.guard import guard
+from bugkata.source.code import first_line
 from bugkata.source.edit import Edit
 
 T = TypeVar("T")
@@ -65,11 +66,7 @@ class Compiler:
     def __init__(self, source: str, tree: ast.Module, file: str) -> None:
         self._source, self._file = source, file
         line_starts = [0, *accumulate(len(line) + 1 for line in source.split("\n"))]
-        lines = [
-            min(each.lineno for each in [node, *getattr(node, "decorator_list", [])])
-            for node in tree.body
-            if node.col_offset == 0
-        ]
+        lines = [first_line(node) for node in tree.body if node.col_offset == 0]
         self._starts = [line_starts[line - 1] for line in lines] + [len(source)]
         futures = [node for node in tree.body if getattr(node, "module", "") == "__future__"]
         postpones = any("annotations" in ast.unparse(node) for node in futures)
@@ -328,7 +325,7 @@ class Copy:
 
     def _raised(self, error: BaseException) -> Raised:
         """Describe an error by the first of its classes that a test can import, and no wording."""
-        kind = next(each for each in type(error).__mro__ if self._can_import(each))
+        kind = next(base for base in type(error).__mro__ if self._can_import(base))
         if kind.__name__ not in self.visible:
             self.errors[kind.__name__] = kind
         if isinstance(error, SystemExit) and type(error.code) is int:
@@ -422,4 +419,6 @@ class Watch:
 @lru_cache(maxsize=1000)
 def _makes_a_set(code: CodeType) -> bool:
     is_named = not {"set", "frozenset"}.isdisjoint(code.co_names)
-    return is_named or any(each.opname == "BUILD_SET" for each in dis.get_instructions(code))
+    return is_named or any(
+        instruction.opname == "BUILD_SET" for instruction in dis.get_instructions(code)
+    )

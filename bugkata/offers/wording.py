@@ -186,7 +186,7 @@ def _outcome(step: Step, checks: Sequence[Difference]) -> str:
     if reading.startswith("given"):
         return "and its argument afterwards"
     readings = [reading, *(check.reading for check in checks[1:])]
-    attributes = [name for each in readings for name in re.findall(r"\.(\w+)\b(?!\()", each)[-1:]]
+    attributes = [name for code in readings for name in re.findall(r"\.(\w+)\b(?!\()", code)[-1:]]
     if not attributes:
         return f"returns {value}" if value and (MADE.match(step.code) or not reading) else ""
     if len(attributes) > 1:

@@ -40,8 +40,8 @@ class _Line:
         """Split the text into stretches, each with the reason why it is marked, if it is."""
         marks = [""] * len(self.text)
         pieces: list[tuple[str, ConditionEntry | AuditSurvivorEntry]] = []
-        pieces += [("condition", each) for each in self.undecided]
-        pieces += [("gap", each) for each in self.gaps if each["miss"] != "not-reached"]
+        pieces += [("condition", condition) for condition in self.undecided]
+        pieces += [("gap", gap) for gap in self.gaps if gap["miss"] != "not-reached"]
         spans = [(mark, self._columns(piece)) for mark, piece in pieces]
         for mark, span in spans:
             # `x = None` changes a whole expression, and would hide the exact pieces within it.

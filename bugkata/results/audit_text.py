@@ -80,7 +80,7 @@ def _gaps(report: AuditReport, everything: bool, options: Sequence[str]) -> Iter
     total = sum(group.function["gaps"] for group in groups)
     if total > _MOST_GAPS and not everything:
         groups = _shortened(groups)
-    for number, (state, alike) in enumerate(groupby(groups, lambda each: each.function["state"])):
+    for number, (state, alike) in enumerate(groupby(groups, lambda group: group.function["state"])):
         yield "\n" * bool(number) + title(heading(state, report))
         for function, lines in alike:
             yield f"\n{title(plain(function['name']))} ({tally(function)})"
@@ -110,19 +110,19 @@ def _on_one_line(
 ) -> Iterator[str]:
     """Show the original once, then each change, and each test after all that it kills."""
     by_witness: dict[str | None, list[AuditSurvivorEntry]] = {}
-    for each in sorted(survivors, key=lambda each: each["witness"] is None):
-        by_witness.setdefault(each["witness"], []).append(each)
+    for survivor in sorted(survivors, key=lambda survivor: survivor["witness"] is None):
+        by_witness.setdefault(survivor["witness"], []).append(survivor)
     last_shown: list[str] = []
     for witness, killed in by_witness.items():
-        for each in killed:
-            old, new = old_and_new(each)
+        for survivor in killed:
+            old, new = old_and_new(survivor)
             if old != last_shown:
                 yield from _rows("-", old, everything)
             last_shown = old
-            note = style(f"   [{_note(each)}]", dim=True)
+            note = style(f"   [{_note(survivor)}]", dim=True)
             yield "\n".join(_rows("+", new or ["(nothing)"], everything)) + note
-            if is_gap(each):
-                yield _command(each, options)
+            if is_gap(survivor):
+                yield _command(survivor, options)
         yield from _offer(witness, len(killed))
 
 
@@ -160,9 +160,9 @@ def _place(survivor: AuditSurvivorEntry) -> str:
 
 
 def _folded(report: AuditReport) -> Iterator[str]:
-    rest = [each for each in report["survivors"] if each["accepted"] is None]
+    rest = [survivor for survivor in report["survivors"] if survivor["accepted"] is None]
     parts = {
-        f"Survivors {where}": [each for each in rest if each["kind"] == kind]
+        f"Survivors {where}": [survivor for survivor in rest if survivor["kind"] == kind]
         for kind, where in FOLDED_KINDS.items()
     }
     parts["Accepted survivors"] = [e for e in report["survivors"] if e["accepted"] is not None]
@@ -176,10 +176,10 @@ def _folded(report: AuditReport) -> Iterator[str]:
 def _conditions(report: AuditReport, everything: bool) -> Iterator[str]:
     """A condition on a line that never runs tells nothing new."""
     rows = [
-        f"  {file}:{each['start']['line']}  {' '.join(each['text'].split())}"
+        f"  {file}:{condition['start']['line']}  {' '.join(condition['text'].split())}"
         for file, entry in report["files"].items()
-        for each in entry["undecided"]
-        if everything or each["start"]["line"] not in entry["lines"]["not-run"]
+        for condition in entry["undecided"]
+        if everything or condition["start"]["line"] not in entry["lines"]["not-run"]
     ]
     if rows:
         yield title("Conditions that never decided a result")
@@ -192,9 +192,9 @@ def _ranking(report: AuditReport, everything: bool) -> Iterator[str]:
     yield title("Where to start")
     remarks = {"unchecked": ", no change is noticed", "not-run": ", never run"}
     rows = []
-    for each in report["functions"]:
-        place = f"{each['file']}:{each['line']}{remarks.get(each['state'], '')}"
-        rows.append(plain(f"  {count(each['gaps'], 'gap'):>8}  {each['name']} ({place})"))
+    for function in report["functions"]:
+        place = f"{function['file']}:{function['line']}{remarks.get(function['state'], '')}"
+        rows.append(plain(f"  {count(function['gaps'], 'gap'):>8}  {function['name']} ({place})"))
     yield from _first(rows, everything)
 
 

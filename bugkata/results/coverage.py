@@ -28,9 +28,9 @@ def covered_lines(kata: Kata, source: str, coverage: Coverage | None) -> dict[in
             }
     for start, end in sorted(coverage.branches - coverage.taken):
         lines[start]["untaken"].append(lines[end]["number"] if end > 0 else end)
-    for each in coverage.conditions:
-        if not each.decided and coverage.statement_at(each.line) in coverage.run_by:
-            lines[each.line]["undecided"].append(source[each.start : each.end])
+    for condition in coverage.conditions:
+        if not condition.decided and coverage.statement_at(condition.line) in coverage.run_by:
+            lines[condition.line]["undecided"].append(source[condition.start : condition.end])
     return lines
 
 

@@ -16,12 +16,14 @@ def drawings_text(drawings: list[DrawingEntry]) -> str:
     together = _side_by_side(drawings)
     if max(map(len, unstyle(together).split("\n"))) <= width():
         return together
-    return "\n".join(_side_by_side([each]) for each in drawings)
+    return "\n".join(_side_by_side([drawing]) for drawing in drawings)
 
 
 def _side_by_side(drawings: list[DrawingEntry]) -> str:
-    table = [[plain(each["label"]) for each in drawings]]
-    for rows in zip_longest(*(each["rows"] for each in drawings), fillvalue=list[SpanEntry]()):
+    table = [[plain(drawing["label"]) for drawing in drawings]]
+    for rows in zip_longest(
+        *(drawing["rows"] for drawing in drawings), fillvalue=list[SpanEntry]()
+    ):
         table.append(["".join(map(_coloured, row)) for row in rows])
         if any(span["marked"] for row in rows for span in row):
             table.append(["".join(map(_underline, row)) for row in rows])

@@ -75,7 +75,7 @@ def rank(survivors: list[AuditSurvivorEntry], killed: list[KilledEntry]) -> list
 
     Line coverage already shows code that never runs, so that comes last.
     """
-    kills = Counter((each["file"], each["function"]) for each in killed)
+    kills = Counter((mutant["file"], mutant["function"]) for mutant in killed)
     functions: list[FunctionEntry] = []
     for (file, name), own in _by_function(survivors).items():
         gaps = list(filter(is_gap, own))
@@ -91,13 +91,16 @@ def rank(survivors: list[AuditSurvivorEntry], killed: list[KilledEntry]) -> list
         }
         functions.append(entry)
     order = list(FUNCTION_STATES)
-    return sorted(functions, key=lambda each: (order.index(each["state"]), -each["gaps"]))
+    return sorted(functions, key=lambda entry: (order.index(entry["state"]), -entry["gaps"]))
 
 
 def groups_in(report: AuditReport) -> list[Group]:
     """Give the ranked functions with their gaps."""
     gaps = _by_function(gaps_in(report))
-    return [Group(each, by_line(gaps[each["file"], each["name"]])) for each in report["functions"]]
+    return [
+        Group(function, by_line(gaps[function["file"], function["name"]]))
+        for function in report["functions"]
+    ]
 
 
 def by_line(survivors: Iterable[AuditSurvivorEntry]) -> dict[int, list[AuditSurvivorEntry]]:
@@ -121,8 +124,8 @@ def _state(name: str, survivors: list[AuditSurvivorEntry], kills: int) -> Functi
     if kills:
         return "partly-checked"
     # A decorator runs on import, whether or not the function is ever called.
-    inside = [each for each in survivors if each["origin"] != "decorator"] or survivors
-    if all(each["miss"] == "not-reached" for each in inside):
+    inside = [survivor for survivor in survivors if survivor["origin"] != "decorator"] or survivors
+    if all(survivor["miss"] == "not-reached" for survivor in inside):
         return "not-run"
     # A constant that no test pins down should not lead the report.
     return "partly-checked" if name == TOP_LEVEL else "unchecked"
@@ -195,7 +198,9 @@ def notes(report: AuditReport) -> Iterator[str]:
             "Run it again to go on from here."
         )
     yield from (f"Refused: {refused['reason']}" for refused in report["refused"])
-    kinds = Counter(each["kind"] for each in report["survivors"] if each["accepted"] is None)
+    kinds = Counter(
+        survivor["kind"] for survivor in report["survivors"] if survivor["accepted"] is None
+    )
     if folded := [f"{kinds[kind]} {where}" for kind, where in FOLDED_KINDS.items() if kinds[kind]]:
         yield f"Survivors that are not gaps: {', '.join(folded)}."
     if refactored := report["since"] and report["since"]["refactored"]:

@@ -85,8 +85,8 @@ def _timeline(data: HistoryReport) -> Iterator[str]:
         if commit["message"]:
             yield " " * 17 + clip(" ".join(commit["message"].split()), 17)
         defects = data["defects"]
-        tests = [_name(each) for each in defects if each["tested_in"] == commit["commit"]]
-        fixes = [_name(each) for each in defects if each["fixed_in"] == commit["commit"]]
+        tests = [_name(defect) for defect in defects if defect["tested_in"] == commit["commit"]]
+        fixes = [_name(defect) for defect in defects if defect["fixed_in"] == commit["commit"]]
         for verb, names in (("tests", tests), ("fixes", fixes)):
             if names:
                 yield style(tally(Counter(names), f"{'':17}{verb} "), dim=True)
@@ -95,7 +95,7 @@ def _timeline(data: HistoryReport) -> Iterator[str]:
 def _orders(data: HistoryReport) -> Iterator[str]:
     yield title("Which came first")
     for order, label in _ORDERS.items():
-        names = [_name(each) for each in data["defects"] if each["order"] == order]
+        names = [_name(defect) for defect in data["defects"] if defect["order"] == order]
         yield tally(Counter(names), f"  {len(names):>2} {label:<18} ")
 
 
