@@ -1,9 +1,10 @@
-"""Usage: python -m benchmarks.audit [PACKAGE | packaging | flaskr | fermut | scale | reuse-NAME]...
+"""Usage: python -m benchmarks.audit [PACKAGE | packaging | packaging-all | flaskr | fermut | scale | reuse-NAME]...
 
 NAME is `itsdangerous` or `generated`.
 
 `bugkata audit` beside `mutmut run` on whole packages from PyPI, which are fetched into build/.
 Each tool gets a fresh copy and an empty cache. `packaging` and `flaskr` are audited alone.
+`packaging-all` has all 27,000 tests, and takes several minutes before its first mutant.
 """
 
 import json
@@ -72,11 +73,16 @@ class RealProject(NamedTuple):
     version: str
     folder: str
     shard: str
-    """The share of its mutants that takes a few minutes."""
+    """The share of its mutants that is tried."""
+    code: tuple[str, ...] = ()
+    tests: tuple[str, ...] = ()
 
 
 REAL_PROJECTS = {
-    "packaging": RealProject("packaging", "25.0", ".", "1/40"),
+    "packaging": RealProject(
+        "packaging", "25.0", ".", "1/4", ("src/packaging/markers.py",), ("tests/test_markers.py",)
+    ),
+    "packaging-all": RealProject("packaging", "25.0", ".", "1/200"),
     "flaskr": RealProject("flask", "3.1.1", "examples/tutorial", "1/3"),
 }
 
@@ -175,8 +181,8 @@ def real_size(name: str, folder: Path) -> None:
     os.environ["XDG_CACHE_HOME"] = str(folder / "cache")
     os.environ["PYTHONPATH"] = os.pathsep.join(map(str, [root / "src", root, LIBRARY_FOLDER]))
     with chdir(root):
-        run, _ = timed(partial(_python, "pytest", "-q", "-pno:cacheprovider"))
-        ours = bugkata("audit", f"--shard={shard}")
+        run, _ = timed(partial(_python, "pytest", "-q", "-pno:cacheprovider", *project.tests))
+        ours = bugkata("audit", *project.code, *project.tests, f"--shard={shard}")
     tests, mutation = (
         Counter(test["status"] for test in ours.output["tests"]),
         ours.output["mutation"],

@@ -1,7 +1,7 @@
 """Saying why each survivor survives, and offering a test that kills it."""
 
 import posixpath
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from bugkata.audit.kinds import Kinds
@@ -77,6 +77,25 @@ def _find_witnesses(baseline: Baseline, survivors: "Sequence[JudgedMutant]") -> 
         elif survivor.miss == "unknown":
             survivor.miss = "not-asserted" if finding.differs else "not-triggered"
     _compare_answers(baseline, recorded, in_doubt)
+    for survivor, _ in in_doubt:
+        is_open_revert = survivor.edit.origin == "revert" and survivor.miss == "unknown"
+        if is_open_revert and _is_replayed_throughout(baseline, survivor.edit, findings):
+            survivor.miss = "not-triggered"
+
+
+def _is_replayed_throughout(
+    baseline: Baseline, revert: Edit, findings: Mapping[Edit, search.SearchResult]
+) -> bool:
+    """Tell whether the tests that could be replayed run all of a function that any test runs.
+
+    Then one that could not, perhaps because it stops the clock, hides no part of the change.
+    """
+    source, replayed = baseline.subject.file(revert.file), findings[revert].replayed_lines
+    function = source.definition_at(source.line_at(revert.end - 1))
+    if function is None or not replayed:
+        return False
+    others = set(range(function.node.body[0].lineno, function.lines.stop)) - replayed
+    return not baseline.reaching(revert.file, others)
 
 
 def _search(baseline: Baseline, recorded: Run, edits: Sequence[Edit]) -> list[search.SearchResult]:

@@ -112,7 +112,7 @@ def audit(
     for trial, mutant in judged.items():
         mutant.reused = results[trial] is reused.get(trial)
     survivors = {trial: mutant for trial, mutant in judged.items() if not mutant.killed_by}
-    warnings = _warnings(baseline) + _blocked(project, survivors, results)
+    warnings = _untraced(baseline) + _stopped(baseline) + _blocked(project, survivors, results)
     if survivors and not interrupted:
         interrupted = True
         with contextlib.suppress(KeyboardInterrupt):
@@ -167,7 +167,8 @@ def _states(
 
 def _is_a_refactoring(mutant: JudgedMutant, project: Project) -> bool:
     """Tell an undone function whose calls were replayed and varied, and never went otherwise."""
-    if mutant.edit.origin != "revert" or mutant.miss != "not-triggered" or mutant.is_distinct:
+    differs = mutant.is_distinct or mutant.witness
+    if mutant.edit.origin != "revert" or mutant.miss != "not-triggered" or differs:
         return False
     return reverts.undone_by(mutant.edit, SourceFile(project.sources[mutant.edit.file])).is_function
 
@@ -212,7 +213,16 @@ def _is_reached(edit: Edit, source: SourceFile, coverage: Coverage) -> bool:
     return not counted or not counted.isdisjoint(coverage.run_by)
 
 
-def _warnings(baseline: Baseline) -> list[str]:
+def _stopped(baseline: Baseline) -> list[str]:
+    if not baseline.left_out:
+        return []
+    return [
+        "Some tests are left out because they crashed or met a limit. To allow them more, "
+        "set test_seconds, import_seconds, memory_mb, output_mb or processes under [tool.bugkata]."
+    ]
+
+
+def _untraced(baseline: Baseline) -> list[str]:
     untraced = [baseline.verdicts[key].id for key in baseline.tests if key in baseline.untraced]
     if not untraced:
         return []

@@ -57,6 +57,8 @@ class SearchResult(msgspec.Struct):
     """Some call goes otherwise on the survivor, though it may be unfit for a test."""
     unreplayed: list[int] | None = None
     """The recordings that run the edited code, and that do not replay as they went."""
+    replayed_lines: frozenset[int] = frozenset()
+    """The lines of its function that the other recordings ran, on it and on the module alike."""
 
 
 def find(pool: Pool, project: SearchedProject, survivors: Sequence[Survivor]) -> list[SearchResult]:

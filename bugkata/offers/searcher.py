@@ -206,6 +206,7 @@ class Search:
         unsure = {test for test in tests if not subject.scenarios[test].is_whole}
         unsure |= subject.module.incomplete
         useful, paths, untried = [], Counter[frozenset[int]](), set[int]()
+        replayed: dict[int, frozenset[int]] = {}
         for lines in sorted(runs, key=len):
             if not self._has_time():
                 untried |= {test for test, _ in runs[lines]}
@@ -215,6 +216,7 @@ class Search:
             unsure |= unlike
             if path := self._path(trace):
                 paths[path] += 1
+                replayed |= {test: replayed.get(test, path) | path for test, _ in runs[lines]}
                 is_repeated = any(test not in unlike for test, _ in runs[lines])
                 triggers = is_repeated and self._note_differences(trace)
                 if triggers or paths[path] <= _OWN_CALLS_A_PATH:
@@ -223,6 +225,8 @@ class Search:
             target.finding.unreplayed = sorted(unsure & target.survivor.tests)
             is_sure = (unsure | untried).isdisjoint(target.survivor.tests) and not target.has_varied
             if target.finding.differs is False and not is_sure:
+                sure = () if target.has_varied else replayed.keys() - unsure
+                target.finding.replayed_lines = frozenset().union(*(replayed[t] for t in sure))
                 target.finding.differs = None
         return useful
 

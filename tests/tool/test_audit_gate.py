@@ -232,6 +232,33 @@ def test_a_refactoring_passes_in_a_partial_clone(tmp_path):
     assert (result["survivors"], result["since"]["refactored"]) == ([], ["fees.py::fee"])
 
 
+@pytest.mark.slow
+def test_a_rewrite_passes_only_if_the_tests_that_can_be_replayed_run_all_of_it(tmp_path):
+    code = """
+        def double(n):
+            return n * 2
+
+        def ring(bell):
+            if bell is None:
+                return False
+            bell.ring()
+            return True
+    """
+    tests = """
+        from unittest.mock import Mock
+        from m import double, ring
+        def test_plain(): assert double(3) == 6 and ring(None) is False
+        def test_mock():
+            bell = Mock()
+            assert ring(bell) and double(bell.ring.call_count > 0) == 2
+    """
+    commit(tmp_path, {"m.py": code, "test_m.py": tests})
+    changed = code.replace("n * 2", "2 * n").replace("bell.ring()", "bell.ring(), bell.ring()")
+    result = report(*GATE, cwd=write(tmp_path, {"m.py": changed}), status=1)
+    assert result["since"]["refactored"] == ["m.py::double"]
+    assert [gap["id"] for gap in result["survivors"]] == ["ring__revert_1"]
+
+
 def test_a_gap_is_found_in_one_function_and_then_tried_alone(tmp_path):
     result = report("audit", "fees.py::late", cwd=write(tmp_path, LIBRARY))
     assert {each["function"] for each in result["survivors"] + result["killed"]} == {"late"}
@@ -264,6 +291,7 @@ def test_a_limit_can_be_set_and_is_named_when_it_is_met(tmp_path):
     result = report("audit", "fees.py::RATE", cwd=write(tmp_path, LIBRARY | files))
     [reason] = [test["reason"] for test in result["tests"] if test["status"] == "invalid"]
     assert "time limit of 0.5 s" in reason
+    assert any("test_seconds" in text for text in result["warnings"])
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Ctrl-C cannot be sent to one process there.")
