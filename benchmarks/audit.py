@@ -1,9 +1,9 @@
-"""Usage: python -m benchmarks.audit [PACKAGE | packaging | packaging-all | flaskr | fermut | scale | reuse-NAME]...
+"""Usage: python -m benchmarks.audit [PACKAGE | PROJECT | fermut | scale]...
 
 NAME is `itsdangerous` or `generated`.
 
 `bugkata audit` beside `mutmut run` on whole packages from PyPI, which are fetched into build/.
-Each tool gets a fresh copy and an empty cache. `packaging` and `flaskr` are audited alone.
+Each tool gets a fresh copy and an empty cache. A PROJECT is only audited: packaging or flaskr.
 `packaging-all` has all 27,000 tests, and takes several minutes before its first mutant.
 """
 

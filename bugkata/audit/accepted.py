@@ -86,7 +86,9 @@ def updated(
     """Add the new survivors, and drop the entries that the audit has shown to be out of date."""
     matched = match(entries, plan, survivors)
     in_use = {id(entry) for entry in matched.values()}  # Two entries may be equal.
-    kept = [each for each in entries if id(each) in in_use or _may_still_hold(each.key, plan, root)]
+    kept = [
+        entry for entry in entries if id(entry) in in_use or _may_still_hold(entry.key, plan, root)
+    ]
     new = [edit for edit in survivors if edit not in matched]
     keys = [key_of(edit, plan.files[edit.file].source) for edit in new]
     # An equal line that `--since` passed over is served first, so it needs an entry too.
@@ -118,8 +120,8 @@ def _may_still_hold(key: Key, plan: Plan, root: Path) -> bool:
         return (root / key.file).exists()
     if key.mutant == _UNDONE:
         source = plan.files[key.file].source
-        functions = [each for each in definitions(source) if each.name == key.function]
-        return key.code in [_version_of(each, source) for each in functions]
+        functions = [function for function in definitions(source) if function.name == key.function]
+        return key.code in [_version_of(function, source) for function in functions]
     if key.mutant.startswith(_PATCH):
         return all(_PATCH + edit.name != key.mutant for edit in plan.edits)
     return not plan.is_whole

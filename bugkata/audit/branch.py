@@ -31,12 +31,12 @@ class BranchChange:
     deleted: dict[str, str] = field(default_factory=dict)
     """The same for the Python files that are gone. Their functions may have moved to others."""
     renames: dict[str, str] = field(default_factory=dict)
-    """The new name of each function, class, variable or attribute that was renamed."""
+    """The new name of each module, function, class, variable or attribute that was renamed."""
     earlier: dict[str, bytes | None] = field(default_factory=dict)
     """Every changed file just as it was, under its path of that time. None if it is new."""
 
     def renamed(self, text: str) -> str:
-        return _WORD.sub(lambda word: self.renames.get(word[0], word[0]), text)
+        return _renamed(text, self.renames)
 
 
 def read(root: Path, ref: str, sources: Mapping[str, str], files: Collection[str]) -> BranchChange:
@@ -57,15 +57,17 @@ def read(root: Path, ref: str, sources: Mapping[str, str], files: Collection[str
         for file, data in earlier.items()
         if data and file.endswith(".py") and file not in files
     }
+    modules = {}
     for file in [file for file in before if earlier[file] is None]:
         if origin := _most_similar(sources[file], deleted):
             before[file] = deleted.pop(origin)
+            modules[Path(origin).stem] = Path(file).stem
     before = {file: text for file, text in before.items() if text != sources[file]}
 
     renames = _renames(before, sources)
     before = {file: _with_names(text, renames) for file, text in before.items()}
     deleted = {file: _with_names(text, renames) for file, text in deleted.items()}
-    return BranchChange(ref, commit, before, deleted, renames, earlier)
+    return BranchChange(ref, commit, before, deleted, modules | renames, earlier)
 
 
 def _fork_point(git: Git, ref: str) -> str:
@@ -173,13 +175,14 @@ def _replaced_words(before: str, after: str) -> Iterator[tuple[str, str]]:
                 yield from zip(taken_out, put_in, strict=True)
 
 
+def _renamed(text: str, renames: Mapping[str, str]) -> str:
+    return _WORD.sub(lambda word: renames.get(word[0], word[0]), text)
+
+
 def _with_names(source: str, renames: Mapping[str, str]) -> str:
     """Rename in the code, but not in its strings, since a change to those is a real one."""
     if not renames or not parse(source.encode()).body:
         return source
-
-    def rename(match: re.Match[str]) -> str:
-        return _WORD.sub(lambda word: renames.get(word[0], word[0]), match[0])
 
     starts = [0, *(line_end.end() for line_end in re.finditer("\n", source))]
     pieces, done = [], 0
@@ -188,7 +191,7 @@ def _with_names(source: str, renames: Mapping[str, str]) -> str:
         if token.type == tokenize.NAME:
             text = renames.get(text, text)
         elif token.type == tokenize.STRING and re.match("(?i)r?f", text):  # Before Python 3.12.
-            text = re.sub(r"\{[^{}'\"]*", rename, text)
+            text = re.sub(r"\{[^{}'\"]*", lambda field: _renamed(field[0], renames), text)
         if text != token.string:
             start = starts[token.start[0] - 1] + token.start[1]
             pieces += [source[done:start], text]

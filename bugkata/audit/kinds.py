@@ -195,7 +195,9 @@ class Roles:
                 self._mark(argument, "exit-text")
         elif self._always(call.func, _takes_a_message) or self._prints_an_error(call):
             self._mark_message_of(call)
-        if any(isinstance(each, Definition) or each.startswith("builtins.") for each in called):
+        if any(
+            isinstance(origin, Definition) or origin.startswith("builtins.") for origin in called
+        ):
             return  # The project's own code may do anything with a keyword named `help`.
         for keyword in call.keywords:
             is_help = keyword.arg in _HELP_KEYWORDS and self._is_text(keyword.value)
@@ -219,7 +221,7 @@ class Roles:
             call.func, _only_shows_its_text
         ):  # One word may be a code, as "E42" is.
             messages = [m for m in messages if _is_prose(m) or not isinstance(m, ast.Constant)]
-        elif len(call.args) == 1 and all(isinstance(each, str) for each in called):
+        elif len(call.args) == 1 and all(isinstance(origin, str) for origin in called):
             messages = messages if _called(call) in _CARRIERS else call.args[:]
         for message in messages:
             self._mark(message, "message")
@@ -413,7 +415,7 @@ def _ancestors(origin: Origin) -> set[Origin]:
 
 def _is_exception(origin: Origin) -> bool:
     """A library's class is known only by its name."""
-    outside = [each for each in _ancestors(origin) if isinstance(each, str)]
+    outside = [origin for origin in _ancestors(origin) if isinstance(origin, str)]
     return any(map(_EXCEPTION_NAME.fullmatch, outside))
 
 

@@ -64,7 +64,7 @@ def find(
         baseline = take_baseline(pool, earlier, Subject(earlier.sources), [], allow)
     except MachineProblem:
         raise
-    except Problem:
+    except (Problem, SyntaxError):
         return {}  # Tests that cannot run have killed nothing.
     tests = {key for key in baseline.valid if _rests_on(baseline.tests[key].id, parts)}
     reached = _reached_lines(baseline, earlier, tests)
@@ -99,9 +99,9 @@ def _changed_parts(earlier: Project, project: Project, change: BranchChange) -> 
     changed = {_Part(file, _WHOLE_FILE) for file in _lost_doctests(project, change)}
     for file in change.earlier.keys() & {*earlier.tests, *project.tests}:
         new = _parts(file, new_files[file]) if file in project.tests else {}
-        for part in (part for part in old if part.file == file):
-            if new.get(_Part(file, change.renamed(part.name))) != change.renamed(old[part]):
-                changed.add(part)
+        kept = {_comparable(part, code, change) for part, code in new.items()}
+        own = [part for part in old if part.file == file]
+        changed |= {part for part in own if _comparable(part, old[part], change) not in kept}
         # A new definition may hide one that the old tests use, as a fixture of the same name does.
         added = new.keys() - old.keys()
         changed |= {part for part in added if not new[part].startswith(("import ", "from "))}
@@ -111,10 +111,16 @@ def _changed_parts(earlier: Project, project: Project, change: BranchChange) -> 
         stem, folder = re.escape(path.stem), re.escape(path.parent.name or path.name)
         mention = rf"""['"/]({stem}[.'"]|{folder}['"/])"""
         changed |= {part for part, text in old.items() if re.search(mention, text)}
-    settings = [_pytest_settings(each) for each in (earlier, project)]
-    if settings[0] != settings[1]:
+    if _pytest_settings(earlier) != _pytest_settings(project):
         changed.add(_Part("conftest.py", _WHOLE_FILE))
     return _with_users(changed, old)
+
+
+def _comparable(part: _Part, code: str, change: BranchChange) -> str:
+    """A test is the same under another name, and so is one that follows a renaming in the code."""
+    if part.name.startswith("test_") and "fixture" not in code:
+        code = code.replace(f"def {part.name}(", "def test(")
+    return change.renamed(code)
 
 
 def _lost_doctests(project: Project, change: BranchChange) -> list[str]:

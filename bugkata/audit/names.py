@@ -133,7 +133,7 @@ class Module:
     def known_origins(self, node: ast.expr) -> set[Origin]:
         """In `logger or logging.getLogger()`, the part that is known tells what is expected."""
         origins = self.origins(node)
-        return {each for each in origins if not (isinstance(each, str) and each[0] == _UNKNOWN)}
+        return {found for found in origins if not (isinstance(found, str) and found[0] == _UNKNOWN)}
 
     def global_origins(self, name: str) -> set[Origin]:
         return self._follow(self._names.get((self.tree, name), [_UNKNOWN]))

@@ -167,14 +167,14 @@ def _keep_lines(planned: FilePlan, lines: set[int]) -> None:
 def _lines_of(name: str, file: str, source: SourceFile) -> set[int]:
     """Find a function, a class or a constant. A method may be named without its class."""
     definitions = reverts.definitions(source)
-    found = [each for each in definitions if f"{each.name}.".startswith(f"{name}.")]
-    found = found or [each for each in definitions if each.name.endswith(f".{name}")]
+    found = [part for part in definitions if f"{part.name}.".startswith(f"{name}.")]
+    found = found or [part for part in definitions if part.name.endswith(f".{name}")]
     if not found:
         names = list(dict.fromkeys(function.name for function in source.definitions))
         names = get_close_matches(name, names) or names
         advice = f"Name another, such as {some(names)}." if names else "Name just the file."
         raise Problem(f"{file} has no function {name}. {advice}")
-    return {line for each in found for line in each.lines}
+    return {line for part in found for line in part.lines}
 
 
 def _keep_named(planned: FilePlan, file: str, names: set[str]) -> None:

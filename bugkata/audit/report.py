@@ -152,7 +152,7 @@ def _counted(coverage: Coverage, plan: FilePlan) -> Coverage:
         run_by={line: tests for line, tests in coverage.run_by.items() if line in statements},
         branches={branch for branch in coverage.branches if branch[0] in statements},
         taken={branch for branch in coverage.taken if branch[0] in statements},
-        conditions=[each for each in coverage.conditions if each.line in lines],
+        conditions=[c for c in coverage.conditions if c.line in lines],
     )
 
 
@@ -173,12 +173,12 @@ def _file(
         },
         "undecided": [
             {
-                "text": source.text[each.start : each.end],
-                "start": source.position(each.start),
-                "end": source.position(each.end),
+                "text": source.text[condition.start : condition.end],
+                "start": source.position(condition.start),
+                "end": source.position(condition.end),
             }
-            for each in coverage.conditions
-            if not each.decided
+            for condition in coverage.conditions
+            if not condition.decided
         ],
     }
 

@@ -67,29 +67,32 @@ class FileChange(NamedTuple):
 
 
 def definitions(source: SourceFile) -> list[Definition]:
-    functions = [Definition(each.name, each.node, source) for each in source.definitions]
+    functions = [Definition(found.name, found.node, source) for found in source.definitions]
     return [*functions, *_constants(source, source.tree.body, "")]
 
 
 def undone_by(revert: Edit, source: SourceFile) -> Definition:
     """A revert may begin above its definition, to bring back an import. It always ends with it."""
-    return next(each for each in definitions(source) if source.span(each.node)[1] == revert.end)
+    return next(found for found in definitions(source) if found.span[1] == revert.end)
 
 
 def compare(change: BranchChange, sources: Mapping[str, SourceFile]) -> dict[str, FileChange]:
     """Say what has changed in each of the sources that `change.before` names."""
     now = {file: definitions(sources[file]) for file in change.before}
     earlier = {file: _earlier(text) for file, text in (change.before | change.deleted).items()}
-    same = [each for file in now for each in _take_equal(earlier[file], now[file], by_name=True)]
-    pairs = {file: list(_take_namesakes(earlier[file], now[file])) for file in now}
+    same, pairs = [], {}
+    for file in now:
+        same += _take_equal(earlier[file], now[file], by_name=True)
+        pairs[file] = list(_take_namesakes(earlier[file], now[file]))
     gone = [definition for left in earlier.values() for definition in left]
-    same += [each for file in now for each in _take_equal(gone, now[file], by_name=False)]
+    for file in now:  # What is left may have come from another file.
+        same += _take_equal(gone, now[file], by_name=False)
 
     compared = {}
     for file, text in change.before.items():
         source = sources[file]
         lines = {index + 1 for part in changes(text, source.text) for index in part.new}
-        lines -= {line for each in same if each.source is source for line in each.lines}
+        lines -= {line for kept in same if kept.source is source for line in kept.lines}
         compared[file] = FileChange(lines, _reverts(file, pairs[file]))
     return compared
 
@@ -146,13 +149,11 @@ def _take_namesakes(
 ) -> Iterator[tuple[Definition, Definition]]:
     """Pair each changed definition with its earlier version, and take both out of the lists."""
     for current in new[:]:
-        candidates = [
-            each
-            for each in old
-            if each.name == current.name and each.is_function == current.is_function
-        ]
+        named = [earlier for earlier in old if earlier.name == current.name]
+        candidates = [earlier for earlier in named if earlier.is_function == current.is_function]
         if any(map(_shares_its_name, [current, *candidates])):
-            candidates = [each for each in candidates if _decorators(each) == _decorators(current)]
+            decorators = _decorators(current)
+            candidates = [earlier for earlier in candidates if _decorators(earlier) == decorators]
         if candidates:
             old.remove(candidates[0])
             new.remove(current)
@@ -161,7 +162,7 @@ def _take_namesakes(
 
 def _shares_its_name(definition: Definition) -> bool:
     """A getter and its setter do so, and a function and its overloads."""
-    return sum(each.name == definition.name for each in definition.source.definitions) > 1
+    return sum(other.name == definition.name for other in definition.source.definitions) > 1
 
 
 def _decorators(definition: Definition) -> list[str]:
@@ -177,7 +178,7 @@ def _reverts(file: str, pairs: list[tuple[Definition, Definition]]) -> list[Edit
         if current.is_function and indentation != earlier.source.indentation(earlier.node):
             new = textwrap.indent(ast.unparse(earlier.node), indentation)
         if helpers := _lost_helpers(earlier, now):
-            top = next(each for each in now.tree.body if (each.end_lineno or 0) >= current.lines[0])
+            top = next(node for node in now.tree.body if (node.end_lineno or 0) >= current.lines[0])
             top_start = now.line_start(first_line(top))
             start, new = top_start, helpers + now.text[top_start:start] + new
         counts[current.name] += 1
@@ -196,17 +197,17 @@ def _lost_helpers(earlier: Definition, now: SourceFile) -> str:
     wanted = _names_read(earlier.node) & lost
     if not wanted:
         return ""
-    binders = {each: _bound_names(ast.unparse(each)) & lost for each in old.tree.body}
+    binders = {node: _bound_names(ast.unparse(node)) & lost for node in old.tree.body}
     chosen: set[ast.stmt] = set()
-    while more := [each for each in binders if binders[each] & wanted and each not in chosen]:
+    while more := [node for node in binders if binders[node] & wanted and node not in chosen]:
         chosen.update(more)
         wanted.update(*map(_names_read, more))
-    return "".join(f"{ast.unparse(each)}\n" for each in old.tree.body if each in chosen)
+    return "".join(f"{ast.unparse(node)}\n" for node in old.tree.body if node in chosen)
 
 
 def _bound_names(source: str) -> set[str]:
     symbols = symtable.symtable(source, "the module", "exec").get_symbols()
-    return {each.get_name() for each in symbols if each.is_assigned() or each.is_imported()}
+    return {name.get_name() for name in symbols if name.is_assigned() or name.is_imported()}
 
 
 def _names_read(tree: ast.AST) -> set[str]:

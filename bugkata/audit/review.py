@@ -51,55 +51,27 @@ class Request(NamedTuple):
 
 class Review:
     def __init__(self, pool: Pool, request: Request, announce: Announcer) -> None:
-        named = [] if request.bugs else [file for file, _ in request.mutants]
-        named = [request.path] if request.path else named
-        start = named[0].resolve() if named else Path.cwd()
-        configured = settings.find(start)
-        project = stage(
-            named or configured.paths,
-            request.tests or configured.tests,
-            [] if start.is_file() else configured.exclude,
-            _outputs(start, [*request.written, configured.accepted]),
-            configured.most,
-        )
-        self._accepted_file = configured.accepted or project.root / accepted.FILE_NAME
+        project, self._accepted_file = _stage(request)
         self._entries = accepted.read(self._accepted_file)
 
         announce("Making the mutants")
-        change = None
-        if request.since is not None:
-            change = branch.read(project.root, request.since, project.sources, project.suite.names)
-        selection, refused = _selection(request, project), dict[str, str]()
-        if request.bugs:
-            self.plan, refused = _plan_bugs(request, project, selection)
-        else:
-            self.plan = make_plan(project.sources, request.extra, selection, change)
+        self.plan, refused = _plan(request, project)
         earlier_killers = {}
-        if change and not request.mutants:
+        if self.plan.change and not request.mutants:
             earlier_killers = lost_kills.find(pool, project, self.plan, announce, request.allow)
 
+        self.audit = Audit(project, [], {}, [], {})
         if self.plan.edits:
-            gate = self._gate(project) if request.is_gate else lambda _: False
             self.audit = verdicts.audit(
                 pool,
                 project,
                 self.plan.edits,
                 announce,
-                gate,
+                self._gate(project) if request.is_gate else lambda _: False,
                 files=self.plan.files,
                 allow=request.allow,
                 uses_cache=request.uses_cache and not request.bugs,
             )
-        elif (
-            refused
-            or change
-            or request.shard[1] > 1
-            or any(f.exempt for f in self.plan.files.values())
-        ):
-            self.audit = Audit(project, [], {}, [], {})
-        else:
-            what = request.function or request.path or "The project"
-            raise Problem(f"{what} holds nothing to change. Name a module with some logic.")
         self.audit.refused |= refused
         if self.audit.refused and not (self.audit.mutants or self.audit.interrupted):
             raise Problem("\n".join(self.audit.refused.values()))
@@ -138,7 +110,7 @@ class Review:
         file = self._shown(self._accepted_file)
         if self.audit.interrupted:
             return f"{file} was left as it is, because the audit was interrupted."
-        survivors = [each.edit for each in self.audit.mutants if not each.killed_by]
+        survivors = [mutant.edit for mutant in self.audit.mutants if not mutant.killed_by]
         described = zip(survivors, self.report["survivors"], strict=True)
         in_logic = [edit for edit, entry in described if entry["kind"] == "logic"]
         added = len(gaps_in(self.report))
@@ -182,10 +154,40 @@ class Review:
         return plain(self.audit.project.shown(str(file.absolute())))
 
 
+def _stage(request: Request) -> tuple[Project, Path]:
+    """Read the project. Also give its file of accepted survivors."""
+    named = [] if request.bugs else [file for file, _ in request.mutants]
+    named = [request.path] if request.path else named
+    start = named[0].resolve() if named else Path.cwd()
+    configured = settings.find(start)
+    project = stage(
+        named or configured.paths,
+        request.tests or configured.tests,
+        [] if start.is_file() else configured.exclude,
+        _outputs(start, [*request.written, configured.accepted]),
+        configured.most,
+    )
+    return project, configured.accepted or project.root / accepted.FILE_NAME
+
+
+def _plan(request: Request, project: Project) -> tuple[Plan, dict[str, str]]:
+    """Also say by name why some patches cannot be tried."""
+    selection = _selection(request, project)
+    if request.bugs:
+        return _plan_bugs(request, project, selection)
+    if request.since is not None:
+        change = branch.read(project.root, request.since, project.sources, project.suite.names)
+        return make_plan(project.sources, request.extra, selection, change), {}
+    plan = make_plan(project.sources, request.extra, selection)
+    if not (plan.edits or selection.shards > 1 or any(file.exempt for file in plan.files.values())):
+        what = request.function or request.path or "The project"
+        raise Problem(f"{what} holds nothing to change. Name a module with some logic.")
+    return plan, {}
+
+
 def _plan_bugs(
     request: Request, project: Project, selection: Selection
 ) -> tuple[Plan, dict[str, str]]:
-    """Also say by name why some patches cannot be tried."""
     found = patches.find(request.bugs)
     names = sorted({name for _, name in selection.mutants}) or list(found)
     if unknown := [name for name in names if name not in found]:

@@ -272,7 +272,7 @@ def take_baseline(
 
 
 def _broken_files(baseline: Baseline) -> bool:
-    return any(each.status == "broken" for each in baseline.reference.unrun.values())
+    return any(unrun.status == "broken" for unrun in baseline.reference.unrun.values())
 
 
 def _require_tests(baseline: Baseline, project: Project) -> None:
@@ -334,5 +334,5 @@ def _require_a_call(baseline: Baseline, project: Project, edits: Sequence[Edit])
 
 
 def _failures(baseline: Baseline) -> list[str]:
-    failing = [each for each in baseline.listed_tests() if each.status == "invalid"]
-    return [f"{each.id}: {each.reason}" for each in failing[:_FAILURES_SHOWN]]
+    failing = [test for test in baseline.listed_tests() if test.status == "invalid"]
+    return [f"{test.id}: {test.reason}" for test in failing[:_FAILURES_SHOWN]]
