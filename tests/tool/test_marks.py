@@ -11,6 +11,7 @@ import pytest
 from bugkata.classroom.course import Course, Deal, Weights
 from bugkata.classroom.flags.copies import Material
 from bugkata.classroom.flags.review import own_flags, repeated_slip
+from bugkata.classroom.lab import store as lab
 from bugkata.classroom.marking import deals, marker
 from bugkata.classroom.marking.result import (
     BugOutcome,
@@ -26,7 +27,6 @@ from bugkata.grade.check import Check
 from bugkata.kata import manifest
 from bugkata.kata.bugs import mended
 from bugkata.tutor import deal
-from bugkata.web.lab import store as lab
 
 from .classes import BUGGY, FIXED, IDLE, PRIVATE_BUG, WORKSHEET_HEADER, mark, unzipped, zipped
 from .commands import COUNTER_SUITE, grade, report, run, write
