@@ -148,15 +148,17 @@ def _thresholds(tree: ast.Module) -> Iterator[ast.expr]:
 
 def _near_misses(module: SourceFile) -> Iterator[tuple[Edit, str]]:
     """Yield mistakes that are right for all but the edge cases, which mutants seldom are."""
+    strings = [node for node in ast.walk(module.tree) if isinstance(node, ast.JoinedStr)]
+    in_strings = {part for string in strings for part in ast.walk(string)}
     for node in ast.walk(module.tree):
-        if not isinstance(node, ast.expr | ast.stmt):
+        if not isinstance(node, ast.expr | ast.stmt) or node in in_strings:
             continue
         for kind, texts in (("boundary", _half_limits), ("calendar", _same_month)):
-            for new in texts(node, module):
+            for new in texts(node):
                 yield Edit("", "mistake", kind, *module.span(node), new), kind
 
 
-def _half_limits(node: ast.AST, module: SourceFile) -> Iterator[str]:
+def _half_limits(node: ast.AST) -> Iterator[str]:
     """Check only the value at a limit and not those past it, or only one side of a number."""
     if not (isinstance(node, ast.Compare) and len(node.ops) == 1):
         return
@@ -174,7 +176,7 @@ def _half_limits(node: ast.AST, module: SourceFile) -> Iterator[str]:
         yield from (with_(ast.Lt), with_(ast.Gt))
 
 
-def _same_month(node: ast.AST, module: SourceFile) -> Iterator[str]:
+def _same_month(node: ast.AST) -> Iterator[str]:
     """Count in days of the month, which goes wrong where a month or a year ends."""
     match node:
         case ast.BinOp(ast.Name(day), ast.Add() | ast.Sub() as operator, step):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bugkata.author import bugs, writing
+from bugkata.author import bugs
 from bugkata.author.candidates import Candidate
 from bugkata.author.handout import docstring, rule_text, skeleton, specification
 from bugkata.author.project import free
@@ -17,6 +17,7 @@ from bugkata.grade.mutation import Tried, try_mutants
 from bugkata.grade.remote_code import Inspection, RemoteCode, Unusable, stage_source
 from bugkata.grade.runs import baseline_of, objections, results_on, stage_reference
 from bugkata.isolate.pool import Pool
+from bugkata.kata.bugs import bug_file_text
 from bugkata.kata.manifest import MANIFEST, Kata
 from bugkata.kata.members import members, new_rule, rule_of
 from bugkata.run.messages import Request
@@ -25,6 +26,7 @@ from bugkata.source.code import FunctionNode
 from bugkata.source.hidden import undisguised
 from bugkata.suite.folder import entries, is_test_file, walk
 from bugkata.support import files
+from bugkata.support.fields import FORMAT_VERSION, toml_table
 from bugkata.support.problem import Problem
 from bugkata.support.terminal import code, count, some, wrap
 
@@ -34,6 +36,22 @@ _DATA_FILES_TRIED = 8
 _NO_SOLUTIONS = ("__init__", "conftest")
 
 _GAPS_SHOWN = 2
+
+_LEAVING_OUT = """
+
+import pytest
+
+# These tests rely on something that a kata hides or cannot repeat, such as a private name.
+LEFT_OUT = {{
+{}}}
+
+
+@pytest.hookimpl(specname="pytest_collection_modifyitems")
+def pytest_leave_out(items):
+    for item in items:
+        if item.nodeid in LEFT_OUT:
+            item.add_marker(pytest.mark.skip(reason="conftest.py leaves it out"))
+"""
 
 
 @dataclass
@@ -63,10 +81,10 @@ class Draft:
             **written,
             "SPEC.md": self.specification,
             "skeleton.py": self.skeleton,
-            "bugs/bugs.toml": writing.bug_file(kata.bugs),
+            "bugs/bugs.toml": bug_file_text(kata.bugs),
             **{f"given/{name}": text for name, text in kata.given.items()},
             **{f"tests/{name}": data for name, data in kata.tests.items()},
-            MANIFEST: writing.manifest(kata),  # The last, so that half a kata is none.
+            MANIFEST: _manifest_text(kata),  # The last, so that half a kata is none.
         }
 
     def _code(self, name: str, source: str) -> dict[str, str]:
@@ -195,7 +213,7 @@ def _with_valid_tests(
     left_out = [
         baseline.tests[key].id for key, v in baseline.verdicts.items() if v.status == "invalid"
     ]
-    listing = writing.LEAVING_OUT.format("".join(f"    {test_id!r},\n" for test_id in left_out))
+    listing = _LEAVING_OUT.format("".join(f"    {test_id!r},\n" for test_id in left_out))
     conftest = (kata.tests.get("conftest.py", b"") + listing.encode()).lstrip()
     kata = replace(kata, tests=kata.tests | {"conftest.py": conftest})
     baseline = baseline_of(pool, kata, stage_reference(kata))
@@ -346,3 +364,15 @@ def _notes(draft: Draft) -> Iterator[str]:
         yield f"Learners are given the data in {some(data)}."
     if draft.test_data:
         yield f"Learners are given {some(draft.test_data)} from your tests, since a hint needs it."
+
+
+def _manifest_text(kata: Kata) -> str:
+    names = {"name": kata.name, "title": kata.title, "difficulty": kata.difficulty}
+    ending = "" if kata.further_modules else ".py"
+    paths: dict[str, str | list[str]] = {"module": kata.module}
+    paths |= {"fixed": f"fixed{ending}", "buggy": f"buggy{ending}", "suite": "tests"}
+    if data := [name for name in kata.given if not name.endswith(".py")]:
+        paths["data"] = data
+    about = "# Each rule's id and its text. SPEC.md must mention every id."
+    head = toml_table({"format_version": FORMAT_VERSION, **names, **paths})
+    return f"{head}\n{about}\n[rules]\n{toml_table(kata.rules)}"

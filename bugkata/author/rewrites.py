@@ -134,6 +134,8 @@ def _other_imports(tree: ast.Module) -> Iterator[tuple[_Replacements, str]]:
                 if "*" in taken or bound & {top, *taken} or top in others:
                     continue
                 uses = [name for name in names if name.id in taken]
+                if taken.keys() - {use.id for use in uses}:  # It is there for others to import.
+                    continue
                 replacements = {use: ast.Name(f"{module}.{taken[use.id]}") for use in uses}
                 other: ast.stmt = ast.Import([ast.alias(module)])
             case ast.Import([ast.alias(module, None)]):

@@ -10,7 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bugkata.author import writing
 from bugkata.calls.comparer import Finding
 from bugkata.classroom.intake.archive import Unpacker, workplace
 from bugkata.classroom.intake.contents import Contents, arrange
@@ -21,7 +20,7 @@ from bugkata.grade.remote_code import Unusable, stage_source
 from bugkata.grade.runs import objections
 from bugkata.isolate.pool import MachineProblem, Pool, Ticker, Wrapper
 from bugkata.isolate.scratch import remove
-from bugkata.kata.bugs import Bug
+from bugkata.kata.bugs import Bug, bug_file_text
 from bugkata.kata.manifest import Kata
 from bugkata.kata.members import Definition, top_names
 from bugkata.source.code import Code
@@ -292,7 +291,7 @@ def write(folder: Path, kata: Kata, bugs: list[tuple[Bug, int]]) -> None:
     files.write(folder / "tests" / "test_mined.py", _SUITE + suite)
     for number, (bug, programs) in enumerate(bugs, 1):
         name = f"{number:0{len(str(len(bugs)))}}-{bug.id}.toml"
-        files.write(folder / name, writing.bug_file([bug], {bug.id: programs}))
+        files.write(folder / name, bug_file_text([bug], {bug.id: programs}))
 
 
 def words(text: str) -> set[str]:

@@ -11,6 +11,7 @@ from bugkata.classroom.course import Course, Extension, Override, Part
 from bugkata.classroom.marking.result import CheckedCode, Result
 from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
+from bugkata.support.feedback import Feedback
 from bugkata.support.problem import Problem
 from bugkata.support.terminal import percent
 
@@ -78,7 +79,7 @@ class Rubric:
 
     kata: Kata
     course: Course
-    feedback: str
+    feedback: Feedback
     points: float
 
     @cached_property

@@ -103,11 +103,11 @@ def verify(
         else manifest.built_in()
     )
     faulty = False
-    for each in names:
-        manifest.locate(each)
-        click.secho(plain(each), bold=True)
+    for kata in names:
+        manifest.locate(kata)
+        click.secho(plain(kata), bold=True)
         with Pool(options.job_count(jobs)) as pool:
-            faulty |= _verify(pool, each, bugs, fill)
+            faulty |= _verify(pool, kata, bugs, fill)
     sys.exit(1 if faulty else 0)
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bugkata.commands import options
+from bugkata.support.feedback import Feedback
 from bugkata.support.problem import Problem
 
 if TYPE_CHECKING:
@@ -84,7 +85,7 @@ def _rubric(
         raise click.UsageError("Every weight is 0. Make at least one larger.")
     if course.weights.mutation and not mutation:
         raise click.UsageError("A weight on mutation needs the mutants. Leave out --no-mutation.")
-    rubric = Rubric(kata, course, feedback or "rules", 100 if points is None else points)
+    rubric = Rubric(kata, course, Feedback(feedback or "rules"), 100 if points is None else points)
     rubric.validate()
     return rubric
 
@@ -156,7 +157,7 @@ def grade_class(
         marking |= _lab_options(path, marking)
     rubric = _rubric(**marking)
     if is_lab(path) and not marking["feedback"]:
-        rubric = dataclasses.replace(rubric, feedback=rubric.course.lab.feedback)
+        rubric = dataclasses.replace(rubric, feedback=Feedback(rubric.course.lab.feedback))
     kata, assignment = rubric.kata, assignment or rubric.kata.title
     people = read_roster(Path(rubric.course.roster)) if rubric.course.roster else None
     if people and marking["points"] is None:

@@ -1,11 +1,11 @@
 """Known bugs: small edits to the corrected source, read from TOML files."""
 
 import textwrap
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bugkata.support.fields import Fields
+from bugkata.support.fields import FORMAT_VERSION, Fields, toml_table
 from bugkata.support.problem import Problem
 
 MISTAKE = "mistake"
@@ -197,3 +197,16 @@ def mended(buggy: str, bugs: Iterable[Bug]) -> str:
                     "earlier mends applied. Quote enough of it to match exactly once."
                 ) from error
     return buggy
+
+
+def bug_file_text(bugs: Iterable[Bug], counts: Mapping[str, int] | None = None) -> str:
+    tables = []
+    for bug in bugs:
+        fields: dict[str, str | int | list[str]] = {"id": bug.id, "rule": bug.rule}
+        fields |= {"origin": bug.origin, "title": bug.title}
+        fields |= {"count": counts[bug.id]} if counts else {}
+        fields |= {"inherited": True} if bug.inherited else {}
+        fields |= {"hints": bug.hints, "witness": f"{bug.witness}\n"}
+        fields |= {"old": bug.edit.old, "new": bug.edit.new} if bug.edit else {"source": bug.source}
+        tables.append(f"\n[[bug]]\n{toml_table(fields)}")
+    return f"format_version = {FORMAT_VERSION}\n" + "".join(tables)

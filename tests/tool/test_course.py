@@ -16,6 +16,7 @@ from bugkata.classroom.reports.output import Output
 from bugkata.classroom.roster import enrol, read_roster
 from bugkata.classroom.rubric import Rubric
 from bugkata.kata import manifest
+from bugkata.support.feedback import Feedback
 from bugkata.support.problem import Problem
 
 from .classes import PRIVATE_BUG, WORKSHEET_HEADER
@@ -53,7 +54,7 @@ def kata(tmp_path_factory):
 
 def rubric(folder, kata, text):
     path = write(folder, {"c.toml": f"format_version = 1\n{text}"}) / "c.toml"
-    made = Rubric(kata, read_course(path, kata), "rules", 100)
+    made = Rubric(kata, read_course(path, kata), Feedback.RULES, 100)
     made.validate()
     return made
 

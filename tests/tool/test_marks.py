@@ -26,13 +26,14 @@ from bugkata.classroom.rubric import Rubric
 from bugkata.grade.check import Check
 from bugkata.kata import manifest
 from bugkata.kata.bugs import mended
+from bugkata.support.feedback import Feedback
 from bugkata.tutor import deal
 
 from .classes import BUGGY, FIXED, IDLE, PRIVATE_BUG, WORKSHEET_HEADER, mark, unzipped, zipped
 from .commands import COUNTER_SUITE, grade, report, run, write
 
 KATA = manifest.load("move-counter")
-RUBRIC = Rubric(KATA, Course(1), "rules", 100)
+RUBRIC = Rubric(KATA, Course(1), Feedback.RULES, 100)
 ASCII = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 
 WRONG_WORDING = "import pytest\nfrom move_counter import MoveCounter\n" + "".join(
@@ -170,7 +171,7 @@ def test_a_partly_fixed_handout_is_not_taken_for_a_deal(tmp_path, name):
 def test_a_deal_that_is_all_dropped_costs_nothing():
     course = Course(1, drop=["a"], weights=Weights(defects=1), deal=Deal(1, "s"))
     result = Result(bugs={bug.id: BugOutcome(["t"]) for bug in KATA.bugs}, dealt=["a"])
-    assert Rubric(KATA, course, "rules", 100).mark(result).score == 100
+    assert Rubric(KATA, course, Feedback.RULES, 100).mark(result).score == 100
 
 
 def test_a_deal_needs_its_seed(tmp_path):
@@ -302,3 +303,17 @@ def test_extensions_and_drops_in_an_ascii_locale(tmp_path):
     ]
     assert "submission changed" not in done.stdout
     assert "Zoë (1): 5.6 -> 0" in (tmp_path / "out" / "review.txt").read_text(encoding="utf-8")
+
+
+@pytest.mark.slow
+def test_tests_saved_as_text_are_graded_and_lateness_costs_by_the_day(tmp_path):
+    status = "Submitted for grading - 2 days 3 hours late"
+    files = {
+        "work/Learner One_5_assignsubmission_file/test_counter.py.txt": COUNTER_SUITE,
+        "sheet.csv": f"{WORKSHEET_HEADER}Participant 5,Learner One,,{status},,100.00,Yes,-,-,",
+        "c.toml": 'format_version = 1\nroster = "sheet.csv"\nlate_penalty_per_day = 10',
+    }
+    rows, _ = mark(write(tmp_path, files), "work", "--no-sandbox", "--course", tmp_path / "c.toml")
+    row = rows["Learner One"]
+    assert (row["bugs_caught"], row["days_late"], row["score"]) == ("5.6", "3", "3.9")
+    assert "It was 3 days late, which costs 30%" in (tmp_path / "out" / row["feedback"]).read_text()

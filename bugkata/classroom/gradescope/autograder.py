@@ -63,13 +63,13 @@ class _Metadata(msgspec.Struct):
 
     def days_late(self) -> int:
         dates = [user.assignment or self.assignment for user in self.users] or [self.assignment]
-        due = [each.due_date for each in dates if each and each.due_date]
+        due = [own.due_date for own in dates if own and own.due_date]
         if not (self.created_at and due):
             return 0
         return max(math.ceil((self.created_at - max(due)) / timedelta(days=1)), 0)
 
     def ids(self) -> list[str]:
-        return [str(each) for user in self.users for each in (user.sid, user.email) if each]
+        return [str(name) for user in self.users for name in (user.sid, user.email) if name]
 
 
 def results(root: Path) -> Results:

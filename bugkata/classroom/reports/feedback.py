@@ -17,9 +17,8 @@ from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
 from bugkata.results.model import SurvivorEntry, TestEntry
 from bugkata.support.lines import diff, lines_of
-from bugkata.support.terminal import count, plain
+from bugkata.support.terminal import count, plain, some
 
-_NAMED = 3
 _HELD_BACK = "The details are held back until your instructor has looked at this submission."
 
 
@@ -69,9 +68,9 @@ def feedback(result: Result, mark: Mark, rubric: Rubric, notes: list[str]) -> Fe
     told.wasted = [_test(test, rubric) for test in result.tests if test["status"] != "valid"]
     if not result.message:
         told.figures = _figures(result, rubric)
-    if not result.message and rubric.feedback != "score":
+    if not result.message and rubric.feedback.shows_rules:
         told.rules = [_rule_line(rule, result, rubric) for rule in rubric.by_rule]
-    if not result.message and rubric.feedback == "full":
+    if not result.message and rubric.feedback.shows_answers:
         told.misses = misses(result, rubric.kata, rubric.public)
         told.source = _source(result, rubric.kata)
     if result.code:
@@ -105,8 +104,10 @@ def misses(result: Result, kata: Kata, bugs: list[Bug]) -> list[Detail]:
         if not result.caught(bug.id)
     ]
     return missed + [
-        Detail(f"A mutant survives at {_place(each)}", "", each["edit"], each["witness"])
-        for each in result.survivors
+        Detail(
+            f"A mutant survives at {_place(survivor)}", "", survivor["edit"], survivor["witness"]
+        )
+        for survivor in result.survivors
     ]
 
 
@@ -175,16 +176,14 @@ def _figures(result: Result, rubric: Rubric) -> str:
 
 def _test(test: TestEntry, rubric: Rubric) -> TestEntry:
     reason = test["reason"]
-    if (rule := test["misreads"]) and rubric.feedback != "score":
+    if (rule := test["misreads"]) and rubric.feedback.shows_rules:
         reason = f"{reason}\nIt misreads the rule '{rule}': {rubric.kata.rules[rule]}"
     return {**test, "reason": reason}
 
 
 def _some(tests: list[str]) -> str:
     """Name the first few test functions."""
-    names = list(dict.fromkeys(test.partition("[")[0].rpartition("::")[2] for test in tests))
-    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-    return ", ".join(names[:_NAMED]) + more
+    return some(list(dict.fromkeys(test.partition("[")[0].rpartition("::")[2] for test in tests)))
 
 
 def _went_wrong_in(tests: list[str]) -> str:
@@ -194,7 +193,7 @@ def _went_wrong_in(tests: list[str]) -> str:
 def _close(bugs: list[Bug], result: Result) -> list[str]:
     """List the tests in which these bugs went wrong unnoticed, the one with the most first."""
     missed = [result.bugs[bug.id] for bug in bugs if not result.caught(bug.id)]
-    tally = Counter(test for each in missed for test in each.overlooked_by)
+    tally = Counter(test for outcome in missed for test in outcome.overlooked_by)
     return [test for test, _ in tally.most_common()]
 
 
@@ -236,23 +235,26 @@ def _about_code(code: CheckedCode, result: Result, rubric: Rubric) -> Iterator[s
     fixed = rubric.fixed(result)
     if fixed.possible and "defects" not in result.unmarked:
         yield f"Bugs fixed: {fixed.earned} of {fixed.possible}."
-    if code.hidden and rubric.course.weights.correct and rubric.feedback != "score":
+    if code.hidden and rubric.course.weights.correct and rubric.feedback.shows_rules:
         yield f"So much is wrong that these rules cannot be seen to work: {', '.join(code.hidden)}."
 
 
 def _broken(code: CheckedCode, rubric: Rubric) -> Iterator[Detail]:
     """The code was given any private bugs' witnesses, so then nothing that it did is quoted."""
-    if rubric.feedback == "score":
+    if not rubric.feedback.shows_rules:
         return
     has_private = any(bug.private for bug in rubric.kata.bugs)
-    named = {*code.kept, *code.hidden, *code.unchecked, *(each.rule for each in code.broken)}
+    named = {*code.kept, *code.hidden, *code.unchecked, *(broken.rule for broken in code.broken)}
     counts = rubric.course.weights.correct and not code.message
     unnamed = [BrokenRule(rule) for rule in rubric.kata.rules if counts and rule not in named]
-    for each in [*code.broken, *unnamed]:
-        title, sentence = f"It breaks the rule '{each.rule}'", rubric.kata.rules.get(each.rule, "")
+    for broken in [*code.broken, *unnamed]:
+        title, sentence = (
+            f"It breaks the rule '{broken.rule}'",
+            rubric.kata.rules.get(broken.rule, ""),
+        )
         if has_private:
             yield Detail(title, sentence)
-        elif rubric.feedback == "full":
-            yield Detail(title, f"{sentence} {each.message or ''}", None, each.witness)
+        elif rubric.feedback.shows_answers:
+            yield Detail(title, f"{sentence} {broken.message or ''}", None, broken.witness)
         else:
-            yield Detail(title, f"{sentence} {each.symptom or ''}")
+            yield Detail(title, f"{sentence} {broken.symptom or ''}")

@@ -21,6 +21,7 @@ from bugkata.isolate import clock
 from bugkata.isolate.pool import Pool, Wrapper
 from bugkata.kata.manifest import Kata
 from bugkata.support import files
+from bugkata.support.feedback import Feedback
 from bugkata.web.lab.background import Task
 from bugkata.web.lab.lab import Lab
 
@@ -74,7 +75,7 @@ def shown_mark(lab: Lab, account: Account, work: Work, for_learner: bool) -> Sho
 
 
 def rubric_of(lab: Lab, kata_name: str) -> Rubric:
-    return Rubric(lab.katas[kata_name], lab.course, lab.course.lab.feedback, 100)
+    return Rubric(lab.katas[kata_name], lab.course, Feedback(lab.course.lab.feedback), 100)
 
 
 def next_task(lab: Lab) -> Task | None:
