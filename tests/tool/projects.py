@@ -1,8 +1,8 @@
 """Small projects, generated from habits of ordinary Python that a shortcut could get wrong.
 
-Each habit is some code and its tests. `{n}` makes its names unique, `{m}` is its module, and `{a}`
-and `{b}` are small numbers. A line of `---` moves the tests after it to the next test file. To hunt
-for more wrong verdicts, add a habit.
+Each habit is some code, its tests, and perhaps a part of conftest.py. `{n}` makes its names unique,
+`{m}` is its module, and `{a}` and `{b}` are small numbers. A line of `---` moves the tests after it
+to the next test file. To hunt for more wrong verdicts, add a habit.
 """
 
 import textwrap
@@ -218,32 +218,125 @@ HABITS = {
         def test_no_problems{n}(): assert not problems{n}
         """,
     ),
+    "mutants that cancel": (
+        """
+        def up{n}(x):
+            return x + 1
+        def down{n}(x):
+            return x - 1
+        """,
+        """
+        trip{n} = functools.cache(lambda x: {m}.down{n}({m}.up{n}(x)))
+        def test_warm{n}(): trip{n}({a}); assert {m}
+        def test_back{n}(): assert trip{n}({a}) == {a}
+        """,
+    ),
+    "tests that do not pass": (
+        """
+        def is_ready{n}():
+            return False
+        def size{n}():
+            return {a}
+        """,
+        """
+        @pytest.mark.skipif(not {m}.is_ready{n}(), reason="later")
+        def test_later{n}(): assert not {m}
+        @pytest.mark.xfail(strict=True)
+        def test_larger{n}(): assert {m}.size{n}() > {a}
+        """,
+    ),
+    "verdict at the session's end": (
+        """
+        def label{n}():
+            return {a}
+        """,
+        "def test_label{n}(): store.DATA['label'] = {m}.label{n}(); assert {m}",
+        """
+        def pytest_sessionfinish(session):
+            if store.DATA.get("label", {a}) != {a}:
+                print("\\nFAILED the_session")
+                session.exitstatus = 1
+        """,
+    ),
+    "second try": (
+        """
+        def fare{n}():
+            return {a}
+        """,
+        """
+        tries{n} = []
+        def test_twice{n}(): tries{n}.append(1); assert tries{n}[1:] and {m}.fare{n}() == {a}
+        """,
+        """
+        def pytest_runtest_protocol(item, nextitem):
+            if item.name == "test_twice{n}":
+                runtestprotocol(item, log=False, nextitem=nextitem)
+        """,
+    ),
+    "fixed port": (
+        """
+        def banner{n}():
+            return {a}
+        """,
+        """
+        def test_port{n}():
+            with socket.create_server(("127.0.0.1", store.PORT)):
+                {m}.banner{n}(); time.sleep(0.01)
+        """,
+    ),
+    "flaky test": (
+        """
+        def prize{n}():
+            return {a} + {b}
+        """,
+        """
+        def test_flaky{n}():
+            {m}.prize{n}()
+            assert "NO_LUCK_NEEDED" in os.environ or time.perf_counter_ns() // 1000 % 5
+        """,
+    ),
+    "threads, output and recursion": (
+        """
+        def depth{n}(x):
+            return x and depth{n}(x - 1)
+        """,
+        """
+        def test_demanding{n}():
+            with ThreadPoolExecutor(80) as pool: list(pool.map(time.sleep, [0.01] * 80))
+            print("-" * 11_000_000)
+            assert {m}.depth{n}(940) == 0
+        """,
+    ),
 }
+BEYOND_THE_SHORTCUT = ("has_names", "up", "down")
+"""The functions on whose mutants a slow suite may get another verdict, as the docs say."""
 
 MODULES = ("first", "second")
 _CODE_HEAD = "import functools, logging\nimport store\n"
 _TEST_HEAD = """\
-import asyncio, inspect
+import asyncio, functools, inspect, os, socket, time
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 import pytest
 import first, second, store
 """
-STORE = {"store.py": "DATA = {}\n"}
+_PLUGIN_HEAD = "import store\nfrom _pytest.runner import runtestprotocol\n"
 
 
 def generate(rng, habits):
     """Give the source of each module, and that of each test file, by name."""
     code = {module: [_CODE_HEAD] for module in MODULES}
-    tests = [[_TEST_HEAD] for _ in range(3)]
+    tests, plugin = [[_TEST_HEAD] for _ in range(3)], []
     for n, name in enumerate(rng.sample(habits, len(habits))):
         module, file = rng.choice(MODULES), rng.randrange(2)
         values = {"n": n, "m": module, "a": rng.randint(2, 6), "b": rng.randint(2, 6)}
-        source, text = (textwrap.dedent(each).format(**values) for each in HABITS[name])
+        source, text, *hooks = (textwrap.dedent(each).format(**values) for each in HABITS[name])
         code[module].append(source)
+        plugin += hooks
         for offset, part in enumerate(text.split("---")):
             tests[file + offset].append(part)
+    conftest = {"conftest.py": "\n".join([_PLUGIN_HEAD, *plugin])} if plugin else {}
     return (
         {f"{module}.py": "\n".join(parts) + "\n" for module, parts in code.items()},
-        {f"test_{n}.py": "\n".join(parts) + "\n" for n, parts in enumerate(tests)},
+        {f"test_{n}.py": "\n".join(parts) + "\n" for n, parts in enumerate(tests)} | conftest,
     )

@@ -5,6 +5,7 @@
 
 import os
 import re
+import socket
 import subprocess
 import sys
 from dataclasses import replace
@@ -19,7 +20,8 @@ from bugkata.engine import shortcut
 from bugkata.grade.grading import grade
 from bugkata.grade.runs import stage_files
 from bugkata.isolate.pool import Pool
-from bugkata.kata import listing, manifest
+from bugkata.kata import manifest
+from bugkata.source.code import Code
 from bugkata.source.edit import apply_all
 from bugkata.source.mutants import generate
 from bugkata.suite import project
@@ -27,7 +29,7 @@ from bugkata.suite import project
 from . import projects
 from .commands import write
 
-HABITS_IN_A_PROJECT = 3
+HABITS_IN_A_PROJECT = 4
 ROUND = -(-len(projects.HABITS) // HABITS_IN_A_PROJECT)
 """So many projects take each habit once."""
 SEEDS = [
@@ -36,11 +38,22 @@ SEEDS = [
 ]
 
 
+def steady(tests):
+    """The flaky test may count as valid or not, but must never kill."""
+    return {test for test in tests if "flaky" not in test}
+
+
+def with_status(result, status):
+    return steady(test.id for test in result.tests if test.status == status)
+
+
 class Case:
     """A project, its mutants, and the tests that plain pytest fails on each."""
 
     def __init__(self, folder, code, tests):
         self.folder, self.code, self.tests = folder, code, tests
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.store = {"store.py": f"DATA = {{}}\nPORT = {free.getsockname()[1]}\n"}
         self.edits = [
             msgspec.structs.replace(edit, file=file)
             for file, source in self.code.items()
@@ -50,63 +63,75 @@ class Case:
         self.passing, self.invalid = self._passing(), self._pytest(self.code)
 
     def _run(self, code):
-        write(self.folder, code | self.tests | projects.STORE | {"pytest.ini": ""})
-        options = ["-q", "-rA", "--tb=no", "--continue-on-collection-errors", "-pno:cacheprovider"]
+        write(self.folder, code | self.tests | self.store | {"pytest.ini": ""})
+        options = [
+            "-q",
+            "-rfEp",
+            "--tb=no",
+            "--continue-on-collection-errors",
+            "-pno:cacheprovider",
+        ]
         return subprocess.run(
             [sys.executable, "-B", "-m", "pytest", *options],
             cwd=self.folder,
-            env=os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
+            env=os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "NO_LUCK_NEEDED": "1"},
             capture_output=True,
             text=True,
         ).stdout
 
     def _pytest(self, code):
-        return set(re.findall(r"^(?:FAILED|ERROR) (test_\S+)", self._run(code), re.MULTILINE))
+        return set(re.findall(r"^(?:FAILED|ERROR) (\w\S+)", self._run(code), re.MULTILINE))
 
     def _passing(self):
-        return set(re.findall(r"^PASSED (\S+)", self._run(self.code), re.MULTILINE))
+        return steady(re.findall(r"^PASSED (\S+)", self._run(self.code), re.MULTILINE))
+
+    def within_the_shortcut(self):
+        def function(edit):
+            return re.findall(r"def ([a-z_]+)", "def top" + self.code[edit.file][: edit.start])[-1]
+
+        return [edit for edit in self.edits if function(edit) not in projects.BEYOND_THE_SHORTCUT]
 
     def catchers(self, edit):
         """A file that does not load fails each of its tests."""
         failing = self.failing[edit]
         return {test for test in self.passing if {test, test.partition("::")[0]} & failing}
 
-    def check_audit(self, cache):
+    def check_audit(self, cache, edits):
         with pytest.MonkeyPatch.context() as patch, open_pool(2, [self.folder]) as pool:
             patch.setenv("XDG_CACHE_HOME", str(cache))
             patch.setattr("bugkata.audit.offering.explain", lambda *_: [])
             patch.chdir(self.folder)
-            result = audit(pool, project.stage(), self.edits)
-        assert {test.id for test in result.tests if test.status == "valid"} == self.passing
+            result = audit(pool, project.stage(), edits)
+        assert with_status(result, "valid") == self.passing
         killed = {each.edit: bool(each.killed_by) for each in result.mutants}
-        assert killed == {edit: bool(self.catchers(edit)) for edit in self.edits}
+        assert killed == {edit: bool(self.failing[edit] - self.invalid) for edit in edits}
 
-    def check_grade(self, exact=True):
-        """Each mutant is a known bug too. If `exact`, every test that catches it is compared."""
+    def check_grade(self, edits):
+        """Each mutant is a known bug too. Only valid tests count, and each one is compared."""
         model = manifest.load("move-counter")
-        sources = [listing.join(apply_all(self.code, [edit])) for edit in self.edits]
+        sources = [Code(apply_all(self.code, [edit])).text for edit in edits]
         kata = replace(
             model,
             module="first",
             further_modules=("second",),
             class_name="",
-            fixed=listing.join(self.code),
+            fixed=Code(self.code).text,
             solutions=[],
             scenarios="",
-            given=projects.STORE,
+            given=self.store,
             bugs=[replace(model.bugs[0], source=source) for source in sources],
         )
         mutants = [{"name": "", "source": source, "finding": None} for source in sources]
         with Pool(2) as pool:
             suite = stage_files(kata, {name: text.encode() for name, text in self.tests.items()})
             result = grade(pool, kata, suite, mutants)
-        assert {test.id for test in result.tests if test.status == "valid"} == self.passing
-        assert {test.id for test in result.tests if test.status == "invalid"} == self.invalid
+        assert with_status(result, "valid") == self.passing
+        assert with_status(result, "invalid") == self.invalid
         killed = [each["source"] for each in result.not_equivalent]
-        for edit, bug in zip(self.edits, result.bugs, strict=True):
+        for edit, bug in zip(edits, result.bugs, strict=True):
             expected = self.catchers(edit)
             assert (bug.bug.source in killed) == bool(bug.caught_by) == bool(expected), edit
-            assert not exact or set(bug.caught_by) == expected, edit
+            assert steady(bug.caught_by) == expected, edit
 
 
 @pytest.fixture(scope="module", params=SEEDS)
@@ -118,8 +143,8 @@ def case(request, tmp_path_factory):
 
 
 def test_every_verdict_is_that_of_plain_pytest(case, tmp_path):
-    case.check_audit(tmp_path)
-    case.check_grade()
+    case.check_audit(tmp_path, case.edits)
+    case.check_grade(case.edits)
 
 
 @pytest.mark.slow
@@ -132,6 +157,6 @@ def test_no_verdict_changes_with_the_shortcut_however_poor_its_selections(
         return {trial: tests[: Random(repr(trial)).randrange(len(tests))] for trial in variants}
 
     monkeypatch.setattr(shortcut, "_SECONDS_FOR_PLAIN_RUNS", 0)
-    case.check_grade()
+    case.check_grade(case.within_the_shortcut())
     monkeypatch.setattr(shortcut.Shortcut, "_select", poor_selections)
-    case.check_audit(tmp_path)
+    case.check_audit(tmp_path, case.within_the_shortcut())
