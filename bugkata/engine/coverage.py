@@ -37,22 +37,29 @@ def measure(
 ) -> Coverage:
     """Add up what some tests run, given their ids by key, with imports and shared fixtures."""
     counted, source_map = {COLLECTION: "", **ids}, SourceFile(source)
-    ran: list[tuple[str, list[Arc]]] = []
+    # Tests that run the same arcs share one list of them, so each list is looked at once.
+    arc_lists: dict[int, list[Arc]] = {}
+    ran: list[tuple[str, int]] = []
     for key, trace in traces.items():
-        arcs = trace.arcs.get(file, [])
-        ran.append(("", trace.shared_arcs.get(file, [])))
-        if key in counted:
-            ran.append((counted[key], arcs))
-        else:  # A test that does not count may still be the one that imports the file.
-            ran.append(("", [arc for arc in arcs if all(map(source_map.is_top_level, arc))]))
-    report = _report(source, {arc for _, arcs in ran for arc in arcs})
+        own = trace.arcs.get(file, [])
+        if key not in counted:  # Such a test may still be the one that imports the file.
+            own = [arc for arc in own if all(map(source_map.is_top_level, arc))]
+        for test, arcs in [("", trace.shared_arcs.get(file)), (counted.get(key, ""), own)]:
+            if arcs:
+                arc_lists[id(arcs)] = arcs
+                ran.append((test, id(arcs)))
+    report = _report(source, set().union(*arc_lists.values()))
     statements = {*report["executed_lines"], *report["missing_lines"]}
     statements -= set(report["excluded_lines"])
     taken = {(start, end) for start, end in report["executed_branches"]}
     branches = taken | {(start, end) for start, end in report["missing_branches"]}
     coverage = Coverage(statements, branches, {}, taken, _first_lines(source))
-    for test, arcs in ran:
-        for line in {coverage.statement_at(line) for arc in arcs for line in arc} & statements:
+    lines_of = {
+        number: {coverage.statement_at(line) for arc in arcs for line in arc} & statements
+        for number, arcs in arc_lists.items()
+    }
+    for test, number in ran:
+        for line in lines_of[number]:
             coverage.run_by.setdefault(line, []).extend([test] if test else [])
     decided = {each for key in counted.keys() & traces.keys() for each in traces[key].conditions}
     for number, condition in enumerate(conditions_in(source_map)):

@@ -19,8 +19,9 @@ from bugkata.engine.trial import Trial, TrialResult
 from bugkata.isolate.pool import Ticker
 from bugkata.run.messages import Request
 
+# For each host, no more variants than these are in memory, and no more outcomes of tests.
 _TRIALS_AT_ONCE = 200
-"""For each host. The variants and runs of no more trials than these are in memory."""
+_OUTCOMES_AT_ONCE = 100_000
 _REPEATS_IF_UNSTEADY = 4
 _MOST_BLOCKED_TESTS = 20
 
@@ -69,7 +70,8 @@ class _Judge:
     def run(
         self, may_batch: Callable[[Trial], bool], last_killers: Mapping[Trial, str]
     ) -> Baseline:
-        size = _TRIALS_AT_ONCE * len(self._baseline.runner.pool)
+        fitting = 1 + _OUTCOMES_AT_ONCE // (1 + len(self._baseline.tests))
+        size = min(_TRIALS_AT_ONCE, fitting) * len(self._baseline.runner.pool)
         self._settle_without_a_run()
         for is_bug in (True, False):
             trials = [trial for trial in self._pending() if trial.is_bug == is_bug]

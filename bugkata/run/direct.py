@@ -6,7 +6,6 @@ listens to it: it has no fixture and no mark, and the suite has no conftest.py a
 
 import importlib
 import inspect
-import io
 import logging
 import warnings
 from collections.abc import Callable, Mapping
@@ -30,12 +29,13 @@ def direct_calls(
     config: pytest.Config, items: Mapping[str, pytest.Item]
 ) -> dict[str, Callable[[], None]]:
     """Give a function for each simple test, by its key. It raises whatever the test raises."""
-    options = [config.getoption(name) for name in ("pythonwarnings", "log_level")]
-    if any([*options, config.getini("filterwarnings"), config.getini("log_level")]):
+    plugin = config.pluginmanager.get_plugin("logging-plugin")
+    options = [config.getoption(name, None) for name in ("pythonwarnings", "log_level")]
+    if any([*options, config.getini("filterwarnings"), plugin and config.getini("log_level")]):
         return {}
-    logging.root.addHandler(_StrictHandler(io.StringIO()))
+    handlers = [plugin.caplog_handler, plugin.report_handler] if plugin else []
     return {
-        key: partial(_call, item.obj, arguments)
+        key: partial(_call, item.obj, arguments, handlers)
         for key, item in items.items()
         if type(item) is pytest.Function and (arguments := _arguments(item)) is not None
     }
@@ -66,13 +66,17 @@ def _sets_up_a_package(node: object) -> bool:
     return isinstance(node, pytest.Package) and bool((node.path / "__init__.py").stat().st_size)
 
 
-def _call(test: Callable[..., object], arguments: Mapping[str, Callable[[], object]]) -> None:
-    with warnings.catch_warnings(record=True):  # Under pytest, a test's filters end with it.
-        test(**{name: value() for name, value in arguments.items()})
-
-
-class _StrictHandler(logging.StreamHandler[io.StringIO]):
-    """Under pytest, a log message that cannot be formatted fails the test."""
-
-    def handleError(self, record: logging.LogRecord) -> None:
-        raise
+def _call(
+    test: Callable[..., object],
+    arguments: Mapping[str, Callable[[], object]],
+    handlers: list[logging.Handler],
+) -> None:
+    """As under pytest, a test's warning filters end with it, and pytest's handlers get its log."""
+    for handler in handlers:
+        logging.root.addHandler(handler)
+    try:
+        with warnings.catch_warnings(record=True):
+            test(**{name: value() for name, value in arguments.items()})
+    finally:
+        for handler in handlers:
+            logging.root.removeHandler(handler)

@@ -45,7 +45,7 @@ class Loop:
         self._calls: dict[tuple[float, str | None], pytest.CallInfo[None]] = {}
         """The phases of the test under way that are not reported yet, by their start."""
 
-    def run(self) -> None:
+    def _run(self) -> None:
         session, request = self._session, self._session.request
         wanted = session.items if request.only is None else request.only
         chosen = [key for key in wanted if key in session.items and key not in request.left_out]
@@ -166,7 +166,7 @@ class Loop:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
-        self.run()
+        self._run()
         self.failures_logged = session.testsfailed
         return True
 

@@ -193,6 +193,8 @@ class Trace(Event):
     """The conditions that decided a result, each by its file and its number there."""
     is_partial: bool = False
     """Tracing stopped before the test ended."""
+    like: str | None = None
+    """An earlier test with the same arcs, which are then left out. Most cases have such a test."""
 
 
 class Recording(Event):

@@ -21,6 +21,7 @@ class Observer:
         self._policy = policy
         self._own_arcs: dict[str, set[Arc]] = {}
         self._shared_arcs: dict[str, set[Arc]] = {}
+        self._first_with_arcs: dict[str, str] = {}
         self._recorders: dict[str, Recorder] = {}
         self._tracer = Tracer(self._files, root) if request.trace else None
         if request.record:
@@ -49,7 +50,11 @@ class Observer:
                 for each in (self._own_arcs, self._shared_arcs)
             )
             conditions = self._tracer.take_conditions()
-            yield Trace(key, own, shared, conditions, self._tracer.restart_if_stopped())
+            trace = Trace(key, own, shared, conditions, self._tracer.restart_if_stopped())
+            first = self._first_with_arcs.setdefault(repr(own), key)
+            if first != key:
+                trace.arcs, trace.like = {}, first
+            yield trace
             self._own_arcs, self._shared_arcs = {}, {}
         if self._recorders:
             calls = {file: each.steps for file, each in self._recorders.items() if each.steps}

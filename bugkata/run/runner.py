@@ -118,6 +118,8 @@ def _read(attempt: Attempt) -> tuple[Run, Outcome | None]:
             case Outcome():
                 run.tests[event.key] = event
             case Trace():
+                if event.like in run.traces:
+                    event.arcs = run.traces[event.like].arcs
                 run.traces[event.key] = event
             case Recording():
                 run.recordings[event.key] = event

@@ -160,9 +160,9 @@ class Session:
         loop.toggle_swap = toggle_swap
         if self._has_hooks:
             native.call_when_time_is_up(self._interrupt)
-            loop.ended.failed = self._run_with_hooks()
-        else:
-            loop.run()
+        self.pytest_session.config.hook.pytest_runtestloop(session=self.pytest_session)
+        if self._has_hooks:  # Without any, the end of the session has nothing to do or to say.
+            loop.ended.failed = self._is_failed_at_the_end()
         for key, complaint in self.policy.leftovers().items():
             loop.outcomes[key].status, loop.outcomes[key].reason = "stopped", complaint
             self.journal.add(loop.outcomes[key])
@@ -198,10 +198,9 @@ class Session:
         advice = "Make it smaller" if self.suite.is_kata else "Raise it under [tool.bugkata]"
         self._refuse(f"The suite {what}, which is the limit. {advice}.")
 
-    def _run_with_hooks(self) -> bool:
-        """Tell whether a plugin fails the run, though no test that counts has failed."""
+    def _is_failed_at_the_end(self) -> bool:
+        """End the session. Tell whether it fails, though no test that counts has failed."""
         session = self.pytest_session
-        session.config.hook.pytest_runtestloop(session=session)
         has_failure = self._loop.first_failure() is not None
         is_bad = has_failure or session.testsfailed > self._loop.failures_logged or not self.items
         self._finish(pytest.ExitCode.TESTS_FAILED if is_bad else pytest.ExitCode.OK)

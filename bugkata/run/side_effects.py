@@ -33,10 +33,11 @@ _PRYING_EVENTS |= {"gc.get_objects", "gc.get_referrers", "gc.get_referents", "ct
 _PRYING_EVENTS |= {"ctypes.dlopen", "ctypes.dlsym", "ctypes.string_at", "ctypes.PyObj_FromPtr"}
 _CLOCKS = {
     time: "time monotonic perf_counter process_time thread_time clock_gettime time_ns monotonic_ns "
-    "perf_counter_ns process_time_ns thread_time_ns clock_gettime_ns localtime gmtime ctime "
-    "asctime strftime",
+    "perf_counter_ns process_time_ns thread_time_ns clock_gettime_ns",
     os: "times getpid getppid getloadavg getrandom",
 }
+# These read the clock unless they are given a time, which is the argument at this place.
+_CONVERTERS = {"localtime": 0, "gmtime": 0, "ctime": 0, "asctime": 0, "strftime": 1}
 
 _sleep = time.sleep
 _installed: list["SideEffects"] = []
@@ -85,6 +86,8 @@ class SideEffects:
         for module, names in _CLOCKS.items():
             for name in names.split():
                 _call_first(module, name, self._notice_clock)
+        for name, place in _CONVERTERS.items():
+            _call_first(time, name, self._notice_clock, unless_given=place)
         for name in ("alarm", "setitimer"):
             _call_first(signal, name, self._notice_thread)
         vars(time)["sleep"] = self._put_off_sleep
@@ -224,15 +227,18 @@ class SideEffects:
             self.noticed.add("clock")
 
 
-def _call_first(holder: object, name: str, action: Callable[[], None]) -> None:
-    """Have a function or method call `action` before it does its work."""
+def _call_first(
+    holder: object, name: str, action: Callable[[], None], unless_given: int | None = None
+) -> None:
+    """Have a function call `action` first, unless it gets an argument at a certain place."""
     plain = getattr(holder, name, None)
     if plain is None:
         return
 
     @functools.wraps(plain)
     def call(*args: Any, **keywords: Any) -> Any:
-        action()
+        if unless_given is None or args[unless_given:] in ((), (None,)):
+            action()
         return plain(*args, **keywords)
 
     setattr(holder, name, call)
