@@ -68,7 +68,6 @@ class Cache:
         self._stored = stored or _Stored()
         self._values = _Values(project, baseline)
         self._key = cache(self._make_key)
-        self._test_seal = cache(self._make_test_seal)
         self._of_all_runs = {self._stored.names[place] for place in self._stored.of_all_runs}
         self._earlier_seal = self._seal_of_all_runs() if self._stored.entries else ""
         if self._earlier_seal not in (entry.seal for entry in self._stored.entries.values()):
@@ -130,7 +129,7 @@ class Cache:
         short = TrialResult(result.failing[:1], result.timed_out, in_batch=result.in_batch)
         if result.inputs is None:  # What the confinement stops depends on the machine's servers.
             return _Entry(short, None, "never" if result.blocked else self._last_seal)
-        names = sorted(set(map(self._values.simplified, result.inputs)))
+        names = sorted(result.inputs)
         return _Entry(short, self._numbered(names), self._seal(names))
 
     def _numbered(self, names: Iterable[str]) -> list[int]:
@@ -155,7 +154,7 @@ class Cache:
     @cached_property
     def _common_inputs(self) -> set[str]:
         """Give what the collection used. Only its calls of the code under audit were traced."""
-        return {*self._baseline.reference.collection_inputs, *self._entered(COLLECTION)}
+        return {*self._baseline.reference.collection_inputs, *self._values.entered(COLLECTION)}
 
     @cached_property
     def _common_seal(self) -> str:
@@ -170,8 +169,7 @@ class Cache:
         baseline = self._baseline
         tests = repr([(key, verdict.status) for key, verdict in baseline.verdicts.items()])
         names = {*self._of_all_runs, *baseline.reference.inputs, inputs.ALL_FUNCTIONS}
-        names.update(f"test {key}" for key in baseline.tests)
-        names = set(map(self._values.simplified, names))
+        names.update(_named("test", baseline.tests))
         return digest(tests, repr(sorted(baseline.ignored)), self._seal(sorted(names)))
 
     def _explanation_seal(self, trial: Trial) -> str:
@@ -180,33 +178,20 @@ class Cache:
         function = source.definition_at(source.line_at(edit.start))
         if not function or f"function {edit.file}::{function.name}" in self._common_inputs:
             return self._code_seal
-        tests = sorted(baseline.reaching(edit.file, function.lines) & baseline.valid)
-        return digest(self._data_seal, *map(self._test_seal, tests))
+        tests = baseline.reaching(edit.file, function.lines) & baseline.valid
+        return digest(
+            self._data_seal, self._seal([*_named("test", tests), *_named("calls", tests)])
+        )
 
     @cached_property
     def _code_seal(self) -> str:
-        tests = sorted(set(map(self._values.test_name, self._baseline.tests)))
+        tests = _named("test", self._baseline.tests)
         return digest(self._data_seal, self._seal([inputs.ALL_FUNCTIONS, *tests]))
 
     @cached_property
     def _data_seal(self) -> str:
         """Cover the files and the variables that any test uses."""
         return self._seal(sorted(self._baseline.reference.inputs - self._common_inputs))
-
-    def _make_test_seal(self, key: str) -> str:
-        return digest(key, self._seal([self._values.test_name(key), *sorted(self._entered(key))]))
-
-    def _entered(self, key: str) -> set[str]:
-        """Give the functions under audit that a test, or the collection, enters on correct code."""
-        baseline, trace = self._baseline, self._baseline.traces.get(key)
-        if not trace or trace.is_partial or key in baseline.untraced:
-            return {inputs.ALL_FUNCTIONS}
-        return {
-            f"function {file}::{baseline.subject.file(file).name_at(line)}"
-            for file, arcs in [*trace.arcs.items(), *trace.shared_arcs.items()]
-            for start, line in arcs
-            if start < 0 and not baseline.subject.file(file).is_top_level(line)
-        }
 
     def _make_key(self, trial: Trial) -> str:
         return digest(*map(self._place, trial.edits))[:32]
@@ -228,9 +213,12 @@ class _Values:
     """The value that each input has now, as a digest."""
 
     def __init__(self, project: Project, baseline: Baseline) -> None:
-        self._root, self._sources = project.root, project.sources
+        self._root, self._baseline = project.root, baseline
         self._staged = staged = baseline.suite.staged
-        self._tests = {_bare_name(key) for key in baseline.tests}
+        self._cases: dict[str, list[str]] = defaultdict(list)
+        for key in baseline.tests:
+            self._cases[function_of(key)].append(key)
+        self._tests = {test.rpartition("::")[2] for test in self._cases}
         self._test_files = {key.partition("::")[0] for key in baseline.tests} - set(project.sources)
         self._libraries = {"pytest", *sys.stdlib_module_names}
         self._libraries.update(module.name.partition(".")[0] for module in staged.modules.values())
@@ -239,12 +227,17 @@ class _Values:
         """The project's Python files that the tests may run."""
         self.of, self._outline = cache(self._find), cache(self._make_outline)
 
-    def test_name(self, key: str) -> str:
-        return f"test {_bare_name(key)}"
-
-    def simplified(self, name: str) -> str:
-        """Give all cases of a test one name."""
-        return self.test_name(name.removeprefix("test ")) if name.startswith("test ") else name
+    def entered(self, key: str) -> set[str]:
+        """Give the functions under audit that a test, or the collection, enters on correct code."""
+        baseline, trace = self._baseline, self._baseline.traces.get(key)
+        if not trace or trace.is_partial or key in baseline.untraced:
+            return {inputs.ALL_FUNCTIONS}
+        return {
+            f"function {file}::{baseline.subject.file(file).name_at(line)}"
+            for file, arcs in [*trace.arcs.items(), *trace.shared_arcs.items()]
+            for start, line in arcs
+            if start < 0 and not baseline.subject.file(file).is_top_level(line)
+        }
 
     def functions(self, files: Iterable[str]) -> str:
         outlines = [(file, self._outline(file).functions) for file in sorted(files)]
@@ -262,14 +255,19 @@ class _Values:
                     return ""
             case "function" if is_outlined:
                 outline = self._outline(file)  # One test may call another.
-                value = outline.functions.get(function), outline.tests[function.rpartition(".")[2]]
+                value = (
+                    outline.functions.get(function),
+                    outline.tests.get(function.rpartition(".")[2]),
+                )
             case "module" | "function":
                 value = self._content(file)
             case "file":
                 value = self._content(subject)
             case "test":  # A test of the same name may come to override it.
-                files = sorted(self.modules & self._test_files)
-                value = [test for file in files for test in self._outline(file).tests[subject]]
+                value = self._tests_by_name.get(subject.rpartition("::")[2])
+            case "calls":  # What a test enters on correct code stands for what was not traced.
+                entered = set().union(*map(self.entered, self._cases.get(subject, ())))
+                value = list(map(self.of, sorted(entered)))
             case "functions":
                 value = self.functions(self.modules)
             case "status":
@@ -289,6 +287,14 @@ class _Values:
             case _:  # It cannot be known, so it equals no other value.
                 value = uuid.uuid4()
         return digest(name, repr(value))
+
+    @cached_property
+    def _tests_by_name(self) -> dict[str, list[str]]:
+        tests: dict[str, list[str]] = defaultdict(list)
+        for file in sorted(self.modules & self._test_files):
+            for name, definitions in self._outline(file).tests.items():
+                tests[name] += definitions
+        return tests
 
     def _content(self, name: str) -> str | None:
         if name in self._staged.files:
@@ -322,7 +328,7 @@ class _Outline:
         self._imports: dict[str, list[str]] = defaultdict(list)
         tree.body = [node for node in tree.body if not self._take_import(node, libraries)]
         self._take_functions(tree, "")
-        is_empty = all(isinstance(node, ast.Expr) and _is_text(node) for node in tree.body)
+        is_empty = all(map(_is_text, tree.body))
         self.top_level = "" if tests and is_empty else self._digest(tree)
 
     def _take_import(self, node: ast.stmt, libraries: Collection[str]) -> bool:
@@ -369,12 +375,13 @@ class _Outline:
         return digest(text, *sorted(imports))
 
 
-def _bare_name(key: str) -> str:
-    return (function_of(key) or key).rpartition("::")[2]
+def _named(kind: str, tests: Iterable[str]) -> list[str]:
+    """Name some tests as inputs. All cases of a test share one name."""
+    return sorted({f"{kind} {function_of(key)}" for key in tests})
 
 
-def _is_text(statement: ast.Expr) -> bool:
-    return isinstance(statement.value, ast.Constant)
+def _is_text(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
 
 
 def _is_data(file: str) -> bool:

@@ -76,6 +76,9 @@ class Evidence:
             return None
         used = run.inputs - baseline.reference.collection_inputs
         used.update(sys.intern(f"test {function_of(key)}") for key in [killer, *run.tests])
+        untraced = [key for key in list(run.tests)[1:] if key != run.ended.repeated]
+        used.update(sys.intern(f"calls {function_of(key)}") for key in untraced)
         if killer not in run.tests:  # Its file could not be loaded.
             used.add(f"file {killer.partition('::')[0]}")
-        return frozenset([*used, ALL_FUNCTIONS] if baseline.untraced else used)
+        was_traced = self.request.notes_calls and killer not in untraced
+        return frozenset(used if was_traced else [*used, ALL_FUNCTIONS])

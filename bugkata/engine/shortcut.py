@@ -78,20 +78,22 @@ class Shortcut:
                 self._results[trial] = evidence.result()
             elif steady := [key for key in evidence.failing if key not in baseline.unsteady]:
                 suspects[trial] = min(steady, key=baseline.cost)
-        for trial in self._failing_alone(suspects, requests):
-            self._results[trial] = runs[trial].result()
+        for trial, alone in self._failing_alone(suspects, requests).items():
+            self._results[trial] = (runs[trial] if trial.is_bug else alone).result()
         return [trial for trial in selections if not (trial in runs and runs[trial].failing)]
 
     def _failing_alone(
         self, suspects: dict[Trial, str], requests: dict[Trial, Request]
-    ) -> list[Trial]:
+    ) -> dict[Trial, Evidence]:
         """Keep the trials whose test, run alone, fails on the variant but not on correct code.
 
         If a run could not put the correct function back, as after a hang, a decoy stands in.
         """
         alone = [requests[t]._replace(only=[key], is_hurried=False) for t, key in suspects.items()]
+        runs = dict(zip(suspects, self._run(alone), strict=True))
         confirmed, unproved = [], {}
-        for (trial, key), evidence in zip(suspects.items(), self._run(alone), strict=True):
+        for trial, key in suspects.items():
+            evidence = runs[trial]
             if evidence.is_conclusive:
                 confirmed.append(trial)
             elif evidence.has_recurred(key):
@@ -103,7 +105,8 @@ class Shortcut:
         }
         for key, evidence in zip(decoys, self._run(list(decoys.values())), strict=True):
             self._passes_alone[key] = evidence.run.objection(key) is None
-        return confirmed + [trial for trial, key in unproved.items() if self._passes_alone[key]]
+        confirmed += [trial for trial, key in unproved.items() if self._passes_alone[key]]
+        return {trial: runs[trial] for trial in confirmed}
 
     def _select(self, variants: dict[Trial, Variant]) -> dict[Trial, list[str]]:
         mutants = {trial: self._tests_for_a_mutant(trial) for trial in variants if not trial.is_bug}

@@ -42,35 +42,61 @@ class InputRecorder:
         self._entered: dict[int, CodeType] = {}
         """Keeping the code keeps its id from passing to other code."""
         self._tracer: object = None
+        self._traces_imports = False
+        self._positions: dict[int, bool] = {}
+        """The tests that have run, and whether each was traced the first time."""
         self._is_busy = threading.local()
         sys.addaudithook(self._audit)
         self._watch_variables()
         for name in ("stat", "lstat", "access"):  # These raise no audit event.
             _Watched.replace(name, self._on_status)
 
-    def report_again(self) -> None:
-        """In a fork: report what was used before it."""
+    def before_collection(self, notes_calls: bool) -> None:
+        """In a fork, also report what was used before it."""
+        self._traces_imports = notes_calls
         for name in list(self._seen):
             self._report(name)
 
-    def trace_calls(self, is_wanted: bool) -> None:
-        """Note each function of the project that is entered from now on."""
-        if self._tracer or not is_wanted:
-            return
+    def before_test(self, notes_calls: bool, position: int) -> None:
+        """Tracing is slow, so it is only for the first test, and for a failure that is repeated.
+
+        What the other tests enter on the correct code is known from the baseline.
+        """
+        self._traces_imports = False
+        is_first = not self._positions
+        is_repeated = self._positions.get(position) is False
+        self._positions.setdefault(position, is_first)
+        if notes_calls and (is_first or is_repeated):
+            self._start_tracing()
+
+    def stop_tracing(self) -> None:
+        """A test can stop it sooner, and so can a RecursionError."""
+        if self._tracer:
+            if sys.gettrace() is self._tracer:
+                sys.settrace(None)
+            else:
+                self._note(ALL_FUNCTIONS)
+            threading.settrace(None)
+            self._tracer = None
+
+    def _start_tracing(self, module: CodeType | None = None) -> None:
+        """Note each function of the project that is entered, until a module has been run."""
         entered, note = self._entered, self._on_first_call
 
-        def on_call(frame: FrameType, event: str, argument: object) -> None:
-            if id(frame.f_code) not in entered:
-                note(frame.f_code)
+        def on_call(frame: FrameType, event: str, argument: object) -> Any:
+            code = frame.f_code
+            if id(code) not in entered:
+                note(code)
+            return in_module if code is module else None
+
+        def in_module(frame: FrameType, event: str, argument: object) -> Any:
+            if event == "return":
+                self.stop_tracing()
+            return in_module
 
         self._tracer = on_call
         sys.settrace(on_call)
         threading.settrace(on_call)
-
-    def check_tracer(self) -> None:
-        """A test can stop the tracing, and so can a RecursionError."""
-        if self._tracer and sys.gettrace() is not self._tracer:
-            self._note(ALL_FUNCTIONS)
 
     def _on_first_call(self, code: CodeType) -> None:
         self._entered[id(code)] = code
@@ -86,14 +112,17 @@ class InputRecorder:
         if event in _KINDS:
             self._on_path(_KINDS[event], args[0] if args[0] is not None else ".")
         elif event == "exec":
-            self._on_module(getattr(args[0], "co_filename", "<"))
+            self._on_module(args[0])
         elif event == "import" and args[1] and not _is_standard(args[1]):  # It is written in C.
             if not _is_by_framework(sys._getframe(1)):
                 self._note(DATA)
         elif event in _UNFOLLOWED and not _is_by_framework(sys._getframe(1)):
             self._note(ANYTHING)
 
-    def _on_module(self, file: str) -> None:
+    def _on_module(self, code: CodeType) -> None:
+        file = getattr(code, "co_filename", "<")
+        if self._traces_imports and not self._tracer and file.startswith(self._copy):
+            self._start_tracing(code)
         if not file.startswith("<") and not _is_standard(file) and (name := self._name(file)):
             self._note(f"module {name}")
 

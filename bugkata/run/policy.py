@@ -70,20 +70,19 @@ class Policy:
     def before_collection(self, request: Request) -> None:
         random.seed(request.seed)
         if self._inputs:
-            self._inputs.report_again()
-            self._inputs.trace_calls(request.notes_calls)
+            self._inputs.before_collection(request.notes_calls)
 
     def after_collection(self, items: list[pytest.Item]) -> None:
         pass
 
     def before_test(self, request: Request, position: int, allowance: Allowance) -> None:
         if self._inputs:
-            self._inputs.trace_calls(request.notes_calls)
+            self._inputs.before_test(request.notes_calls, position)
 
     def after_test(self, request: Request, outcome: Outcome) -> None:
         """Add what was seen to the outcome of a test, or of the collection."""
         if self._inputs:
-            self._inputs.check_tracer()
+            self._inputs.stop_tracing()
         if guard().has_children:
             guard().read_complaints(self._output.read_text(encoding="utf-8", errors="replace"))
             guard().has_children = False

@@ -1,5 +1,8 @@
 """A verdict is reused while all that it rests on is unchanged, and only then."""
 
+import json
+import subprocess
+import sys
 from itertools import pairwise
 from random import Random
 
@@ -46,7 +49,6 @@ FILES = {
         def test_fee(): assert shop.fee({test}) - shop.fee(0) == 2 * {test}
         def test_rate(): assert shop.rate() in (0, 1)
         def test_interest(): assert shop.interest(0) == 0
-        def test_check(): shop.Till().check(1)
         def test_limit(): assert shop.LIMIT < 2
         def doubles(function, n): assert function(n) == 2 * n
         def test_link(): doubles(shop.by_link, int(pathlib.Path("../data/n.txt").read_text()))
@@ -55,6 +57,7 @@ FILES = {
         def test_existence(): doubles(shop.by_existence, os.path.exists("flags/on"))
         def test_listing(): doubles(shop.by_listing, len(os.listdir("flags")) - 1)
         def test_helper(number): doubles(shop.by_helper, number)
+        def test_check(): shop.Till().check(1)
         {new_test}
     """,
     "app/flags/keep": "",
@@ -109,8 +112,8 @@ def test_only_what_rests_on_a_change_is_tried_again(tmp_path):
     assert (first["mutation"]["reused"], again["mutation"]["reused"]) == (0, total)
     assert (again["killed"], again["survivors"]) == (first["killed"], first["survivors"])
     assert project.audit(change=["new_test"])["mutation"]["reused"] == killed
-    assert 0 < project.audit(change=["variable"])["mutation"]["reused"] < killed
-    assert project.audit("--no-cache")["mutation"]["reused"] == 0
+    edited = project.audit(change=["only_on_a_mutant"])["mutation"]
+    assert edited["reused"] == edited["killed"] == killed - 1
 
 
 @pytest.mark.parametrize(
@@ -127,7 +130,8 @@ def test_after_each_random_edit_the_verdicts_are_those_without_a_cache(tmp_path,
     seen = [verdicts(project.audit())]
     for step in steps:
         seen.append(verdicts(project.audit(change=step)))
-        assert seen[-1] == verdicts(project.audit("--no-cache")), step
+        afresh = project.audit("--no-cache")
+        assert (verdicts(afresh), afresh["mutation"]["reused"]) == (seen[-1], 0), step
     assert sum(before != after for before, after in pairwise(seen)) > 3
 
 
@@ -143,3 +147,22 @@ def test_nothing_that_rests_on_a_child_process_is_reused(tmp_path):
     for number, killed in [("1", 1), ("0", 0)]:
         mutation = report("audit", cwd=write(tmp_path, {"n.txt": number}))["mutation"]
         assert (mutation["killed"], mutation["reused"]) == (killed, 0)
+
+
+def test_an_interrupted_audit_reports_what_it_has_and_the_next_goes_on(tmp_path):
+    module = "".join(f"def f{n}(x):\n    return x + {n}\n" for n in range(3))
+    tests = "".join(f"def test_{n}(): assert m.f{n}(1) == {n + 1}\n" for n in range(2))
+    write(tmp_path, {"m.py": module, "test_m.py": f"import m\n{tests}"})
+    interrupts_after_two = """
+import bugkata.cli, bugkata.engine.pipeline as pipeline
+pipeline._TRIALS_AT_ONCE = 2
+def interrupt(*_): raise KeyboardInterrupt
+pipeline._Judge._confirm = interrupt
+bugkata.cli.main()
+"""
+    command = [sys.executable, "-c", interrupts_after_two, "audit", "--format=json", "--jobs=1"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True)
+    part = json.loads(done.stdout)
+    assert (done.returncode, part["interrupted"], part["mutation"]["total"]) == (130, True, 2)
+    whole = report("audit", cwd=tmp_path)["mutation"]
+    assert (whole["reused"], whole["killed"], whole["total"]) == (2, 3, 6)

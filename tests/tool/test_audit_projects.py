@@ -1,17 +1,11 @@
 """`audit` in a user's own project: its layouts, its confinement, and the results that it keeps."""
 
-import json
-import os
-import signal
-import subprocess
-import sys
-
 import pytest
 
 from bugkata.support import compatibility
 from bugkata.support.problem import Problem
 
-from .commands import report, run, write
+from .commands import report, write
 
 DOUBLE = "def double(n):\n    return n * 2\n"
 CHECK = "def test_double():\n    assert double(3) == 6\n"
@@ -102,38 +96,3 @@ def test_a_pytest_that_is_too_old_or_too_new_gets_a_sentence(monkeypatch):
         monkeypatch.setattr("_pytest.__version__", version)
         with pytest.raises(Problem, match=f"8.1 to 9, and this Python has {version}"):
             compatibility.require_known_pytest()
-
-
-def test_nothing_runs_again_if_nothing_has_changed(tmp_path):
-    write(tmp_path, {"m.py": DOUBLE, "test_m.py": "import m\ndef test_it(): assert m.double(1)"})
-    first, second = (run("audit", "--html=page.html", cwd=tmp_path) for _ in range(2))
-    assert first.stdout == second.stdout
-    assert "Running the tests" in first.stderr and "Running the tests" not in second.stderr
-
-
-@pytest.mark.slow
-def test_an_interrupted_audit_reports_what_it_has_and_the_next_goes_on(tmp_path):
-    functions = range(60)
-    tests = "".join(f"def test_{n}(): assert m.f{n}(1) == {n + 1}\n" for n in functions)
-    last = "def test_last():\n    time.sleep(0 if m.last() == 1 else 0.4)\n"
-    module = "".join(f"def f{n}(x):\n    return x + {n}\n" for n in functions)
-    files = {"m.py": f"{module}def last():\n    return 1{' * 1' * 12}\n"}
-    folder = write(tmp_path / "project", files | {"test_m.py": f"import m, time\n{tests}{last}"})
-    cache = tmp_path / "cache"
-    settings = {"XDG_CACHE_HOME": str(cache)}
-    saves_at_once = (
-        "import bugkata.audit.verdicts as a, bugkata.cli as c, os, signal\n"
-        "keep = a.KeptResults.keep_results\n"
-        "def interrupt(store, results):\n"
-        "    keep(store, results)\n"
-        "    if results and not hasattr(a, 'sent'):\n"
-        "        a.sent = True; raise KeyboardInterrupt\n"
-        "a.KeptResults.keep_results, a._SECONDS_BETWEEN_SAVES = interrupt, 0\nc.main()"
-    )
-    command = [sys.executable, "-c", saves_at_once, "audit", "--format=json", "--jobs=1"]
-    done = subprocess.run(command, cwd=folder, env=os.environ | settings, capture_output=True)
-    part = json.loads(done.stdout)
-    assert done.returncode == 128 + signal.SIGINT and part["interrupted"]
-    whole = report("audit", cwd=folder, **settings)
-    assert 0 < part["mutation"]["total"] < whole["mutation"]["total"]
-    assert whole == report("audit", cwd=folder, XDG_CACHE_HOME=str(tmp_path / "cold"))
