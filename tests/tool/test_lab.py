@@ -14,10 +14,10 @@ import pytest
 from bugkata.kata import manifest
 
 from .commands import ROOT, need, run, wait_for, write
+from .labs import CODE, FINISHING, TESTS
 from .serving import (
     BADGE_IMPORT,
     INITIALS_TEST,
-    USERNAME_TEST,
     WRONG_TEST,
     Client,
     Server,
@@ -28,7 +28,6 @@ from .test_several_modules import KATA as TWO_MODULES
 
 pytest.importorskip("starlette")
 
-TESTS, CODE = "test_name_badge.py", "name_badge.py"
 PRIVATE_BUG = """
 format_version = 1
 
@@ -179,7 +178,7 @@ def test_a_private_bug_counts_but_is_never_named(lab):
     kata, learner = manifest.load("name-badge"), lab.learners[3].start()
     public = kata.test_module({bug.id: bug.witness for bug in kata.bugs})
     echo = "\ndef list_name(first, last):\n    assert first in ('Ada', 'A'), first\n"
-    learner.save(TESTS, BADGE_IMPORT + INITIALS_TEST + USERNAME_TEST)
+    learner.save(TESTS, FINISHING)
     learner.save(CODE, kata.fixed + echo)
     assert learner.run()["step"]["kind"] == "hunt"
     learner.save(TESTS, public)
@@ -201,6 +200,11 @@ def test_an_endless_loop_is_stopped_and_named(lab):
     view = learner.run()
     assert (view["step"]["kind"], view["tests"][0]["state"]) == ("hang", "red")
 
+    # A test that hangs on any code does not hide what is fixed, since it does not in the mark.
+    learner.save(CODE, manifest.load("name-badge").fixed)
+    learner.save(TESTS, f"{FINISHING}\ndef test_loop():\n    while True:\n        pass\n")
+    assert learner.run()["headline"] == "2 of 2 bugs fixed, with tests"
+
 
 @pytest.mark.slow
 def test_two_learners_through_a_restart_to_marks(sandbox, browser, tmp_path):
@@ -221,7 +225,7 @@ def test_two_learners_through_a_restart_to_marks(sandbox, browser, tmp_path):
             tab.page.fill("[name=id]", number)
             tab.page.keyboard.press("Enter")
             tab.page.get_by_label("Start Name badge").click()
-        one.type("tests", BADGE_IMPORT + INITIALS_TEST + USERNAME_TEST, instead=True)
+        one.type("tests", FINISHING, instead=True)
         assert "Either it has found a bug" in one.run()
         assert "has found a bug" in one.run("Control+Shift+Enter")
         two.type(

@@ -22,6 +22,7 @@ DEADLINE = datetime(2020, 1, 1, 12, tzinfo=UTC)
 COURSE = f"""
 format_version = 1
 roster = "roster.csv"
+drop = ["{manifest.load("plurals").bugs[0].id}"]  # It is of the lab's other kata.
 [weights]
 bugs = 3
 defects = 1
@@ -67,7 +68,7 @@ HISTORIES = {
 def make_histories(folder):
     from bugkata.web.lab.learner import LabLearner
 
-    with prepared(folder, KATA.name) as lab, pytest.MonkeyPatch.context() as patch:
+    with prepared(folder, KATA.name, "plurals") as lab, pytest.MonkeyPatch.context() as patch:
         for account in lab.enrolled:
             learner = LabLearner(lab, account)
             for minutes, file, text in HISTORIES[account.id]:
@@ -138,3 +139,8 @@ def test_learner_and_instructor_open_the_marked_version(lab, browser):
         tab.page.click("#latest")
         tab.sees("Open the version that counts")
         assert "test_initials()" not in tab.editor("tests").inner_text()
+
+
+def test_the_mark_says_so_where_a_run_shows_less_than_marking_finds(lab):
+    lab.learners["inside"].run(graded=False)
+    assert "The mark is what counts" in lab.learners["inside"].state()["panel"]

@@ -18,6 +18,7 @@ from bugkata.classroom.lab.duel import Duel
 from bugkata.classroom.lab.store import Account, Store, Version, Work, new_secret
 from bugkata.classroom.roster import Person, Roster
 from bugkata.grade.runs import stage_files
+from bugkata.isolate import clock
 from bugkata.isolate.pool import Pool, Wrapper
 from bugkata.kata.manifest import Kata
 from bugkata.run.messages import Request
@@ -34,10 +35,10 @@ def deadline(course: Course, learner_id: str = "") -> float:
     return 60 * math.ceil(course.lab.deadline.timestamp() / 60)
 
 
-def time_text(course: Course, seconds: float, clock: str = "%H:%M:%S") -> str:
+def time_text(course: Course, seconds: float, pattern: str = "%H:%M:%S") -> str:
     """Write a time in the zone of the deadline, or else in the server's."""
     zone = course.lab.deadline.tzinfo if course.lab.deadline else None
-    return datetime.fromtimestamp(seconds).astimezone(zone).strftime(f"%a %d %b, {clock} %Z")
+    return datetime.fromtimestamp(seconds).astimezone(zone).strftime(f"%a %d %b, {pattern} %Z")
 
 
 def deadline_text(course: Course, learner_id: str = "") -> str:
@@ -139,7 +140,8 @@ def as_download(
         if not work:
             continue
         while (version := marked_version(store, work, before)) and version.loads is None:
-            store.put_loads(version, loads(kata, version.files, sandbox))
+            with clock.fixed_at(course.marking_date):
+                store.put_loads(version, loads(kata, version.files, sandbox))
         if version:
             submission = _submission(account, str(account.number), version.files)
             submission.deal = tuple(sorted(work.deal))

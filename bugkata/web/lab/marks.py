@@ -3,7 +3,7 @@
 import tempfile
 import time
 from collections.abc import Collection
-from datetime import date
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -18,8 +18,7 @@ from bugkata.classroom.roster import Learner
 from bugkata.classroom.rubric import Mark, Rubric
 from bugkata.grade.mutation import mutants_of
 from bugkata.isolate import clock
-from bugkata.isolate.pool import Pool, Wrapper
-from bugkata.kata.manifest import Kata
+from bugkata.isolate.pool import Pool
 from bugkata.support import files
 from bugkata.support.feedback import Feedback
 from bugkata.web.lab.background import Task
@@ -43,6 +42,8 @@ class ShownMark(Struct):
     """The learner saved later versions in time, but those do not load."""
     late: str = ""
     """When they last saved work after the deadline."""
+    caught: int | None = None
+    """How many known bugs marking has found caught, if that was in the latest files."""
 
 
 def shown_mark(lab: Lab, account: Account, work: Work, for_learner: bool) -> ShownMark:
@@ -53,7 +54,7 @@ def shown_mark(lab: Lab, account: Account, work: Work, for_learner: bool) -> Sho
     if marked is None:
         state, source = "missing", None
     elif for_learner and not _may_know_mark(lab, account, work, marked):
-        state, source = "last-grade", _last_graded(lab, work)
+        state, source = "last-grade", lab.store.last_graded(work)
     elif store.result(marked, key):
         state, source = "current", marked
     elif (work.learner, work.kata, marked.number) in lab.unmarkable:
@@ -69,6 +70,8 @@ def shown_mark(lab: Lab, account: Account, work: Work, for_learner: bool) -> Sho
     if marked:
         shown.saved = handins.time_text(lab.course, marked.saved)
         shown.is_broken = marked != store.last_saved(work, before)
+    if result and source == latest:
+        shown.caught = sum(result.caught(bug.id) for bug in lab.kata_of(work).bugs)
     if latest.number and latest.saved >= before:
         shown.late = handins.time_text(lab.course, latest.saved)
     return shown
@@ -96,12 +99,8 @@ def _is_limited(lab: Lab, account: Account) -> bool:
 
 
 def _may_know_mark(lab: Lab, account: Account, work: Work, version: Version) -> bool:
-    graded = _last_graded(lab, work)
+    graded = lab.store.last_graded(work)
     return not _is_limited(lab, account) or (graded is not None and graded.files == version.files)
-
-
-def _last_graded(lab: Lab, work: Work) -> Version | None:
-    return None if work.graded_version is None else lab.store.version(work, work.graded_version)
 
 
 def _key(lab: Lab, work: Work) -> str:
@@ -114,7 +113,7 @@ def _unmarked_version(lab: Lab, work: Work) -> Version | None:
     account, key = lab.store.account(work.learner), _key(lab, work)
     shown = [handins.marked_version(lab.store, work, lab.deadline(account))]
     if _is_limited(lab, account):
-        shown.append(_last_graded(lab, work))
+        shown.append(lab.store.last_graded(work))
     for version in filter(None, shown):
         has_failed = (work.learner, work.kata, version.number) in lab.unmarkable
         if not has_failed and not lab.store.result(version, key):
@@ -140,24 +139,18 @@ def _task(lab: Lab, work: Work, version: Version) -> Task:
         loads = partial(handins.loads, kata, version.files, lab.sandbox)
         return Task(partial(clock.call_on, today, loads), keep_loads, give_up)
     parts = list(lab.course.weights.by_part())
-    call = partial(_result, kata, version.files, work.deal, parts, lab.sandbox, today)
+    marker = Marker(kata, None, "", lab.sandbox, today)
+    call = partial(_result, marker, version.files, work.deal, parts)
     return Task(call, keep_result, give_up)
 
 
 def _result(
-    kata: Kata,
-    texts: dict[str, str],
-    deal: list[str],
-    parts: Collection[str],
-    sandbox: Wrapper,
-    today: date,
+    marker: Marker, texts: dict[str, str], deal: list[str], parts: Collection[str]
 ) -> Result:
     """Mark some files as `class` does, but stop once the parts that have a weight are done."""
-    mutants = None
     if "mutation" in parts:
         with Pool(1, warm=False) as pool:
-            mutants = mutants_of(kata, pool)
-    marker = Marker(kata, mutants, "", sandbox, today)
+            marker = replace(marker, mutants=mutants_of(marker.kata, pool))
     with tempfile.TemporaryDirectory(prefix="bugkata-") as name:
         folder = Path(name).resolve() / "submission"
         for file, text in texts.items():
