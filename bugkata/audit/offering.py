@@ -35,12 +35,14 @@ def explain(
     """Set each survivor's `miss` and `witness`. Give any warnings."""
     kinds = Kinds(project.python)
     in_logic = []
-    for each in survivors:
-        kind = kinds.of(each.edit)
+    for survivor in survivors:
+        kind = kinds.of(survivor.edit)
         if kind == "logic":
-            in_logic.append(each)
-        elif kind != "typing" and each.miss == "unknown":
-            each.miss = "not-asserted"  # The line runs, so its text is there for a test to read.
+            in_logic.append(survivor)
+        elif kind != "typing" and survivor.miss == "unknown":
+            survivor.miss = (
+                "not-asserted"  # The line runs, so its text is there for a test to read.
+            )
     if not in_logic:
         return []
 
@@ -109,7 +111,9 @@ def _search(baseline: Baseline, recorded: Run, edits: Sequence[Edit]) -> list[se
             name=staged.modules[file].name,
             file=file,
             source=baseline.subject.files[file],
-            recordings=[each.calls.get(file, []) if each else [] for each in recordings],
+            recordings=[
+                recording.calls.get(file, []) if recording else [] for recording in recordings
+            ],
             incomplete=incomplete,
             is_importable=file not in scripts,
         )
@@ -261,9 +265,9 @@ def _is_test_file(file: str, baseline: Baseline) -> bool:
 
 def _passed(run: Run) -> dict[str, str]:
     """Give the key of each test that passed, by its function's name."""
-    passed = [each for each in run.tests.values() if each.status == "passed"]
-    return {each.id.rpartition("::")[2]: each.key for each in passed}
+    passed = [outcome for outcome in run.tests.values() if outcome.status == "passed"]
+    return {outcome.id.rpartition("::")[2]: outcome.key for outcome in passed}
 
 
 def _has_failed(run: Run) -> bool:
-    return any(each.status == "failed" for each in run.tests.values())
+    return any(outcome.status == "failed" for outcome in run.tests.values())

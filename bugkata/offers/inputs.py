@@ -1,4 +1,4 @@
-"""Inputs that a suite has not tried: its calls, varied, and then made as plain as can be.
+"""Inputs that a suite has not tried: variations on its calls, and calls made from nothing.
 
 A value keeps its type, so that the call still makes sense. Even so, a variation may break what
 the module is entitled to assume. It can propose a test, but must never decide a mark.
@@ -10,25 +10,29 @@ import inspect
 import re
 from calendar import monthrange
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, timedelta
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from itertools import product
 from random import Random
 from types import ModuleType
 from typing import Any, NamedTuple
 
 from bugkata.calls.operators import FORMS, natural
-from bugkata.calls.steps import VARIABLE, stem, value_of
-from bugkata.calls.witness import fewer_statements
-
-Lines = tuple[str, ...]
-"""Some statements, as in `Step.code`."""
+from bugkata.calls.steps import VARIABLE, stem
+from bugkata.offers.literals import (
+    DATE,
+    Lines,
+    as_text,
+    has_a_plain_shape,
+    replaced,
+    text_of,
+    variable_parts,
+)
 
 _LARGEST = 10**6
 _ATTEMPTS = 20
 _LONGEST_TERM = 90
-_DATE = re.compile(r"\b(?P<kind>date|datetime)\((?P<year>\d+), (?P<month>\d+), (?P<day>\d+)")
 _NUMBERS, _TEXTS, _LISTS = ["2", "7"], ["'Hello World'", "'hello'"], ["[3, 1, 2]", "['b', 'a']"]
 _SAMPLES = {
     **{"int": _NUMBERS, "float": ["2.5"], "bool": ["True", "False"], "str": _TEXTS},
@@ -37,13 +41,6 @@ _SAMPLES = {
 _SEQUENCES = {"list", "List", "Sequence", "Iterable", "Collection"}
 _NAMES_OF_TEXT = re.compile(r"name|text|word|str|line|label|title|key|path|url|message|^s$")
 _ANY_TYPE = {"Any", "object"}
-_PLAIN_TEXTS = ("hello", "Hello World", "a", "")
-_PLAIN_NUMBERS = (2, 3, 10, 100, 1000)
-_LONGEST_TEXT = 30
-_LONGEST_WORD = 15
-_MOST_SIGNS = 4
-_WORD = re.compile(r"[^\W_]+")
-_LITERAL = re.compile(r"""[rb]{0,2}(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|(?<![\w.])\d+\.?\d*""")
 _WRONG_TYPES = ["None", "'a'", "1", "2.5", "[]"]
 
 
@@ -113,14 +110,14 @@ def _parameters(function: Any) -> list[Parameter]:
         return []
     return [
         Parameter(
-            name=each.name,
-            types=_words(each.annotation),
-            default=each.default,
-            is_positional=each.kind != each.KEYWORD_ONLY,
-            is_keyword=each.kind != each.POSITIONAL_ONLY,
+            name=parameter.name,
+            types=_words(parameter.annotation),
+            default=parameter.default,
+            is_positional=parameter.kind != parameter.KEYWORD_ONLY,
+            is_keyword=parameter.kind != parameter.POSITIONAL_ONLY,
         )
-        for each in parameters
-        if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+        for parameter in parameters
+        if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
     ]
 
 
@@ -140,22 +137,15 @@ class Varier:
         self._passed: dict[tuple[str, str], list[str]] = defaultdict(list)
         """What the suite has passed, by function and parameter. The function "" stands for any."""
         self._constructions: dict[str, list[str]] = defaultdict(list)
-        self._familiar: set[object] = {*_PLAIN_TEXTS, *(text.encode() for text in _PLAIN_TEXTS)}
-        """The values that a person has written: those that the suite passes, and our samples."""
         for line in recorded:
             self._note_arguments(line)
-            self._familiar.update(value for _, value in _literals(line))
         self._constants: dict[type, list[Any]] = defaultdict(list)
         values = [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)]
         for kind, value in dict.fromkeys((type(value), value) for value in values):
             if kind in (int, float) or (
-                isinstance(value, str | bytes) and _has_a_plain_shape(value)
+                isinstance(value, str | bytes) and has_a_plain_shape(value)
             ):
                 self._constants[kind].append(value)
-        texts = [value for value in [*self._familiar, *values] if isinstance(value, str | bytes)]
-        self._words = {word for text in texts for word in _words_in(text)}
-        self._words |= {word for text in texts for word in _words_in(_example(_as_text(text)))}
-        self._words = {word for word in self._words if len(word) <= _LONGEST_WORD}
 
     def first_calls(self, owner: str, name: str) -> Iterator[Lines]:
         """Call a function that the suite does not, or the method of an `owner`, from nothing."""
@@ -184,96 +174,50 @@ class Varier:
         if choice < 0.45 and at:
             dropped_or_repeated = self.random.choice([[], [lines[at], lines[at]]])
             return (*lines[:at], *dropped_or_repeated, *lines[at + 1 :])
-        if not (nodes := _variable_parts(lines[at])):
+        if not (nodes := variable_parts(lines[at])):
             return lines
         node = self.random.choice(nodes)
-        line = _replaced(lines[at], node, self._changed(lines[at], node, classes))
+        line = replaced(lines[at], node, self._changed(lines[at], node, classes))
         return (*lines[:at], line, *lines[at + 1 :])
-
-    def with_values(self, lines: Lines, values: Iterable[object]) -> Iterator[Lines]:
-        """Put each value in the place of each literal of its type, the last call's first."""
-        for value in values:
-            for at in reversed(range(len(lines))):
-                for node, old in _literals(lines[at]):
-                    if type(old) is type(value) or (type(old), type(value)) == (float, int):
-                        yield _with(lines, at, node, repr(type(old)(value)))
-
-    def simpler(self, lines: list[str]) -> Iterator[list[str]]:
-        """Yield some statements with one left out, with less in a call, or with a plainer value."""
-        if len(lines) > 1:
-            yield lines[:-1]
-        yield from fewer_statements(lines)
-        for at, line in enumerate(lines):
-            for call in (node for node in _variable_parts(line) if isinstance(node, ast.Call)):
-                for keyword in call.keywords:
-                    others = [each for each in call.keywords if each is not keyword]
-                    shorter = ast.unparse(ast.Call(call.func, call.args, others))
-                    yield list(_with(lines, at, call, shorter))
-        for at, line in enumerate(lines):
-            for node, value in _literals(line):
-                for plainer in self._plainer(value):
-                    yield list(_with(lines, at, node, repr(plainer)))
-
-    def is_readable(self, lines: Iterable[str]) -> bool:
-        """Tell whether a person might have written every value in some statements."""
-        return all(self._is_readable(value) for line in lines for _, value in _literals(line))
-
-    def is_familiar(self, value: object) -> bool:
-        return value in self._familiar
-
-    def _is_readable(self, value: object) -> bool:
-        if not isinstance(value, str | bytes) or value in self._familiar:
-            return True
-        words = [word for word in _words_in(value) if len(word) > 1 and not word.isdigit()]
-        return _has_a_plain_shape(value) and self._words.issuperset(words)
-
-    def _plainer(self, value: Any) -> list[object]:
-        if type(value) is int and value not in self._familiar:
-            return [number for number in _PLAIN_NUMBERS if abs(value) > max(number, 10)]
-        if not isinstance(value, str | bytes) or _as_text(value) in _PLAIN_TEXTS:
-            return []
-        if value in self._familiar and len(value) <= _LONGEST_TEXT:
-            return []
-        plain = [text if isinstance(value, str) else text.encode() for text in _PLAIN_TEXTS]
-        if self._is_readable(value):
-            return [*plain]
-        half = len(value) // 2
-        parts = [value[:half], value[half:], value[:-1], value[1:]]
-        return [*plain, *(part for part in parts if part != value)]
 
     def with_wrong_type(self, lines: Lines) -> Lines:
         """Give the last call an argument of any type, as a test of its input checks would."""
         if not (arguments := _arguments(lines[-1])):
             return lines
         wrong = self.random.choice(_WRONG_TYPES)
-        return (*lines[:-1], _replaced(lines[-1], self.random.choice(arguments), wrong))
+        return (*lines[:-1], replaced(lines[-1], self.random.choice(arguments), wrong))
 
     def with_month_ends(self, lines: Lines) -> Iterator[Lines]:
         """Move the dates of the last call to the end of each month, or a term of days before it.
 
         The months of 2024 end on every day of the week, and one of them on a leap day.
         """
-        if not (first := _DATE.search(lines[-1])):
+        if not (first := DATE.search(lines[-1])):
             return
         terms = [number for number in self._constants[int] if 0 < number <= _LONGEST_TERM]
         ends = [date(2024, month, monthrange(2024, month)[1]) for month in range(1, 13)]
         for term, end in product([0, *sorted(terms, reverse=True)], ends):
             with contextlib.suppress(ValueError, OverflowError):  # A date may not exist.
                 shift = end - timedelta(days=term) - _day(first)
-                yield (*lines[:-1], _DATE.sub(partial(_shifted, shift), lines[-1]))
+                yield (*lines[:-1], DATE.sub(partial(_shifted, shift), lines[-1]))
 
     def _note_arguments(self, line: str) -> None:
-        for call in _variable_parts(line):
+        for call in variable_parts(line):
             if not isinstance(call, ast.Call):
                 continue
             name, parameters = self._callee(call, {})
-            given = [(each.name, node) for each, node in zip(parameters, call.args, strict=False)]
-            for parameter, node in given + [(each.arg or "", each.value) for each in call.keywords]:
-                self._passed[name, parameter].append(_text(line, node))
-                if _stands_alone(_text(line, node)):
-                    self._passed["", parameter].append(_text(line, node))
-            if name in self._interface.methods and _stands_alone(_text(line, call)):
-                self._constructions[name].append(_text(line, call))
+            given = [
+                (parameter.name, node)
+                for parameter, node in zip(parameters, call.args, strict=False)
+            ]
+            for parameter, node in given + [
+                (given.arg or "", given.value) for given in call.keywords
+            ]:
+                self._passed[name, parameter].append(text_of(line, node))
+                if _stands_alone(text_of(line, node)):
+                    self._passed["", parameter].append(text_of(line, node))
+            if name in self._interface.methods and _stands_alone(text_of(line, call)):
+                self._constructions[name].append(text_of(line, call))
 
     def _callee(self, call: ast.Call, classes: Mapping[str, str]) -> tuple[str, list[Parameter]]:
         match call.func:
@@ -300,7 +244,7 @@ class Varier:
             return callee
         owner, _, name = callee.rpartition(".")
         arguments = []
-        for parameter in (each for each in signature if each.is_required):
+        for parameter in (parameter for parameter in signature if parameter.is_required):
             values = self._values(name, parameter)
             if parameter.name == "other" and owner:
                 values = [owner, *values]
@@ -344,10 +288,10 @@ class Varier:
             return self._changed_call(line, node, classes)
         if isinstance(node, ast.Dict):
             pairs = zip(node.keys, node.values, strict=True)
-            items = [f"{_text(line, key)}: {_text(line, value)}" for key, value in pairs if key]
+            items = [f"{text_of(line, key)}: {text_of(line, value)}" for key, value in pairs if key]
             return "{" + ", ".join(self._rearranged(items)) + "}"
         if isinstance(node, ast.List | ast.Tuple | ast.Set):
-            items = self._rearranged([_text(line, item) for item in node.elts])
+            items = self._rearranged([text_of(line, item) for item in node.elts])
             if isinstance(node, ast.Set):
                 return "{" + ", ".join(items) + "}" if items else "set()"
             if isinstance(node, ast.Tuple):
@@ -363,8 +307,8 @@ class Varier:
     def _changed_call(self, line: str, call: ast.Call, classes: Mapping[str, str]) -> str:
         """Pass one more optional argument, or one less, or another value for an argument."""
         name, parameters = self._callee(call, classes)
-        arguments = [_text(line, each) for each in call.args]
-        keywords = {each.arg: _text(line, each.value) for each in call.keywords}
+        arguments = [text_of(line, argument) for argument in call.args]
+        keywords = {given.arg: text_of(line, given.value) for given in call.keywords}
         if parameters:
             position = self.random.randrange(len(parameters))
             parameter = parameters[position]
@@ -382,7 +326,7 @@ class Varier:
             elif values and parameter.is_keyword:
                 keywords[parameter.name] = self.random.choice(values)
         arguments += [f"{key}={value}" for key, value in keywords.items()]
-        return f"{_text(line, call.func)}({', '.join(arguments)})"
+        return f"{text_of(line, call.func)}({', '.join(arguments)})"
 
     def _neighbours(self, value: Any) -> list[Any]:
         """List values of the same type near to one, with some that the module itself mentions."""
@@ -396,10 +340,10 @@ class Varier:
             near += [other, other, other + 1, other - 1, value + other]
             near += [value + 0.5] if kind is float else []
             limit = min(max(abs(value) * 2, _LARGEST), 10**100)
-            return [kind(round(each, 9)) for each in near if abs(each) <= limit]
+            return [kind(round(number, 9)) for number in near if abs(number) <= limit]
         if kind in (str, bytes):
             other = self.random.choice(self._constants[kind] or [value])
-            edges = [found.start() for found in re.finditer(r"\b|$", _as_text(value))]
+            edges = [found.start() for found in re.finditer(r"\b|$", as_text(value))]
             at = self.random.choice(edges)
             character = self.random.choice(" Xa0-_.é\n")
             mark = character if kind is str else character.encode()
@@ -419,104 +363,22 @@ def _shifted(shift: timedelta, found: re.Match[str]) -> str:
     return f"{found['kind']}({day.year}, {day.month}, {day.day}"
 
 
-def values_near(code: str) -> list[object]:
-    """List the values that some code mentions, and so may treat apart, with their neighbours."""
-    values: list[object] = []
-    for token in _LITERAL.findall(code):
-        match value_of(token):
-            case int() | float() as number:
-                values += [number, number + 1, number - 1]
-            case str(text) if text is not token and not text.startswith("XX"):  # Not mutmut's.
-                example = _example(text)
-                values += [example, example.title(), example.upper()]
-            case bytes(data) if not data.startswith(b"XX"):
-                values.append(data)
-    return [value for _, value in dict.fromkeys((type(value), value) for value in values)]
-
-
-def _example(pattern: str) -> str:
-    """Guess a text that a regular expression matches. Any other text stays much as it is."""
-    if not re.search(r"[(\[^$\\]", pattern):
-        return pattern
-    text = re.sub(r"\(\?[a-z]+\)|\?:|\\[bAZ\d]|\[\^[^]]*]", "", pattern)
-    text = re.sub(r"\[(.)[^]]*]", r"\1", text.replace("\\d", "1").replace("\\w", "a"))
-    return re.sub(r"\|[^()]*|[()^$?*+\\]", "", text.replace("\\s", " "))
-
-
-def _has_a_plain_shape(value: str | bytes) -> bool:
-    text = _as_text(value).replace("\n", " ").replace("\t", " ")
-    signs = re.findall(r"[^\w ]", text)
-    return len(text) <= _LONGEST_TEXT and text.isprintable() and len(signs) <= _MOST_SIGNS
-
-
-def _words_in(value: str | bytes) -> list[str]:
-    return _WORD.findall(_as_text(value).lower())
-
-
-def _as_text(value: str | bytes) -> str:
-    return value.decode(errors="replace") if isinstance(value, bytes) else value
-
-
-@lru_cache(maxsize=20_000)
-def _literals(line: str) -> list[tuple[ast.expr, Any]]:
-    """List the numbers and the strings in a statement, with their values. A date has none."""
-    calls = [node for node in _variable_parts(line) if isinstance(node, ast.Call)]
-    in_dates = [part for call in calls if _DATE.match(_text(line, call)) for part in call.args]
-    literals = [n for n in _variable_parts(line) if isinstance(n, ast.Constant | ast.UnaryOp)]
-    nodes = [node for node in literals if node not in in_dates]
-    values = [(node, value_of(ast.unparse(node))) for node in nodes]
-    return [(node, value) for node, value in values if type(value) in (int, float, str, bytes)]
-
-
-def _with(lines: Sequence[str], at: int, node: ast.expr, text: str) -> Lines:
-    return (*lines[:at], _replaced(lines[at], node, text), *lines[at + 1 :])
-
-
 def with_named_arguments(lines: Lines) -> Lines:
     """Name each list, set or dict of the last call, so that a change to it can be seen."""
     line, named = lines[-1], list[str]()
     for argument in reversed(_arguments(line)):
         if isinstance(argument, ast.List | ast.Set | ast.Dict):
             name = f"given{len(named) + 1}"
-            named.insert(0, f"{name} = {_text(line, argument)}")
-            line = _replaced(line, argument, name)
+            named.insert(0, f"{name} = {text_of(line, argument)}")
+            line = replaced(line, argument, name)
     return (*lines[:-1], *named, line)
-
-
-@lru_cache(maxsize=20_000)
-def _variable_parts(line: str) -> list[ast.expr]:
-    """List the calls and the literals in a statement, outer ones first."""
-    try:
-        nodes = list(ast.walk(ast.parse(line)))
-    except (SyntaxError, ValueError, RecursionError):
-        return []
-    negative = [
-        node
-        for node in nodes
-        if isinstance(node, ast.UnaryOp)
-        and isinstance(node.op, ast.USub)
-        and isinstance(node.operand, ast.Constant)
-    ]
-    kinds = (ast.Call, ast.Constant, ast.List, ast.Tuple, ast.Set, ast.Dict)
-    digits = [node.operand for node in negative]
-    return [*(node for node in nodes if isinstance(node, kinds) and node not in digits), *negative]
 
 
 def _arguments(line: str) -> list[ast.expr]:
     """List the positional arguments of a statement's outermost call."""
-    return next((node.args for node in _variable_parts(line) if isinstance(node, ast.Call)), [])
+    return next((node.args for node in variable_parts(line) if isinstance(node, ast.Call)), [])
 
 
 def _stands_alone(code: str) -> bool:
     """Tell whether some code uses no variable of a recording, whose names end in a number."""
     return all(stem(name) == name for _, name in VARIABLE.findall(code))
-
-
-def _text(line: str, node: ast.expr) -> str:
-    """Python counts a node's columns in bytes."""
-    return line.encode()[node.col_offset : node.end_col_offset].decode()
-
-
-def _replaced(line: str, node: ast.expr, text: str) -> str:
-    data = line.encode()
-    return data[: node.col_offset].decode() + text + data[node.end_col_offset :].decode()

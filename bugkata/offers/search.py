@@ -65,9 +65,9 @@ def find(pool: Pool, project: SearchedProject, survivors: Sequence[Survivor]) ->
     """Give a finding for each survivor. It is empty if the search in its function crashes."""
     sources = [SourceFile(module.source) for module in project.modules]
     numbers: dict[object, list[int]] = {}
-    for number, each in enumerate(survivors):
-        function = function_of(each.edit, sources[each.module])
-        numbers.setdefault((each.module, function), []).append(number)
+    for number, survivor in enumerate(survivors):
+        function = function_of(survivor.edit, sources[survivor.module])
+        numbers.setdefault((survivor.module, function), []).append(number)
     groups = [[survivors[number] for number in group] for group in numbers.values()]
     answers = pool.spread(
         caller("bugkata.offers.searcher:search"), project, groups, list[SearchResult]
@@ -116,7 +116,9 @@ def _split_test(steps: Sequence[Step], earlier: list[dict[str, list[Step]]]) -> 
                 borrowed[f"test{test}.{name}"] = alias = f"{name}_{test}"
                 if alias not in run_of:
                     history = _with_suffix(earlier[int(test)].get(name, []), test)
-                    run_of |= dict.fromkeys(assigned(each.code for each in history), history)
+                    run_of |= dict.fromkeys(
+                        assigned(made.code for made in history), history
+                    )
                     runs.append(history)
         code = natural(renamed(step.code, borrowed))
         run = _join([name for _, name in VARIABLE.findall(code)], run_of, runs)

@@ -4,40 +4,31 @@ The search takes one function at a time, and counts its work in lines run, not i
 finds the same tests on every machine and with any number of jobs.
 """
 
-import importlib
 import os
 import sys
 import tempfile
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass
-from enum import IntEnum
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
-from types import ModuleType
 
-from bugkata.calls import witness
 from bugkata.calls.scenarios import called
-from bugkata.calls.steps import ANY, Difference, Raised, Step, agrees, hangs, value_of
+from bugkata.calls.steps import ANY, Raised, Step, agrees
 from bugkata.isolate.guard import guard
 from bugkata.isolate.journal import Journal
 from bugkata.isolate.scratch import Scratch
-from bugkata.offers import wording
-from bugkata.offers.copies import Compiler, Copy, Replayed, Watch
-from bugkata.offers.inputs import Interface, Lines, Varier, values_near, with_named_arguments
+from bugkata.offers.claims import LINES_A_SURVIVOR, Claims, ModuleSearch, Target
+from bugkata.offers.copies import Replayed
+from bugkata.offers.inputs import with_named_arguments
+from bugkata.offers.literals import Lines, values_near, with_value
 from bugkata.offers.search import (
-    SearchedModule,
     SearchedProject,
     SearchResult,
     Survivor,
     function_of,
-    split,
 )
-from bugkata.offers.wording import Claim
-from bugkata.source.code import SourceFile
-from bugkata.source.edit import Edit, piece_of
+from bugkata.source.edit import piece_of
 from bugkata.support import limits
 
 _VARIATIONS = 200
@@ -46,8 +37,7 @@ _VARIATIONS_FOR_PEOPLE = 400
 """An undone change that shows no difference passes the gate, so that search is longer."""
 _MOST_VARIATIONS = 1500
 _LINES_A_FUNCTION = 100_000
-_LINES_A_SURVIVOR = 40_000
-_COST_OF_A_FALSE_LEAD = _LINES_A_SURVIVOR // 4
+_COST_OF_A_FALSE_LEAD = LINES_A_SURVIVOR // 4
 _FREE_LIBRARY_CALLS = 300
 _COST_OF_A_LIBRARY_CALL = 3
 _OWN_CALLS_A_PATH = 10
@@ -57,10 +47,6 @@ _AIMED_TRIES = 60
 _SEEDS_AIMED_FROM = 12
 _REPLAYS_A_TRACE = 8
 """So many replays on a mutant take about as long as one that is traced."""
-_CLAIMS_TRIED = 8
-_TRIES_TO_SHRINK = 80
-_MOST_CALLS_STUDIED = 2000
-_SECONDS_A_TRY = 3.0
 
 
 def search(journal: Journal, task: tuple[SearchedProject, list[list[Survivor]]]) -> None:
@@ -77,97 +63,21 @@ def search(journal: Journal, task: tuple[SearchedProject, list[list[Survivor]]])
     for group in groups:
         if (number := group[0].module) not in subjects:
             journal.begin(limits.IMPORT_SECONDS)
-            subjects[number] = ModuleSearch(project.modules[number], root)
-        journal.add(Search(subjects[number], group, journal).run())
-
-
-class ModuleSearch:
-    """What the searches in one module share."""
-
-    def __init__(self, module: SearchedModule, root: Path) -> None:
-        self.module, self.source = module, SourceFile(module.source)
-        self.imported = _import(module, root)
-        self.compiler = Compiler(module.source, self.source.tree, str(root / module.file))
-        self.reference = Copy(self.imported, self.compiler.unedited)
-        self.on_import = self.reference.lines_run_on_import()
-        self.scenarios = split(module.recordings)
-        runs = [run for each in self.scenarios for run in each.runs]
-        calls = list(dict.fromkeys(step.code for run in runs for step in run))
-        self.interface = Interface(self.reference.module)
-        self.varier = Varier(self.interface, self.source.tree, calls[:_MOST_CALLS_STUDIED])
-
-    def reach(self, edit: Edit) -> set[int] | None:
-        """List the lines of which a call must run one to meet an edit, or None if any may do."""
-        is_in_function = function_of(edit, self.source) is not None
-        lines = self.source.reach_of(edit)
-        return lines if is_in_function and lines and lines.isdisjoint(self.on_import) else None
-
-
-def _import(module: SearchedModule, root: Path) -> ModuleType:
-    """Import a module, and so its package. If that cannot be done, make an empty one."""
-    try:
-        if module.is_importable:
-            return importlib.import_module(module.name)
-    except (Exception, SystemExit):
-        pass
-    empty = sys.modules[module.name] = ModuleType(module.name)
-    empty.__file__ = str(root / module.file)
-    return empty
-
-
-class _Fitness(IntEnum):
-    """How gladly a maintainer would keep a test. The search goes on until it has a good one."""
-
-    NONE = 0
-    ODD_INPUT = 1
-    WEAK_CHECK = 2
-    """It only shows that a call raises nothing."""
-    GOOD = 3
-
-
-@dataclass
-class _Target:
-    """A survivor, and how far the search for it has got."""
-
-    survivor: Survivor
-    reach: set[int] | None
-    finding: SearchResult
-    copy: Copy | None = None
-    claim: Claim | None = None
-    fitness: _Fitness = _Fitness.NONE
-    """The best test so far, and how good it is."""
-    spent: int = 0
-    has_varied: bool = False
-    """Some calls that reach it give other answers each time, even on the module as it is."""
-
-    @property
-    def is_open(self) -> bool:
-        return self.fitness < _Fitness.GOOD and self.spent < _LINES_A_SURVIVOR
-
-    @property
-    def is_written_by_people(self) -> bool:
-        """Any test that shows such a change is worth having, however odd its input."""
-        return self.survivor.edit.origin in ("revert", "patch", "given")
-
-    def is_reached(self, trace: Replayed) -> bool:
-        return self.reach is None or not self.reach.isdisjoint(trace.lines)
+            subjects[number] = ModuleSearch(project.modules[number], root, journal)
+        journal.add(Search(subjects[number], group).run())
 
 
 class Search:
     """The search for the survivors in one function."""
 
-    def __init__(
-        self, subject: ModuleSearch, survivors: Sequence[Survivor], journal: Journal
-    ) -> None:
-        self._subject, self._reference, self._journal = subject, subject.reference, journal
+    def __init__(self, subject: ModuleSearch, survivors: Sequence[Survivor]) -> None:
+        self._subject, self._reference = subject, subject.reference
         self._function = function_of(survivors[0].edit, subject.source)
         self._targets = [
-            _Target(each, subject.reach(each.edit), SearchResult()) for each in survivors
+            Target(survivor, subject.reach(survivor.edit), SearchResult()) for survivor in survivors
         ]
         self._tried: set[Lines] = set()
-        self._good_claims: list[Claim] = []
-        self._watches: dict[str, Watch | None] = {}
-        """What each test was seen to do on the module as it is, or None if it fails there."""
+        self._claims = Claims(subject)
         self._aimed: dict[Lines, Replayed] = {}
         self._traced: set[frozenset[int]] = set()
         self._paths = Counter[frozenset[int]]()
@@ -192,7 +102,7 @@ class Search:
             self._call_from_nothing()
             self._aim()
             self._vary()
-            self._write_tests()
+            self._claims.write_tests(self._targets)
         return [target.finding for target in self._targets]
 
     def _replay_the_suite(self) -> list[Lines]:
@@ -232,9 +142,9 @@ class Search:
 
     def _note_differences(self, trace: Replayed) -> bool:
         """Tell whether some calls are the first to trigger a survivor."""
-        targets = [each for each in self._targets if not each.finding.differs]
-        for target in (each for each in targets if each.is_reached(trace)):
-            if (mutant := self._mutant(target)).is_loaded:
+        targets = [target for target in self._targets if not target.finding.differs]
+        for target in (target for target in targets if target.is_reached(trace)):
+            if (mutant := self._subject.mutant(target)).is_loaded:
                 target.finding.differs = False
                 self._spent += trace.cost // _REPLAYS_A_TRACE
                 if mutant.difference(trace.steps):  # Earlier calls may be the cause, so reload.
@@ -244,7 +154,7 @@ class Search:
                         target.has_varied = True
                     else:
                         target.finding.differs = bool(mutant.difference(trace.steps))
-        return any(each.finding.differs for each in targets)
+        return any(target.finding.differs for target in targets)
 
     def _try_month_ends(self) -> None:
         """These tries do not count against the variations that follow."""
@@ -264,8 +174,10 @@ class Search:
             return
         members = [(owner, name)]
         if not is_public and name != "__init__":  # Then any public function may lead to it.
-            members = [("", each) for each in interface.callables if each not in interface.methods]
-            members += [(kind, each) for kind, own in interface.methods.items() for each in own]
+            members = [
+                ("", member) for member in interface.callables if member not in interface.methods
+            ]
+            members += [(kind, member) for kind, own in interface.methods.items() for member in own]
         for member in members:
             for lines in self._subject.varier.first_calls(*member):
                 trace = self._try(lines)
@@ -274,7 +186,7 @@ class Search:
 
     def _aim(self) -> None:
         """Give each survivor the values that its own line mentions, such as a limit."""
-        source, varier = self._subject.source, self._subject.varier
+        source = self._subject.source
         by_callee = {called(lines[-1])[1]: lines for lines, _ in reversed(self._seeds)}
         seeds = list(by_callee.values())[-_SEEDS_AIMED_FROM:]
         for target in self._open():
@@ -286,7 +198,7 @@ class Search:
                 lines
                 for value in values
                 for seed in seeds
-                for lines in islice(varier.with_values(seed, [value]), 3)
+                for lines in islice(with_value(seed, value), 3)
             )
             for lines in islice(aimed, _AIMED_TRIES):
                 if not target.is_open:
@@ -295,6 +207,8 @@ class Search:
                     self._aimed[lines] = self._trace(lines)
                 if (trace := self._aimed[lines]).steps and target.is_reached(trace):
                     self._compare(target, trace)
+                else:
+                    target.spent += trace.cost // _REPLAYS_A_TRACE
         self._spent = 0
 
     def _vary(self) -> None:
@@ -339,108 +253,16 @@ class Search:
                 self._compare(target, trace)
         return trace
 
-    def _compare(self, target: _Target, trace: Replayed) -> None:
+    def _compare(self, target: Target, trace: Replayed) -> None:
         target.spent += trace.cost
-        mutant = self._mutant(target)
+        mutant = self._subject.mutant(target)
         if not (difference := mutant.difference(trace.steps)):
             return
         target.spent += _COST_OF_A_FALSE_LEAD
-        if not mutant.is_loaded or hangs(difference.actual):  # A test that hangs is no help.
-            target.finding.is_distinct = True
-        elif not self._borrow_a_test(target):
-            self._make_a_test(target, trace.steps, difference)
-
-    def _borrow_a_test(self, target: _Target) -> bool:
-        """Look for a good test of another survivor that kills this one too. Fewer are better."""
-        mutant = self._mutant(target)
-        for claim in self._good_claims[-_CLAIMS_TRIED:]:
-            if found := mutant.difference(claim.steps):
-                self._consider(target, claim.steps, found)
-                if target.fitness is _Fitness.GOOD:
-                    return True
-        return False
-
-    def _make_a_test(self, target: _Target, steps: list[Step], difference: Difference) -> None:
-        """Shrink some calls to the fewest and plainest that still show a difference."""
-        reference, mutant = self._reference, self._mutant(target)
-
-        def differences(trials: Sequence[list[str]]) -> Iterator[Difference | None]:
-            for trial in trials:
-                self._journal.begin(_SECONDS_A_TRY)
-                yield mutant.difference(reference.record(trial))
-
-        lines = [step.code for step in steps[: difference.step + 1]]
-        fewer, _ = witness.shrink(
-            lines,
-            difference,
-            differences,
-            acceptable=lambda _, found: not hangs(found.actual),
-            simpler=self._subject.varier.simpler,
-            tries=_TRIES_TO_SHRINK,
-        )
-        for trial in [fewer] if fewer == lines else [fewer, lines]:
-            self._journal.begin(limits.IMPORT_SECONDS)
-            steps = reference.record(trial)
-            if (found := mutant.difference(steps)) and self._consider(target, steps, found):
-                return
-
-    def _consider(self, target: _Target, steps: list[Step], difference: Difference) -> bool:
-        """Keep a test if it is the best so far. Tell whether it is sound."""
-        claim = Claim(steps[: difference.step + 1], [difference])
-        self._journal.begin(limits.IMPORT_SECONDS)
-        if not self._kills(claim, target):
-            return False
-        fitness = _Fitness.GOOD
-        if not self._subject.varier.is_readable(step.code for step in claim.steps):
-            fitness = _Fitness.ODD_INPUT
-        elif difference.expected in ("None", ANY) and isinstance(difference.actual, Raised):
-            fitness = _Fitness.WEAK_CHECK
-        if fitness > target.fitness:
-            target.claim, target.fitness = claim, fitness
-        if fitness is _Fitness.GOOD and claim.steps not in [c.steps for c in self._good_claims]:
-            self._good_claims.append(claim)
-        return True
-
-    def _kills(self, claim: Claim, target: _Target) -> bool:
-        """Tell whether a test asserts something, passes steadily, and fails on a fresh mutant."""
-        body, errors = wording.body(claim, self._reference.visible), self._reference.errors
-        if body not in self._watches:
-            watch = Watch(self._subject.module.name.partition(".")[0])
-            self._watches[body] = watch if self._reference.passes(body, errors, watch) else None
-        passed = self._watches[body]
-        if not passed or self._mutant(target).passes(body, errors, nullcontext()) is not False:
-            return False
-        target.finding.is_distinct = True
-        expected = value_of(claim.checks[0].expected)
-        is_ordered_text = isinstance(expected, str | list | tuple) and "'" in repr(expected)
-        if passed.reads_outside or (is_ordered_text and passed.may_follow_a_set):
-            return False
-        return "assert " in body or "pytest.raises(" in body
-
-    def _write_tests(self) -> None:
-        """Write each survivor's test. Those that look at what the same calls leave become one."""
-        groups: dict[tuple[object, ...], list[tuple[_Target, Claim]]] = {}
-        for target in self._targets:
-            is_wanted = target.fitness > _Fitness.ODD_INPUT or target.is_written_by_people
-            if (claim := target.claim) and is_wanted:
-                key = (bool(claim.checks[0].reading), *(step.code for step in claim.steps))
-                groups.setdefault(key, []).append((target, claim))
-        module, reference = self._subject.module, self._reference
-        for group in groups.values():
-            checks = {claim.checks[0].reading: claim.checks[0] for _, claim in group}
-            claim = Claim(group[0][1].steps, list(checks.values()))
-            test = wording.whole(
-                wording.title(claim, self._subject.varier.is_familiar),
-                wording.body(claim, reference.visible),
-                reference.visible | reference.errors,
-                module.name,
-                path="" if module.is_importable else module.file,
-            )
-            for target, _ in group:
-                target.finding.test = test
+        self._claims.follow_up(target, trace.steps, difference)
 
     def _trace(self, lines: Lines, private: bool = False) -> Replayed:
-        self._journal.begin(_SECONDS_A_TRY)
+        self._subject.begin_a_try()
         trace = self._reference.trace(lines, private)
         # On a path's first run a library may be filling its caches, which differs between children.
         if trace.lines in self._traced:
@@ -450,19 +272,12 @@ class Search:
         self._spent += trace.cost
         return trace
 
-    def _mutant(self, target: _Target) -> Copy:
-        self._journal.begin(_SECONDS_A_TRY)
-        if target.copy is None:
-            code = self._subject.compiler.edited(target.survivor.edit)
-            target.copy = Copy(self._subject.imported, code)
-        return target.copy
-
     def _path(self, trace: Replayed) -> frozenset[int]:
         if not self._function or any(target.reach is None for target in self._targets):
             return trace.lines
         return frozenset(line for line in trace.lines if line in self._function.lines)
 
-    def _open(self) -> list[_Target]:
+    def _open(self) -> list[Target]:
         return [target for target in self._targets if target.is_open]
 
     def _has_time(self) -> bool:
