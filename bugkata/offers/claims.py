@@ -5,7 +5,6 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
-from enum import IntEnum
 from pathlib import Path
 from types import ModuleType
 
@@ -27,16 +26,7 @@ _CLAIMS_TRIED = 8
 _TRIES_TO_SHRINK = 80
 _MOST_CALLS_STUDIED = 2000
 _SECONDS_A_TRY = 3.0
-
-
-class _Fitness(IntEnum):
-    """How gladly a maintainer would keep a test. The search goes on until it has a good one."""
-
-    NONE = 0
-    ODD_INPUT = 1
-    WEAK_CHECK = 2
-    """It only shows that a call raises nothing."""
-    GOOD = 3
+_CRASHES = ("AttributeError", "NameError", "TypeError")
 
 
 @dataclass
@@ -48,19 +38,20 @@ class Target:
     finding: SearchResult
     copy: Copy | None = None
     claim: Claim | None = None
-    fitness: _Fitness = _Fitness.NONE
-    """The best test so far, and how good it is."""
+    """The best test so far."""
+    has_a_good_test: bool = False
+    """A maintainer would keep it. The search goes on until then."""
     spent: int = 0
     has_varied: bool = False
     """Some calls that reach it give other answers each time, even on the module as it is."""
 
     @property
     def is_open(self) -> bool:
-        return self.fitness < _Fitness.GOOD and self.spent < LINES_A_SURVIVOR
+        return not self.has_a_good_test and self.spent < LINES_A_SURVIVOR
 
     @property
     def is_written_by_people(self) -> bool:
-        """Any test that shows such a change is worth having, however odd its input."""
+        """Any test that shows such a change is worth having, however odd it is."""
         return self.survivor.edit.origin in ("revert", "patch", "given")
 
     def is_reached(self, trace: Replayed) -> bool:
@@ -135,7 +126,7 @@ class Claims:
         for claim in self._good[-_CLAIMS_TRIED:]:
             if found := mutant.difference(claim.steps):
                 self._consider(target, claim.steps, found)
-                if target.fitness is _Fitness.GOOD:
+                if target.has_a_good_test:
                     return True
         return False
 
@@ -169,15 +160,12 @@ class Claims:
         self._subject.begin_a_try(limits.IMPORT_SECONDS)
         if not self._kills(claim, target):
             return False
-        fitness = _Fitness.GOOD
-        if not self._subject.vocabulary.is_readable(step.code for step in claim.steps):
-            fitness = _Fitness.ODD_INPUT
-        elif difference.expected in ("None", ANY) and isinstance(difference.actual, Raised):
-            fitness = _Fitness.WEAK_CHECK
-        if fitness > target.fitness:
-            target.claim, target.fitness = claim, fitness
-        if fitness is _Fitness.GOOD and claim.steps not in [good.steps for good in self._good]:
-            self._good.append(claim)
+        is_readable = self._subject.vocabulary.is_readable(step.code for step in claim.steps)
+        if is_readable and not _only_shows_no_crash(difference):
+            target.claim, target.has_a_good_test = claim, True
+            if claim.steps not in [good.steps for good in self._good]:
+                self._good.append(claim)
+        target.claim = target.claim or claim
         return True
 
     def _kills(self, claim: Claim, target: Target) -> bool:
@@ -203,7 +191,7 @@ class Claims:
         """Write each survivor's test. Those that look at what the same calls leave become one."""
         groups: dict[tuple[object, ...], list[tuple[Target, Claim]]] = {}
         for target in targets:
-            is_wanted = target.fitness > _Fitness.ODD_INPUT or target.is_written_by_people
+            is_wanted = target.has_a_good_test or target.is_written_by_people
             if (claim := target.claim) and is_wanted:
                 key = (bool(claim.checks[0].reading), *(step.code for step in claim.steps))
                 groups.setdefault(key, []).append((target, claim))
@@ -220,3 +208,9 @@ class Claims:
             )
             for target, _ in group:
                 target.finding.test = test
+
+
+def _only_shows_no_crash(difference: Difference) -> bool:
+    """Such a test states no rule. One that a value at a limit is not refused does."""
+    crashes = isinstance(difference.actual, Raised) and difference.actual.kinds[0] in _CRASHES
+    return crashes and not difference.reading and difference.expected in ("None", ANY)

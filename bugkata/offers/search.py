@@ -116,9 +116,7 @@ def _split_test(steps: Sequence[Step], earlier: list[dict[str, list[Step]]]) -> 
                 borrowed[f"test{test}.{name}"] = alias = f"{name}_{test}"
                 if alias not in run_of:
                     history = _with_suffix(earlier[int(test)].get(name, []), test)
-                    run_of |= dict.fromkeys(
-                        assigned(made.code for made in history), history
-                    )
+                    run_of |= dict.fromkeys(assigned(made.code for made in history), history)
                     runs.append(history)
         code = natural(renamed(step.code, borrowed))
         run = _join([name for _, name in VARIABLE.findall(code)], run_of, runs)

@@ -99,6 +99,8 @@ class Search:
                 self._try(with_named_arguments(lines))
             self._try_month_ends()
             self._spent = 0
+            for target in self._targets:  # The suite's own calls may have led nowhere.
+                target.spent = min(target.spent, LINES_A_SURVIVOR // 2)
             self._call_from_nothing()
             self._aim()
             self._vary()

@@ -161,8 +161,10 @@ def title(claim: Claim, is_familiar: Callable[[object], bool]) -> str:
         _, earlier = called(before[-1].code)
         action += f" after {earlier}" if earlier.islower() else ""  # Not after a constructor.
         calls = [before[-1]]
-    given = _arguments(ast.parse(calls[0].code), is_familiar)
     outcome = _outcome(last, claim.checks)
+    given = _arguments(ast.parse(calls[0].code), is_familiar)
+    if not (given or outcome):
+        given = _arguments(ast.parse(calls[0].code), is_familiar=lambda _: False)
     for sentence in (f"{action} {given} {outcome}", f"{action} {given}", action):
         words = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", sentence)
         name = "_".join(["test", *re.findall(r"[a-z0-9]+", words.lower())])

@@ -124,6 +124,13 @@ CASES = {
         ("f(2)", "2"), differs=False,
         ending="def test_f_with_none_returns_0():\n    assert f(None) == 0",
     ),
+    "only_no_crash": case(
+        "def f(a):\n    len(a)\n", "len(a)", "len(None)", ("f('x')", "None"), differs=True
+    ),
+    "not_refused_at_the_limit": case(
+        "def f(a):\n    if a > 9:\n        raise ValueError\n", ">", ">=", ("f(1)", "None"),
+        differs=False, ending="assert f(9) is None",
+    ),
     "clock": case(
         "import time\ndef f(a):\n    return int(time.time()) // 10**6 + a\n", "+ a", "- a", "f(1)",
         differs=True,
