@@ -70,7 +70,7 @@ def grade(
             )
             name, level = chosen.name, options.feedback_level(feedback, here)
             own = here and path.resolve().is_relative_to(here.folder)
-            board = here.board(chosen) if here and own else None
+            board = here.main_module(chosen) if here and own else None
             result, progress = _assess(pool, chosen, staged, board, mutation, level)
         except Problem as problem:
             if not is_text:

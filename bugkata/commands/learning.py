@@ -79,7 +79,9 @@ def hint(kata_name: str | None, bugs: Path | None, jobs: int | None) -> None:
         with Pool(options.job_count(jobs)) as pool, Pool(1, warm=False) as own, Status() as status:
             assessor, suite = Assessor(kata, pool, own, status.stage), stage(here.folder, kata)
             for mutation in (False, True):
-                _, progress = assess(assessor, suite, here.board(kata), mutation, Feedback.RULES)
+                _, progress = assess(
+                    assessor, suite, here.main_module(kata), mutation, Feedback.RULES
+                )
                 assert progress
                 if progress.advice.kind != "done":
                     break
@@ -128,7 +130,7 @@ def watch(
 
     Press h for a hint, d for the details, and q to quit.
     """
-    from bugkata.results.watching import Watcher
+    from bugkata.results.watch import Watcher
 
     options.require_page_name(html)
     here = options.workspace()
@@ -188,8 +190,8 @@ def play(name: str | None, kata_name: str | None, buggy: bool) -> None:
     if not (kata.folder / "game.py").is_file():
         raise Problem(f"The kata {kata.name} has no game. Its author can add a game.py.")
     source = kata.buggy if buggy else kata.fixed
-    if here and not buggy and here.board(kata).exists():
-        source = files.read_text(here.board(kata))
+    if here and not buggy and here.main_module(kata).exists():
+        source = files.read_text(here.main_module(kata))
         sys.path.append(str(here.folder))
     sys.path.insert(0, str(data_root()))
     provide(kata.given.items())

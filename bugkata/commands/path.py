@@ -98,7 +98,7 @@ def _unmet_goal(here: "Workspace", jobs: int | None) -> str | None:
     with Pool(options.job_count(jobs)) as pool, Pool(1, warm=False) as own, Status() as status:
         assessor, suite = Assessor(kata, pool, own, status.stage), stage(here.folder, kata)
         try:
-            _, progress = assess(assessor, suite, here.board(kata), False, Feedback.RULES)
+            _, progress = assess(assessor, suite, here.main_module(kata), False, Feedback.RULES)
         except Ungradable:
             return "None of its tests can be run."
     assert progress

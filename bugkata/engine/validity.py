@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from bugkata.engine.baseline import (
     DECOYS_IF_UNSTEADY,
@@ -181,21 +182,28 @@ def _private_reads(baseline: Baseline, recorded: Run) -> dict[str, str]:
     return dict.fromkeys((baseline.valid | baseline.wrong).intersection(readers), _PRIVATE)
 
 
+@lru_cache(maxsize=1)  # Each save in `watch`, and each submission of a class, has the same subject.
+def _instrumented(subject: Subject) -> Variant | None:
+    """Give the code that reports its conditions, if it has any."""
+    edits = [
+        edit
+        for file in subject.files
+        for edit in conditions.instrumentation(file, conditions.conditions_in(subject.file(file)))
+    ]
+    return subject.instrumented(edits) if edits else None
+
+
 def _tracing_requests(baseline: Baseline) -> list[Request]:
     """List ways to trace the suite: with calls, conditions and lines, and then with less.
 
     Each changes less than the one before, for the tests that noticed that one and failed.
     """
     subject = baseline.subject
-    edits = [
-        edit
-        for file in subject.files
-        for edit in conditions.instrumentation(file, conditions.conditions_in(subject.file(file)))
-    ]
+    instrumented = _instrumented(subject)
     lines = Request(
         subject.reference, baseline.left_out, allowances={}, slack=_TRACING_SLACK, trace=True
     )
-    ways = [lines._replace(variant=subject.instrumented(edits)), lines] if edits else [lines]
+    ways = [lines._replace(variant=instrumented), lines] if instrumented else [lines]
     if baseline.suite.staged.is_kata:
         ways.insert(0, ways[0]._replace(record=True, private=subject.private_names))
     return ways

@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from bugkata.calls.comparer import Finding
 from bugkata.calls.recorder import UNWRITABLE_ARGUMENT
 from bugkata.calls.steps import Step
-from bugkata.engine import asserted, coverage
+from bugkata.engine import asserted
 from bugkata.engine.baseline import Baseline, Verdict
+from bugkata.engine.coverage import Coverage
 from bugkata.engine.explaining import MISSES, Miss, other_answers
 from bugkata.engine.pipeline import judge
 from bugkata.engine.trial import Trial, TrialResult
@@ -45,7 +47,6 @@ class Grade:
     kata: Kata
     tests: list[Verdict]
     bugs: list[BugResult]
-    coverage: coverage.Coverage
     warnings: list[Notice]
     misreads: dict[str, str]
     """The rule that a wrong test misreads, by test id."""
@@ -62,6 +63,14 @@ class Grade:
     unnoticed: list[Edit] = field(default_factory=list)
     """Of the edits that disable a statement without mutants, those that fail no test."""
     baseline: Baseline | None = None
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        """Measure what the valid tests run of the correct code."""
+        baseline = self.baseline
+        assert baseline
+        ids = {key: baseline.verdicts[key].id for key in baseline.tests if key in baseline.valid}
+        return coverage_in_text(self.kata, self.kata.fixed, baseline.traces if ids else {}, ids)
 
 
 def quietly(_: str) -> Ticker:
@@ -88,7 +97,6 @@ def grade(
     baseline = judge(baseline, [*bugs, *others.values()], results, tick)
 
     ids = {key: verdict.id for key, verdict in baseline.verdicts.items()}
-    valid_ids = {key: ids[key] for key in baseline.tests if key in baseline.valid}
     on_bugs = [results[trial] for trial in bugs]
     graded = Grade(
         kata=kata,
@@ -97,9 +105,6 @@ def grade(
             BugResult(bug, [ids[key] for key in each.failing], None, [], _is_unseen(baseline, each))
             for bug, each in zip(kata.bugs, on_bugs, strict=True)
         ],
-        coverage=coverage_in_text(
-            kata, kata.fixed, baseline.traces if valid_ids else {}, valid_ids
-        ),
         warnings=[*_warnings(baseline, kata, on_bugs), *suite.warnings],
         misreads=_misreads(baseline, kata, on_bugs),
         recordings={ids[key]: baseline.calls(key) for key in ids if key in baseline.recordings},

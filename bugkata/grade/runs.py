@@ -107,15 +107,22 @@ def run_on_source(runner: Runner, kata: Kata, source: str, like: Request | None 
 
     `like` gives the limits and the tests to leave out.
     """
-    files = kata.split(source)
+    as_written, variant = _variants(tuple(kata.split(source).items()))
     like = like or Request(Variant())
-    plain = like._replace(variant=undisguised(files), explain=True, keep_output=True)
-    edits = [edit for file, text in files.items() for edit in _instrumentation(file, text)]
-    variant = undisguised(apply_all(files, edits)) if edits else plain.variant
+    plain = like._replace(variant=as_written, explain=True, keep_output=True)
     watched = like._replace(variant=variant, explain=False, trace=True, record=True)
     run, observed = runner.run([plain, watched])
     run.traces, run.recordings = observed.traces, observed.recordings
     return run
+
+
+@lru_cache(maxsize=1)  # A save of the tests leaves the code as it was.
+def _variants(sources: tuple[tuple[str, str], ...]) -> tuple[Variant, Variant]:
+    """Compile a learner's code as it is, and so that it reports its conditions."""
+    files = dict(sources)
+    edits = [edit for file, text in files.items() for edit in _instrumentation(file, text)]
+    as_written = undisguised(files)
+    return as_written, undisguised(apply_all(files, edits)) if edits else as_written
 
 
 def _instrumentation(file: str, source: str) -> list[Edit]:

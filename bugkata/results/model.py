@@ -249,7 +249,7 @@ class CoveredLine(TypedDict):
     """The conditions on it that never decided a result, though the line ran."""
 
 
-class BoardLine(CoveredLine):
+class OwnLine(CoveredLine):
     """A line of the learner's own code."""
 
     rank: int | None

@@ -9,7 +9,7 @@ from bugkata import __version__
 from bugkata.grade.grading import MISSES, Grade
 from bugkata.results.grade import by_rule, source_data
 from bugkata.results.model import GradeReport
-from bugkata.results.progress import board_data, ending_sentences, model_sentence
+from bugkata.results.progress import ending_sentences, model_sentence, own_code_data
 from bugkata.support.terminal import count, plain
 from bugkata.tutor.progress import Progress
 
@@ -62,7 +62,7 @@ def grade_page(
         by_rule=by_rule(bugs),
         bugs=bugs,
         source=source_data(grade, report["feedback"]),
-        board=board_data(progress) if progress else [],
+        board=own_code_data(progress) if progress else [],
         live=live,
         trouble=trouble,
     )

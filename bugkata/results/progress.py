@@ -3,13 +3,13 @@
 from bugkata.engine.coverage import Coverage
 from bugkata.results.coverage import condition_share, covered_lines
 from bugkata.results.model import (
-    BoardLine,
     DefectEntry,
     DrawingEntry,
     EndingEntry,
     GoalEntry,
     HintEntry,
     OwnCoverage,
+    OwnLine,
     ProgressEntry,
     StageEntry,
 )
@@ -26,7 +26,9 @@ _SUSPECTS = 5
 def progress_data(progress: Progress, feedback: Feedback) -> ProgressEntry:
     standing, advice, covered = progress.standing, progress.advice, progress.standing.coverage()
     kata, source = standing.kata, standing.own.source.split("\n")
-    suspects = [each.line for each in advice.suspects[:_SUSPECTS] if each.line <= len(source)]
+    suspects = [
+        suspect.line for suspect in advice.suspects[:_SUSPECTS] if suspect.line <= len(source)
+    ]
     places = [kata.place(standing.own.source, line) for line in suspects]
     return {
         "finished": progress.ending is not None,
@@ -72,11 +74,11 @@ def ending_sentences(ending: EndingEntry) -> list[str]:
     return [hints, medal] if ending["medal"] else [hints]
 
 
-def board_data(progress: Progress) -> list[BoardLine]:
+def own_code_data(progress: Progress) -> list[OwnLine]:
     """Give the learner's own code line by line, with its coverage and its suspects."""
     standing, suspects = progress.standing, progress.advice.suspects
-    ranks = {each.line: rank for rank, each in enumerate(suspects[:_SUSPECTS], 1)}
-    heat = {each.line: (each.score / suspects[0].score) ** 2 for each in suspects}
+    ranks = {suspect.line: rank for rank, suspect in enumerate(suspects[:_SUSPECTS], 1)}
+    heat = {suspect.line: (suspect.score / suspects[0].score) ** 2 for suspect in suspects}
     lines = covered_lines(standing.kata, standing.own.source, progress.standing.coverage())
     return [
         {**line, "rank": ranks.get(number), "heat": round(heat.get(number, 0), 2)}
@@ -86,15 +88,15 @@ def board_data(progress: Progress) -> list[BoardLine]:
 
 def _bugs(standing: Standing, feedback: Feedback) -> list[DefectEntry]:
     entries: list[DefectEntry] = []
-    for each, state in standing.defects():
-        is_named = feedback.shows_answers or (feedback.shows_rules and bool(each.caught_by))
+    for result, state in standing.defects():
+        is_named = feedback.shows_answers or (feedback.shows_rules and bool(result.caught_by))
         entries.append(
             {
-                "id": each.bug.id if is_named else None,
-                "rule": each.bug.rule if feedback.shows_rules else None,
+                "id": result.bug.id if is_named else None,
+                "rule": result.bug.rule if feedback.shows_rules else None,
                 "state": state,
-                "title": each.bug.title if is_named else None,
-                "caught_by": most_specific_first(standing, each.caught_by),
+                "title": result.bug.title if is_named else None,
+                "caught_by": most_specific_first(standing, result.caught_by),
             }
         )
     return entries
@@ -123,7 +125,7 @@ def _stage(standing: Standing) -> StageEntry | None:
     """Give the first stage that has a bug left to fix or to test."""
     stages = standing.lesson.stages
     for number, stage in enumerate(stages, 1):
-        states = [state for each, state in standing.defects() if each.bug.rule in stage.rules]
+        states = [state for result, state in standing.defects() if result.bug.rule in stage.rules]
         fixed, total = states.count(TESTED), len(states)
         if fixed < total:
             text = f"Stage {number} of {len(stages)}, {stage.title}: {fixed} of {total}."
@@ -153,7 +155,7 @@ def _ending(progress: Progress, feedback: Feedback) -> EndingEntry | None:
         "code": ending.code,
         "from_hint": ending.from_hint,
         "full_hints": ending.full_hints,
-        "medal": kills_all and all(each.caught_by for each in standing.bugs),
+        "medal": kills_all and all(result.caught_by for result in standing.bugs),
         "next_kata": ending.next_kata,
     }
 

@@ -4,7 +4,6 @@ The terminal, the page, a lab and a class's feedback all ask this one tutor. The
 the learner's standing alone. An answer key, where the reader may have one, adds the evidence.
 """
 
-import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -17,7 +16,6 @@ from bugkata.calls.comparer import Finding
 from bugkata.calls.operators import natural
 from bugkata.grade.grading import BugResult
 from bugkata.suite import lint
-from bugkata.support import files
 from bugkata.tutor import diagnosis, hints, slips, suspects, wrong_tests
 from bugkata.tutor.answer_key import AnswerKey
 from bugkata.tutor.diagnosis import WrongCall
@@ -135,7 +133,7 @@ class Tutor:
     def why_invalid(self, test: str) -> str:
         """Say in full why a test does not count."""
         why = self.explanations.get(test, Explanation(""))
-        parts = [self._failure_on_correct_code(test), why.text, why.example]
+        parts = [self.standing.failure_on_correct_code(test), why.text, why.example]
         verdict = self.standing.verdicts[test]
         if verdict.misreads and self._names_rules:
             rule = verdict.misreads
@@ -234,13 +232,12 @@ class Tutor:
     def _failure(self, kind: StepKind, test: str, text: str, earlier: str | None = None) -> Advice:
         """Explain a test that fails. It passes on the `earlier` source, if one is given."""
         standing, own = self.standing, self._own
-        call = self._key.wrong_call(test, own.calls(test)) if self._key else None
+        call, calls = self._key.diagnose(test, own) if self._key else (None, None)
         advice = Advice(kind, text, test=test)
         advice.place = self._place_in(own.reason(test)) or self._source.place(test)
         others = [other for other in standing.failing if other != test]
         tests = own.spectrum([test, *others], standing.green, call)
         if tests.failed[0]:
-            calls = self._key.spectrum(call) if self._key and call else None
             advice.suspects = suspects.rank(own.source, tests, call, calls, earlier)
         if not own.tests[test].cut:
             advice.evidence = [own.reason(test)]
@@ -267,11 +264,13 @@ class Tutor:
     def _correct(self, test: str) -> Advice:
         verdict, why = self.standing.verdicts[test], self.explanations.get(test, Explanation(""))
         text = f"Correct {short_name(test)}. It does not count as it stands."
-        reason = self._failure_on_correct_code(test)
-        if verdict.wrong and not why.is_flaw:
+        reason = self.standing.failure_on_correct_code(test)
+        if why.is_flaw:  # Its expected value may well be right, so the cause comes first.
+            text, why = why.text, replace(why, text="")
+        elif verdict.wrong:
             text = f"Correct {short_name(test)}. It is a wrong test: it fails on the correct code."
             reason = reason.removeprefix("It fails on the correct code.\n")
-        if why.is_slip:  # Keep only the line that failed, since the slip explains it.
+        if why.is_slip or why.is_flaw:  # Keep only the line that failed, since that is explained.
             reason = "".join(re.findall(r".*, line \d+: .*", reason)[:1])
         advice = Advice("invalid", text, None, test, [reason, why.text], why.example)
         advice.place = verdict.failed_at if self.standing.suite_is_current else None
@@ -287,22 +286,6 @@ class Tutor:
             rule = verdict.misreads if self._names_rules else None
             advice.ladder = hints.for_wrong_test(self._kata, test, rule)
         return advice
-
-    def _failure_on_correct_code(self, test: str) -> str:
-        """In a lab, only the failure on the learner's own code can be quoted."""
-        verdict = self.standing.verdicts[test]
-        if verdict.reason:
-            return verdict.reason
-        text = (
-            "It does not pass on every correct solution, every time. It may hang, or rely on "
-            "chance, on a clock or on something that SPEC.md leaves open."
-        )
-        if verdict.wrong:
-            place = verdict.failed_at if self.standing.suite_is_current else None
-            text = f"It fails on the correct code{f', at line {place.line}' if place else ''}."
-        if test in self._own.failing:
-            text += f"\nOn your code it fails like this:\n{self._own.reason(test)}"
-        return text
 
     def _explain(self, test: str) -> Explanation | None:
         verdict, own = self.standing.verdicts[test], self._own
@@ -322,20 +305,12 @@ class Tutor:
 
     def _ungraded(self) -> Iterator[Advice]:
         standing = self.standing
-        if self._is_untouched():
+        if standing.is_untouched():
             return  # A graded run would only say what is known already.
         if not standing.suite_is_current:
             yield Advice("ungraded", "Your tests pass on your code. Grade them to learn more.")
         if not standing.code_is_current:
             yield Advice("ungraded", "Your tests pass. Grade your work to see what is fixed.")
-
-    def _is_untouched(self) -> bool:
-        """Tell whether the learner has changed neither the code nor any test of the skeleton."""
-        if self.standing.suite or self._own.source != self._kata.buggy or not self._kata.inherited:
-            return False
-        skeleton = ast.dump(ast.parse(files.read_text(self._kata.folder / "skeleton.py")))
-        trees = [self._source.trees.get(file) for file in set(map(file_of, self._own.tests))]
-        return all(tree and ast.dump(tree) == skeleton for tree in trees)
 
     def _other_bugs(self) -> Iterator[Advice]:
         """Tell at once of whatever the learner's own changes have broken."""

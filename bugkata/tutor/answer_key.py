@@ -22,7 +22,7 @@ from bugkata.tutor import diagnosis, wrong_tests
 from bugkata.tutor.assess import Assessor, find_hang
 from bugkata.tutor.diagnosis import WrongCall
 from bugkata.tutor.drawing import Artist, Picture
-from bugkata.tutor.own_run import EndlessCall
+from bugkata.tutor.own_run import EndlessCall, OwnRun
 from bugkata.tutor.suspects import Spectrum
 from bugkata.tutor.wrong_tests import Explanation
 
@@ -63,8 +63,14 @@ class AnswerKey:
             baseline = baseline.on(self._assessor.pool)
         return {verdict.id for key, verdict in baseline.verdicts.items() if key in baseline.gaps}
 
-    def wrong_call(self, test: str, own: list[Step]) -> WrongCall | None:
-        """Find where the learner's code goes wrong in a test. `own` has its answers, if known."""
+    def diagnose(self, test: str, own: OwnRun) -> tuple[WrongCall | None, Spectrum | None]:
+        """Find the call at which the learner's code goes wrong in a test, and trace it."""
+        if test not in own.wrong_calls:
+            call = self._wrong_call(test, own.calls(test))
+            own.wrong_calls[test] = call, self._spectrum(call) if call else None
+        return own.wrong_calls[test]
+
+    def _wrong_call(self, test: str, own: list[Step]) -> WrongCall | None:
         steps = self.calls(test)
         with suppress(Unusable):
             replies = diagnosis.answers(steps, own) if own else self._ask(steps)
@@ -81,7 +87,7 @@ class AnswerKey:
             return diagnosis.wrong_call(self._scenarios, self._code, steps, replies)
         return None
 
-    def spectrum(self, call: WrongCall) -> Spectrum | None:
+    def _spectrum(self, call: WrongCall) -> Spectrum | None:
         """Give the lines of a wrong call, beside those of the kata's own calls of its function."""
         if not (self._main and self._scenarios and call.names[0]):
             return None

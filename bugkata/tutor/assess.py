@@ -31,6 +31,7 @@ from bugkata.tutor import deal
 from bugkata.tutor.diagnosis import in_this_process
 from bugkata.tutor.flaws import Flaw, find_flaws
 from bugkata.tutor.own_run import EndlessCall, OwnRun
+from bugkata.tutor.suite_source import SuiteSource
 from bugkata.tutor.suspects import Spectrum
 
 _IDLE_SUFFIXES = (".html", ".swp", ".swo", ".tmp", ".bak")
@@ -45,6 +46,7 @@ class _SuiteResults:
     """What is known so far of one version of the tests."""
 
     digest: str = ""
+    source: SuiteSource | None = None
     baseline: Baseline | None = None
     grades: dict[bool, Grade] = field(default_factory=dict)
     """With mutants, and without them."""
@@ -81,6 +83,11 @@ class Assessor:
             graded = grade(self.pool, self.kata, suite, made, known.baseline, self._announce)
             known.grades[mutation], known.baseline = graded, graded.baseline
         return known.grades[mutation]
+
+    def source(self, suite: Suite) -> SuiteSource:
+        known = self._results_of(suite)
+        known.source = known.source or SuiteSource(suite)
+        return known.source
 
     def validity(self, suite: Suite) -> Grade:
         """Find out only which tests are valid. That is quick."""

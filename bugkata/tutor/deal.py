@@ -1,4 +1,4 @@
-"""A fresh board: the corrected module with some of the kata's known bugs in it."""
+"""Dealt code: the correct code with some of the kata's known bugs in it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -39,7 +39,7 @@ def choose(kata: Kata, number: int, seed: str) -> list[Bug]:
                 hand.append(bug)
     if len(hand) < number:
         raise Problem(
-            f"With this seed, only {len(hand)} of {kata.name}'s known bugs fit on one board "
+            f"With this seed, only {len(hand)} of {kata.name}'s known bugs fit into one deal "
             "without hiding each other. Ask for fewer, or try another --seed."
         )
     return hand
@@ -51,7 +51,7 @@ def dealt(kata: Kata, tickets: Sequence[str]) -> Kata:
     source = board(kata.fixed, hand)
     if len(hand) < len(set(tickets)) or source is None:
         raise Problem(
-            f"The known bugs of {kata.name} have changed since this board was dealt. Go back to "
+            f"The known bugs of {kata.name} have changed since this code was dealt. Go back to "
             f"the kata as it was, or deal again: bugkata start {kata.name} --deal {len(tickets)}"
         )
     bugs = [
@@ -110,7 +110,7 @@ def _witness_runner(kata: Kata, bugs: list[Bug]) -> Iterator[_Passes]:
 def _passes_under_pytest(pool: Pool, kata: Kata, source: str, witnesses: list[str]) -> list[bool]:
     from bugkata.grade.runs import objections  # It brings in the whole pipeline.
 
-    return [not why for why in objections(pool, kata, [(source, each) for each in witnesses])]
+    return [not why for why in objections(pool, kata, [(source, test) for test in witnesses])]
 
 
 def _passes_here(kata: Kata, model: ModuleType, source: str, witnesses: list[str]) -> list[bool]:

@@ -86,7 +86,7 @@ def compare(
     """Find the first answer to a test's calls that the rules do not allow."""
     for number, (step, (answer, _)) in enumerate(zip(steps, replies, strict=False)):
         if not agrees(step.answer, answer):
-            right = with_states(scenarios, [each.code for each in steps[: number + 1]]) or [step]
+            right = with_states(scenarios, [made.code for made in steps[: number + 1]]) or [step]
             if not agrees(right[-1].answer, answer):  # Or else the rules leave it open.
                 return Difference(number, "", step.answer, answer)
     return None

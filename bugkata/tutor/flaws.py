@@ -52,7 +52,8 @@ def find_flaws(kata: Kata, baseline: Baseline) -> list[Flaw]:
 
 
 def _left_behind(kata: Kata, baseline: Baseline) -> Iterator[Flaw]:
-    ended, names = baseline.reference.ended, {name: name for name in top_names(kata.fixed)}
+    ended = baseline.reference.ended
+    names = {name: name for name in top_names(kata.fixed) if not name.startswith("_")}
     for key, name in ended.patches.items():
         if key in baseline.verdicts:
             yield Flaw("patch", key, names.get(name, ""))
@@ -78,7 +79,7 @@ def _order_dependence(baseline: Baseline, left_behind: list[Flaw]) -> list[Flaw]
             flaws.append(Flaw("spoiled", key, patched))
         elif key in baseline.valid:
             flaws.append(Flaw("depends", key))
-    return flaws
+    return sorted(flaws, key=lambda flaw: flaw.kind != "depends")  # Those show in any order.
 
 
 def _real_clock(kata: Kata, baseline: Baseline, explained: list[Flaw]) -> list[Flaw]:
@@ -163,7 +164,9 @@ def describe(flaw: Flaw, kata: Kata, source: SuiteSource) -> tuple[str, str]:
             cure = f"Expect the one that the rules name, which is {name}."
             example = f"with pytest.raises({name}):"
         case "patch":
-            cause = f"leaves {name or 'a part of the code'} replaced, for all later tests too."
+            cause = (
+                f"leaves {f'`{name}`' if name else 'some code'} replaced, for all later tests too."
+            )
             cure, example = undoing, patching
         case "file":
             cause = "leaves a file behind, which the next run will find."
@@ -171,9 +174,12 @@ def describe(flaw: Flaw, kata: Kata, source: SuiteSource) -> tuple[str, str]:
             example = f'def {function}(tmp_path):\n    path = tmp_path / "file.txt"'
         case "clock":
             cause = "reads the real clock, so what it finds depends on when it runs."
-            cure, example = f"Choose the time yourself: replace {name} with monkeypatch.", patching
+            cure, example = (
+                f"Choose the time yourself: replace `{name}` with monkeypatch.",
+                patching,
+            )
         case "spoiled" if name:
-            cause = f"passes alone, but fails after another test, which left {name} replaced."
+            cause = f"passes alone, but fails after another test, which left `{name}` replaced."
             cure, example = f"Mend that other test. {undoing}", ""
         case _:
             cause, example = _about_sharing(flaw, function, source)

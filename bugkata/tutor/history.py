@@ -87,8 +87,8 @@ def stories(moments: list[Moment], defects: list[Bug]) -> Iterator[Story]:
     fixes: dict[str, str] = {}
     for moment in moments:
         commit, parents = moment.commit.id, moment.commit.parents
-        ancestors[commit] = set(parents).union(*(ancestors.get(each, ()) for each in parents))
-        before = set[str]().union(*(gone.get(each, ()) for each in parents))
+        ancestors[commit] = set(parents).union(*(ancestors.get(parent, ()) for parent in parents))
+        before = set[str]().union(*(gone.get(parent, ()) for parent in parents))
         gone[commit] = before if moment.fixed is None else moment.fixed
         fixes |= dict.fromkeys(gone[commit] - before, commit)
     for bug in defects:

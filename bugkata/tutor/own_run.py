@@ -42,6 +42,9 @@ class OwnRun:
     """By test, the call that never returns, if that is known."""
     pictures: dict[str, list[Picture]] = field(default_factory=dict)
     """By failing test, what the code made of its last move, if that was drawn."""
+    wrong_calls: dict[str, tuple[WrongCall | None, Spectrum | None]] = field(default_factory=dict)
+    """By failing test, what the answer key has found, so that it need not look again."""
+    _coverage: dict[frozenset[str], Coverage] = field(default_factory=dict)
 
     @property
     def failing(self) -> list[str]:
@@ -61,7 +64,9 @@ class OwnRun:
         if self.trouble or self.run.stopped or self.hangs or COLLECTION not in self.run.traces:
             return None
         ids = {self.tests[test].key: test for test in tests}
-        return coverage_in_text(self.kata, self.source, self.run.traces, ids)
+        if (key := frozenset(ids)) not in self._coverage:
+            self._coverage[key] = coverage_in_text(self.kata, self.source, self.run.traces, ids)
+        return self._coverage[key]
 
     def spectrum(self, red: list[str], green: list[str], call: WrongCall | None) -> Spectrum:
         """Give what the tests ran. The first red one is to be explained."""

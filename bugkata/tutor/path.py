@@ -40,11 +40,11 @@ def stops(folder: Path) -> list[PathKata]:
         fields = manifests[name]
         title, teaches = fields.get("title", str), fields.get("teaches", str, "")
         found[name] = PathKata(name, title, teaches, fields.get("minutes", int, 0))
-    for each in _workspaces(folder):
-        stop = found.get(each.kata)
-        if stop and not (stop.done or each.deal or each.handout):
-            stop.workspace = each.folder
-            stop.done = record.read(each.folder / record.FILE).finished
+    for here in _workspaces(folder):
+        stop = found.get(here.kata)
+        if stop and not (stop.done or here.deal or here.handout):
+            stop.workspace = here.folder
+            stop.done = record.read(here.folder / record.FILE).finished
     return list(found.values())
 
 

@@ -1,6 +1,7 @@
 """A learner's progress: where they stand, their next step, and the finish line."""
 
 import contextlib
+import copy
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -70,7 +71,7 @@ def glance(
 
     Give None if the tests or the code do not load.
     """
-    source = SuiteSource(suite)
+    source = assessor.source(suite)
     try:
         graded = assessor.validity(suite)
     except Ungradable as refusal:
@@ -80,7 +81,6 @@ def glance(
         return None
     has_invalid = any(test.status == "invalid" for test in graded.tests)
     found = verdicts.of_suite(graded, source, assessor.flaws(graded) if has_invalid else [])
-    found.bugs = {}
     standing = Standing(assessor.kata, source, own, found, None)
     tutor = _tutor_at_home(assessor, graded, standing, main, feedback, in_terminal)
     return progress_of(tutor, Record(), tutor.urgent_step or Advice("done", ""))
@@ -95,7 +95,7 @@ def assess(
     in_terminal: bool = True,
 ) -> tuple[Grade, Progress | None]:
     """Grade a suite. If `main` names the learner's main module, say where they stand too."""
-    kata, source = assessor.kata, SuiteSource(suite)
+    kata, source = assessor.kata, assessor.source(suite)
     try:
         graded = assessor.grade(suite, mutation)
     except Ungradable as refusal:
@@ -213,7 +213,9 @@ def _with_explanations(graded: Grade, tutor: Tutor) -> Grade:
             tests.append(replace(test, reason=f"{test.reason}\n{why.text}\n{why.example}".rstrip()))
         else:
             tests.append(test)
-    return replace(graded, tests=tests)
+    explained = copy.copy(graded)  # Unlike replace(), this keeps what was measured.
+    explained.tests = tests
+    return explained
 
 
 def _explained(

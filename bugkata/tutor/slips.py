@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Container, Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -75,32 +76,41 @@ def unreadable_strings(source: SuiteSource) -> Iterator[Slip]:
 
 def _in_test_files(standing: Standing, test_files: set[str]) -> Iterator[Slip]:
     """Give the slips that cost the learner something. A test that catches a bug is left alone."""
-    source, methods = standing.source, lint.methods_of(standing.kata.fixed)
+    source = standing.source
     counted = [*standing.with_status("valid"), *standing.green]
     ran = set(map(_file_and_name, [*counted, *standing.failing]))
     useful = [test for result in standing.bugs for test in result.caught_by] + standing.failing
     idle = set(map(_file_and_name, counted)) - set(map(_file_and_name, useful))
     for file in sorted(test_files & source.trees.keys()):
         tree = source.trees[file]
-        found = lint.slips(tree, True, methods)
+        found, unchecked = _read(tree, standing.kata.fixed)
         for slip in found:
             # A project's own configuration may make pytest run a test of any name.
             is_run_anyway = (file, slip.unrun) in ran and not slip.unrun.startswith("test")
             if (file, slip.test) in idle or (slip.unrun and not is_run_anyway):
                 yield Slip(Place(file, slip.line), slip.text, slip.example)
         unexplained = {name for home, name in idle if home == file} - {slip.test for slip in found}
-        for test in _functions_in(tree):
-            if test.name in unexplained and lint.checks_nothing(test, tree):
+        for test in unchecked:
+            if test.name in unexplained:
                 text = f"{test.name} has no assertion, so it notices nothing but an error. Add one."
                 yield Slip(Place(file, test.lineno), text, is_step=False)
+
+
+@lru_cache(maxsize=8)  # The tutor is asked twice for each save.
+def _read(tree: ast.Module, correct_code: str) -> tuple[list[lint.Slip], list[ast.FunctionDef]]:
+    """Give the slips in a test file's text, and its functions that have no assertion."""
+    unchecked = [test for test in _functions_in(tree) if lint.checks_nothing(test, tree)]
+    return lint.slips(tree, True, lint.methods_of(correct_code)), unchecked
 
 
 def _in_other_files(
     source: SuiteSource, kata: Kata, code: str, collected: Container[str]
 ) -> Iterator[Slip]:
     """Find tests in files where pytest does not look: the learner's `code`, and misnamed ones."""
-    defined = {node.name for node in _tests_in(parse(kata.fixed.encode()))}
     for file, text in kata.split(code).items():
+        if "def test" not in text:
+            continue
+        defined = {node.name for node in _tests_in(parse(kata.fixed.encode()))}
         for node in _tests_in(parse(text.encode(errors="replace"))):
             if node.name not in defined:
                 reason = f"it is in {file}, with your code. Move it to test_{kata.module}.py."

@@ -1,15 +1,17 @@
 """Where a learner stands: all that the tutor is told of their tests, their code and its bugs."""
 
+import ast
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from bugkata.engine.coverage import Coverage
 from bugkata.grade.grading import BugResult
 from bugkata.kata.manifest import Kata
+from bugkata.support import files
 from bugkata.tutor import lesson
 from bugkata.tutor.flaws import Flaw
 from bugkata.tutor.own_run import OwnRun
-from bugkata.tutor.suite_source import SuiteSource, without_case
+from bugkata.tutor.suite_source import SuiteSource, file_of, without_case
 from bugkata.tutor.verdicts import BugVerdict, CodeVerdicts, SuiteVerdicts, TestVerdict
 
 HIDDEN, EXPOSED = "hidden", "exposed"
@@ -51,7 +53,7 @@ class Standing:
         if test in self.verdicts:
             return self.verdicts[test]
         function = without_case(test)
-        cases = [each for name, each in self.verdicts.items() if without_case(name) == function]
+        cases = [case for name, case in self.verdicts.items() if without_case(name) == function]
         return max(cases, key=lambda case: case.status != "valid", default=None)
 
     def with_status(self, status: str) -> list[str]:
@@ -61,13 +63,13 @@ class Standing:
     def failing(self) -> list[str]:
         """List the tests that fail on the learner's code, and are not known to be at fault."""
         verdicts = {test: self.verdict(test) for test in self.own.failing}
-        return [test for test, each in verdicts.items() if not each or each.status == "valid"]
+        return [test for test, known in verdicts.items() if not known or known.status == "valid"]
 
     @property
     def red(self) -> list[str]:
         """List the valid tests that fail on the learner's code, or that it keeps from loading."""
         valid = self.with_status("valid")
-        unrun = [test for test in valid if test.partition("::")[0] in self.own.unloaded]
+        unrun = [test for test in valid if file_of(test) in self.own.unloaded]
         return [*filter(self.verdict, self.failing), *([] if self.own.trouble else unrun)]
 
     @cached_property
@@ -111,6 +113,30 @@ class Standing:
 
     def coverage(self) -> Coverage | None:
         return self.own.coverage([*self.green, *self.failing]) if self.examined else None
+
+    def failure_on_correct_code(self, test: str) -> str:
+        """In a lab, only the failure on the learner's own code can be quoted."""
+        verdict = self.verdicts[test]
+        if verdict.reason:
+            return verdict.reason
+        text = (
+            "It does not pass on every correct solution, every time. It may hang, or rely on "
+            "chance, on a clock or on something that SPEC.md leaves open."
+        )
+        if verdict.wrong:
+            place = verdict.failed_at if self.suite_is_current else None
+            text = f"It fails on the correct code{f', at line {place.line}' if place else ''}."
+        if test in self.own.failing:
+            text += f"\nOn your code it fails like this:\n{self.own.reason(test)}"
+        return text
+
+    def is_untouched(self) -> bool:
+        """Tell whether the learner has changed neither the code nor any test of the skeleton."""
+        if self.suite or self.own.source != self.kata.buggy or not self.kata.inherited:
+            return False
+        skeleton = ast.dump(ast.parse(files.read_text(self.kata.folder / "skeleton.py")))
+        trees = [self.source.trees.get(file) for file in set(map(file_of, self.own.tests))]
+        return all(tree and ast.dump(tree) == skeleton for tree in trees)
 
     def _state(self, result: BugResult) -> str:
         if result.bug.id in self.remaining:

@@ -33,7 +33,7 @@ class Workspace:
     handout: str = ""
     """In a workspace that has no way to the answers, the name of its module."""
 
-    def board(self, kata: Kata) -> Path:
+    def main_module(self, kata: Kata) -> Path:
         """Give the learner's main module. Any others lie beside it."""
         return self.folder / f"{kata.module}.py"
 
@@ -56,7 +56,7 @@ class Workspace:
                 f"in {self.folder / MARKER}, or give --kata."
             )
         kata = manifest.load(name or self.kata, bugs or (None if name else self.bugs))
-        if not self.deal or (not self.board(kata).exists() and name):
+        if not self.deal or (not self.main_module(kata).exists() and name):
             return kata
         from bugkata.tutor import deal
 

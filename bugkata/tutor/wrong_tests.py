@@ -71,7 +71,7 @@ def _slips(
     if lost := lost_backslash(text, function, [str(value_of(step.answer)) for step in steps]):
         yield _slip(f"On line {lost.line}, {lost.text}")
     uncalled = lint.uncalled_methods(function, lint.methods_of(kata.fixed))
-    for node in (each for each in uncalled if f"line {each.lineno}:" in reason):
+    for node in (use for use in uncalled if f"line {use.lineno}:" in reason):
         yield _slip(f"This compares the method {node.attr} itself. Add () after it to call it.")
     if any(f"line {node.lineno}:" in reason for node in lint.identity_with_values(function)):
         yield _slip("`is` asks whether two things are one object. To compare values, use ==.")
@@ -82,7 +82,7 @@ def _slips(
 
 
 def _in_parameters(test: ast.FunctionDef, tree: ast.Module, reason: str) -> Iterator[Explanation]:
-    parameters = [each.arg for each in test.args.args]
+    parameters = [parameter.arg for parameter in test.args.args]
     if f"{test.name}() {_LACKS_SELF}" in reason:
         yield _slip("A test inside a class needs `self`.", f"def {test.name}(self):")
     if unknown := _NO_FIXTURE.search(reason):

@@ -8,7 +8,7 @@ from bugkata.isolate.pool import Pool
 from bugkata.kata.bugs import Replacement, mended
 from bugkata.results.grade import grade_report
 from bugkata.results.page import grade_page
-from bugkata.results.screen import summary
+from bugkata.results.watch import summary
 from bugkata.suite.staging import stage
 from bugkata.support.feedback import Feedback
 from bugkata.tutor.assess import Assessor

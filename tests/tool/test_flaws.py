@@ -123,7 +123,7 @@ def progress(pool, tmp_path):
         ("shopping-cart", [SPOILED_CART], "which changed the `cart`", "Use a fixture"),
         ("shopping-cart", [WIDE_FIXTURE], "test_empty passes alone", "`scope`"),
         ("alarm-clock", [ANY_ERROR], "would accept any exception", "pytest.raises(ValueError)"),
-        ("work-log", [LEAKED_PATCH], "test_noon leaves now replaced", "monkeypatch.setattr"),
+        ("work-log", [LEAKED_PATCH], "test_noon leaves `now` replaced", "monkeypatch.setattr"),
         ("work-log", [LEFT_FILE], "test_one_line leaves a file behind", "tmp_path"),
         ("work-log", [LEFT_FILE, "Eat\n"], "test_one_line leaves a file behind", "tmp_path"),
         ("work-log", [UNPATCHED], "test_shown reads the real clock", '"work_log.now"'),

@@ -226,7 +226,7 @@ def test_doing_what_each_step_says_finishes_the_kata(tmp_path, name):
         assessor = Assessor(kata, pool, board_pool)
         for _ in range(60):
             suite = stage(here.folder, kata)
-            _, progress = assess(assessor, suite, here.board(kata), mutation, Feedback.RULES)
+            _, progress = assess(assessor, suite, here.main_module(kata), mutation, Feedback.RULES)
             advice, left = progress.advice, [bug for bug in kata.inherited if bug not in fixed]
             assert "broke something" not in advice.text
             assert not (progress.ending and left)

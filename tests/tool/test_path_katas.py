@@ -1,7 +1,6 @@
 """Each of the eleven short katas is fair, and teaches its idea."""
 
 import json
-import shutil
 import subprocess
 import sys
 from itertools import product
@@ -117,11 +116,17 @@ def test_the_test_that_is_offered_for_a_mutant_keeps_to_the_rules(kata):
 
 
 @pytest.mark.slow
-def test_a_suite_without_the_idea_misses_the_bugs_in_the_learners_copy(kata, tmp_path):
-    shutil.copy(WEAK_SUITES / f"{kata.module}.py", tmp_path / "test_weak.py")
-    result = grade(tmp_path, "--kata", kata.name)
+@pytest.mark.parametrize("name", manifest.built_in())
+def test_a_suite_that_dodges_the_idea_does_not_finish_even_on_correct_code(name, tmp_path):
+    """test_flaws.py has the suites that catch every bug, and still dodge their kata's idea."""
+    kata, dodge = manifest.load(name), (WEAK_SUITES / f"{name.replace('-', '_')}.py").read_text()
+    marker = {".bugkata.toml": f'format_version = 1\nkata = "{name}"'}
+    write(tmp_path, {**learners_files(kata, dodge), **kata.split(kata.fixed), **marker})
+    result = grade(cwd=tmp_path)
+    progress = result["progress"]
+    assert (progress["correct"], progress["finished"], progress["step"]) == (True, False, "guard")
     assert {test["status"] for test in result["tests"]} == {"valid"}
-    assert caught(result).isdisjoint(ids(kata.inherited))
+    assert name not in PATH or caught(result).isdisjoint(ids(kata.inherited))
 
 
 @pytest.mark.slow

@@ -9,7 +9,7 @@ from functools import partial
 import pytest
 
 from bugkata.isolate.pool import Service
-from bugkata.tutor.events import DroppingPool, Superseded
+from bugkata.results.watch import DroppingPool, Superseded
 
 from .commands import BUGKATA, COUNTER_SUITE, run, wait_for, write
 

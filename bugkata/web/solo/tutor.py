@@ -50,7 +50,7 @@ def work(jobs: int, connection: Connection) -> None:
 
 def answers(job: SoloJob, assessor: Assessor) -> Iterator[Answer]:
     """The tests' results come first, then the bugs, and the mutants once nothing else is left."""
-    suite, main = stage(job.here.folder, job.kata), job.here.board(job.kata)
+    suite, main = stage(job.here.folder, job.kata), job.here.main_module(job.kata)
     try:
         early = glance(assessor, suite, main, _LEVEL, in_terminal=False)
     except Ungradable as refusal:
