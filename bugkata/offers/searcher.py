@@ -53,7 +53,7 @@ def search(journal: Journal, task: tuple[SearchedProject, list[list[Survivor]]])
     """In a child: give the findings for each group of survivors in turn."""
     project, groups = task
     if project.confinement:
-        guard().confine(Path(tempfile.gettempdir()).parent, project.confinement)
+        guard().confine(Path.cwd(), project.confinement)  # A child starts in its host's folder.
     root = Scratch(Path(tempfile.mkdtemp()), project.files, links=project.links).root
     os.chdir(root)
     sys.path[:0] = [str(root / folder) for folder in project.import_path]

@@ -29,6 +29,9 @@ _UNFOLLOWED = (
     *("os.spawn", "_winapi.CreateProcess", "socket.connect", "socket.sendto", "socket.sendmsg"),
 )
 _KINDS = {"open": "file", "sqlite3.connect": "file", "os.listdir": "folder", "os.scandir": "folder"}
+_OPEN_NO_FILE = ("_time_machine", "markupsafe._speedups")
+_NEVER_COPIED = (".pytest_cache/", ".hypothesis/")
+_TERMINAL = ("COLUMNS", "LINES", "TERM", "NO_COLOR", "FORCE_COLOR", "PY_COLORS")
 _SYSTEM = ("/dev/", "/proc/", "/sys/")
 _STANDARD_LIBRARY = str(Path(os.__file__).parent)
 
@@ -114,7 +117,7 @@ class InputRecorder:
         elif event == "exec":
             self._on_module(args[0])
         elif event == "import" and args[1] and not _is_standard(args[1]):  # It is written in C.
-            if not _is_by_framework(sys._getframe(1)):
+            if args[0] not in _OPEN_NO_FILE and not _is_by_framework(sys._getframe(1)):
                 self._note(DATA)
         elif event in _UNFOLLOWED and not _is_by_framework(sys._getframe(1)):
             self._note(ANYTHING)
@@ -151,7 +154,8 @@ class InputRecorder:
         get, list_names = kind.__getitem__, kind.__iter__
 
         def getting(environment: object, name: str | bytes) -> object:
-            if isinstance(name, str | bytes):
+            is_for_show = name in _TERMINAL and _is_by_framework(sys._getframe(1))
+            if isinstance(name, str | bytes) and not is_for_show:
                 self._note(f"variable {os.fsdecode(name)}")
             return get(environment, name)
 
@@ -168,7 +172,8 @@ class InputRecorder:
             if full.startswith(self._folder) and not full.startswith(self._copy):
                 full = os.path.realpath(full)
             if full.startswith(self._copy):
-                return Path(os.path.relpath(full, self._root)).as_posix()
+                name = Path(os.path.relpath(full, self._root)).as_posix()
+                return "" if f"{name}/".startswith(_NEVER_COPIED) else name
             if not f"{full}{os.sep}".startswith((self._folder, *_SYSTEM)):
                 return full
         return ""

@@ -15,6 +15,8 @@ pytestmark = pytest.mark.slow
 FILES = {
     "app/pyproject.toml": "",
     "app/README.md": "Read me {readme}",
+    "app/unread.txt": "{readme}",
+    "app/.pytest_cache/v/cache/nodeids": '["{readme}"]',
     "app/shop.py": """
         import functools
         LIMIT = {constant}
