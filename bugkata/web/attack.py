@@ -163,8 +163,6 @@ def _view(game: Attack, report: Report, texts: dict[str, str]) -> View:
     return View(
         step=step,
         versions=view.versions(texts),
-        headline=f"Level {game.level} of {len(game.rivals)}",
-        stage=attack.challenge(game.rival),
         marks=marks,
         finished=report.won,
     )

@@ -29,6 +29,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from bugkata.results.page import templates_in
 from bugkata.support.problem import Problem
 from bugkata.support.terminal import plain
+from bugkata.tutor.attack import challenge
 from bugkata.tutor.suite_source import short_name
 from bugkata.web import limits
 from bugkata.web.limits import Denied
@@ -109,7 +110,7 @@ def unknown_link() -> Denied:
 @cache
 def _environment() -> jinja2.Environment:
     environment = templates_in("bugkata.web")
-    environment.globals.update(short_name=short_name)
+    environment.globals.update(challenge=challenge, short_name=short_name)
     environment.filters["with_code"] = _with_code
     return environment
 

@@ -117,7 +117,7 @@ def of(progress: Progress, texts: Mapping[str, str], level: Feedback, warnings: 
     step = NextStep(
         kind=advice.kind,
         text=advice.text,
-        evidence=entry["evidence"],
+        evidence=[kept for text in entry["evidence"] if (kept := _without(progress.slips, text))],
         place=advice.place,
         suspects=list(map(Place, entry["suspect_files"], entry["suspects"]))[:SUSPECTS],
         test=advice.test,
@@ -145,6 +145,12 @@ def of(progress: Progress, texts: Mapping[str, str], level: Feedback, warnings: 
         finished=entry["finished"],
         ending=entry["ending"],
     )
+
+
+def _without(slips: Sequence[Slip], evidence: str) -> str:
+    """Leave the slips out of some evidence, since the page shows each one by itself."""
+    said = set(map(str, slips))
+    return "\n".join(line for line in evidence.split("\n") if line not in said)
 
 
 def of_problem(why: str, texts: Mapping[str, str]) -> View:

@@ -215,7 +215,7 @@ def test_each_slip_is_named_on_its_line(tab):
     tab.type("tests", f"{BADGE_IMPORT}def check_dots():\n    {body}\n", instead=True)
     tab.run()
     assert tab.text("#tests .cm-line.slip") == "def check_dots():"
-    assert tab.text("#step code") == "check_dots"
+    assert tab.text(".note code") == "check_dots"
     assert "`" not in tab.text("#results")
 
 

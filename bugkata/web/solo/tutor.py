@@ -55,7 +55,7 @@ def answers(job: SoloJob, assessor: Assessor) -> Iterator[Answer]:
         early = glance(assessor, suite, main, _LEVEL, in_terminal=False)
     except Ungradable as refusal:
         shown = view.of(ungradable(job.kata, suite, main, str(refusal)), job.texts, _LEVEL, [])
-        shown.headline, shown.notes = "", []  # Nothing new is known of the bugs.
+        shown.headline = ""  # Nothing new is known of the bugs.
         yield Answer(shown)
         return
     if early:

@@ -100,7 +100,7 @@ function showFiles(since) {
     if (doc.conflict) paneOf(doc).reveal(doc);
   }
   for (const doc of allDocuments().filter(isGone)) {
-    if (doc.isSaved && !doc.editor.view.hasFocus) closeDocument(doc);
+    if (doc.locked || (doc.isSaved && !doc.editor.view.hasFocus)) closeDocument(doc);
     else doc.keepMissing(() => closeDocument(doc));
   }
 }
@@ -142,8 +142,8 @@ function showStep({ step, headline }) {
   if (step.kind === "grading") return;
   byId("results").scrollTop = 0;
   if (innerWidth > 720) document.querySelector(".drawings:has(figure)")?.scrollIntoView({ block: "nearest" });
-  setText(byId("announcer"), `${headline}. ${step.text}`.replaceAll("`", ""));
-  if (isAttack) showAttackStep(step);
+  setText(byId("announcer"), [headline, step.text].filter(Boolean).join(". ").replaceAll("`", ""));
+  if (isAttack && wasRun()) showAttackStep(step);
   for (const [file, line] of [step.place, step.suspects[0]].filter(Boolean)) {
     const editor = documents.get(file)?.editor;
     if (editor && !editor.view.hasFocus && innerWidth > 720) editor.scrollTo(line);
