@@ -89,7 +89,8 @@ def _patched_files(patch: str, project: Project) -> dict[str, str]:
     People and assistants miscount a hunk's lines, so git counts them anew. That cannot be done
     where one file's hunk runs straight into the next file's heading.
     """
-    patch = patch.removesuffix("\n") + "\n"
+    # The sources are read without their byte order marks, which a patch may quote.
+    patch = patch.replace("\N{BYTE ORDER MARK}", "").removesuffix("\n") + "\n"
     try:
         return _applied(patch, project, "--recount")
     except _Refused as refusal:
@@ -124,12 +125,12 @@ def _files_named(apply: Callable[..., bytes], project: Project) -> tuple[str, di
     They may begin with git's a/ and b/ or not, and count from the project or from its repository.
     """
     repository = next((up for up in project.root.parents if (up / ".git").exists()), project.root)
-    readings, failure = [], None
+    readings, failure = [], ""
     for prefix in ("-p1", "-p0"):
         try:
             rows = os.fsdecode(apply(prefix, "--numstat", "-z")).split("\0")
         except GitFailed as error:
-            failure = error
+            failure = str(error).partition(" (allow with")[0]  # That option is git's, not ours.
             continue
         names = [row.split("\t", 2)[-1] for row in rows if row]
         readings += [(prefix, folder, names) for folder in (project.root, repository, Path.cwd())]

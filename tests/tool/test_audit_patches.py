@@ -101,6 +101,7 @@ AS_SAVED = {
     "with Windows line ends": MAIL.replace("\n", "\r\n"),
     "by PowerShell": LIMIT.replace("\n", "\r\n").encode("utf-16"),
     "with a byte order mark": LIMIT.encode("utf-8-sig"),
+    "of a file with such a mark": LIMIT.replace("@@\n", "@@\n \ufefffrom rates import rate\n"),
     "without a last line end": LIMIT.rstrip("\n"),
     "without trailing spaces": LIMIT.replace(" \n", "\n") + "\n",
     "without a prefix": patch("src/shop.py", ">=", ">", sides=("", "")),
