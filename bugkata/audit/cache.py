@@ -274,7 +274,7 @@ class _Values:
                 value = _status(self._root / subject)
             case "folder":
                 value = _listing(self._root / subject)
-            case "data":
+            case "data" if not (self._staged.confinement and self._staged.confinement.network):
                 value = [
                     self.of(f"file {file}") for file in sorted(self._staged.files) if _is_data(file)
                 ]
@@ -284,7 +284,7 @@ class _Values:
                 )
             case "variables":
                 value = sorted(set(os.environ).difference(_SET_BY_THE_SHELL))
-            case _:  # It cannot be known, so it equals no other value.
+            case _:  # A child process, a server, or a C library that may reach one.
                 value = uuid.uuid4()
         return digest(name, repr(value))
 

@@ -90,7 +90,7 @@ def require_reach(baseline: "Baseline") -> None:
     failed = [key for key, test in reference.tests.items() if test.status != "passed"]
     if not needs:  # Nothing is seen of a C library's connection, but the test's failure.
         failed = [key for key in failed if reference.tests[key].status != "skipped"]
-    unloaded = [each for each in reference.unrun.values() if needs or each.status == "broken"]
+    unloaded = [file for file in reference.unrun.values() if needs or file.status == "broken"]
     is_whole = bool(unloaded or reference.refusal or reference.ended.failed)
     if not (failed or is_whole):
         return
@@ -160,6 +160,6 @@ def _listening() -> frozenset[int] | None:
         ]
         return frozenset(int(row[1][-4:], 16) for row in rows if row[2].endswith(b":0000"))
     with contextlib.suppress(psutil.Error):
-        servers = [each for each in psutil.net_connections() if not each.raddr]
+        servers = [end for end in psutil.net_connections() if not end.raddr]
         return frozenset(server.laddr.port for server in servers if server.laddr)
     return None

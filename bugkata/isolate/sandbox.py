@@ -102,7 +102,7 @@ def read_only(needed: Iterable[Path], network: bool) -> Wrapper | None:
         return None
     programs = [sys.executable, *sys.path, *os.get_exec_path()]
     paths = [*needed, PACKAGE, *map(Path, programs)]
-    paths = [each for path in paths for each in (path.absolute(), path.resolve())]
+    paths = [form for path in paths for form in (path.absolute(), path.resolve())]
     private = list(filter(os.path.isdir, ["/tmp"] if network else ["/tmp", "/run"]))
     tops = {str(top) for path in paths if str((top := Path(*path.parts[:3])).parent) in private}
 
