@@ -1,10 +1,10 @@
-"""Usage: python -m benchmarks.audit [PACKAGE | PROJECT | fermut | scale]...
+"""Usage: python -m benchmarks.audit [PACKAGE | PROJECT | fermut | scale | reuse-NAME]...
 
 NAME is `itsdangerous` or `generated`.
 
 `bugkata audit` beside `mutmut run` on whole packages from PyPI, which are fetched into build/.
 Each tool gets a fresh copy and an empty cache. A PROJECT is only audited: packaging or flaskr.
-`packaging-all` has all 27,000 tests, and takes several minutes before its first mutant.
+`packaging-all` has all its tests. It takes minutes before its first mutant, so it must be named.
 """
 
 import json
@@ -301,7 +301,7 @@ def main(parts: list[str]) -> None:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Both sides may keep their bytecode.
     # Only this project's developers have these plugins, and loading them would slow mutmut down.
     os.environ["PYTEST_ADDOPTS"] = "-p no:xdist -p no:xdist.looponfail -p no:anyio"
-    for part in parts or known:
+    for part in parts or [name for name in known if name != "packaging-all"]:
         with tempfile.TemporaryDirectory() as name:
             known[part](Path(name))
 
