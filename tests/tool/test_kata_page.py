@@ -218,6 +218,11 @@ def test_each_slip_is_named_on_its_line(tab):
     assert tab.text(".note code") == "check_dots"
     assert "`" not in tab.text("#results")
 
+    tab.type("tests", f"{BADGE_IMPORT}def test_dots(self):\n    {body}\n", instead=True)
+    tab.run()
+    assert tab.text("#step code") == "self"
+    assert "`" not in tab.text("#results")
+
 
 @pytest.mark.parametrize(
     ("text", "line"),
