@@ -126,10 +126,8 @@ class LearnerRoutes:
     def _state(self, learner: Learner, name: str, seen: str | None) -> Response:
         own, answer, rules = learner.files(name), learner.answer(name), learner.rules(name)
         view, hints = answer.view if answer else None, learner.hints(name)
-        place, trouble = (
-            self._queue.place(learner.key, name),
-            self._queue.trouble(learner.key, name),
-        )
+        place = self._queue.place(learner.key, name)
+        trouble = self._queue.trouble(learner.key, name)
         lab = learner.lab_panel(name)
         may_attack = bool(view and view.finished and learner.attack_job(name))
         shown = [own, view, hints, rules, place, trouble, lab, may_attack]

@@ -309,8 +309,10 @@ def test_a_lab_deals_two_bugs_and_holds_its_attack_until_the_deadline(sandbox, b
         write(tmp_path, {"course.toml": course})
 
     write(tmp_path, {"roster.csv": "Name,ID\nLearner,1\n"})
+    settings = shutil.copytree(manifest.load("plurals").folder, tmp_path / "plurals") / "kata.toml"
+    settings.write_text(settings.read_text().replace('"Plurals"', '"Test `plural()`"'))
     set_course("deadline = 2999-01-01T12:00:00Z")
-    options = ["--kata=name-badge", "--kata=plurals", "--course=course.toml"]
+    options = ["--kata=name-badge", "--kata=./plurals", "--course=course.toml"]
     with Server("--lab", "lab", *options, "--port=0", cwd=tmp_path):
         link = (tmp_path / "lab" / "links.csv").read_text().split(",")[-1].strip()
         Client(link, "plurals").start()
@@ -318,6 +320,7 @@ def test_a_lab_deals_two_bugs_and_holds_its_attack_until_the_deadline(sandbox, b
             tab.settle()
             assert tab.text("#headline").startswith("0 of 2 bugs")
             assert "three bugs" not in tab.text("#spec")
+            assert tab.text(".bar h1 code") == "plural()"
 
         learner = Client(link, "name-badge").start()
         prints = (
