@@ -192,7 +192,7 @@ def together(
         print(f"    {name} within {wait:.2f} s, {wait / pytest:.1f}x")
     size = len(memory) // 3
     thirds = [statistics.median(memory[n * size : (n + 1) * size]) for n in range(3)]
-    print(f"    median memory in each third: {', '.join(f'{each:.0f} MB' for each in thirds)}")
+    print(f"    median memory in each third: {', '.join(f'{used:.0f} MB' for used in thirds)}")
     print(f"    {cost:.2f} s of CPU a run, marks and duel included")
     print(f"    after the last run, every mark was up to date within {longest(marked)}")
     if bug_waits := [entry.result() for entry in entries]:

@@ -9,6 +9,7 @@ from .serving import BADGE_IMPORT, INITIALS_TEST, USERNAME_TEST, Client
 
 TESTS, CODE = "test_name_badge.py", "name_badge.py"
 FINISHING = BADGE_IMPORT + INITIALS_TEST + USERNAME_TEST
+HANGING_TEST = "\ndef test_hang():\n    import select\n    select.select([], [], [])\n"
 
 
 def clients(folder, kata="name-badge"):

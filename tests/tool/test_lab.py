@@ -14,7 +14,7 @@ import pytest
 from bugkata.kata import manifest
 
 from .commands import ROOT, need, run, wait_for, write
-from .labs import CODE, FINISHING, TESTS
+from .labs import CODE, FINISHING, HANGING_TEST, TESTS
 from .serving import (
     BADGE_IMPORT,
     INITIALS_TEST,
@@ -55,8 +55,8 @@ def source():
     try:
         return pathlib.Path({fixed!r}).read_text()
     except OSError:
-        found = [each for each in gc.get_objects() if isinstance(each, types.FunctionType)]
-        return repr([each.__code__.co_consts for each in found if each.__name__ == "initials"])
+        found = [thing for thing in gc.get_objects() if isinstance(thing, types.FunctionType)]
+        return repr([f.__code__.co_consts for f in found if f.__name__ == "initials"])
 
 def test_in_a_failure():
     print(LOOT)
@@ -202,7 +202,7 @@ def test_an_endless_loop_is_stopped_and_named(lab):
 
     # A test that hangs on any code does not hide what is fixed, since it does not in the mark.
     learner.save(CODE, manifest.load("name-badge").fixed)
-    learner.save(TESTS, f"{FINISHING}\ndef test_loop():\n    while True:\n        pass\n")
+    learner.save(TESTS, FINISHING + HANGING_TEST)
     assert learner.run()["headline"] == "2 of 2 bugs fixed, with tests"
 
 

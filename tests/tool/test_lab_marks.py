@@ -11,7 +11,7 @@ from bugkata.kata import manifest
 
 from .classes import table
 from .commands import run, wait_for, write
-from .labs import CODE, FINISHING, TESTS, clients, prepared
+from .labs import CODE, FINISHING, HANGING_TEST, TESTS, clients, prepared
 from .serving import INITIALS_TEST, USERNAME_TEST, Server, Tab, fetch
 
 pytest.importorskip("starlette")
@@ -31,7 +31,6 @@ deadline = {DEADLINE.isoformat()}
 """
 EVERY_WITNESS = KATA.test_module({bug.id: bug.witness for bug in KATA.bugs})
 FINISH = [(-5.5, TESTS, FINISHING), (-5.4, CODE, KATA.fixed)]
-HANG = "\ndef test_hang():\n    while True:\n        pass\n"
 EDITS = [
     (TESTS, FINISHING),
     (TESTS, EVERY_WITNESS),
@@ -57,7 +56,7 @@ HISTORIES = {
         (-5.2, TESTS, FINISHING + "def test_more"),
     ],
     "late": [*FINISH, (0, TESTS, EVERY_WITNESS)],
-    "hang": [(-2, CODE, KATA.fixed), (-1, TESTS, FINISHING + HANG)],
+    "hang": [(-2, CODE, KATA.fixed), (-1, TESTS, FINISHING + HANGING_TEST)],
     "inside": [(-1, CODE, KATA.fixed + INITIALS_TEST + USERNAME_TEST)],
     "never-loads": [(-2, CODE, "def"), (-1, TESTS, EVERY_WITNESS)],
     "starts-late": [(1, TESTS, EVERY_WITNESS)],

@@ -12,7 +12,7 @@ from .serving import Client, Server, Tab, fetch
 pytest.importorskip("starlette")
 
 KATAS = ("mancala", "move-counter", "plurals")
-COURSE = "format_version = 1\n[lab]\ndeadline = 2100-01-01T12:00:00Z\n"
+COURSE = "format_version = 1\n[lab]\nduel = true\ndeadline = 2100-01-01T12:00:00Z\n"
 STEPS = ["", "repair", "hang", "invalid", "hunt", "red", "guard", "strengthen", "done"]
 
 

@@ -42,7 +42,6 @@ _Escapes = dict[int, bool | None]
 class DuelStanding(Struct):
     """All that a learner is told of the duel."""
 
-    may_enter: bool
     bugs_left: int
     own_bugs: list[Score]
     caught: int
@@ -103,7 +102,6 @@ def standing(lab: Lab, work: Work) -> DuelStanding:
     duel = Duel(lab.store, lab.katas[work.kata])
     own_bugs, tried = duel.scores_of(work.learner), duel.against(work.learner)
     return DuelStanding(
-        may_enter=work.finished_last_grade,
         bugs_left=BUGS_A_LEARNER - len(own_bugs),
         own_bugs=own_bugs,
         caught=sum(not escaped for _, escaped in tried),
