@@ -118,6 +118,46 @@ def test_a_mutant_does_no_harm_and_is_not_killed_for_trying(tmp_path, way, syste
     assert "a test connects to 127.0.0.1" in " ".join(result["warnings"])
 
 
+ORDINARY = """
+import asyncio, multiprocessing, os, pty, shutil, socket, sqlite3, subprocess, sys, tempfile
+from shop import double
+SERVE = '''import socket
+server = socket.create_server(("127.0.0.1", 0))
+print(server.getsockname()[1], flush=True)
+server.accept(), input()'''
+def test_double(): assert double(3) == 6
+def test_files(tmp_path):
+    (tmp_path / "link").symlink_to(sys.executable)
+    (tmp_path / "link").unlink()
+    sqlite3.connect(tmp_path / "a.db").execute("create table t (n)")
+    shutil.rmtree(shutil.move(shutil.copytree(tmp_path, "copy"), tempfile.mkdtemp()))
+    os.makedirs(os.path.dirname(sys.executable), exist_ok=True)
+def test_devices():
+    open(os.devnull, "w").close(), pty.openpty(), multiprocessing.Lock()
+def test_a_server_in_a_child():
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-ISc", SERVE], **pipes) as child:
+        socket.create_connection(("localhost", int(child.stdout.readline()))).close()
+        child.terminate()
+def test_a_fixed_port():
+    with socket.create_server(("127.0.0.1", 28617)):
+        socket.create_connection(("127.0.0.1", 28617)).close()
+def test_a_unix_socket():
+    async def talk(path):
+        async with await asyncio.start_unix_server(lambda *_: None, path):
+            await asyncio.open_unix_connection(path)
+    asyncio.run(talk("own.sock"))
+"""
+
+
+@pytest.mark.parametrize("way", WAYS[:2])
+def test_what_tests_do_among_themselves_needs_no_permission(tmp_path, way, system):
+    folder = write(tmp_path / "project", {"shop.py": NEEDY["shop.py"], "test_shop.py": ORDINARY})
+    result = report("audit", "--jobs=1", cwd=folder, **system)
+    assert [test for test in result["tests"] if test["status"] != "valid"] == []
+    assert (result["mutation"]["score"], result["warnings"]) == (100, [])
+
+
 NEEDY = {
     "shop.py": "def double(n):\n    return n + n\n",
     "test_shop.py": """
