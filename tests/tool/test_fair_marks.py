@@ -1,10 +1,14 @@
 """From `new --from` to marks that can be defended. Every learner here is made up."""
 
-import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from bugkata.author.strength import full_marks
+from bugkata.grade.grading import grade
+from bugkata.grade.runs import stage_reference
+from bugkata.isolate.pool import Pool
 from bugkata.kata import manifest
 
 from .classes import table
@@ -99,11 +103,10 @@ def test_verify_proves_that_100_is_as_strong_as_the_suite(made):
     assert "STYLE the suite fails on harmless rewrites" in said
 
 
-def test_verify_shows_what_a_score_of_100_can_miss(made, tmp_path):
-    kata = shutil.copytree(made[0], tmp_path / "kata")
-    bugs = (kata / "bugs" / "bugs.toml").read_text().split("[[bug]]")
-    blunt = [text for text in bugs if "inherited = true" in text or '"boundary"' not in text]
-    (kata / "bugs" / "bugs.toml").write_text("[[bug]]".join(blunt))
-    said = run("verify", kata).stdout
-    assert "THIN  a suite that is weaker than the kata's own can score 100" in said
-    assert "It takes rentals_tests.py::test_who_is_chased[2-0] to catch:" in said
+def test_a_kata_of_blunt_bugs_is_shown_to_give_100_too_easily(made):
+    kata = manifest.load(str(made[0]))
+    kata = replace(kata, bugs=[bug for bug in kata.bugs if bug.origin != "boundary"])
+    with Pool(1) as pool:
+        graded = grade(pool, kata, stage_reference(kata))
+        missed = full_marks(kata, graded, graded.baseline).missed
+    assert any("test_who_is_chased[2-0]" in text and "days_late >= 2" in text for text in missed)

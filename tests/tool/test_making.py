@@ -47,11 +47,6 @@ def failures(made):
 
 
 @pytest.mark.slow
-def test_the_kata_passes_verify(made):
-    assert "FAULT" not in run("verify", made[0]).stdout
-
-
-@pytest.mark.slow
 def test_its_rules_and_specification_come_from_the_module(made):
     kata = manifest.load(str(made[0]))
     wanted = {"Money-add", "is_low", "take", "size_of", "share", "batches", "cheapest", "drop_sold"}
@@ -122,7 +117,7 @@ def test_a_learner_can_work_through_it(made, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_gap_is_demanded_once_it_is_accepted(made, tmp_path):
+def test_a_gap_is_demanded_once_it_is_accepted_and_the_kata_passes_verify(made, tmp_path):
     kata = shutil.copytree(made[0], tmp_path / "kata")
     write(tmp_path, {"board/shop.py": SHOP.replace("stock=0", "stock=1")})
     run("check", "--kata", kata, tmp_path / "board/shop.py")

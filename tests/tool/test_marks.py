@@ -127,8 +127,11 @@ def test_a_lab_is_marked_by_its_own_settings_and_each_learner_s_deal(tmp_path):
     for learner_id, left in {"1": 2, "2": 1}.items():
         hand = deal.choose(KATA, 2, learner_id)
         own = {"move_counter.py": deal.board(FIXED, hand[:left]), "test_a.py": COUNTER_SUITE}
-        number = store.enrol(learner_id, "Same Name").number
-        store.begin(number, "move-counter", lab.Work([*map(deal.ticket, hand)], 0, 0), own)
+        number = int(learner_id)
+        store.put_accounts([lab.Account(number, learner_id, "Same Name", learner_id, True)])
+        work = lab.Work(number, "move-counter", [*map(deal.ticket, hand)], 0, 0)
+        store.save(work, {"move_counter.py": deal.board(FIXED, hand)})  # As it was handed out.
+        store.save(work, own)
     command = ["class", tmp_path / "lab", "--out", tmp_path / "out", "--no-mutation"]
 
     rows = report(*command)["rows"]
@@ -140,7 +143,7 @@ def test_a_lab_is_marked_by_its_own_settings_and_each_learner_s_deal(tmp_path):
     assert rows[1]["private_bugs_caught"] == 0
     assert "Bugs caught, by rule" not in page_of(tmp_path, rows[1])
 
-    store.begin(number, "mancala", lab.Work([], 0, 0), {})
+    store.save(lab.Work(number, "mancala", [], 0, 0), {})
     store.close()
     assert "several katas: move-counter, mancala" in run(*command, status=2).stderr
     assert report(*command, "--kata=move-counter")["rows"] == rows
