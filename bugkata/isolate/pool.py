@@ -17,7 +17,7 @@ from bugkata.isolate import clock
 from bugkata.isolate.launch import command, libraries
 from bugkata.isolate.scratch import remove, temporary_folder
 from bugkata.isolate.system import FORKS, SWITCH, native, own_folders
-from bugkata.support.compatibility import require_known_pytest
+from bugkata.support.limits import require_known_pytest
 from bugkata.support.problem import Problem
 
 if TYPE_CHECKING:

@@ -87,6 +87,7 @@ def ending_lines(ending: EndingEntry) -> Iterator[str]:
         more = ["    ..."] if lines[_MOST_QUOTED_LINES:] else []
         yield style(code("\n".join([*lines[:_MOST_QUOTED_LINES], *more])), "green")
     yield wrap(" ".join(ending_sentences(ending)))
+    yield "To slip a bug of your own past a rival suite: bugkata attack"
     if ending["next_kata"]:
         yield title(f"The next kata is {plain(ending['next_kata'])}. To start it: bugkata next")
 

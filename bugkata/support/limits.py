@@ -1,8 +1,16 @@
-"""Every limit on a suite or on code. docs/verdicts.md lists them for users."""
+"""Every limit on a suite, on code or on pytest's version. docs/verdicts.md lists them for users."""
 
+import re
+import sys
 from typing import NamedTuple
 
+from bugkata.support.problem import Problem
+
 MB = 1024 * 1024
+
+# pyproject.toml allows the same versions.
+_OLDEST_PYTEST = (8, 1)
+_FIRST_UNKNOWN_PYTEST = (10, 0)
 
 SUITE_FILES = 1000
 SUITE_BYTES = 10 * MB
@@ -59,3 +67,14 @@ PROJECT = Limits(
     output_bytes=4096 * MB,
     processes=2000,
 )
+
+
+def require_known_pytest() -> None:
+    from _pytest import __version__  # Unlike pytest itself, this is quick to import.
+
+    numbers = tuple(map(int, re.findall(r"\d+", __version__)[:2]))
+    if not _OLDEST_PYTEST <= numbers < _FIRST_UNKNOWN_PYTEST:
+        raise Problem(
+            f"bugkata works with pytest 8.1 to 9, and this Python has {__version__}. Change that "
+            f'with: {sys.executable} -m pip install "pytest>=8.1,<10"'
+        )

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bugkata.support import compatibility
+from bugkata.support import limits
 from bugkata.support.problem import Problem
 
 from .commands import report, write
@@ -95,4 +95,4 @@ def test_a_pytest_that_is_too_old_or_too_new_gets_a_sentence(monkeypatch):
     for version in ("7.4.4", "8.0.2", "10.0.0rc1"):
         monkeypatch.setattr("_pytest.__version__", version)
         with pytest.raises(Problem, match=f"8.1 to 9, and this Python has {version}"):
-            compatibility.require_known_pytest()
+            limits.require_known_pytest()
