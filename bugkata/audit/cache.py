@@ -19,7 +19,7 @@ from pathlib import Path
 import msgspec
 
 from bugkata.engine.baseline import Baseline
-from bugkata.engine.explaining import Miss
+from bugkata.engine.misses import Miss
 from bugkata.engine.trial import Trial, TrialResult
 from bugkata.run import inputs
 from bugkata.run.messages import COLLECTION, function_of

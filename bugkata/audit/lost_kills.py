@@ -17,7 +17,7 @@ from bugkata.audit.plan import Plan, make_plan
 from bugkata.audit.verdicts import take_baseline
 from bugkata.engine.baseline import Baseline
 from bugkata.engine.coverage import measure
-from bugkata.engine.pipeline import judge
+from bugkata.engine.judge import judge
 from bugkata.engine.trial import Trial, TrialResult
 from bugkata.grade.grading import Announcer
 from bugkata.isolate.pool import MachineProblem, Pool

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from bugkata.audit.kinds import Kinds
 from bugkata.engine.baseline import Baseline
-from bugkata.engine.explaining import other_answers, record
+from bugkata.engine.misses import other_answers, record
 from bugkata.engine.trial import Trial
 from bugkata.isolate.pool import Ticker
 from bugkata.offers import search
@@ -235,7 +235,7 @@ def _proofs(baseline: Baseline, claims: Sequence[tuple[str, Edit]], tick: Ticker
     requests = {}
     for number, (test, edit) in enumerate(claims):
         if key := keys.get(testfile.name_of(test)):
-            plain = baseline.request_for(as_trial(edit))
+            plain = baseline.plain_request(as_trial(edit))
             requests[number] = Request(plain.variant, only=[key], base=plain.base, allowances={})
     runs = dict(zip(requests, runner.run(list(requests.values()), tick), strict=True))
     return [number in runs and _has_failed(runs[number]) for number in range(len(claims))]

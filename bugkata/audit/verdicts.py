@@ -11,8 +11,8 @@ from bugkata.audit.cache import Cache, Explanation
 from bugkata.engine import asserted
 from bugkata.engine.baseline import Baseline, Verdict
 from bugkata.engine.coverage import Coverage, measure
-from bugkata.engine.explaining import Miss
-from bugkata.engine.pipeline import judge
+from bugkata.engine.judge import judge
+from bugkata.engine.misses import Miss
 from bugkata.engine.trial import Trial, TrialResult
 from bugkata.engine.validity import establish
 from bugkata.grade.grading import Announcer, quietly

@@ -112,9 +112,9 @@ class Baseline:
     def tampering(self) -> list[str]:
         """Give a sentence for each test that reaches into the interpreter or the runner."""
         return [
-            f"{self.suite.shown(each.id) or 'On import, the suite'} {each.evidence}."
-            for each in self.reference.outcomes.values()
-            if each.evidence
+            f"{self.suite.shown(outcome.id) or 'On import, the suite'} {outcome.evidence}."
+            for outcome in self.reference.outcomes.values()
+            if outcome.evidence
         ]
 
     @property
@@ -146,7 +146,7 @@ class Baseline:
     def runs_the_subject(self) -> bool:
         """Tell whether anything imports the code under test."""
         traces = self.traces.values()
-        return bool(self.untraced) or any(each.arcs or each.shared_arcs for each in traces)
+        return bool(self.untraced) or any(trace.arcs or trace.shared_arcs for trace in traces)
 
     def require_tests(self) -> None:
         """Raise Ungradable if the suite gives no test at all."""
@@ -155,7 +155,7 @@ class Baseline:
         if self.tests:
             return
         unrun = self.reference.unrun.values()
-        if broken := [each for each in unrun if each.status == "broken"]:
+        if broken := [unrun_file for unrun_file in unrun if unrun_file.status == "broken"]:
             lines = [
                 "No test could be loaded. Correct this and try again.",
                 *map(self._why, broken),
@@ -169,14 +169,14 @@ class Baseline:
     def listed_tests(self) -> list[Verdict]:
         """List every file that gave no test, and then every test."""
         unrun = []
-        for each in self.reference.unrun.values():
-            name = self.suite.shown(each.id)
-            if each.status == "broken":
+        for unrun_file in self.reference.unrun.values():
+            name = self.suite.shown(unrun_file.id)
+            if unrun_file.status == "broken":
                 unrun.append(
-                    Verdict(name, "invalid", f"The file could not be loaded: {each.reason}")
+                    Verdict(name, "invalid", f"The file could not be loaded: {unrun_file.reason}")
                 )
             else:
-                unrun.append(Verdict(name, "skipped", each.reason))
+                unrun.append(Verdict(name, "skipped", unrun_file.reason))
         return [*unrun, *self.verdicts.values()]
 
     def name(self, key: str) -> str:
@@ -229,7 +229,7 @@ class Baseline:
             ignored=self.ignored,
         )
 
-    def request_for(
+    def plain_request(
         self,
         trial: Trial,
         variant: Variant | None = None,

@@ -61,7 +61,9 @@ def measure(
     for test, number in ran:
         for line in lines_of[number]:
             coverage.run_by.setdefault(line, []).extend([test] if test else [])
-    decided = {each for key in counted.keys() & traces.keys() for each in traces[key].conditions}
+    decided = {
+        condition for key in counted.keys() & traces.keys() for condition in traces[key].conditions
+    }
     for number, condition in enumerate(conditions_in(source_map)):
         if coverage.statement_at(condition.line) in statements:
             coverage.conditions.append(condition._replace(decided=(file, number) in decided))

@@ -62,7 +62,7 @@ class Shortcut:
         baseline = self._baseline
         selections = self._select(variants)
         requests = {
-            trial: baseline.request_for(trial, variants[trial], repeat=True)._replace(
+            trial: baseline.plain_request(trial, variants[trial], repeat=True)._replace(
                 only=only, is_hurried=True
             )
             for trial, only in selections.items()
@@ -155,7 +155,7 @@ class Shortcut:
         while batches := [batch for batch in batches if len(batch) > 1]:
             now, batches = batches[:size], batches[size:]
             together = [Trial(tuple(edit for t in batch for edit in t.edits)) for batch in now]
-            runs = self._run(list(map(baseline.request_for, together)))
+            runs = self._run(list(map(baseline.plain_request, together)))
             for batch, evidence in zip(now, runs, strict=True):
                 if evidence.failing:
                     batches += [batch[::2], batch[1::2]]

@@ -1,4 +1,4 @@
-"""A question to the pipeline, and its answer."""
+"""A question to the engine, and its answer."""
 
 from typing import NamedTuple
 

@@ -152,7 +152,7 @@ def _verdict(suite: Suite, key: str, reference: Run, others: list[Run]) -> Verdi
 def _other_seeds(baseline: Baseline) -> list[Request]:
     """Ask for more runs if a test that matters was seen to use chance, a clock or the like."""
     keys = [COLLECTION, *baseline.valid, *baseline.wrong]
-    effects = {each for key in keys for each in baseline.reference.outcomes[key].effects}
+    effects = {effect for key in keys for effect in baseline.reference.outcomes[key].effects}
     if effects.isdisjoint(VARYING_EFFECTS):
         return []
     # A test that draws other moves may take far longer, so it gets the general limits.

@@ -20,7 +20,7 @@ from bugkata.calls.witness import (
     wrong_steps,
 )
 from bugkata.engine.baseline import Baseline, Ungradable
-from bugkata.engine.pipeline import judge
+from bugkata.engine.judge import judge
 from bugkata.engine.trial import Trial, TrialResult
 from bugkata.grade.blame import Definition, blame
 from bugkata.grade.check import Behaviour, Check, in_order_of_rules

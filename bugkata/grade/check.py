@@ -68,7 +68,7 @@ def examiner_for(kata: Kata, sandbox: Wrapper | None = None) -> Examiner:
         from bugkata.grade.by_scenarios import ByScenarios
 
         return ByScenarios(kata)
-    from bugkata.grade.by_suite import BySuite  # It brings in the whole pipeline.
+    from bugkata.grade.by_suite import BySuite  # It brings in the whole engine.
 
     return BySuite(kata, sandbox)
 

@@ -11,8 +11,8 @@ from bugkata.calls.steps import Step
 from bugkata.engine import asserted
 from bugkata.engine.baseline import Baseline, Verdict
 from bugkata.engine.coverage import Coverage
-from bugkata.engine.explaining import MISSES, Miss, other_answers
-from bugkata.engine.pipeline import judge
+from bugkata.engine.judge import judge
+from bugkata.engine.misses import MISSES, Miss, other_answers
 from bugkata.engine.trial import Trial, TrialResult
 from bugkata.grade.runs import baseline_of, coverage_in_text, trial_of
 from bugkata.isolate.pool import Pool, Ticker
@@ -90,7 +90,8 @@ def grade(
     baseline = baseline.on(pool) if baseline else baseline_of(pool, kata, suite)
     bugs = [trial_of(kata, bug.source, is_bug=True) for bug in kata.bugs]
     disablers = _disablers(kata, mutants)
-    sources = [each["source"] for each in mutants or []] + [e.apply(kata.fixed) for e in disablers]
+    sources = [mutant["source"] for mutant in mutants or []]
+    sources += [edit.apply(kata.fixed) for edit in disablers]
     others = {source: trial_of(kata, source) for source in sources}
     results: dict[Trial, TrialResult] = {}
     tick = announce("Known bugs and mutants" if mutants else "Known bugs")
@@ -102,8 +103,10 @@ def grade(
         kata=kata,
         tests=baseline.listed_tests(),
         bugs=[
-            BugResult(bug, [ids[key] for key in each.failing], None, [], _is_unseen(baseline, each))
-            for bug, each in zip(kata.bugs, on_bugs, strict=True)
+            BugResult(
+                bug, [ids[key] for key in result.failing], None, [], _is_unseen(baseline, result)
+            )
+            for bug, result in zip(kata.bugs, on_bugs, strict=True)
         ],
         warnings=[*_warnings(baseline, kata, on_bugs), *suite.warnings],
         misreads=_misreads(baseline, kata, on_bugs),
@@ -122,7 +125,7 @@ def _disablers(kata: Kata, mutants: list[Mutant] | None) -> list[Edit]:
     if mutants is None:
         return []
     source_map = SourceFile(kata.fixed)
-    mutated = {source_map.first_line(each["source"]) for each in mutants if each["finding"]}
+    mutated = {source_map.first_line(mutant["source"]) for mutant in mutants if mutant["finding"]}
     return asserted.disablers(kata.fixed, mutated)
 
 
@@ -134,15 +137,15 @@ def _add_mutants(
     proof = Finding(rule="", witness="", message="A test of this suite kills it.", symptom=None)
     graded.not_equivalent = [m for m in mutants if m["source"] in killed and not m["finding"]]
     graded.mutants = [{**m, "finding": proof} if m in graded.not_equivalent else m for m in mutants]
-    real = [each for each in graded.mutants if each["finding"]]
-    graded.survivors = [each for each in real if each["source"] not in killed]
+    real = [mutant for mutant in graded.mutants if mutant["finding"]]
+    graded.survivors = [mutant for mutant in real if mutant["source"] not in killed]
     graded.unnoticed = [edit for edit in disablers if edit.apply(fixed) not in killed]
 
-    changed = [source_map.first_line(each["source"]) for each in real]
+    changed = [source_map.first_line(mutant["source"]) for mutant in real]
     changed += [edit.line(fixed) for edit in disablers]
-    unchecked = [source_map.first_line(each["source"]) for each in graded.survivors]
+    unchecked = [source_map.first_line(mutant["source"]) for mutant in graded.survivors]
     unchecked += [edit.line(fixed) for edit in graded.unnoticed]
-    missed = [each.bug.source for each in graded.bugs if not each.caught_by]
+    missed = [result.bug.source for result in graded.bugs if not result.caught_by]
     unchecked += filter(None, map(source_map.only_line, missed))
     graded.states = asserted.states(graded.coverage, changed, unchecked)
 
@@ -171,16 +174,16 @@ def _warnings(baseline: Baseline, kata: Kata, on_bugs: list[TrialResult]) -> Ite
             "If it tests a module of your own, run: bugkata audit MODULE.py"
         )
         yield Notice("never-imports", text)
-    for each in baseline.reference.unrun.values():
-        if each.status == "broken":
-            yield Notice("unloaded", f"{suite.shown(each.id)} could not be loaded.")
+    for unrun_file in baseline.reference.unrun.values():
+        if unrun_file.status == "broken":
+            yield Notice("unloaded", f"{suite.shown(unrun_file.id)} could not be loaded.")
     if suite.left_out and len(baseline.valid) < len(baseline.tests):
         yield Notice(
             "left-out",
             f"There was no room to copy {suite.left_out[0]} or {len(suite.left_out) - 1} other "
             "files beside the suite. If a test needs one, give the suite a smaller folder.",
         )
-    if unseen := [each for each in on_bugs if _is_unseen(baseline, each)]:
+    if unseen := [result for result in on_bugs if _is_unseen(baseline, result)]:
         key = unseen[0].failing[0]
         yield Notice(
             "unconfirmed",
@@ -203,12 +206,12 @@ def _misreads(baseline: Baseline, kata: Kata, on_bugs: list[TrialResult]) -> dic
 def _explain_misses(graded: Grade, baseline: Baseline, trials: list[Trial]) -> None:
     """Replay the tests' calls on each bug that was reached and missed, and compare states too."""
     source_map, reached = SourceFile(graded.kata.fixed), []
-    for each, trial in zip(graded.bugs, trials, strict=True):
-        if not each.caught_by:
-            each.miss = "not-reached"
-            guards = source_map.guarding_lines(each.bug.source)
+    for result, trial in zip(graded.bugs, trials, strict=True):
+        if not result.caught_by:
+            result.miss = "not-reached"
+            guards = source_map.guarding_lines(result.bug.source)
             if baseline.valid and (not guards or guards & graded.coverage.run_by.keys()):
-                reached.append((each, baseline.subject.variant(trial.edits)))
+                reached.append((result, baseline.subject.variant(trial.edits)))
     if not (reached and baseline.recorded):
         return
     replayable = [key for key in (COLLECTION, *baseline.tests) if key not in baseline.gaps]
@@ -217,8 +220,8 @@ def _explain_misses(graded: Grade, baseline: Baseline, trials: list[Trial]) -> N
     rest = [key for key in rest if baseline.calls(key)]
     asked = [(variant, rest, False) for _, variant in reached]
     reruns = other_answers(baseline, baseline.recorded, asked) if rest else [[]] * len(reached)
-    for (each, _), replayed, rerun in zip(reached, replays, reruns, strict=True):
+    for (result, _), replayed, rerun in zip(reached, replays, reruns, strict=True):
         wrong = {*replayed, *rerun}
         overlooking = [key for key in baseline.tests if key in wrong & baseline.valid]
-        each.overlooked_by = [baseline.verdicts[key].id for key in overlooking]
-        each.miss = "not-asserted" if overlooking or COLLECTION in wrong else "not-triggered"
+        result.overlooked_by = [baseline.verdicts[key].id for key in overlooking]
+        result.miss = "not-asserted" if overlooking or COLLECTION in wrong else "not-triggered"

@@ -9,7 +9,7 @@ from pathlib import Path
 from bugkata.engine import coverage
 from bugkata.engine.baseline import Baseline, Ungradable
 from bugkata.engine.coverage import Arc, Coverage
-from bugkata.engine.pipeline import judge
+from bugkata.engine.judge import judge
 from bugkata.engine.trial import Trial, TrialResult
 from bugkata.engine.validity import establish
 from bugkata.isolate.pool import Pool, Ticker

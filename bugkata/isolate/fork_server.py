@@ -13,7 +13,7 @@ from pathlib import Path
 from time import monotonic
 from typing import IO, cast
 
-from bugkata.isolate import channel, ending
+from bugkata.isolate import channel, supervisor
 from bugkata.isolate.child import Work, confine
 from bugkata.isolate.journal import Attempt
 from bugkata.isolate.supervisor import supervise
@@ -68,7 +68,7 @@ class ForkServer:
         """Give the child's next reply, or None if it sends none within so many seconds."""
         deadline = monotonic() + seconds
         while not select.select([self._socket], [], [], _CHECK_SECONDS)[0]:
-            ending.exit_if_requested()
+            supervisor.exit_if_requested()
             if monotonic() > deadline:
                 return None
         return channel.receive_reply(self._stream)

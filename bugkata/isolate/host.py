@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from typing import IO, Any, Protocol
 
-from bugkata.isolate import channel, clock, ending, launch, supervisor
+from bugkata.isolate import channel, clock, launch, supervisor
 from bugkata.isolate.journal import Attempt
 from bugkata.isolate.scratch import remove
 from bugkata.isolate.spawning import Spawner
@@ -47,7 +47,7 @@ class Caller:
 def _serve(tasks: IO[bytes], replies: IO[bytes], folder: Path) -> None:
     server: Server | None = None
     while task := channel.receive_task(tasks):
-        ending.exit_if_requested()
+        supervisor.exit_if_requested()
         service, argument = task
         try:
             if service:
@@ -72,7 +72,7 @@ def main(preload: str, place: str, *others: str) -> None:
             _preload(preload)
             clock.prepare()
         # Until here SIGTERM may kill the host outright, since it has no children to end.
-        signal.signal(signal.SIGTERM, ending.request)
+        signal.signal(signal.SIGTERM, supervisor.request_end)
         if sys.platform == "linux" and FORKS:
             if others:
                 folder, tasks, replies = _split([(folder, tasks, replies), *map(_seat, others)])
@@ -80,7 +80,7 @@ def main(preload: str, place: str, *others: str) -> None:
             linux.adopt_orphans()
         else:
             supervisor.spawner = Spawner(folder, preload)
-        native.call_when_closed(replies.fileno(), ending.request)
+        native.call_when_closed(replies.fileno(), supervisor.request_end)
         _serve(tasks, replies, folder)
     except OSError:
         pass  # The command is gone.

@@ -62,7 +62,7 @@ class Scratch:
     def patch(self, patches: Sequence[Patch]) -> None:
         """Apply patches in place of the last ones. Of two at one place, the first comes first."""
         patched: dict[str, bytes] = {}
-        for path, start, end, data in sorted(patches, key=lambda each: each.start)[::-1]:
+        for path, start, end, data in sorted(patches, key=lambda patch: patch.start)[::-1]:
             old = patched.get(path, self.files.get(path, b""))
             patched[path] = old[:start] + data + old[end:]
         for name in patched.keys() | self._patched.keys():

@@ -6,7 +6,6 @@ from pathlib import Path
 from time import monotonic
 from typing import Protocol
 
-from bugkata.isolate import ending
 from bugkata.isolate.child import Work, out_of_memory, perform
 from bugkata.isolate.journal import Attempt, Journal, Stop
 from bugkata.isolate.spawning import Spawner
@@ -25,6 +24,7 @@ _SECONDS_TO_TIDY_UP = 3.0
 
 spawner: Spawner | None = None
 """Set by a host that does not fork."""
+_is_requested = False
 
 
 class Child(Protocol):
@@ -65,7 +65,7 @@ def supervise(
 def _watch(child: Child, output: Path, limits: Limits) -> Stop | None:
     clock = _Clock(child, limits)
     while (code := child.wait(_TICK)) is None:
-        ending.exit_if_requested()
+        exit_if_requested()
         with contextlib.suppress(OSError):
             if child.journal.progress().steps and output.stat().st_size > limits.output_bytes:
                 return _flood(limits)
@@ -86,7 +86,7 @@ def _watch(child: Child, output: Path, limits: Limits) -> Stop | None:
 def _wait_a_little(child: Child) -> None:
     deadline = monotonic() + _SECONDS_TO_TIDY_UP
     while child.wait(_TICK) is None and monotonic() < deadline:
-        ending.exit_if_requested()
+        exit_if_requested()
 
 
 def _flood(limits: Limits) -> Stop:
@@ -148,3 +148,18 @@ class _Clock:
         if self.waited > max(BACKSTOP_SECONDS, 5 * seconds):
             raise Problem("The machine is too busy to time the tests. Try again with fewer --jobs.")
         return None
+
+
+def request_end(*_: object) -> None:
+    """Ask a host to end at a safe moment.
+
+    A signal handler can run anywhere, even in a finalizer, where Python would print an exception
+    and go on. So the handler only notes the request, and each wait in a host checks for it.
+    """
+    global _is_requested
+    _is_requested = True
+
+
+def exit_if_requested() -> None:
+    if _is_requested:
+        sys.exit()

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from bugkata.engine.explaining import MISSES
+from bugkata.engine.misses import MISSES
 from bugkata.results.model import (
     AuditReport,
     AuditSurvivorEntry,

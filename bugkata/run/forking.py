@@ -12,9 +12,9 @@ from typing import NoReturn
 from bugkata.isolate.fork_server import Serve
 from bugkata.isolate.journal import Journal
 from bugkata.isolate.scratch import Scratch
-from bugkata.run.files import module_files
 from bugkata.run.messages import CANNOT_SWAP, Request, StagedSuite
 from bugkata.run.session import Session
+from bugkata.run.surroundings import module_files
 from bugkata.run.swapping import LiveFunctions
 
 for _name in (

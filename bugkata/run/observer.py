@@ -9,9 +9,9 @@ from types import ModuleType
 
 from bugkata.calls.recorder import Recorder
 from bugkata.run import swapping
-from bugkata.run.files import SubjectFiles
 from bugkata.run.messages import Arc, Recording, Request, StagedSuite, Trace
 from bugkata.run.policy import Policy
+from bugkata.run.surroundings import SubjectFiles
 from bugkata.run.tracing import Tracer
 
 
@@ -46,8 +46,8 @@ class Observer:
         self._move_arcs(self._own_arcs)
         if self._tracer:
             own, shared = (
-                {file: sorted(arcs) for file, arcs in each.items()}
-                for each in (self._own_arcs, self._shared_arcs)
+                {file: sorted(arcs) for file, arcs in by_file.items()}
+                for by_file in (self._own_arcs, self._shared_arcs)
             )
             conditions = self._tracer.take_conditions()
             trace = Trace(key, own, shared, conditions, self._tracer.restart_if_stopped())
@@ -57,8 +57,10 @@ class Observer:
             yield trace
             self._own_arcs, self._shared_arcs = {}, {}
         if self._recorders:
-            calls = {file: each.steps for file, each in self._recorders.items() if each.steps}
-            gaps = [each.gap for each in self._recorders.values() if each.gap]
+            calls = {
+                file: recorder.steps for file, recorder in self._recorders.items() if recorder.steps
+            }
+            gaps = [recorder.gap for recorder in self._recorders.values() if recorder.gap]
             yield Recording(key, calls, gaps[0] if gaps else "")
             for recorder in self._recorders.values():
                 recorder.next_test()
@@ -84,7 +86,8 @@ class _AfterImport:
         self._files, self._report = files, report
 
     def find_spec(self, name: str, path: Sequence[str] | None, *_: object) -> ModuleSpec | None:
-        others = [each for each in sys.meta_path if each is not self and hasattr(each, "find_spec")]
+        others = [finder for finder in sys.meta_path if finder is not self]
+        others = [finder for finder in others if hasattr(finder, "find_spec")]
         spec = next(filter(None, (finder.find_spec(name, path, None) for finder in others)), None)
         file = self._files.on_disk.get(spec.origin or "") if spec else None
         if spec and spec.loader and file and not hasattr(spec.loader, "find_spec"):

@@ -20,8 +20,7 @@ import pytest
 from bugkata.isolate.guard import guard
 from bugkata.isolate.scratch import host_folder
 from bugkata.run.inputs import InputRecorder
-from bugkata.run.leftovers import Leftovers
-from bugkata.run.litter import Litter
+from bugkata.run.leftovers import Leftovers, Litter
 from bugkata.run.messages import (
     Allowance,
     Confined,
@@ -226,9 +225,11 @@ def _fixture_for(module: str) -> object:
 def _parts_of_pytest() -> dict[tuple[int, str], object]:
     """Collect the functions and classes of the test frameworks and of this plugin."""
     packages = ("pytest", "_pytest", "pluggy", "unittest", "bugkata")
-    holders = [each for name, each in sys.modules.items() if name.partition(".")[0] in packages]
+    holders = [holder for name, holder in sys.modules.items() if name.partition(".")[0] in packages]
     replaced_by_pytest = ("_reprcompare", "_assertion_pass", "_getini_unknown_type")
-    classes = [part for each in holders for part in vars(each).values() if isinstance(part, type)]
+    classes = [
+        part for holder in holders for part in vars(holder).values() if isinstance(part, type)
+    ]
     return {
         (id(holder), name): part
         for holder in [*holders, *classes]

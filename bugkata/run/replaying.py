@@ -54,7 +54,9 @@ def replay(journal: Journal, task: tuple[StagedSuite, Scratch, Recordings, list[
         for name in sys.modules.keys() - libraries:
             if str(getattr(sys.modules[name], "__file__", "")).startswith(str(scratch.root)):
                 del sys.modules[name]
-        return flattened([importlib.import_module(each.name) for each in suite.modules.values()])
+        return flattened(
+            [importlib.import_module(module.name) for module in suite.modules.values()]
+        )
 
     steps, differs = recordings.steps, _gives_other_answers
     if recordings.scenarios is not None:

@@ -19,7 +19,6 @@ from bugkata.isolate.journal import Journal, Stop
 from bugkata.isolate.scratch import host_folder
 from bugkata.isolate.system import native
 from bugkata.run import direct, patches, reasons, surroundings
-from bugkata.run.files import SubjectFiles
 from bugkata.run.loop import Loop
 from bugkata.run.messages import (
     COLLECTION,
@@ -35,6 +34,7 @@ from bugkata.run.messages import (
 from bugkata.run.observer import Observer
 from bugkata.run.policy import KataPolicy, Policy
 from bugkata.run.ports import Ports
+from bugkata.run.surroundings import SubjectFiles
 from bugkata.source.subject import Variant
 
 # A suite's `addopts` holds, but for the options that would change how far a run goes.
@@ -243,7 +243,7 @@ class Session:
         vars(config.option).update(_OVERRIDDEN, verbose=-1)
         # The value of an unknown option in `addopts` must not pass for a path.
         patterns = config.getini("testpaths")
-        configured = [path for each in patterns for path in sorted(glob(each, recursive=True))]  # noqa: PTH207
+        configured = [path for result in patterns for path in sorted(glob(result, recursive=True))]  # noqa: PTH207
         config.args = self.suite.targets or configured or ["."]
         for name in self.suite.tests:
             config.addinivalue_line("python_files", name.rpartition("/")[2])

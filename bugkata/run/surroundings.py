@@ -14,6 +14,7 @@ from typing import NoReturn
 
 from bugkata.isolate.scratch import host_folder
 from bugkata.run.messages import StagedSuite
+from bugkata.source.hidden import claimed_name
 
 _KATA_PACKAGES = ("fixed", "buggy")
 
@@ -66,7 +67,9 @@ class _KataNames(Loader):
 
     def __init__(self, suite: StagedSuite, root: Path) -> None:
         self._root = root
-        self._by_stem = {each.name.rpartition(".")[2]: each for each in suite.modules.values()}
+        self._by_stem = {
+            module.name.rpartition(".")[2]: module for module in suite.modules.values()
+        }
 
     def find_spec(self, name: str, path: Sequence[str] | None, *_: object) -> ModuleSpec | None:
         package, _dot, stem = name.rpartition(".")
@@ -85,3 +88,35 @@ class _KataNames(Loader):
     def exec_module(self, alias: ModuleType) -> None:
         module = self._by_stem[alias.__name__.rpartition(".")[2]]
         sys.modules[alias.__name__] = importlib.import_module(module.name)
+
+
+def module_files() -> set[str]:
+    """Give the file of each module that has been imported."""
+    files = {
+        getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values())
+    }
+    return {os.path.abspath(file) for file in files if isinstance(file, str)}  # noqa: PTH100
+
+
+class SubjectFiles:
+    def __init__(self, suite: StagedSuite, root: Path) -> None:
+        self.on_disk = {
+            str(root / place): file
+            for file, module in suite.modules.items()
+            for place in module.places
+        }
+        """The subject's name for each staged file that holds it, or stands in for it."""
+        hidden = {claimed_name(file): file for file in suite.modules}
+        self.in_code = hidden if suite.is_kata else self.on_disk
+        """The same, by the file name in its code objects."""
+        self._names = {os.path.basename(name) for name in self.in_code}  # noqa: PTH119
+
+    def imported(self) -> set[str]:
+        """Give those of the subject's files that this process has imported."""
+        return {self.on_disk[path] for path in module_files() & self.on_disk.keys()}
+
+    def named(self, code_name: str) -> str | None:
+        """Give the subject's name for the file that some code comes from, if it is one of them."""
+        if os.path.basename(code_name) not in self._names:  # noqa: PTH119
+            return None
+        return self.in_code.get(code_name) or self.in_code.get(os.path.realpath(code_name))

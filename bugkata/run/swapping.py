@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from types import AsyncGeneratorType, CellType, CodeType, CoroutineType, FunctionType, GeneratorType
 
-from bugkata.run.files import SubjectFiles
+from bugkata.run.surroundings import SubjectFiles
 from bugkata.source.subject import Swap, functions_in
 
 _CODE_OF = {GeneratorType: "gi_code", CoroutineType: "cr_code", AsyncGeneratorType: "ag_code"}
@@ -62,8 +62,8 @@ class LiveFunctions:
 
 def suspended(files: SubjectFiles) -> list[tuple[str, int]]:
     """List the functions of which a generator or coroutine is alive. No swap would reach that."""
-    alive = [each for each in gc.get_objects() if type(each) in _CODE_OF]
-    places = {_place(getattr(each, _CODE_OF[type(each)]), files) for each in alive}
+    alive = [found for found in gc.get_objects() if type(found) in _CODE_OF]
+    places = {_place(getattr(found, _CODE_OF[type(found)]), files) for found in alive}
     return sorted(filter(None, places))
 
 

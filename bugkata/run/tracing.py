@@ -11,8 +11,8 @@ from typing import Any
 
 from bugkata.isolate.scratch import host_folder
 from bugkata.run import child_tracing
-from bugkata.run.files import SubjectFiles
 from bugkata.run.messages import Arc
+from bugkata.run.surroundings import SubjectFiles
 from bugkata.source.conditions import NOTE_CONDITION
 
 

@@ -102,7 +102,7 @@ class HiddenSubject(Subject):
         function = self.function_around(edit)
         line = function and function.line + _shift(_padding(self._salt))
         candidates = functions_in(self._padded[edit.file])
-        return next((each for each in candidates if each.co_firstlineno == line), None)
+        return next((function for function in candidates if function.co_firstlineno == line), None)
 
     def _disguised_function(self, edit: Edit) -> CodeType | None:
         tree = self.edited_function(edit)
@@ -164,7 +164,7 @@ def _replace_code(code: CodeType, old: CodeType, new: CodeType) -> CodeType:
     """Put a function's code in the place of another, in a module or a class."""
     if code is old:
         return new
-    if not any(each is old for each in functions_in(code)):
+    if not any(function is old for function in functions_in(code)):
         return code
     parts = [_replace_code(c, old, new) if isinstance(c, CodeType) else c for c in code.co_consts]
     return code.replace(co_consts=tuple(parts))

@@ -108,7 +108,7 @@ def _witness_runner(kata: Kata, bugs: list[Bug]) -> Iterator[_Passes]:
 
 
 def _passes_under_pytest(pool: Pool, kata: Kata, source: str, witnesses: list[str]) -> list[bool]:
-    from bugkata.grade.runs import objections  # It brings in the whole pipeline.
+    from bugkata.grade.runs import objections  # It brings in the whole engine.
 
     return [not why for why in objections(pool, kata, [(source, test) for test in witnesses])]
 

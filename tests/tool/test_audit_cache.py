@@ -156,10 +156,10 @@ def test_an_interrupted_audit_reports_what_it_has_and_the_next_goes_on(tmp_path)
     tests = "".join(f"def test_{n}(): assert m.f{n}(1) == {n + 1}\n" for n in range(2))
     write(tmp_path, {"m.py": module, "test_m.py": f"import m\n{tests}"})
     interrupts_after_two = """
-import bugkata.cli, bugkata.engine.pipeline as pipeline
-pipeline._TRIALS_AT_ONCE = 2
+import bugkata.cli, bugkata.engine.judge as engine
+engine._TRIALS_AT_ONCE = 2
 def interrupt(*_): raise KeyboardInterrupt
-pipeline._Judge._confirm = interrupt
+engine._Judge._confirm = interrupt
 bugkata.cli.main()
 """
     command = [sys.executable, "-c", interrupts_after_two, "audit", "--format=json", "--jobs=1"]

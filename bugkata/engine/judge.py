@@ -112,7 +112,7 @@ class _Judge:
         return doubtful
 
     def _plain_request(self, trial: Trial) -> Request:
-        request = self._baseline.request_for(trial, repeat=True, also_ignored=self._flukes[trial])
+        request = self._baseline.plain_request(trial, repeat=True, also_ignored=self._flukes[trial])
         if blocked := self._blocked.get(trial):
             return request._replace(only=[k for k in self._baseline.tests if k not in blocked])
         return request

@@ -1,4 +1,4 @@
-"""The pipeline's logic, on simulated suites whose tests are functions of a variant and a run."""
+"""The engine's logic, on simulated suites whose tests are functions of a variant and a run."""
 
 from random import Random
 from types import SimpleNamespace
@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from bugkata.engine import validity
-from bugkata.engine.pipeline import judge
+from bugkata.engine.judge import judge
 from bugkata.engine.trial import Trial
 from bugkata.run.messages import COLLECTION, Ended, Outcome, StagedSuite, Trace
 from bugkata.run.runner import Run
