@@ -73,9 +73,11 @@ class Project:
         staged = self.suite.staged
         files = {file: data for file, data in staged.files.items() if file not in changed}
         for file, data in changed.items():
-            if data is not None:
-                is_python = file.endswith(".py")
-                files[file] = decode(data).encode(errors="replace") if is_python else data
+            # Writing a file below a link would change the user's own folder.
+            is_linked = any(map(PurePosixPath(file).is_relative_to, staged.links or ()))
+            if data is not None and not is_linked:
+                is_text = file.endswith(".py") or file == staged.config
+                files[file] = decode(data).encode(errors="replace") if is_text else data
         files.setdefault(staged.config, b"")
         roles = inventory.roles({file: files[file] for file in files if file.endswith(".py")})
         modules = {file: module for file, module in staged.modules.items() if file in files}

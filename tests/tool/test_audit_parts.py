@@ -90,3 +90,12 @@ def test_every_file_that_is_neither_audited_nor_a_test_is_listed(tmp_path, monke
     assert (list(whole.sources), whole.tests) == (["a.py"], ["check_a.py"])
     assert sorted(whole.excluded) == ["docs/conf.py", "made.py", "setup.py"]
     assert sorted(part.excluded) == ["a.py", "made.py", "setup.py"]
+
+
+def test_a_deleted_file_is_never_put_back_through_a_link(tmp_path, monkeypatch):
+    monkeypatch.chdir(write(tmp_path, {"a.py": "", "test_a.py": TEST, "dist/kept.txt": ""}))
+    now = project.stage()
+    earlier = now.with_files({"dist/old/gone.txt": b"", "b.py": b"x = 1\r\n", "a.py": None})
+    assert "dist" in now.suite.staged.links
+    assert "dist/old/gone.txt" not in earlier.suite.staged.files
+    assert earlier.sources == {"b.py": "x = 1\n"}
