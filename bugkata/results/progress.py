@@ -18,7 +18,7 @@ from bugkata.support.terminal import count, percent
 from bugkata.tutor.drawing import Picture
 from bugkata.tutor.hints import Ladder
 from bugkata.tutor.progress import Progress, flaws_in_the_way, most_specific_first
-from bugkata.tutor.standing import EXPOSED, TESTED, Standing
+from bugkata.tutor.standing import TESTED, Standing
 
 _SUSPECTS = 5
 
@@ -112,7 +112,7 @@ def _goal(progress: Progress) -> GoalEntry:
         text = f"{text}, but {count(flawed, 'test')} must be mended first" if flawed else text
     elif fixed == total and not progress.ending:
         text = f"{text}, but your code is not right yet" if total else "Your code is not right yet"
-    elif progress.advice.kind == "incomplete" and EXPOSED not in states:
+    elif standing.code and any(map(standing.is_incomplete_fix, standing.code.findings)):
         text = f"{text}, but one fix is incomplete"
     elif not total:
         text = "Your code is correct"

@@ -244,6 +244,8 @@ class Tutor:
         if self._names_rules:
             advice.pictures = own.pictures.get(test, [])
             self._show_wrong_call(advice, call)
+        if own.prints_its_answer(test):
+            advice.evidence.append("Your code prints its answer, but it must `return` it.")
         if "DID NOT RAISE" in own.reason(test):
             advice.evidence += map(str, slips.errors_not_raised(self._kata, own.source))
         advice.evidence += [slip.text for slip in self.slips if slip.flaw and slip.test == test]
@@ -294,9 +296,9 @@ class Tutor:
             reason, steps = reason or own.reason(test), own.calls(test)
         if slip := wrong_tests.slip_in(self._kata, self._source, test, reason, steps):
             return slip
-        for slip_or_flaw in self.slips:
-            if slip_or_flaw.flaw and slip_or_flaw.test == test:
-                return Explanation(slip_or_flaw.text, slip_or_flaw.example, is_flaw=True)
+        for found in self.slips:  # A patch that a test leaves can spoil only other tests.
+            if found.flaw and found.test == test and found.flaw.kind != "patch":
+                return Explanation(found.text, found.example, is_flaw=True)
         if self._key and verdict.wrong:
             return self._key.misreading(test, reason, self._names_rules)
         return None
@@ -334,8 +336,7 @@ class Tutor:
                 advice.pictures = self._key.draw(call) if call else []
             return advice
         text = f"still breaks {self._about(rule)}, in a case that your tests miss."
-        fixed = [bug for bug in self._kata.inherited if bug.id not in self.standing.remaining]
-        if any(bug.rule == rule for bug in fixed):
+        if self.standing.is_incomplete_fix(finding):
             text = f"Your fix is incomplete: your code {text} Write a test that fails."
             return Advice("incomplete", text, ladder, None, shown)
         return Advice("hunt", f"Your code {text} Write a test that fails.", ladder)

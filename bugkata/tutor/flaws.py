@@ -88,7 +88,9 @@ def _real_clock(kata: Kata, baseline: Baseline, explained: list[Flaw]) -> list[F
     readers = [key for key, test in baseline.tests.items() if clock and "clock" in test.effects]
     # A test of the clock function itself has to read the real clock.
     readers = [key for key in readers if {called(s.code) for s in baseline.calls(key)} != {clock}]
-    flawed = baseline.wrong.intersection(readers) - {flaw.test for flaw in explained}
+    # The time can spoil a comparison, but it is not why a test crashes.
+    wrong = baseline.wrong.intersection(readers) - {flaw.test for flaw in explained}
+    flawed = {key for key in wrong if baseline.tests[key].error.startswith("AssertionError")}
     if baseline.valid.intersection(readers):
         sources = [kata.fixed, *(bug.source for bug in kata.inherited[:_MOST_BUGS_TRIED])]
         variants = [_in_zone(kata, source, zone) for source in sources for zone in _FAR_ZONES]
@@ -164,9 +166,8 @@ def describe(flaw: Flaw, kata: Kata, source: SuiteSource) -> tuple[str, str]:
             cure = f"Expect the one that the rules name, which is {name}."
             example = f"with pytest.raises({name}):"
         case "patch":
-            cause = (
-                f"leaves {f'`{name}`' if name else 'some code'} replaced, for all later tests too."
-            )
+            what = f"`{name}`" if name else "a part of the code"
+            cause = f"leaves {what} replaced, for all later tests too."
             cure, example = undoing, patching
         case "file":
             cause = "leaves a file behind, which the next run will find."

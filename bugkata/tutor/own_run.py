@@ -13,6 +13,7 @@ from bugkata.run.runner import Run
 from bugkata.tutor.diagnosis import WrongCall
 from bugkata.tutor.drawing import Picture
 from bugkata.tutor.suspects import Spectrum
+from bugkata.tutor.wrong_tests import compared_values
 
 
 class EndlessCall(NamedTuple):
@@ -58,6 +59,11 @@ class OwnRun:
         """Give a test's calls, with the answers of the learner's code."""
         recording = self.run.recordings.get(self.tests[test].key) if test in self.tests else None
         return recording.steps if recording else []
+
+    def prints_its_answer(self, test: str) -> bool:
+        """Tell whether a test got None from the code, and wanted what was printed."""
+        printed, compared = self.tests[test].output.strip(), compared_values(self.reason(test))
+        return any(None in pair and printed in map(str, pair) for pair in compared if printed)
 
     def coverage(self, tests: Iterable[str]) -> Coverage | None:
         """Measure what some tests run of the learner's code, if the run came to its end."""

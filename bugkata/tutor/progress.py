@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -111,7 +112,9 @@ def assess(
         checked = assessor.check(main)
         standing.code = verdicts.of_code(checked, checked.findings)
     tutor = _tutor_at_home(assessor, graded, standing, main, feedback, in_terminal)
-    if not tutor.urgent_step:  # Only now is the search for new bugs worth its time.
+    # The search for other bugs takes time. It matters to the step, or to the count of fixes.
+    has_fixes = len(standing.remaining) < len(kata.inherited)
+    if not tutor.urgent_step or has_fixes:
         standing.code = verdicts.of_code(assessor.check(main), assessor.findings(main))
     progress = progress_of(tutor, record.read(main.parent / record.FILE))
     if progress.ending and workspace.at(main.parent):
@@ -126,7 +129,8 @@ def ungradable(kata: Kata, suite: Suite, main: Path, why: str) -> Progress:
     tutor = Tutor(Standing(kata, source, own, None, None), names_rules=True)
     text, _, evidence = why.partition("\n")
     loops = [source.loop_in(file) for file in source.texts if f"{file}: importing it" in why]
-    place = failure_place(why, source.texts) or next(iter(loops), None)
+    named = [source.place(test) for test in re.findall(r"[^\s:]+\.py::\w+", why)]
+    place = failure_place(why, source.texts) or next(filter(None, [*loops, *named]), None)
     return progress_of(tutor, Record(), Advice("repair", text, evidence=[evidence], place=place))
 
 

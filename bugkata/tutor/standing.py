@@ -4,6 +4,7 @@ import ast
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from bugkata.calls.comparer import Finding
 from bugkata.engine.coverage import Coverage
 from bugkata.grade.grading import BugResult
 from bugkata.kata.manifest import Kata
@@ -110,6 +111,11 @@ class Standing:
     def defects(self) -> list[tuple[BugResult, str]]:
         """List the bugs that the learner's code began with, each with its state."""
         return [(result, self._state(result)) for result in self.bugs if result.bug.inherited]
+
+    def is_incomplete_fix(self, finding: Finding) -> bool:
+        """Tell whether a bug in the code is what is left of one that seems to be fixed."""
+        fixed = [bug.rule for bug in self.kata.inherited if bug.id not in self.remaining]
+        return finding["rule"] in fixed and not finding.get("introduced")
 
     def coverage(self) -> Coverage | None:
         return self.own.coverage([*self.green, *self.failing]) if self.examined else None

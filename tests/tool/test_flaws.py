@@ -150,6 +150,11 @@ def test_a_flaw_is_named_with_its_cure_and_keeps_its_kata_unfinished(
     assert found["hints"] == 0 and found["warnings"] == []
 
 
+def test_the_clock_is_not_blamed_for_a_test_that_crashes(progress):
+    found = progress("work-log", {"test_mine.py": f'{LOG}def test_a():\n add_entry("log", "x")'})
+    assert "AttributeError" in found["said"] and "clock" not in found["said"]
+
+
 def test_a_workspace_that_was_finished_stays_so_and_quotes_no_flawed_test(progress, tmp_path):
     (tmp_path / record.FILE).write_text('{"format_version": 1, "taken": {}, "finished": true}')
     found = progress("shopping-cart", {"test_mine.py": SHARED_CART})

@@ -10,6 +10,7 @@ from bugkata.calls.scenarios import Scenarios
 from bugkata.classroom.marking.steps import next_steps
 from bugkata.isolate.pool import Pool
 from bugkata.kata import manifest
+from bugkata.results.progress import progress_data
 from bugkata.suite.staging import stage
 from bugkata.support.feedback import Feedback
 from bugkata.tutor import verdicts
@@ -23,6 +24,7 @@ from bugkata.web.solo import tutor as solo
 from .commands import IMPORT, write
 from .serving import BADGE_IMPORT, INITIALS_TEST, USERNAME_TEST, WRONG_TEST
 
+RULES = Feedback.RULES
 BADGE = manifest.load("name-badge")
 TESTS, CODE = "test_name_badge.py", "name_badge.py"
 SKELETON = (BADGE.folder / "skeleton.py").read_text(encoding="utf-8")
@@ -74,7 +76,7 @@ def in_a_lab(pool, folder, kata, texts, graded=True, last=None):
 def test_every_reader_gets_the_same_step(pool, tmp_path, tests, code, kind, words):
     texts, home = {TESTS: tests, CODE: code}, tmp_path / "home"
     main, assessor = write(home, texts) / CODE, Assessor(BADGE, pool, pool)
-    graded, progress = assess(assessor, stage(home, BADGE), main, False, Feedback.RULES)
+    graded, progress = assess(assessor, stage(home, BADGE), main, False, RULES)
     *_, on_page = solo.answers(
         solo.SoloJob(Workspace(home, BADGE.name, None), BADGE, texts), assessor
     )
@@ -88,6 +90,23 @@ def test_every_reader_gets_the_same_step(pool, tmp_path, tests, code, kind, word
     assert in_lab.view.step.place == on_page.view.step.place == step.place
     assert in_lab.view.headline == on_page.view.headline
     assert in_lab.view.finished == on_page.view.finished == bool(progress.ending)
+
+
+def test_code_that_prints_its_answer_is_told_to_return_it(pool, tmp_path):
+    code = BADGE.fixed.replace('return first[0] + "." + last[0] + "."', 'print("A.L.")')
+    step = in_a_lab(pool, tmp_path, BADGE, {TESTS: ONE_TEST, CODE: code}, graded=False).view.step
+    assert "must `return` it" in step.evidence[-1]
+
+
+def test_a_red_test_does_not_hide_that_a_fix_fits_only_its_test(pool, tmp_path):
+    kata = manifest.load("plurals")
+    code = kata.buggy.replace('"mouse": "mice"', '"mouse": "mice", "dish": "dishes"')
+    tests = {"fitted": 'assert plural("dish") == "dishes"', "red": 'assert plural("day") == "days"'}
+    write(tmp_path, {"plurals.py": code, "test_a.py": kata.test_module(tests)})
+    suite, main = stage(tmp_path, kata), tmp_path / "plurals.py"
+    _, progress = assess(Assessor(kata, pool, pool), suite, main, False, RULES)
+    found = progress_data(progress, RULES)
+    assert found["step"] == "red" and "one fix is incomplete" in found["goal"]["text"]
 
 
 def test_before_a_graded_run_a_lab_asks_for_a_test_and_then_for_a_grade(pool, tmp_path):
