@@ -217,8 +217,8 @@ def test_the_step_is_never_false_and_following_it_finishes(tmp_path, name, seed,
 @pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(manifest.built_in().keys() - WRONG.keys()))
 def test_doing_what_each_step_says_finishes_the_kata(tmp_path, name):
-    """This learner has no whims. In a short kata they go on to the medal."""
-    kata = manifest.load(name)
+    """This learner has no whims. In a kata of each kind they go on to the medal."""
+    kata, medal = manifest.load(name), name in ("plurals", "shopping-cart", "greenhouse")
     here = workspace.Workspace(tmp_path / "kata", name, None)
     workspace.create(here, kata)
     fixed, added, mutation = [], [], False
@@ -230,7 +230,7 @@ def test_doing_what_each_step_says_finishes_the_kata(tmp_path, name):
             advice, left = progress.advice, [bug for bug in kata.inherited if bug not in fixed]
             assert "broke something" not in advice.text
             assert not (progress.ending and left)
-            if progress.ending and (kata.minutes > 20 or (mutation and advice.kind == "done")):
+            if progress.ending and (not medal or (mutation and advice.kind == "done")):
                 break
             if advice.kind == "red":
                 found = [each.bug for each in progress.standing.bugs if each.caught_by]
@@ -248,5 +248,5 @@ def test_doing_what_each_step_says_finishes_the_kata(tmp_path, name):
                 write(here.folder, {f"test_{len(added)}.py": test})
     result = progress_data(progress, Feedback.RULES)
     assert result["finished"] and result["ending"]["full_hints"] > 0
-    assert result["ending"]["medal"] or kata.minutes > 20
+    assert result["ending"]["medal"] or not medal
     assert [each.name for each in path.stops(tmp_path) if each.done] == [name]
