@@ -19,7 +19,7 @@ from bugkata.tutor.flaws import Flaw
 from bugkata.tutor.progress import assess
 from bugkata.tutor.workspace import Workspace
 from bugkata.web.lab import grader
-from bugkata.web.solo import tutor as solo
+from bugkata.web.solo import grader as solo
 
 from .commands import IMPORT, write
 from .serving import BADGE_IMPORT, INITIALS_TEST, USERNAME_TEST, WRONG_TEST

@@ -22,8 +22,8 @@ from bugkata.web import limits, server
 from bugkata.web.learner import AttackJob, File, Rules, no_more_hints, not_started, read_file
 from bugkata.web.routes import LearnerRoutes
 from bugkata.web.runs import RunQueue
-from bugkata.web.solo import tutor
-from bugkata.web.solo.tutor import SoloJob
+from bugkata.web.solo import grader
+from bugkata.web.solo.grader import SoloJob
 from bugkata.web.view import Answer
 
 _MOST_FILES = 30
@@ -41,7 +41,7 @@ def serve(port: int | None, jobs: int, opened: Callable[[str], None]) -> None:
         return learner
 
     queue = RunQueue(
-        new_worker=partial(Worker, partial(tutor.work, jobs)),
+        new_worker=partial(Worker, partial(grader.work, jobs)),
         turns=1,
         slow_runs=0,
         seconds=limits.SOLO_RUN_SECONDS,
