@@ -102,15 +102,15 @@ def test_accepted_gaps_pass_the_gate_after_other_edits_and_new_ones_do_not(branc
 
 
 @pytest.mark.slow
-def test_the_workflow_in_the_docs_runs(branch):
+def test_the_workflow_in_the_docs_runs(branch, tmp_path_factory):
     text = (ROOT / "docs/audit.md").read_text(encoding="utf-8")
     steps = yaml.safe_load(re.search("(?s)```yaml\n(.*?)```", text)[1])["jobs"]["audit"]["steps"]
-    summary, gate = (
-        shlex.split(command.partition(">>")[0].replace("$BASE", "main"))[1:]
-        for command in steps[-2]["run"].splitlines()
-    )
-    assert "your fix has no test that was red" in run(*summary, cwd=branch).stdout
-    assert run(*gate, cwd=branch, status=1).stdout.startswith(
+    summary = tmp_path_factory.mktemp("job") / "summary"
+    command = steps[-2]["run"].replace("$BASE", "main")
+    words = shlex.split(command.replace("$GITHUB_STEP_SUMMARY", str(summary)))[1:]
+    annotations = run(*words, cwd=branch, status=1).stdout
+    assert "your fix has no test that was red" in summary.read_text()
+    assert annotations.startswith(
         "::warning file=src/shop/prices.py,line=8,endLine=8,col=14,endColumn=16,"
         "title=The change to postage has no test::"
     )
