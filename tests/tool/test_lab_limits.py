@@ -5,7 +5,7 @@ import pytest
 from bugkata.kata import manifest
 
 from .commands import write
-from .labs import CODE, FINISHING, TESTS, clients
+from .labs import FINISHING, clients
 from .serving import BADGE_IMPORT, INITIALS_TEST, WRONG_TEST, Server, Tab
 
 pytest.importorskip("starlette")
@@ -64,38 +64,44 @@ def test_a_finish_stays_and_says_that_it_is_from_the_last_grade(learner, browser
         assert tab.page.locator("#finished").count() == 0
 
 
-def test_a_grade_that_can_tell_nothing_is_free(learner):
+def test_a_grade_that_can_tell_nothing_is_free(learner, browser):
     def grade(tests, code):
-        learner.save(TESTS, tests)
-        learner.save(CODE, code)
-        view = learner.run()
-        states = {bug["state"] for bug in view["own_bugs"]}
-        return view["step"]["kind"], states, learner.state()["rules"]["graded_runs"]
+        tab.type("tests", tests, instead=True)
+        tab.type("code", code, instead=True)
+        tab.run("Control+Shift+Enter")
+        kind = tab.page.get_attribute("#step", "class").split()[-1]
+        boxes = tab.page.locator("#own-bugs .row .bug").all_inner_texts()
+        return kind, set(boxes), tab.text("#grade")
 
     hanging = KATA.fixed + "\ndef initials(first, last):\n    while True:\n        pass\n"
-    assert grade(FINISHING, hanging) == ("hang", {"hidden"}, 1)
-    only_on_own_code = f"from name_badge import helper\n{FINISHING}"
-    assert grade(only_on_own_code, f"{KATA.fixed}helper = 1\n") == ("repair", {"hidden"}, 1)
-    assert grade(FINISHING, KATA.fixed) == ("strengthen", {"tested"}, 0)
+    with_helper = f"from name_badge import helper\n{FINISHING}", f"{KATA.fixed}helper = 1\n"
+    with Tab(browser, f"{learner.link}?kata=name-badge") as tab:
+        assert grade(FINISHING, hanging) == ("hang", {"?"}, "Grade (1 left)")
+        assert grade(*with_helper) == ("repair", {"?"}, "Grade (1 left)")
+        assert grade(FINISHING, KATA.fixed) == ("strengthen", {"✓"}, "Grade (0 left)")
 
 
-def test_a_wrong_test_stays_wrong_and_a_hint_stays_readable(learner):
+def test_a_wrong_test_stays_wrong_and_a_hint_stays_readable(learner, browser):
+    def run(tests, keys="Control+Enter"):
+        tab.type("tests", BADGE_IMPORT + tests, instead=True)
+        tab.run(keys)
+        return tab.page.locator(".tests .state").all_inner_texts()
+
     def take_hint():
-        assert learner.ask("hint", {})[0] == 204
+        tab.page.click("#hint")
+        tab.sees("Hint 1 of")
         return learner.state()["rules"]["hints"]
 
-    learner.save(TESTS, BADGE_IMPORT + INITIALS_TEST)
-    assert learner.run(graded=False)["step"]["kind"] == "failing"
-    assert "This one is free" in learner.state()["panel"] and take_hint() == 1
+    with Tab(browser, f"{learner.link}?kata=name-badge") as tab:
+        assert run(INITIALS_TEST) == ["failing"]
+        assert "This one is free" in tab.text("#step") and take_hint() == 1
 
-    learner.save(TESTS, BADGE_IMPORT + WRONG_TEST)
-    learner.run()
-    assert take_hint() == 0
-    learner.save(TESTS, f"{BADGE_IMPORT}# A comment\n{WRONG_TEST}")
-    assert [test["state"] for test in learner.run(graded=False)["tests"]] == ["wrong"]
-    learner.save(TESTS, BADGE_IMPORT + INITIALS_TEST)
-    learner.run(graded=False)
-    assert "Read the rule" in learner.state()["panel"].partition("Earlier hints")[2]
+        assert run(WRONG_TEST, "Control+Shift+Enter") == ["wrong"]
+        assert take_hint() == 0
+        assert run(f"# A comment\n{WRONG_TEST}") == ["wrong"]
+        run(INITIALS_TEST)
+        tab.page.click("#earlier-hints-summary")
+        assert "Read the rule" in tab.text("#earlier-hints")
 
 
 def test_typing_that_reaches_the_server_after_the_deadline_says_so(lab, learner, browser):
