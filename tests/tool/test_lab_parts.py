@@ -238,6 +238,20 @@ def test_graded_runs_and_hints_run_out_but_free_runs_do_not(lab):
     assert (learner.hints(KATA), learner.lab_panel(KATA).earlier_hints) == ([], [Hint("key one")])
 
 
+def test_the_ending_counts_a_full_hint_at_once(lab):
+    learner = started(lab)
+    ending = dict.fromkeys(["bug", "test", "next_kata"]) | {"idea": "", "code": ""}
+    ending |= {"from_hint": False, "full_hints": 0, "medal": False}
+    view = View(NextStep("strengthen", ""), {}, finished=True, ending=ending)
+    learner.job(KATA, graded=True)
+    learner.keep(KATA, LabAnswer(view, Ladder("bug a", [Hint("text")] * 3), was_graded=True))
+    counted = []
+    for _ in range(3):
+        learner.take_hint(KATA)
+        counted.append(learner.answer(KATA).view.ending["full_hints"])
+    assert counted == [0, 0, 1]
+
+
 def test_a_limit_on_graded_runs_holds_the_mark_back_until_the_deadline(lab, clock):
     def shown(viewer):
         mark = viewer.lab_panel(KATA).mark

@@ -10,7 +10,7 @@ from bugkata.classroom.lab.duel import Duel, DuelBug
 from bugkata.classroom.lab.store import Account, Version, Work
 from bugkata.kata.manifest import Kata
 from bugkata.support import files
-from bugkata.tutor.hints import Hint
+from bugkata.tutor.hints import Hint, count_full
 from bugkata.tutor.path import PathKata
 from bugkata.tutor.record import Record
 from bugkata.web import view
@@ -188,7 +188,9 @@ class LabLearner:
         elif self.rules(name).hints == 0:
             raise Denied(403, "You have no hints left in this kata. Ask your instructor.")
         work.hints[answer.ladder.key] = taken + 1
-        self._store.put_work(work)
+        if ending := answer.view.ending:
+            ending["full_hints"] = count_full(work.hints)
+        self._store.put_work(work, msgspec.json.encode(answer))
 
     def lab_panel(self, name: str) -> LabPanel:
         work, answer, present_hints = self.work(name), self.answer(name), self.hints(name)
