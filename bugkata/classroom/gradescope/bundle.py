@@ -1,4 +1,4 @@
-"""Building the autograder's zip: this very package, and the kata as one file of data."""
+"""Building the autograder's zip: this very package, and the kata as data."""
 
 import dataclasses
 import io
@@ -13,10 +13,12 @@ from bugkata.classroom.rubric import Rubric
 from bugkata.isolate.launch import PACKAGE
 from bugkata.kata.mutants import Mutant
 from bugkata.suite.folder import walk
+from bugkata.tutor import drawing, lesson
 
 SCHEME = "scheme.json"
 FORMAT_VERSION = 3
 _SCRIPTS = ("setup.sh", "run_autograder")
+_READ_BY_THE_TUTOR = ("SPEC.md", "skeleton.py", lesson.FILE, drawing.FILE)
 
 
 class Scheme(msgspec.Struct):
@@ -35,6 +37,9 @@ def build(
         "requirements.txt": _requirements().encode(),
         SCHEME: msgspec.json.encode(scheme, enc_hook=lambda path: ""),
     }
+    for name in _READ_BY_THE_TUTOR:
+        if (rubric.kata.folder / name).is_file():
+            contents[name] = (rubric.kata.folder / name).read_bytes()
     for path in walk(PACKAGE):
         if not path.is_relative_to(PACKAGE / "data"):
             contents[path.relative_to(PACKAGE.parent).as_posix()] = path.read_bytes()
