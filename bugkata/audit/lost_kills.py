@@ -20,7 +20,7 @@ from bugkata.engine.coverage import measure
 from bugkata.engine.judge import judge
 from bugkata.engine.trial import Trial, TrialResult
 from bugkata.grade.grading import Announcer
-from bugkata.isolate.pool import MachineProblem, Pool
+from bugkata.isolate.pool import MachineProblem, Pool, Ticker
 from bugkata.source.code import FunctionNode, parse
 from bugkata.source.edit import Edit, piece_of
 from bugkata.source.subject import Subject
@@ -48,7 +48,7 @@ class _Part(NamedTuple):
 def find(
     pool: Pool, project: Project, plan: Plan, announce: Announcer, allow: Collection[str]
 ) -> dict[Edit, str]:
-    """Add to a plan the mutants that tests killed before they changed. Give each one's test."""
+    """Add to a plan the mutants that only the earlier tests kill. Give each one's test."""
     change = plan.change
     assert change
     is_only_code = change.earlier.keys() <= project.sources.keys()
@@ -72,22 +72,35 @@ def find(
     files = project.sources.keys() & {*reached, *change.earlier} if reached else set()
     new = make_plan({file: project.sources[file] for file in files}, plan.extra, plan.selection)
 
-    counterparts, planned, trials = _counterparts(old, new, change), set(plan.edits), []
+    counterparts, planned, earlier_edits = _counterparts(old, new, change), set(plan.edits), {}
     for edit in old.edits:
         source = old.files[edit.file].source
         is_reached = reached[edit.file] & (source.reach_of(edit) or {edit.line(source.text)})
         is_wanted = edit in counterparts and counterparts[edit] not in planned
         if is_reached and is_wanted and baseline.subject.compiles(edit):
-            trials.append(Trial((edit,)))
+            earlier_edits[counterparts[edit]] = edit
+    if not earlier_edits:
+        return {}
+
+    # Most mutants are still killed, so today's tests come first.
+    edits = list(earlier_edits)
+    today = take_baseline(pool, project, Subject(project.sources), edits, allow)
+    killed = _killers(today, edits, announce("Trying the mutants that the changed tests ran"))
+    alive = {earlier_edits[edit]: edit for edit in edits if edit not in killed}
+    killed = _killers(baseline, list(alive), announce(f"Trying the survivors at {change.ref}"))
+    lost = {alive[edit]: test for edit, test in killed.items()}
+    plan.add(new, lost)
+    return lost
+
+
+def _killers(baseline: Baseline, edits: list[Edit], tick: Ticker) -> dict[Edit, str]:
     results: dict[Trial, TrialResult] = {}
-    baseline = judge(baseline, trials, results, announce("Finding what the changed tests killed"))
-    killers = {
-        counterparts[trial.edits[0]]: baseline.name(result.failing[0])
+    baseline = judge(baseline, [Trial((edit,)) for edit in edits], results, tick)
+    return {
+        trial.edits[0]: baseline.name(result.failing[0])
         for trial, result in results.items()
         if result.failing
     }
-    plan.add(new, killers)
-    return killers
 
 
 def _changed_parts(earlier: Project, project: Project, change: BranchChange) -> set[_Part]:
