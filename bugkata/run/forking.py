@@ -4,8 +4,10 @@ Importing this module loads all that a run needs, so a host does that while the 
 """
 
 import importlib
+import inspect
 import os
 import random
+import sys
 from pathlib import Path
 from typing import NoReturn
 
@@ -69,6 +71,8 @@ def serve_collected(suite: StagedSuite, scratch: Scratch, first: Request, serve:
 
         if not (scratch.changed() or session.has_reached_out):
             session.allow_direct_calls()
+            if "hypothesis" in sys.modules:  # Each fork would make this index to seed a property.
+                inspect.getmodule(run.__code__)
             serve(run)
         session.journal.finish()
 

@@ -5,6 +5,7 @@ import inspect
 import sys
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -66,6 +67,23 @@ def _rewrite_apart(before: Callable[[], None], after: Callable[[], None]) -> Non
             (lambda: None)()
 
     vars(_pytest.assertion.rewrite)["_rewrite_test"] = untraced
+
+
+def keep_rewritten_plugins(folder: Path) -> None:
+    """pytest rewrites the asserts in its plugins too, and keeps the result beside them.
+
+    A confined run may not write there, so it would do that work again each time.
+    """
+    rewrite = _pytest.assertion.rewrite
+    usual_folder = rewrite.get_cache_dir
+
+    def get_cache_dir(file: Path) -> Path:
+        usual = usual_folder(file)
+        if file.is_relative_to(folder) or (usual / f"{file.stem}{rewrite.PYC_TAIL}").exists():
+            return usual
+        return folder.joinpath("__pycache__", *file.parent.parts[1:])
+
+    vars(rewrite)["get_cache_dir"] = get_cache_dir
 
 
 def hide_own_frames() -> None:

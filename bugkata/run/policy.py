@@ -31,6 +31,7 @@ from bugkata.run.messages import (
     StagedSuite,
     Used,
 )
+from bugkata.run.patches import keep_rewritten_plugins
 from bugkata.run.seeds import Seeds
 from bugkata.run.side_effects import SideEffects
 from bugkata.source.disguise import COUNT_STEP
@@ -53,6 +54,7 @@ class Policy:
         self._unwritten: list[Event] = []
         self._inputs: InputRecorder | None = None
         if suite.confinement:
+            keep_rewritten_plugins(host_folder(root))
             guard().report = lambda blocked: self._report(Confined(blocked))
             guard().report_port = lambda port: self._report(Served(port))
             guard().confine(host_folder(root), suite.confinement)
