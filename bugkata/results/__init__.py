@@ -1,1 +1,1 @@
-"""Reports. `data` applies the feedback level; the others render only what it lets through."""
+"""Reports. `model` has their shapes, and each text and page renders only what is in one."""
