@@ -104,7 +104,6 @@ def _search(baseline: Baseline, recorded: Run, edits: Sequence[Edit]) -> list[se
     staged, keys = baseline.suite.staged, [COLLECTION, *baseline.tests]
     files = list(dict.fromkeys(edit.file for edit in edits))
     scripts = _scripts(baseline, files)
-    incomplete = frozenset(n for n, key in enumerate(keys) if not _is_complete(recorded, key))
     recordings = [recorded.recordings.get(key) for key in keys]
     modules = [
         search.SearchedModule(
@@ -114,7 +113,9 @@ def _search(baseline: Baseline, recorded: Run, edits: Sequence[Edit]) -> list[se
             recordings=[
                 recording.calls.get(file, []) if recording else [] for recording in recordings
             ],
-            incomplete=incomplete,
+            incomplete=frozenset(
+                n for n, key in enumerate(keys) if not _is_complete(recorded, key, file)
+            ),
             is_importable=file not in scripts,
         )
         for file in files
@@ -130,9 +131,9 @@ def _search(baseline: Baseline, recorded: Run, edits: Sequence[Edit]) -> list[se
     return search.find(baseline.runner.pool, project, survivors)
 
 
-def _is_complete(recorded: Run, key: str) -> bool:
+def _is_complete(recorded: Run, key: str, file: str) -> bool:
     has_passed = key == COLLECTION or recorded.objection(key) is None
-    return has_passed and key in recorded.recordings and not recorded.recordings[key].gap
+    return has_passed and key in recorded.recordings and file not in recorded.recordings[key].gaps
 
 
 def recordings_that_run(edit: Edit, baseline: Baseline) -> frozenset[int]:

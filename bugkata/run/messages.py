@@ -201,8 +201,12 @@ class Recording(Event):
     key: str
     calls: dict[str, list[Step]]
     """By file. Those on a kata are all under its main module's."""
-    gap: str
-    """Why some of the test's calls were not recorded."""
+    gaps: dict[str, str]
+    """By file, why some of the test's calls were not recorded."""
+
+    @property
+    def gap(self) -> str:
+        return next(iter(self.gaps.values()), "")
 
     @property
     def steps(self) -> list[Step]:

@@ -60,8 +60,10 @@ class Observer:
             calls = {
                 file: recorder.steps for file, recorder in self._recorders.items() if recorder.steps
             }
-            gaps = [recorder.gap for recorder in self._recorders.values() if recorder.gap]
-            yield Recording(key, calls, gaps[0] if gaps else "")
+            gaps = {
+                file: recorder.gap for file, recorder in self._recorders.items() if recorder.gap
+            }
+            yield Recording(key, calls, gaps)
             for recorder in self._recorders.values():
                 recorder.next_test()
 

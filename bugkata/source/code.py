@@ -206,7 +206,9 @@ class SourceFile:
 
     def reach_of(self, edit: Edit) -> set[int]:
         """List the lines of which one must run for an edit inside a function to matter."""
-        lines = range(edit.line(self.text), self.line_at(max(edit.end - 1, edit.start)) + 1)
+        # A revert may put back the end of a block, which lies before the first line that differs.
+        first = self.line_at(edit.start) if edit.origin == "revert" else edit.line(self.text)
+        lines = range(first, self.line_at(max(edit.end - 1, edit.start)) + 1)
         return set().union(*(self.reach(line) or () for line in lines))
 
     def guarding_lines(self, edited: str) -> set[int]:

@@ -235,7 +235,11 @@ def test_a_refactoring_passes_in_a_partial_clone(tmp_path):
 @pytest.mark.slow
 def test_a_rewrite_passes_only_if_the_tests_that_can_be_replayed_run_all_of_it(tmp_path):
     code = """
+        from errors import Refused
+
         def double(n):
+            if n is None:
+                raise Refused("no number")
             return n * 2
 
         def ring(bell):
@@ -246,13 +250,16 @@ def test_a_rewrite_passes_only_if_the_tests_that_can_be_replayed_run_all_of_it(t
     """
     tests = """
         from unittest.mock import Mock
-        from m import double, ring
+        import pytest
+        from m import Refused, double, ring
+        def test_refused(): pytest.raises(Refused, double, None)
         def test_plain(): assert double(3) == 6 and ring(None) is False
         def test_mock():
             bell = Mock()
             assert ring(bell) and double(bell.ring.call_count > 0) == 2
     """
-    commit(tmp_path, {"m.py": code, "test_m.py": tests})
+    errors = "class Refused(Exception):\n    def __init__(self, why): self.why = why"
+    commit(tmp_path, {"m.py": code, "errors.py": errors, "test_m.py": tests})
     changed = code.replace("n * 2", "2 * n").replace("bell.ring()", "bell.ring(), bell.ring()")
     result = report(*GATE, cwd=write(tmp_path, {"m.py": changed}), status=1)
     assert result["since"]["refactored"] == ["m.py::double"]
