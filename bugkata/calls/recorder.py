@@ -266,6 +266,8 @@ class Recorder:
             is_simple = not keywords and _NUMBERS.issuperset(map(type, args[1:]))
             if known and known[1] == self.names.test and is_simple:  # Nine calls in ten.
                 return f"{known[0]}.{name}({', '.join(map(repr, args[1:]))})"
+            if kind and own and own not in self.names.classes and issubclass(own, kind):
+                self.leave_gap("it calls the module through a subclass")
             if (
                 name == "__init__"
                 and own in self.names.followed
