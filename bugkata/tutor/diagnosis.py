@@ -25,7 +25,10 @@ _TYPES = {float: "a float", str: "a string", list: "a list", tuple: "a tuple", d
 class WrongCall(NamedTuple):
     sentence: str
     names: list[str]
-    """The function or class that was called, and then the one that shows the result."""
+    """The function or class that was called, and then the one that shows the result.
+
+    The first is "" if no call is the cause, as when a test changes a list that the code has kept.
+    """
     should_raise: bool = False
     lines: Sequence[str] = ()
     """The test's calls, up to the wrong one."""
@@ -112,9 +115,12 @@ def wrong_call(
     difference = difference._replace(step=len(lines) - 1)
     sound: list[str] = []
     right = with_states(scenarios, lines)
-    if right and (origin := _origin(right, next(iter(code([right], 1)), []))):
+    replayed = next(iter(code([right], 1)), []) if right else []
+    if right and (origin := _origin(right, replayed)):
         difference, sound = origin, _sound_readings(right[origin.step], origin)
     names = [called(line) for line in (lines[difference.step], difference.reading) if line]
+    if right and not first_difference(right, replayed):
+        names = ["", *names]  # The calls alone go right, so the cause lies between them.
     sentence = readable(witness.describe(lines, difference), lines)
     should_raise = isinstance(difference.expected, Raised)
     return WrongCall(sentence, names, should_raise, lines[: difference.step + 1], sound)

@@ -100,13 +100,26 @@ def test_a_red_test_shows_its_assertion_the_wrong_call_and_the_suspects(step, bo
     assertion, call = found["evidence"]
     assert found["step"] == "red" and "assert board.player_score(0) == 0" in assertion
     assert "After board.reset_board(), board.player_score(0) gives 3" in call
-    assert found["suspects"][0] == line_of(board_kata.buggy, "def reset_board") + 1
+    start = line_of(board_kata.buggy, "def reset_board")
+    assert sorted(found["suspects"][:2]) == [start + 1, start + 2]
 
 
 def test_the_getter_that_an_assertion_calls_is_not_the_first_suspect(step, board_kata):
     source = board_kata.fixed.replace("self._take(player, pit) + self._take(", "self._take(")
     assert "_opponent(player), facing" in "".join(step(STEAL_TEST, source)["suspect_lines"][:2])
     assert "return self._stores[player]" not in step(STEAL_TEST, source)["suspect_lines"]
+
+
+def test_a_list_that_the_code_has_kept_is_suspected_before_the_getter(step, board_kata):
+    test = """
+def test_own_list():
+    stores = [0, 0]
+    board = MancalaBoard(0, [4] * 10, stores)
+    stores[0] = 7
+    assert board.player_score(0) == 0
+"""
+    found = step(test, board_kata.fixed.replace("= list(stores)", "= stores"))
+    assert found["suspect_lines"][0] == "self._stores = stores"
 
 
 def test_a_constructor_that_should_raise_is_named(step, board_kata):
