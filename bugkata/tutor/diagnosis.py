@@ -34,6 +34,8 @@ class WrongCall(NamedTuple):
     """The test's calls, up to the wrong one."""
     sound_readings: Sequence[str] = ()
     """The methods that still showed the state rightly after it."""
+    should_refuse: bool = False
+    """By the rules, it gives False."""
 
 
 def in_this_process(kata: Kata, source: str) -> Candidate:
@@ -123,7 +125,9 @@ def wrong_call(
         names = ["", *names]  # The calls alone go right, so the cause lies between them.
     sentence = readable(witness.describe(lines, difference), lines)
     should_raise = isinstance(difference.expected, Raised)
-    return WrongCall(sentence, names, should_raise, lines[: difference.step + 1], sound)
+    should_refuse = difference.expected == "False" and not difference.reading
+    lines = lines[: difference.step + 1]
+    return WrongCall(sentence, names, should_raise, lines, sound, should_refuse)
 
 
 def _sound_readings(step: Step, difference: Difference) -> list[str]:

@@ -75,6 +75,8 @@ def _likely_lines(
         made = outline.reach(call.names[:1]) or outline.lines - read
         likely += [(made | read, _UNLIKELY), (made, _LESS_LIKELY)]
         likely.append((outline.touching(read), _UNLIKELY))
+        if call.should_refuse:
+            likely.append((outline.branching() & outline.body(call.names[0]), _UNLIKELY))
         if call.should_raise:
             likely.append((outline.raising(), _UNLIKELY))
     return likely
@@ -126,6 +128,9 @@ class _Outline:
         moves = {(first[a], first.get(b, -1)) for a, b in arcs if a in first}
         ran = {line for move in moves for line in move} | {first.get(b, -1) for _, b in arcs}
         return {(a, b) for a, b in moves if a != b} | {(line, 0) for line in ran if line > 0}
+
+    def body(self, name: str) -> set[int]:
+        return {line for function in self._functions.get(name, []) for line in _span(function)}
 
     def reach(self, names: Iterable[str]) -> set[int]:
         """Collect the lines of some functions, and of all that they name."""
