@@ -48,9 +48,7 @@ def measure(
             if arcs:
                 arc_lists[id(arcs)] = arcs
                 ran.append((test, id(arcs)))
-    report = _report(source, set().union(*arc_lists.values()))
-    statements = {*report["executed_lines"], *report["missing_lines"]}
-    statements -= set(report["excluded_lines"])
+    statements, report = _report(source, set().union(*arc_lists.values()))
     taken = {(start, end) for start, end in report["executed_branches"]}
     branches = taken | {(start, end) for start, end in report["missing_branches"]}
     coverage = Coverage(statements, branches, {}, taken, _first_lines(source))
@@ -71,8 +69,8 @@ def measure(
 
 
 @deep_recursion()
-def _report(source: str, arcs: Collection[Arc]) -> dict[str, Any]:
-    """Give what `coverage json` says of one file in which these arcs have run."""
+def _report(source: str, arcs: Collection[Arc]) -> tuple[set[int], dict[str, Any]]:
+    """Give a file's statements, and what `coverage json` says of it if these arcs have run."""
     import coverage
 
     with tempfile.TemporaryDirectory(prefix="bugkata-") as name:
@@ -83,7 +81,7 @@ def _report(source: str, arcs: Collection[Arc]) -> dict[str, Any]:
         measured.get_data().add_arcs({str(file): arcs})
         measured.json_report([str(file)], outfile=str(report))
         found: dict[str, Any] = next(iter(json.loads(report.read_bytes())["files"].values()))
-    return found
+        return set(measured.analysis2(str(file))[1]), found
 
 
 def _first_lines(source: str) -> dict[int, int]:

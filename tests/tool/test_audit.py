@@ -228,7 +228,8 @@ def test_the_kills_equal_those_of_mutmut_with_any_number_of_jobs(tmp_path):
         each["id"]: key == "killed" for key in ("killed", "survivors") for each in result[key]
     }
     assert killed == mutmut_run(tmp_path / "test_shop.py", "shop", SHOP, jobs=2)
-    assert report("audit", "shop.py", "--mutmut-only", "--jobs=3", cwd=tmp_path) == result
+    options = ["--mutmut-only", "--jobs=3", "--no-cache"]
+    assert report("audit", "shop.py", *options, cwd=tmp_path) == result
 
 
 @pytest.mark.slow

@@ -45,7 +45,7 @@ def test_the_buggy_board_answers_as_the_original_did():
 def test_every_bug_is_real_distinct_and_caught(name, fewest):
     assert len(manifest.load(name).bugs) >= fewest
     *proofs, _thickness = re.findall(r"^  (\S+) ", run("verify", name).stdout, re.MULTILINE)
-    assert proofs == ["ok"] * 5
+    assert proofs == ["ok"] * 6
 
 
 @pytest.mark.slow
