@@ -62,7 +62,7 @@ lint: $(VENV)/dev.stamp ## Run ruff on all code and strict mypy on the source
 
 bench: $(VENV)/web.stamp ## Time bugkata beside plain pytest and mutmut
 	$(VENV)/bin/python -m benchmarks
-	for part in watch suspects flags audit lab; do $(VENV)/bin/python -m benchmarks.$$part || exit; done
+	for part in watch suspects flags audit gate lab; do $(VENV)/bin/python -m benchmarks.$$part || exit; done
 
 serve: $(VENV)/web.stamp ## Work the katas in a browser. Your files go in my-katas/
 	mkdir -p my-katas

@@ -67,7 +67,7 @@ class Evidence:
         return self.run.objection(test) is None
 
     def _has_timed_out(self, test: str) -> bool:
-        return test in self.run.tests and self.run.tests[test].cut
+        return test in self.run.tests and self.run.tests[test].timed_out
 
     def _inputs(self, killer: str) -> frozenset[str] | None:
         """A plugin's verdict at the end may rest on anything that the whole suite does."""

@@ -117,7 +117,7 @@ class Explainer:
         theirs = calls_in(baseline, run, key)
         wrong = wrong_steps(baseline.calls(key), theirs)
         if not wrong or baseline.unrecorded(key) or key in baseline.unsteady:
-            hangs = key in run.tests and run.tests[key].cut
+            hangs = key in run.tests and run.tests[key].timed_out
             symptom = "A call never returns. Look for a loop that does not end." if hangs else None
             rule = self._rule_named_in(key)
             return Finding(rule=rule, witness="", message=symptom or _A_TEST_FAILS, symptom=symptom)
@@ -135,7 +135,7 @@ class Explainer:
 
     def short_witness(self, key: str) -> str:
         """Find a short piece of a failing test that fails too, or give ""."""
-        if key not in self._run.tests or self._run.tests[key].cut:
+        if key not in self._run.tests or self._run.tests[key].timed_out:
             return ""  # The suite could not import the code, or the code hangs.
         texts = sorted((test.text.strip() for test in self._small_tests_of(key)), key=len)
         for start in range(0, len(texts), _TRIED_AT_ONCE):

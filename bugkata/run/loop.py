@@ -75,7 +75,7 @@ class Loop:
             has_failed = outcome.status == "failed" and key not in request.ignored
             if (has_failed and request.fail_fast) or key == request.last:
                 return
-            if has_failed and outcome.cut:  # One endless loop can hang many tests.
+            if has_failed and outcome.timed_out:  # One endless loop can hang many tests.
                 is_hurried = True
             if request.allowances is None:
                 self._require_time_left(max(process_time() - started, session.journal.spent))
@@ -149,7 +149,7 @@ class Loop:
 
     def _fail(self, error: BaseException | None) -> None:
         session, outcome, self._error = self._session, self._outcome, error
-        outcome.status, outcome.cut = "failed", isinstance(error, TooManySteps)
+        outcome.status, outcome.timed_out = "failed", isinstance(error, TooManySteps)
         session.policy.on_failure(error)
         if session.request.explain and error:
             outcome.reason = reasons.explain(error, session.root)

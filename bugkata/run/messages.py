@@ -172,7 +172,7 @@ class Outcome(Event):
     """
     seconds: float = 0
     steps: int = 0
-    cut: bool = False
+    timed_out: bool = False
     """It failed by using up its steps or its time."""
     effects: tuple[SideEffect, ...] = ()
     evidence: str = ""

@@ -143,7 +143,7 @@ def _read(attempt: Attempt) -> tuple[Run, Outcome | None]:
         return run, None
     if stop and under_way.key:
         is_hang = stop.kind == "time"
-        return run, Outcome(under_way.key, under_way.id, "stopped", stop.text, cut=is_hang)
+        return run, Outcome(under_way.key, under_way.id, "stopped", stop.text, timed_out=is_hang)
     if stop:
         run.refusal = f"Loading conftest.py {stop.text}."
     return run, None

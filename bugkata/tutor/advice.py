@@ -173,7 +173,7 @@ class Tutor:
             what = f"{call} never returns, so {short_name(test)} hangs."
             yield self._hang(hang, what, diagnosis.readable(shown, hang.calls), test)
         for test in self.standing.failing:
-            if self._own.tests[test].cut:
+            if self._own.tests[test].timed_out:
                 text = (
                     f"{short_name(test)} never ends on your code. Look at the loops that it runs: "
                     "one may be waiting for an answer that never comes."
@@ -239,7 +239,7 @@ class Tutor:
         tests = own.spectrum([test, *others], standing.green, call)
         if tests.failed[0]:
             advice.suspects = suspects.rank(own.source, tests, call, calls, earlier)
-        if not own.tests[test].cut:
+        if not own.tests[test].timed_out:
             advice.evidence = [own.reason(test)]
         if self._names_rules:
             advice.pictures = own.pictures.get(test, [])

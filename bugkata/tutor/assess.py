@@ -195,7 +195,7 @@ class Assessor:
         """Tell a call that never returns from a test that never stops calling."""
         baseline = self._known.baseline
         stopped = [test for test, ended in own.tests.items() if ended.status == "stopped"]
-        cut = [test for test, ended in own.tests.items() if ended.cut]
+        cut = [test for test, ended in own.tests.items() if ended.timed_out]
         for test in dict.fromkeys([*stopped, *cut[:_MOST_HANGS_SOUGHT]]):
             key = own.tests[test].key
             steps = baseline.calls(key) if baseline and key not in baseline.gaps else []

@@ -52,8 +52,8 @@ class SimulatedRunner:
         for key in self.tests if request.only is None else request.only:
             fails, seen, effects = self.tests[key]
             failure = fails(edited, run.tests, request)
-            status, cut = "failed" if failure else "passed", failure == HANGS
-            run.tests[key] = Outcome(key, key, status, error="x", effects=effects, cut=cut)
+            status, hangs = "failed" if failure else "passed", failure == HANGS
+            run.tests[key] = Outcome(key, key, status, error="x", effects=effects, timed_out=hangs)
             run.tests[key].steps = 10_000_000 if key == LONG else 0
             run.traces[key] = Trace(key, {"m.py": [(-1, 2 * n + 2) for n in seen]}, {}, [])
             failed += [key] if failure and key not in request.ignored else []

@@ -142,7 +142,7 @@ def _draw_failures(own: OwnRun, assessor: Assessor, main: Path) -> None:
     """Send each failing test's calls to the learner's code, in the sandbox, and draw its state."""
     artist = Artist(own.kata)
     for test in own.failing[:_MOST_DRAWN]:
-        if not own.tests[test].cut:
+        if not own.tests[test].timed_out:
             lines = [step.code for step in own.calls(test)]
             with contextlib.suppress(Unusable):
                 own.pictures[test] = artist.last_change(lines, assessor.remote_code(main))
