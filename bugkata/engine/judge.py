@@ -17,7 +17,7 @@ from bugkata.engine.evidence import Evidence
 from bugkata.engine.shortcut import Shortcut, is_too_slow
 from bugkata.engine.trial import Trial, TrialResult
 from bugkata.isolate.pool import Ticker
-from bugkata.run.messages import Request
+from bugkata.run.messages import SESSION_END, Request
 
 # For each host, no more variants than these are in memory, and no more outcomes of tests.
 _TRIALS_AT_ONCE = 200
@@ -132,10 +132,7 @@ class _Judge:
             return
         asked: list[tuple[_Failure | None, Request]] = [(None, r) for r in self._decoys(failures)]
         for failure in failures:
-            again = failure.evidence.request._replace(
-                last=failure.test, fail_fast=False, is_hurried=True, repeat=False
-            )
-            asked += [(failure, again)] * self._repeats_needed(failure)
+            asked += [(failure, self._repeat_request(failure))] * self._repeats_needed(failure)
         SystemRandom().shuffle(asked)
         runs = self._run([request for _, request in asked])
 
@@ -152,6 +149,13 @@ class _Judge:
             else:
                 self._results[trial] = evidence.result()
         self._revise(self._baseline.after_decoy(failed_on_decoys).with_unsteady(flukes))
+
+    def _repeat_request(self, failure: _Failure) -> Request:
+        """Ask for the same run as far as the test that failed, whatever fails on the way."""
+        request = failure.evidence.request
+        if failure.test == SESSION_END:  # Any test that failed by chance would hide that verdict.
+            request = request._replace(ignored=frozenset(self._baseline.tests))
+        return request._replace(last=failure.test, fail_fast=False, is_hurried=True, repeat=False)
 
     def _repeats_needed(self, failure: _Failure) -> int:
         """The less is known of a failure, the more often it must be seen."""

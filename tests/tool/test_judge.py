@@ -1,5 +1,6 @@
 """The engine's logic, on simulated suites whose tests are functions of a variant and a run."""
 
+from dataclasses import replace
 from random import Random
 from types import SimpleNamespace
 
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 from bugkata.engine import validity
 from bugkata.engine.judge import judge
 from bugkata.engine.trial import Trial
-from bugkata.run.messages import COLLECTION, Ended, Outcome, StagedSuite, Trace
+from bugkata.run.messages import COLLECTION, SESSION_END, Ended, Outcome, StagedSuite, Trace
 from bugkata.run.runner import Run
 from bugkata.source.edit import Edit
 from bugkata.source.subject import Subject
@@ -231,6 +232,23 @@ def test_once_a_test_varies_for_no_reason_earlier_kills_need_more_repeats(monkey
     baseline, failing = judged(monkeypatch, {"fluke": fluke, "fair": honest({3})}, is_bug=False)
     assert failing == [[], [], [], ["fair"], [], []]
     assert sum(request.last == "fair" for request in baseline.runner.requests) == 4
+
+
+def test_a_fluke_does_not_hide_a_failure_at_the_end_of_the_session(monkeypatch):
+    def run_to_the_end(runner, request):
+        run = plain_run(runner, request)
+        has_failure = run.tests["fluke"].status == "failed" and "fluke" not in request.ignored
+        run.ended = Ended(failed=bool(request.variant.patches[:1]) and not has_failure)
+        return run
+
+    plain_run = SimulatedRunner._run
+    fluke = (lambda _, __, request: bool(request.last), (), ())
+    baseline, _ = results_of(monkeypatch, {"fluke": fluke}, False, edits=[])
+    monkeypatch.setattr(SimulatedRunner, "_run", run_to_the_end)
+    monkeypatch.setattr(Subject, "decoy", lambda subject, *_: subject.reference)
+    results = {}
+    judge(replace(baseline, ignored=frozenset()), [Trial((EDITS[0],))], results)
+    assert [result.failing for result in results.values()] == [(SESSION_END,)]
 
 
 def test_a_hang_is_told_apart_from_a_failure(monkeypatch):
