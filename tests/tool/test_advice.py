@@ -72,11 +72,13 @@ def line_of(source, text):
     return source[: source.index(text)].count("\n") + 1
 
 
+@pytest.mark.slow
 def test_a_board_that_does_not_load_comes_first(step):
     found = step(WRONG_TEST, "def (")
     assert found["step"] == "repair" and "line 1" in found["next"]
 
 
+@pytest.mark.slow
 def test_a_hang_names_the_call_and_the_loop(step, board_kata):
     source = board_kata.buggy.replace("while stones > 1:", "while stones < 2:")
     found = step(RESET_TEST + STEAL_TEST, source)
@@ -84,6 +86,7 @@ def test_a_hang_names_the_call_and_the_loop(step, board_kata):
     assert found["suspects"] == [line_of(source, "while stones")]
 
 
+@pytest.mark.slow
 def test_a_test_that_waits_for_ever_is_told_the_wrong_answer(step, board_kata):
     test = """
 def test_end():
@@ -104,6 +107,7 @@ def test_a_red_test_shows_its_assertion_the_wrong_call_and_the_suspects(step, bo
     assert sorted(found["suspects"][:2]) == [start + 1, start + 2]
 
 
+@pytest.mark.slow
 def test_the_getter_that_an_assertion_calls_is_not_the_first_suspect(step, board_kata):
     source = board_kata.fixed.replace("self._take(player, pit) + self._take(", "self._take(")
     assert "_opponent(player), facing" in "".join(step(STEAL_TEST, source)["suspect_lines"][:2])
@@ -156,6 +160,7 @@ def test_a_wrong_test_is_shown_the_call_that_the_rules_refuse(results, board_kat
     assert "board.move(1, 0) is refused: see 'out-of-turn'" in report["tests"][0]["reason"]
 
 
+@pytest.mark.slow
 def test_half_a_fix_is_called_incomplete(step, board_kata):
     found = step(SCORE_TEST, HALF_FIX.apply(board_kata.buggy))
     assert found["step"] == "incomplete" and "a negative number" in found["next"]
@@ -163,6 +168,7 @@ def test_half_a_fix_is_called_incomplete(step, board_kata):
     assert quiet["step"] == "incomplete" and "'score'" not in quiet["next"]
 
 
+@pytest.mark.slow
 def test_a_new_fault_that_no_test_notices_comes_with_its_calls(step, board_kata):
     found = step(RESET_TEST, BAD_STEAL.apply(mended(board_kata.buggy, board_kata.inherited)))
     assert found["step"] == "hunt" and "'steal'" in found["next"] and ".move(" in found["example"]
@@ -172,6 +178,7 @@ def fixed(kata, *ids):
     return mended(kata.buggy, [bug for bug in kata.inherited if bug.id in ids])
 
 
+@pytest.mark.slow
 def test_half_a_fix_names_the_kind_of_input_that_is_left(results, board_kata):
     test = SCORE_TEST.replace("    assert", "    for p in (2, -1, None): assert").replace(
         "(2)", "(p)"
@@ -182,17 +189,20 @@ def test_half_a_fix_names_the_kind_of_input_that_is_left(results, board_kata):
     assert "\nboard.player_score(1.0) raises TypeError" in advice.ladder.hints[1].text
 
 
+@pytest.mark.slow
 def test_half_a_fix_that_a_test_overlooks_asks_for_a_check_and_not_a_case(step, board_kata):
     source = board_kata.buggy.replace("last == (player + 1) * PIT_SLOTS", "last == past_store")
     assert "Make it check more" in step(AGAIN_TEST, source)["next"]
 
 
+@pytest.mark.slow
 def test_a_fix_that_breaks_something_else_is_told_at_once(step, board_kata):
     source = fixed(board_kata, "reset-keeps-stores").replace("= [0, 0]", "= (0, 0)")
     found = step(RESET_TEST, source)
     assert "broke something" in found["next"] and "raises TypeError" in found["evidence"][0]
 
 
+@pytest.mark.slow
 def test_a_right_fix_is_not_blamed_for_a_bug_that_it_uncovers(step, board_kata):
     source = board_kata.buggy.replace("last == PIT_SLOTS", "last == past_store")
     found = step(
@@ -207,6 +217,7 @@ def test_a_test_without_an_assertion_is_not_asked_for_again(step, board_kata):
     assert "test_early runs into this bug, but has no assertion" in found["next"]
 
 
+@pytest.mark.slow
 def test_a_fix_that_fits_only_its_test_is_told_at_once(step, board_kata):
     source = fixed(board_kata, "reset-keeps-stores").replace(
         "self._stores = [0, 0]", "self._stores = [n * (n > 9) for n in self._stores]"
@@ -215,6 +226,7 @@ def test_a_fix_that_fits_only_its_test_is_told_at_once(step, board_kata):
     assert found["step"] == "incomplete" and "'reset'" in found["next"]
 
 
+@pytest.mark.slow
 def test_a_line_that_fails_outside_the_tests_is_not_blamed_on_one(step, board_kata):
     found = step(f"{STEAL_TEST}assert not MancalaBoard().move(1, 0)", board_kata.buggy)
     assert "outside the tests" in found["next"] and "test_steal" not in found["next"]
@@ -231,6 +243,7 @@ def test_mancala_begins_with_moves_and_goes_on_stage_by_stage(step, board_kata):
     assert found["goal"]["text"] == "3 of 18 bugs fixed, with tests" and not found["finished"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "told"),
     [
@@ -328,6 +341,7 @@ def test_one_of_several_right_answers_is_not_called_the_rules_answer(tmp_path):
     assert "assert 5195 == 5124" in said and "the rules give" not in said
 
 
+@pytest.mark.slow
 def test_the_screen_fits_and_the_page_shows_the_learners_own_board(
     results, board_kata, tmp_path, visit, monkeypatch
 ):

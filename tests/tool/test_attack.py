@@ -213,6 +213,7 @@ def test_the_attacks_files_count_nowhere(workspace, home, tmp_path):
     assert (row["bugs_caught"], row["defects_fixed"]) == ("33.3", "1")
 
 
+@pytest.mark.slow
 def test_a_rival_owes_nothing_to_private_bugs_or_tests(home, opened, tmp_path):
     secret = (
         "secret",

@@ -102,6 +102,7 @@ def test_lines_are_not_run_unchecked_or_checked(shop):
     assert (result["coverage"]["line"], result["asserted_coverage"]) == (88.2, 36.4)
 
 
+@pytest.mark.slow
 def test_the_witnesses_pass_in_plain_pytest_and_kill_their_survivors(shop, tmp_path):
     proved = [each for each in shop[1]["survivors"] if each["witness"]]
     write(tmp_path, {f"test_{n}.py": each["witness"] for n, each in enumerate(proved)})
@@ -122,6 +123,7 @@ def test_the_page_marks_each_line_and_offers_the_test(shop, visit):
     assert visit(shop[2], width=360).locator("img").count() == 0
 
 
+@pytest.mark.slow
 def test_a_package_under_src_gets_its_environment_plugins_and_doctests(tmp_path):
     files = {
         "pyproject.toml": """
@@ -158,6 +160,7 @@ def test_a_package_under_src_gets_its_environment_plugins_and_doctests(tmp_path)
     assert "from pkg.pkg import" in text and "Check that this is what you meant" in text
 
 
+@pytest.mark.slow
 def test_tests_that_lean_on_each_other_neither_invent_nor_lose_a_kill(tmp_path):
     module = "def first():\n    return 1\n\ndef second():\n    return 2\n"
     tests = """
@@ -172,6 +175,7 @@ def test_tests_that_lean_on_each_other_neither_invent_nor_lose_a_kill(tmp_path):
     assert [(each["line"], each["miss"]) for each in result["survivors"]] == [(5, "not-asserted")]
 
 
+@pytest.mark.slow
 def test_a_varied_call_may_not_act_on_the_world(tmp_path):
     precious = write(tmp_path, {"precious": "kept"}) / "precious"
     module = f"""
@@ -187,6 +191,7 @@ def test_a_varied_call_may_not_act_on_the_world(tmp_path):
     assert precious.exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "arguments", "advice"),
     [

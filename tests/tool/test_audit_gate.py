@@ -64,6 +64,7 @@ def branch(tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_a_fix_passes_the_gate_once_it_has_a_test_that_was_red(branch):
     result = report(*GATE, "--write-tests=tests/test_gaps.py", cwd=branch, status=1)
     assert result["since"]["lines"] == {"src/shop/prices.py": [8]}
@@ -182,6 +183,7 @@ LIBRARY = {
 SKIP = "@pytest.mark.skip\ndef test_charged"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("changes", "lines"),
     [
@@ -220,6 +222,7 @@ def test_a_weakened_test_is_seen_behind_a_move_and_a_rename(tmp_path):
     assert {(gap["file"], gap["line"]) for gap in survivors} == {("costs.py", 1), ("costs.py", 4)}
 
 
+@pytest.mark.slow
 def test_a_refactoring_passes_in_a_partial_clone(tmp_path):
     origin = tmp_path / "origin"
     commit(origin, LIBRARY)
@@ -266,6 +269,7 @@ def test_a_rewrite_passes_only_if_the_tests_that_can_be_replayed_run_all_of_it(t
     assert [gap["id"] for gap in result["survivors"]] == ["ring__revert_1"]
 
 
+@pytest.mark.slow
 def test_a_gap_is_found_in_one_function_and_then_tried_alone(tmp_path):
     result = report("audit", "fees.py::late", cwd=write(tmp_path, LIBRARY))
     assert {each["function"] for each in result["survivors"] + result["killed"]} == {"late"}
@@ -290,6 +294,7 @@ def test_a_choice_that_names_nothing_is_refused(tmp_path, argument, advice):
     assert advice in run("audit", argument, "--jobs=1", cwd=tmp_path, status=2).stderr
 
 
+@pytest.mark.slow
 def test_a_limit_can_be_set_and_is_named_when_it_is_met(tmp_path):
     files = {
         "pyproject.toml": "[tool.bugkata]\ntest_seconds = 0.5",

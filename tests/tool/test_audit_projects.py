@@ -50,6 +50,7 @@ LAYOUTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "layout", [pytest.param(name, marks=SLOW * (n > 1)) for n, name in enumerate(LAYOUTS)]
 )

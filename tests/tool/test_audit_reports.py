@@ -180,6 +180,7 @@ def test_strykers_report_has_every_file_and_ids_that_differ():
     assert statuses == {"Killed", "Timeout", "Survived", "NoCoverage", "Ignored"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [1280, 360])
 def test_the_page_leads_from_gap_to_gap_and_marks_the_exact_piece(shop, visit, tmp_path, width):
     file = tmp_path / "audit.html"

@@ -60,6 +60,7 @@ def test_verify_finds_a_mistake(own, file, old, new, message):
     assert message in run("verify", own, status=1).stdout
 
 
+@pytest.mark.slow
 def test_verify_finds_bugs_that_behave_alike(own):
     twin = (own / BUGS).read_text().split("[[bug]]")[1].replace("first-ride-free", "twin")
     write(own, {"bugs/more.toml": "format_version = 1\n[[bug]]" + twin.replace("= 1", "= 2 - 1")})
@@ -83,6 +84,7 @@ def edit(folder, file, old, new):
     write(folder, {file: text.replace(old, new)})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_scenarios", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_a_kata_needs_no_class_second_solution_mend_or_scenarios(own, has_scenarios):
     shutil.rmtree(own / "solutions")

@@ -119,6 +119,7 @@ def test_an_unusable_board_gets_a_message(tmp_path, source, message):
     assert len(result["remaining"]) == 18
 
 
+@pytest.mark.slow
 def test_feedback_withholds_ids_and_witnesses(tmp_path, board_kata):
     source = next(bug.source for bug in board_kata.bugs if bug.id == "reset-keeps-turn")
     result = check(tmp_path, source, "--feedback=rules")

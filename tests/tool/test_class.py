@@ -135,6 +135,7 @@ def test_a_folder_for_each_learner(tmp_path):
     assert "<b>Un" not in (tmp_path / "out" / "class.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_term_on_moodle(tmp_path, visit):
     sheet = WORKSHEET_HEADER + "".join(
         f"Participant {n},Learner {n},,{status},{grade},20.00,Yes,-,-,- seen\n"
@@ -189,6 +190,7 @@ def test_a_term_on_moodle(tmp_path, visit):
     assert "Did you mean '3'?" in mark(tmp_path, "class.zip", *flags, status=2)[1].stderr
 
 
+@pytest.mark.slow
 def test_an_anonymous_id_never_reaches_canvas_s_gradebook(tmp_path):
     write(tmp_path, {"class/LATE_anon_4f9Kx_77_test_a.py": IDLE})
     rows, done = mark(tmp_path, "class", "--no-sandbox")
@@ -214,6 +216,7 @@ def test_a_second_run_regrades_only_what_changed_or_was_damaged(tmp_path):
     assert kept.stat().st_mtime_ns == written
 
 
+@pytest.mark.slow
 def test_marks_of_version_1_are_made_again_and_nothing_is_lost(tmp_path):
     with zipfile.ZipFile(ROOT / "tests" / "tool" / "stored" / "class-marked-by-1.0.0.zip") as old:
         old.extractall(tmp_path)

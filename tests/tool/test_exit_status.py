@@ -104,6 +104,7 @@ def test_luck(n):
     assert killers(result, "table") == [] and len(killers(result, "fee")) == 2
 
 
+@pytest.mark.slow
 def test_a_large_quick_suite_gets_no_kill_from_a_selection_and_loses_none_to_a_batch(tmp_path):
     code = """
         import functools
@@ -157,17 +158,20 @@ def test_recursion():
 """
 
 
+@pytest.mark.slow
 def test_many_threads_much_output_and_deep_recursion_are_valid(tmp_path):
     suite = write(tmp_path / "kata", {"test_a.py": f"import plurals\n{DEMANDING}"})
     assert all_valid(grade(suite))
     assert all_valid(audit(tmp_path / "project", FEE_TEST + DEMANDING))
 
 
+@pytest.mark.slow
 def test_coverage_is_right_when_a_plugin_has_imported_coverage(tmp_path):
     result = audit(tmp_path, FEE_TEST, **{"pytest.ini": "[pytest]\naddopts = -p coverage"})
     assert result["coverage"]["line"] == 75
 
 
+@pytest.mark.slow
 def test_what_is_seen_of_a_function_on_import_is_that_of_the_variant(tmp_path):
     """The decorator compiles the function anew from its text, so a swap would not reach it."""
     code = """

@@ -150,6 +150,7 @@ def test_a_flaw_is_named_with_its_cure_and_keeps_its_kata_unfinished(
     assert found["hints"] == 0 and found["warnings"] == []
 
 
+@pytest.mark.slow
 def test_the_clock_is_not_blamed_for_a_test_that_crashes(progress):
     found = progress("work-log", {"test_mine.py": f'{LOG}def test_a():\n add_entry("log", "x")'})
     assert "AttributeError" in found["said"] and "clock" not in found["said"]

@@ -21,6 +21,7 @@ from .commands import (
 )
 
 
+@pytest.mark.slow
 def test_the_text_shows_the_score_the_misses_and_the_invalid_test():
     done = run("grade", EXAMPLES / "test_weak.py", "--no-mutation", "--min-score=50", status=1)
     for expected in ["Score 3%", "Branch coverage", "not-reached: score-unchecked", "line 28"]:
@@ -103,6 +104,7 @@ def test_files_as_learners_save_them_grade_like_clean_ones(tmp_path):
     assert snapshot(folder) == before
 
 
+@pytest.mark.slow
 def test_pytest_and_unittest_features_work(tmp_path):
     suite = """
         import copy, logging, pickle, unittest

@@ -36,6 +36,7 @@ def lab(sandbox, tmp_path_factory):
         yield server
 
 
+@pytest.mark.slow
 def test_the_projector_fits_the_wall_and_is_not_taken_for_the_private_page(lab, browser):
     with Tab(browser, lab.links[1]) as tab:
         assert tab.page.locator(".columns").count() == 2

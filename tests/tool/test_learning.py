@@ -85,6 +85,7 @@ def test_a_finished_deal_ends_on_the_learners_own_goal(tmp_path):
     assert any(bug.title in text for bug in deal.choose(kata, 2, "a"))
 
 
+@pytest.mark.slow
 def test_a_seed_fixes_the_deal_and_each_bug_can_be_mended_alone(tmp_path, board_kata):
     run("start", "mancala", "--deal=4", "--seed=week 3", cwd=tmp_path)
     folder, hand = tmp_path / "mancala-kata", deal.choose(board_kata, 4, "week 3")

@@ -99,6 +99,7 @@ def test_many_mixtures_with_and_without_fork(tmp_path, board_kata, seed):
     assert_mixture_is_like_fresh_pytest(tmp_path, board_kata, habits, seed, size=20, ways=ways)
 
 
+@pytest.mark.slow
 def test_saved_methods_constants_and_computed_cases(tmp_path, board_kata):
     suite = """
         import pytest

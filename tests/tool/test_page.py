@@ -1,10 +1,13 @@
 """The page that `--html` writes, in Chromium."""
 
+import pytest
+
 from .commands import COUNTER_SUITE, EXAMPLES, ROOT, run, write
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
+@pytest.mark.slow
 def test_the_page_shows_why_full_coverage_is_weak(tmp_path, visit):
     path = tmp_path / "page.html"
     run("grade", EXAMPLES / "test_full_coverage.py", "--html", path)
@@ -33,6 +36,7 @@ def test_the_page_shows_why_full_coverage_is_weak(tmp_path, visit):
     assert dark.evaluate(background) != page.evaluate(background)
 
 
+@pytest.mark.slow
 def test_a_long_matrix_keeps_its_headings_and_text_stays_text(tmp_path, visit):
     more = f"""
 import pytest

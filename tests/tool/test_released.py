@@ -55,6 +55,7 @@ def test_a_workspace_goes_on_from_the_hints_that_it_had_taken(stored):
     assert taken["bug other-total-stale"] == 3
 
 
+@pytest.mark.slow
 def test_a_kata_and_its_workspace(stored):
     assert "FAULT" not in run("verify", stored / "kata").stdout
     assert report("check", cwd=stored / "own-workspace", status=1)["remaining"] == [None, None]
@@ -113,6 +114,7 @@ def test_a_kata_of_several_modules(third):
     )
 
 
+@pytest.mark.slow
 def test_accepted_gaps_stay_accepted_and_keep_their_reasons(third):
     project = third / "project"
     run("audit", "--fail-on-new", cwd=project)

@@ -72,6 +72,7 @@ def in_a_lab(pool, folder, kata, texts, graded=True, last=None):
     return msgspec.json.decode(msgspec.json.encode(answer), type=grader.LabAnswer)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("tests", "code", "kind", "words"), STATES.values(), ids=STATES)
 def test_every_reader_gets_the_same_step(pool, tmp_path, tests, code, kind, words):
     texts, home = {TESTS: tests, CODE: code}, tmp_path / "home"

@@ -57,6 +57,7 @@ def running(*command):
 WAYS = [pytest.param("", id="fork"), pytest.param("1", id="portable", marks=pytest.mark.slow)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", WAYS)
 def test_an_unruly_test_is_invalid_and_the_rest_count(tmp_path, way):
     tests = "".join(f"def test_{name}():\n    {body}\n" for name, (body, _) in UNRULY.items())
