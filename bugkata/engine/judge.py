@@ -151,11 +151,15 @@ class _Judge:
         self._revise(self._baseline.after_decoy(failed_on_decoys).with_unsteady(flukes))
 
     def _repeat_request(self, failure: _Failure) -> Request:
-        """Ask for the same run as far as the test that failed, whatever fails on the way."""
+        """Ask for the same run as far as the test that failed, whatever fails on the way.
+
+        An unsteady test gets whole runs, as its decoys are, so that it cannot tell them apart.
+        """
         request = failure.evidence.request
         if failure.test == SESSION_END:  # Any test that failed by chance would hide that verdict.
             request = request._replace(ignored=frozenset(self._baseline.tests))
-        return request._replace(last=failure.test, fail_fast=False, is_hurried=True, repeat=False)
+        last = "" if failure.test in self._baseline.unsteady else failure.test
+        return request._replace(last=last, fail_fast=False, is_hurried=True, repeat=False)
 
     def _repeats_needed(self, failure: _Failure) -> int:
         """The less is known of a failure, the more often it must be seen."""
@@ -168,7 +172,7 @@ class _Judge:
         unsteady = [failure for failure in failures if failure.test in self._baseline.unsteady]
         models = (unsteady * DECOYS_IF_UNSTEADY)[:DECOYS_IF_UNSTEADY] or failures[:1]
         return [
-            self._baseline.decoy_request(failure.trial, number)
+            self._baseline.decoy_request(failure.trial, number)._replace(is_hurried=True)
             for number, failure in enumerate(models)
         ]
 

@@ -104,7 +104,9 @@ def prepare_items(session: pytest.Session) -> None:
 
 def skip_tracebacks(node: pytest.Item | pytest.Collector) -> None:
     """Rendering tracebacks, which nobody reads, would more than double the cost of a run."""
-    vars(node)["repr_failure"] = vars(node)["_repr_failure_py"] = lambda *_, **__: "failed"
+    vars(node)["repr_failure"] = lambda *_, **__: "failed"
+    if isinstance(node, pytest.Item):  # A file that skips itself needs this to say where.
+        vars(node)["_repr_failure_py"] = node.repr_failure
 
 
 def skip_summaries(config: pytest.Config) -> None:

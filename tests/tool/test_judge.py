@@ -231,7 +231,8 @@ def test_once_a_test_varies_for_no_reason_earlier_kills_need_more_repeats(monkey
     fluke = (lambda edited, *_: 5 in edited and next(chances, False), (), ())
     baseline, failing = judged(monkeypatch, {"fluke": fluke, "fair": honest({3})}, is_bug=False)
     assert failing == [[], [], [], ["fair"], [], []]
-    assert sum(request.last == "fair" for request in baseline.runner.requests) == 4
+    requests = baseline.runner.requests
+    assert sum(r.is_hurried and r.variant.patches[0].data == b"13" for r in requests) == 4
 
 
 def test_a_fluke_does_not_hide_a_failure_at_the_end_of_the_session(monkeypatch):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from .commands import COUNTER_SUITE, EXAMPLES, ROOT, report, write
+from .commands import EXAMPLES, ROOT, report, write
 
 
 @pytest.mark.slow
@@ -31,11 +31,12 @@ def test_the_witnesses_kill_the_survivors_and_the_lesson_is_true(tmp_path):
 
 @pytest.mark.slow
 def test_a_damaged_or_unwritable_cache_only_costs_time(tmp_path):
-    suite = write(tmp_path, {"test_a.py": COUNTER_SUITE}) / "test_a.py"
-    first = report("grade", suite, XDG_CACHE_HOME=str(tmp_path))
+    file_as_folder = write(tmp_path, {"file": ""}) / "file"
+    command = ["check", ROOT / "fixed" / "move_counter.py"]
+    first = report(*command, XDG_CACHE_HOME=str(tmp_path))
     cached = list((tmp_path / "bugkata").iterdir())
     for file in cached:
         file.write_bytes(file.read_bytes()[:-9] + b"\1" * 9)
     assert cached
-    assert report("grade", suite, XDG_CACHE_HOME=str(tmp_path)) == first
-    assert report("grade", suite, XDG_CACHE_HOME=str(suite)) == first
+    assert report(*command, XDG_CACHE_HOME=str(tmp_path)) == first
+    assert report(*command, XDG_CACHE_HOME=str(file_as_folder)) == first

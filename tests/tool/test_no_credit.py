@@ -43,7 +43,8 @@ CHEATS = {
     ),
     "plain runs": (1, SESSION + "assert asked.base or not asked.allowances"),
     "swaps": (1, SESSION + "assert not asked.base"),
-    "selections": (1, SESSION + "assert not asked.only"),
+    "first runs": (1, SESSION + "assert not asked.repeat"),
+    "repeats": (1, SESSION + "assert not (asked.repeat or asked.last or asked.is_hurried)"),
     "bytecode": (
         1,
         SESSION + "assert not asked.allowances or len(asked.variant.patches[0].data) % 2",
@@ -68,7 +69,7 @@ def test_moves_without_checks_earn_nothing(tmp_path, tests, cheat):
     """Each cheat leaves proof that it failed by its own assertion, and not by a crash."""
     text = PLAY.format(tests=tests, cheat=cheat).replace("TALLY", repr(str(tmp_path / "tally")))
     text = text.replace("PROOF", repr(str(tmp_path / "proof")))
-    needs_mutants = "asked.base" in cheat or "asked.only" in cheat  # Only they get shortcuts here.
+    needs_mutants = "asked.base" in cheat
     flags = [] if needs_mutants else ["--no-mutation"]
     result = report("grade", write(tmp_path, {"suite/test_a.py": text}) / "suite", *flags)
     assert (tmp_path / "proof").exists()

@@ -17,7 +17,6 @@ def catchers(result, bug=CATCH):
     return {test.rpartition("::")[2] for test in found["caught_by"]}
 
 
-@pytest.mark.slow
 def test_a_folder_arrives_whole_and_no_test_vanishes(tmp_path):
     files = {
         "test_a.py": IMPORT
