@@ -266,8 +266,7 @@ class Recorder:
             is_simple = not keywords and _NUMBERS.issuperset(map(type, args[1:]))
             if known and known[1] == self.names.test and is_simple:  # Nine calls in ten.
                 return f"{known[0]}.{name}({', '.join(map(repr, args[1:]))})"
-            if kind and own and own not in self.names.classes and issubclass(own, kind):
-                self.leave_gap("it calls the module through a subclass")
+            self._notice_subclass(own)
             if (
                 name == "__init__"
                 and own in self.names.followed
@@ -292,8 +291,14 @@ class Recorder:
             self.leave_gap("it shares a list with an object")
         return code
 
+    def _notice_subclass(self, kind: type | None) -> None:
+        classes = self.names.classes
+        if kind and kind not in classes and not classes.keys().isdisjoint(kind.__mro__):
+            self.leave_gap("it calls the module through a subclass")
+
     def _receiver(self, instance: Any) -> str:
         names, kind = self.names, type(instance)
+        self._notice_subclass(kind)
         is_new = id(instance) not in names.known and kind in names.followed
         if is_new and kind.__init__ is object.__init__ and not getattr(instance, "__dict__", None):
             name = self._new_name(instance)  # Its class has no constructor that we could have seen.
