@@ -283,8 +283,8 @@ def test_after_a_kill_no_process_and_no_learner_s_code_is_left(tmp_path, flags):
     write(tmp_path, {"class/a/test_a.py": SLEEPER, "class/b/test_a.py": f"{SLEEPER}# b"})
     command = [*BUGKATA, "class", tmp_path / "class", "--out", tmp_path / "out", *QUICK, *flags]
     process = psutil.Popen([*command, "--jobs=1"], env=os.environ | {"TMPDIR": str(temporary)})
-    wait_for(lambda: process.poll() is not None or len(process.children(recursive=True)) > 3)
-    assert list(temporary.glob("*/0/submission/test_a.py"))
+    wait_for(lambda: list(temporary.glob("*/*/submission/test_a.py")))
+    wait_for(lambda: len(process.children(recursive=True)) > 3)
     family = process.children(recursive=True)
     process.kill()
     process.wait()
