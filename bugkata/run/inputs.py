@@ -41,6 +41,12 @@ class InputRecorder:
         """`report` is told of each input once."""
         self._root, self._report = root, report
         self._copy, self._folder = f"{root.parent}{os.sep}", f"{host_folder(root)}{os.sep}"
+        folders = [f"{entry}{os.sep}" for entry in sys.path if Path(entry).is_absolute()]
+        self._libraries = tuple(
+            folder
+            for folder in folders
+            if not (folder.startswith(self._folder) or self._folder.startswith(folder))
+        )
         self._seen: set[str] = set()
         self._entered: dict[int, CodeType] = {}
         """Keeping the code keeps its id from passing to other code."""
@@ -84,9 +90,12 @@ class InputRecorder:
 
     def _start_tracing(self, module: CodeType | None = None) -> None:
         """Note each function of the project that is entered, until a module has been run."""
-        entered, note = self._entered, self._on_first_call
+        entered, note, libraries = self._entered, self._on_first_call, self._libraries
 
         def on_call(frame: FrameType, event: str, argument: object) -> Any:
+            # Most calls are a library's. Reading their code would raise an audit event for each.
+            if str(frame.f_globals.get("__file__")).startswith(libraries):
+                return None
             code = frame.f_code
             if id(code) not in entered:
                 note(code)
@@ -108,10 +117,8 @@ class InputRecorder:
             self._note(f"function {self._name(code.co_filename)}::{outermost}")
 
     def _audit(self, event: str, args: tuple[Any, ...]) -> None:
-        if event == "open" and args[2] & (
-            os.O_TRUNC | os.O_EXCL
-        ):  # What the file held does not matter.
-            return
+        if event == "open" and args[2] & (os.O_TRUNC | os.O_EXCL):
+            return  # What the file held does not matter.
         if event in _KINDS:
             self._on_path(_KINDS[event], args[0] if args[0] is not None else ".")
         elif event == "exec":
@@ -130,7 +137,12 @@ class InputRecorder:
             self._note(f"module {name}")
 
     def _on_status(self, path: object) -> None:
-        self._on_path("status", path)
+        """A library may look for hundreds of its own files. The folder's list covers those."""
+        is_in_a_library = isinstance(path, str) and path.startswith(self._libraries)
+        if is_in_a_library and sys._getframe(2).f_code.co_name == "exists":
+            self._note(f"folder {str(path).rpartition(os.sep)[0]}")
+        else:
+            self._on_path("status", path)
 
     def _on_path(self, kind: str, path: object) -> None:
         if getattr(self._is_busy, "now", False) or not isinstance(path, str | bytes | os.PathLike):
@@ -156,7 +168,7 @@ class InputRecorder:
         def getting(environment: object, name: str | bytes) -> object:
             is_for_show = name in _TERMINAL and _is_by_framework(sys._getframe(1))
             if isinstance(name, str | bytes) and not is_for_show:
-                self._note(f"variable {os.fsdecode(name)}")
+                self._note(f"variable {name if isinstance(name, str) else os.fsdecode(name)}")
             return get(environment, name)
 
         def listing(environment: object) -> object:
