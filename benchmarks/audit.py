@@ -161,7 +161,7 @@ def compare(name: str, folder: Path) -> None:
     print(f"  mutmut run: {plain:.1f} s, {len(their_kills)} mutants")
     print(
         f"  audit: {first.seconds:.1f} s, {first.output['mutation']['total']} mutants, "
-        f"{first.megabytes:.0f} MB; {plain / first.seconds:.2f} times as fast (target 2)"
+        f"{first.megabytes:.0f} MB; {plain / first.seconds:.2f} times as fast"
     )
     print(f"  --since, one function: {since.seconds / run:.1f} pytest runs (target at most 15)")
     differences = Counter(
