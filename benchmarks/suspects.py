@@ -19,7 +19,7 @@ from bugkata.suite.staging import stage
 from bugkata.support import files
 from bugkata.support.feedback import Feedback
 from bugkata.tutor.assess import Assessor
-from bugkata.tutor.progress import glance
+from bugkata.tutor.progress import assess_tests
 
 TOP = 3
 
@@ -47,7 +47,7 @@ def suspect_lines(kata: manifest.Kata, folder: Path) -> Iterator[list[int]]:
         for bug in kata.bugs:
             files.write(main, bug.source)
             files.write(folder / "test_red.py", kata.test_file(bug.id, bug.witness))
-            progress = glance(assessor, stage(folder, kata), main, Feedback.RULES)
+            progress = assess_tests(assessor, stage(folder, kata), main, Feedback.RULES)
             yield [suspect.line for suspect in progress.advice.suspects] if progress else []
 
 

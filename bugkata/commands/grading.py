@@ -70,8 +70,8 @@ def grade(
             )
             name, level = chosen.name, options.feedback_level(feedback, here)
             own = here and path.resolve().is_relative_to(here.folder)
-            board = here.main_module(chosen) if here and own else None
-            result, progress = _assess(pool, chosen, staged, board, mutation, level)
+            main = here.main_module(chosen) if here and own else None
+            result, progress = _assess(pool, chosen, staged, main, mutation, level)
         except Problem as problem:
             if not is_text:
                 options.print_json(ungraded_report(name, str(problem)))
@@ -95,7 +95,7 @@ def grade(
 
 
 def _assess(
-    pool: "Pool", kata: "Kata", suite: "Suite", board: Path | None, mutation: bool, level: Feedback
+    pool: "Pool", kata: "Kata", suite: "Suite", main: Path | None, mutation: bool, level: Feedback
 ) -> "tuple[Grade, Progress | None]":
     from bugkata.engine.baseline import Ungradable
     from bugkata.isolate.pool import Pool
@@ -103,12 +103,12 @@ def _assess(
     from bugkata.tutor.assess import Assessor
     from bugkata.tutor.progress import assess
 
-    with Pool(1 if board else 0, warm=False) as board_pool, Status() as status:
+    with Pool(1 if main else 0, warm=False) as code_pool, Status() as status:
         try:
-            assessor = Assessor(kata, pool, board_pool, status.stage)
-            return assess(assessor, suite, board, mutation, level)
+            assessor = Assessor(kata, pool, code_pool, status.stage)
+            return assess(assessor, suite, main, mutation, level)
         except Ungradable as problem:
-            if board or kata.module in suite.mentions or not suite.mentions:
+            if main or kata.module in suite.mentions or not suite.mentions:
                 raise
             raise Problem(f"{_not_for_this_kata(kata)}\n{problem}") from problem
 
@@ -136,13 +136,13 @@ def _stage_with_its_kata(path: Path, chosen: "Kata", free: bool) -> "tuple[Kata,
 
 
 @click.command()
-@click.argument("board", type=options.PATH, required=False, metavar="[FILE|FOLDER]")
+@click.argument("main", type=options.PATH, required=False, metavar="[FILE|FOLDER]")
 @options.kata
 @options.bugs
 @options.feedback
 @options.output_format
 def check(
-    board: Path | None,
+    main: Path | None,
     kata_name: str | None,
     bugs: Path | None,
     feedback: str | None,
@@ -157,16 +157,16 @@ def check(
     from bugkata.results.check import check_report, check_text
     from bugkata.tutor import workspace
 
-    here = workspace.find(board)
-    if board and not (kata_name or here):
-        kata_name = _kata_named_like(board)
+    here = workspace.find(main)
+    if main and not (kata_name or here):
+        kata_name = _kata_named_like(main)
     chosen = options.load_kata(kata_name, bugs, here)
-    board = board or (here.folder if here else Path())
-    if board.is_dir():
-        board = board / chosen.file_names[0]
-    elif board.is_file() and board.name in chosen.file_names:
-        board = board.with_name(chosen.file_names[0])
-    result = check.check(chosen, board)
+    main = main or (here.folder if here else Path())
+    if main.is_dir():
+        main = main / chosen.file_names[0]
+    elif main.is_file() and main.name in chosen.file_names:
+        main = main.with_name(chosen.file_names[0])
+    result = check.check(chosen, main)
     report = check_report(result, chosen, options.feedback_level(feedback, here))
     if output_format == "json":
         options.print_json(report)

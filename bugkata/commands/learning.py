@@ -130,7 +130,7 @@ def watch(
 
     Press h for a hint, d for the details, and q to quit.
     """
-    from bugkata.results.watch import Watcher
+    from bugkata.commands.watcher import Watcher
 
     options.require_page_name(html)
     here = options.workspace()

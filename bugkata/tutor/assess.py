@@ -261,7 +261,7 @@ def _with_only(kata: Kata, left: list[Bug]) -> str:
     try:
         return mended(kata.buggy, [bug for bug in kata.inherited if bug not in left])
     except Problem:  # Dealt bugs cannot be taken out one by one, but they can be put in.
-        return deal.board(kata.fixed, left) or kata.buggy
+        return deal.with_bugs(kata.fixed, left) or kata.buggy
 
 
 def _digest(contents: dict[str, bytes]) -> str:

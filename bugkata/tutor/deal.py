@@ -48,7 +48,7 @@ def choose(kata: Kata, number: int, seed: str) -> list[Bug]:
 def dealt(kata: Kata, tickets: Sequence[str]) -> Kata:
     """Give the kata whose inherited defects are the dealt bugs."""
     hand = [bug for bug in kata.bugs if ticket(bug) in tickets]
-    source = board(kata.fixed, hand)
+    source = with_bugs(kata.fixed, hand)
     if len(hand) < len(set(tickets)) or source is None:
         raise Problem(
             f"The known bugs of {kata.name} have changed since this code was dealt. Go back to "
@@ -67,7 +67,7 @@ def dealt(kata: Kata, tickets: Sequence[str]) -> Kata:
     return replace(kata, buggy=source, bugs=bugs)
 
 
-def board(fixed: str, bugs: Sequence[Bug]) -> str | None:
+def with_bugs(fixed: str, bugs: Sequence[Bug]) -> str | None:
     """Put bugs into the corrected source. Give None if two of them edit the same lines."""
     edits = sorted(edit for bug in bugs for edit in _edits(fixed, bug.source))
     if any(later[0] < one[1] or later[0] == one[0] for one, later in pairwise(edits)):
@@ -88,7 +88,7 @@ def _edits(fixed: str, source: str) -> list[tuple[int, int, str]]:
 def _are_separate(kata: Kata, hand: list[Bug], passes: _Passes) -> bool:
     """With all the bugs in, or all but one, just the witnesses of those that are in must fail."""
     for absent in [hand[-1], None, *hand[:-1]]:
-        source = board(kata.fixed, [bug for bug in hand if bug is not absent])
+        source = with_bugs(kata.fixed, [bug for bug in hand if bug is not absent])
         if source is None:
             return False
         if passes(source, [bug.witness for bug in hand]) != [bug is absent for bug in hand]:

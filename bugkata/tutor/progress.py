@@ -65,7 +65,7 @@ def progress_of(tutor: Tutor, kept: Record, advice: Advice | None = None) -> Pro
     return Progress(standing, advice or tutor.next_step(), tutor.slips, reasons, ending)
 
 
-def glance(
+def assess_tests(
     assessor: Assessor, suite: Suite, main: Path, feedback: Feedback, in_terminal: bool = True
 ) -> Progress | None:
     """Tell what the tests do on the learner's code, before the slower work.

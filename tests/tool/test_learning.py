@@ -90,9 +90,9 @@ def test_a_seed_fixes_the_deal_and_each_bug_can_be_mended_alone(tmp_path, board_
     run("start", "mancala", "--deal=4", "--seed=week 3", cwd=tmp_path)
     folder, hand = tmp_path / "mancala-kata", deal.choose(board_kata, 4, "week 3")
     assert hand != deal.choose(board_kata, 4, "week 4")
-    assert (folder / "mancala.py").read_text() == deal.board(board_kata.fixed, hand)
+    assert (folder / "mancala.py").read_text() == deal.with_bugs(board_kata.fixed, hand)
     assert not any(bug.id in (folder / ".bugkata.toml").read_text() for bug in hand)
-    write(folder, {"mancala.py": deal.board(board_kata.fixed, hand[1:])})
+    write(folder, {"mancala.py": deal.with_bugs(board_kata.fixed, hand[1:])})
     defects = grade("--feedback=full", cwd=folder)["progress"]["defects"]
     assert {each["id"]: each["state"].startswith("fixed") for each in defects} == {
         bug.id: bug is hand[0] for bug in hand

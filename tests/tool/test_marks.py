@@ -126,11 +126,11 @@ def test_a_lab_is_marked_by_its_own_settings_and_each_learner_s_deal(tmp_path):
     store.put_settings(lab.Settings(katas, bugs, str(tmp_path / "c.toml")))
     for learner_id, left in {"1": 2, "2": 1}.items():
         hand = deal.choose(KATA, 2, learner_id)
-        own = {"move_counter.py": deal.board(FIXED, hand[:left]), "test_a.py": COUNTER_SUITE}
+        own = {"move_counter.py": deal.with_bugs(FIXED, hand[:left]), "test_a.py": COUNTER_SUITE}
         number = int(learner_id)
         store.put_accounts([lab.Account(number, learner_id, "Same Name", learner_id, True)])
         work = lab.Work(number, "move-counter", [*map(deal.ticket, hand)], 0, 0)
-        store.save(work, {"move_counter.py": deal.board(FIXED, hand)})  # As it was handed out.
+        store.save(work, {"move_counter.py": deal.with_bugs(FIXED, hand)})  # As it was handed out.
         store.save(work, own)
     command = ["class", tmp_path / "lab", "--out", tmp_path / "out", "--no-mutation"]
 
@@ -154,7 +154,7 @@ def test_a_deal_is_told_from_the_code_alone_but_the_kata_s_own_code_is_not(tmp_p
     kata, main = manifest.load(name), tmp_path / "main.py"
     for seed in "abcde":
         hand = deal.choose(kata, 3, seed)
-        main.write_bytes(deal.board(kata.fixed, hand).replace("\n", "\r\n").encode())
+        main.write_bytes(deal.with_bugs(kata.fixed, hand).replace("\n", "\r\n").encode())
         start = deals.starting_code(kata, (), main)
         assert {bug.id for bug in start.kata.inherited} == {bug.id for bug in hand}
         assert start.is_guessed and not start.is_stated

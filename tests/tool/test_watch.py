@@ -8,8 +8,8 @@ from functools import partial
 
 import pytest
 
+from bugkata.commands.watcher import CancellablePool, Cancelled
 from bugkata.isolate.pool import Service
-from bugkata.results.watch import DroppingPool, Superseded
 
 from .commands import BUGKATA, COUNTER_SUITE, run, wait_for, write
 
@@ -63,5 +63,5 @@ def test_keys_give_a_hint_and_the_details_and_leave_the_terminal_as_it_was(tmp_p
 def test_a_stale_run_is_dropped():
     stale = threading.Event()
     threading.Timer(0.2, stale.set).start()
-    with pytest.raises(Superseded), DroppingPool(1, False, stale.is_set) as pool:
+    with pytest.raises(Cancelled), CancellablePool(1, False, stale.is_set) as pool:
         pool.serve(Service("bugkata.isolate.host:Caller", "builtins:print"), [""] * 100_000)

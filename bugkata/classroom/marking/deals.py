@@ -97,7 +97,7 @@ def _in_code(kata: Kata, code: str) -> Tickets:
     distance = _distance(kata.fixed, code)
     # Add the bug that brings the correct code closest to this code, for as long as one does.
     while distance:
-        tried = [(bug, deal.board(kata.fixed, [*hand, bug])) for bug in dealable]
+        tried = [(bug, deal.with_bugs(kata.fixed, [*hand, bug])) for bug in dealable]
         distances = [(_distance(source, code), bug) for bug, source in tried if source]
         closer = [pair for pair in distances if pair[0] < distance]
         if not closer:
@@ -121,7 +121,7 @@ def _is_partly_fixed(kata: Kata, hand: list[Bug]) -> bool:
     """Tell whether fixing some bugs of the kata's own buggy code would leave the same code."""
     if not all(bug.inherited for bug in hand):
         return False
-    if _lines(deal.board(kata.fixed, kata.inherited) or "") == _lines(kata.buggy):
+    if _lines(deal.with_bugs(kata.fixed, kata.inherited) or "") == _lines(kata.buggy):
         return True
     with contextlib.suppress(Problem):
         return _lines(mended(kata.buggy, kata.inherited)) == _lines(kata.fixed)

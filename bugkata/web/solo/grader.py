@@ -11,7 +11,7 @@ from bugkata.suite.staging import stage
 from bugkata.support.feedback import Feedback
 from bugkata.support.problem import Problem
 from bugkata.tutor.assess import Assessor
-from bugkata.tutor.progress import assess, glance, ungradable
+from bugkata.tutor.progress import assess, assess_tests, ungradable
 from bugkata.tutor.workspace import Workspace
 from bugkata.web import attack, view
 from bugkata.web.learner import AttackJob
@@ -52,7 +52,7 @@ def answers(job: SoloJob, assessor: Assessor) -> Iterator[Answer]:
     """The tests' results come first, then the bugs, and the mutants once nothing else is left."""
     suite, main = stage(job.here.folder, job.kata), job.here.main_module(job.kata)
     try:
-        early = glance(assessor, suite, main, _LEVEL, in_terminal=False)
+        early = assess_tests(assessor, suite, main, _LEVEL, in_terminal=False)
     except Ungradable as refusal:
         shown = view.of(ungradable(job.kata, suite, main, str(refusal)), job.texts, _LEVEL, [])
         shown.headline = ""  # Nothing new is known of the bugs.
