@@ -16,7 +16,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn
 
-from bugkata.isolate import landlock
+from bugkata.isolate import events, landlock
 
 if TYPE_CHECKING:
     import psutil
@@ -39,9 +39,13 @@ _STARTS_ON_WINDOWS = ("os.startfile", "_winapi.CreateProcess")
 _SIGNALS = ("os.kill", "os.killpg")
 _ANY_EFFECT = (
     *(*_CHANGES_CONTENT, *_CHANGES_NAME, *_STARTS, *_STARTS_ON_WINDOWS, *_SIGNALS),
-    *("os.chdir", "os.fork", "os.putenv", "os.unsetenv", "shutil.", "signal."),
-    *("socket.bind", "socket.connect", "socket.get", "socket.send", "socket.set"),
-    *("syslog.", "webbrowser.", "winreg.", "_winapi.", "builtins.input", "builtins.breakpoint"),
+    *(*_CONNECTS, *_LOOKS_UP, "socket.bind", "socket.gethostbyaddr", "socket.getnameinfo"),
+    *("socket.gethostname", "socket.sethostname", "syslog.syslog", "webbrowser.open"),
+    *("os.chdir", "os.fork", "os.forkpty", "os.putenv", "os.unsetenv", "os.removexattr"),
+    *("signal.pthread_kill", "builtins.input", "builtins.breakpoint"),
+    *("winreg.CreateKey", "winreg.DeleteKey", "winreg.DeleteValue", "winreg.SetValue"),
+    *("winreg.LoadKey", "winreg.SaveKey", "_winapi.CreateFile", "_winapi.CreateJunction"),
+    *("_winapi.CreateNamedPipe", "_winapi.TerminateProcess"),
 )
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm")
 _STREAMS = (os.devnull, "/dev/stdout", "/dev/stderr", "/dev/fd/", "\\\\.\\pipe\\", "\\\\.\\nul")
@@ -95,8 +99,8 @@ class Guard:
         self.refusals = 0
         """How many effects were refused within `refusing_everything`."""
         self._refuses_everything = False
-        self._handlers: dict[str, Callable[[str, tuple[Any, ...]], None]] = {}
-        sys.addaudithook(self._audit)
+        self._handlers: dict[str, events.Handler] = {}
+        events.listen(dict.fromkeys(_ANY_EFFECT, self._on_effect))
 
     def confine(self, folder: Path, confinement: Confinement) -> None:
         """Hold this process, and as far as possible its children, to a folder for good."""
@@ -153,8 +157,8 @@ class Guard:
             self._refuses_everything = False
             vars(time)["sleep"], vars(asyncio)["sleep"] = sleep, async_sleep
 
-    def _audit(self, event: str, args: tuple[Any, ...]) -> None:
-        if self._refuses_everything and event.startswith(_ANY_EFFECT):
+    def _on_effect(self, event: str, args: tuple[Any, ...]) -> None:
+        if self._refuses_everything:
             # A number in place of a path is one of this process's own files.
             if event != "open" or args[2] & _WRITING or isinstance(args[0], int):
                 self._refuse(event)

@@ -13,6 +13,7 @@ from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
+from bugkata.isolate import events
 from bugkata.isolate.scratch import host_folder
 
 ANYTHING = "anything "
@@ -55,7 +56,9 @@ class InputRecorder:
         self._positions: dict[int, bool] = {}
         """The tests that have run, and whether each was traced the first time."""
         self._is_busy = threading.local()
-        sys.addaudithook(self._audit)
+        events.listen(dict.fromkeys(_KINDS, self._on_file))
+        events.listen(dict.fromkeys(_UNFOLLOWED, self._on_unfollowed))
+        events.listen({"exec": self._on_module, "import": self._on_import})
         self._watch_variables()
         for name in ("stat", "lstat", "access"):  # These raise no audit event.
             _Watched.replace(name, self._on_status)
@@ -116,20 +119,23 @@ class InputRecorder:
             outermost = code.co_qualname.partition(".<locals>")[0]
             self._note(f"function {self._name(code.co_filename)}::{outermost}")
 
-    def _audit(self, event: str, args: tuple[Any, ...]) -> None:
+    def _on_file(self, event: str, args: tuple[Any, ...]) -> None:
         if event == "open" and args[2] & (os.O_TRUNC | os.O_EXCL):
             return  # What the file held does not matter.
-        if event in _KINDS:
-            self._on_path(_KINDS[event], args[0] if args[0] is not None else ".")
-        elif event == "exec":
-            self._on_module(args[0])
-        elif event == "import" and args[1] and not _is_standard(args[1]):  # It is written in C.
-            if args[0] not in _OPEN_NO_FILE and not _is_by_framework(sys._getframe(1)):
-                self._note(DATA)
-        elif event in _UNFOLLOWED and not _is_by_framework(sys._getframe(1)):
+        self._on_path(_KINDS[event], args[0] if args[0] is not None else ".")
+
+    def _on_unfollowed(self, *_: object) -> None:
+        if not _is_by_framework(sys._getframe(2)):
             self._note(ANYTHING)
 
-    def _on_module(self, code: CodeType) -> None:
+    def _on_import(self, _: str, args: tuple[Any, ...]) -> None:
+        module, file = args[:2]  # The file is given only for a module that is written in C.
+        may_open_files = file and not _is_standard(file) and module not in _OPEN_NO_FILE
+        if may_open_files and not _is_by_framework(sys._getframe(2)):
+            self._note(DATA)
+
+    def _on_module(self, _: str, args: tuple[Any, ...]) -> None:
+        code = args[0]
         file = getattr(code, "co_filename", "<")
         if self._traces_imports and not self._tracer and file.startswith(self._copy):
             self._start_tracing(code)
@@ -149,7 +155,7 @@ class InputRecorder:
             return
         self._is_busy.now = True
         try:
-            text, caller = os.fsdecode(path), sys._getframe(2 if kind != "status" else 3)
+            text, caller = os.fsdecode(path), sys._getframe(3)
             is_data = kind == "file" and not (text.endswith(".py") or "__pycache__" in text)
             if caller.f_code.co_filename.startswith("<frozen importlib") and not is_data:
                 return

@@ -2,9 +2,10 @@
 
 import contextlib
 import socket
-import sys
 from typing import Any
 from weakref import WeakSet
+
+from bugkata.isolate import events
 
 
 class Ports:
@@ -14,18 +15,18 @@ class Ports:
         self._is_shared = False
 
     def watch(self) -> None:
-        def audit(event: str, args: tuple[Any, ...]) -> None:
-            if event in ("socket.bind", "socket.connect") and isinstance(args[1], tuple):
-                self._notice(event, args[0], port=args[1][1])
-
-        sys.addaudithook(audit)
+        events.listen(dict.fromkeys(["socket.bind", "socket.connect"], self._on_socket))
 
     def take(self) -> bool:
         """Tell whether such a port has been used since last time."""
         is_shared, self._is_shared = self._is_shared, False
         return is_shared
 
-    def _notice(self, event: str, opened: socket.socket, port: int) -> None:
+    def _on_socket(self, event: str, args: tuple[Any, ...]) -> None:
+        opened, address = args
+        if not isinstance(address, tuple):  # It is a file's name.
+            return
+        port = address[1]
         if event == "socket.bind" and port == 0:
             with contextlib.suppress(TypeError):  # A bare `_socket.socket` allows no reference.
                 self._own.add(opened)

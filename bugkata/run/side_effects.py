@@ -16,13 +16,14 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
+from bugkata.isolate import events
 from bugkata.isolate.scratch import host_folder, is_restored
 from bugkata.run.messages import SideEffect
 
 # These look at clocks and write files of their own, in ways that decide no outcome.
 _FRAMEWORKS = {"_pytest", "pluggy", "hypothesis", "_hypothesis_pytestplugin", "logging", "unittest"}
 _FRAMEWORKS |= {"coverage"}
-_WRAPPERS = (__name__, "bugkata.run.seeds")
+_WRAPPERS = (__name__, events.__name__, "bugkata.run.seeds")
 _FILE_EVENTS = {"open", "os.listdir", "os.scandir", "os.mkdir", "os.remove", "os.rename"}
 _FILE_EVENTS |= {"os.rmdir", "os.symlink", "os.link", "os.utime", "os.chmod", "os.truncate"}
 _FILE_EVENTS |= {"sqlite3.connect"}
@@ -38,6 +39,8 @@ _CLOCKS = {
 }
 # These read the clock unless they are given a time, which is the argument at this place.
 _CONVERTERS = {"localtime": 0, "gmtime": 0, "ctime": 0, "asctime": 0, "strftime": 1}
+_EVENT_DEPTH = 3
+"""So far up the stack from a handler is the code that has raised its audit event."""
 
 _sleep = time.sleep
 _installed: list["SideEffects"] = []
@@ -60,7 +63,7 @@ class SideEffects:
 
     def install(self) -> None:
         """Listen to Python's audit events."""
-        handlers: dict[str, Callable[[str, tuple[Any, ...]], None]] = {
+        handlers: dict[str, events.Handler] = {
             **dict.fromkeys(_FILE_EVENTS, self._on_file),
             **dict.fromkeys(_CHILD_EVENTS, lambda *_: self._notice_child()),
             **dict.fromkeys(_PRYING_EVENTS, self._on_prying),
@@ -69,17 +72,17 @@ class SideEffects:
             "builtins.id": self._on_id,
         }
 
-        def audit(event: str, args: tuple[Any, ...]) -> None:
-            if event in handlers and self._listening:
+        def handle(event: str, args: tuple[Any, ...]) -> None:
+            if self._listening:
                 self._listening = False
                 try:
                     handlers[event](event, args)
                 finally:
                     self._listening = True
 
-        if not _installed:  # A process that is reused keeps its first hook, since none can go.
+        if not _installed:  # A process that is reused keeps its first listener.
             _installed.append(self)
-            sys.addaudithook(audit)
+            events.listen(dict.fromkeys(handlers, handle))
 
     def watch_libraries(self) -> None:
         """Wrap what raises no audit event: clocks, timers, sleep, threads and pytest's plugins."""
@@ -174,7 +177,7 @@ class SideEffects:
     def _on_file(self, event: str, args: tuple[Any, ...]) -> None:
         if not isinstance(args[0], str | bytes | os.PathLike):
             return
-        caller = sys._getframe(2)
+        caller = sys._getframe(_EVENT_DEPTH)
         path = os.path.realpath(os.fsdecode(args[0]))
         is_code = path.startswith(f"{self._folder}code{os.sep}")
         if is_code and "__code" in caller.f_code.co_names:  # A stand-in is loading its module.
@@ -208,9 +211,12 @@ class SideEffects:
 
     def _is_prying(self) -> bool:
         """Tell whether the learner's code raised an audit event, itself or through a helper."""
-        frame = self._frame(3)
+        depth = _EVENT_DEPTH + 1
+        frame = self._frame(depth)
         through = frame.f_globals.get("__name__") if frame else ""
-        return through == "dis" or self.is_suspect(4 if through in ("inspect", "ctypes") else 3)
+        if through in ("inspect", "ctypes"):
+            depth += 1
+        return through == "dis" or self.is_suspect(depth)
 
     def _on_plugin_list(self) -> None:
         if self.is_suspect(2):
@@ -222,8 +228,9 @@ class SideEffects:
             raise PermissionError("a test may not signal the process that runs it")
 
     def _on_id(self, *_: object) -> None:
-        caller = sys._getframe(2).f_globals  # This is the commonest event, so it must be quick.
-        if str(caller.get("__file__")).startswith(self._root) and self.is_suspect(2):
+        """This is the commonest event, so it must be quick."""
+        caller = sys._getframe(_EVENT_DEPTH).f_globals
+        if str(caller.get("__file__")).startswith(self._root) and self.is_suspect(_EVENT_DEPTH):
             self.noticed.add("clock")
 
 
