@@ -38,7 +38,7 @@ def changed_functions() -> list[bytes]:
         subject.variant(subject.edits_to({"mancala.py": source}))
         for source in [*sources, *(bug.source for bug in MANCALA.bugs)]
     ]
-    return [variant.swap.code for variant in variants if variant.swap]
+    return [swap.code for variant in variants for swap in variant.swaps]
 
 
 def fails(compiled: bytes) -> bool:

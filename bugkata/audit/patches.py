@@ -169,7 +169,7 @@ def unimportable(baseline: Baseline, edits: Sequence[Edit]) -> dict[str, str]:
     names = [modules[file].name for file in sorted((imported | changed) & modules.keys())]
     tests = [f"def test_{n}():\n    __import__({name!r})\n" for n, name in enumerate(names)]
     variants = [subject.reference, *(subject.variant(edit.parts) for edit in edits)]
-    requests = [Request(variant._replace(swap=None), explain=True) for variant in variants]
+    requests = [Request(variant._replace(swaps=()), explain=True) for variant in variants]
     usual, *runs = runner_beside_tests(baseline, "\n".join(tests)).run(requests)
     refused = {}
     for edit, run in zip(edits, runs, strict=True):

@@ -204,16 +204,17 @@ class Baseline:
         return self.subject.variant(trial.edits)
 
     def is_local(self, trial: Trial, variant: Variant) -> bool:
-        """Tell whether a variant differs in one function, which the collection has not entered."""
-        collection, swap = self.traces.get(COLLECTION), variant.swap
-        if not (swap and collection) or collection.is_partial:
+        """Tell whether a variant differs only inside functions that collection has not entered."""
+        collection = self.traces.get(COLLECTION)
+        if not (variant.swaps and collection) or collection.is_partial:
             return False
-        if (swap.file, swap.line) in self.suspended:
-            return False
-        body = self.subject.lines_around(trial.edits[0])
-        arcs = collection.arcs.get(swap.file, ())
-        entry = -swap.line  # This is how coverage.py writes the entry to a function.
-        return not any(start == entry and end in body for start, end in arcs)
+        for edit, swap in zip(trial.edits, variant.swaps, strict=True):
+            body, arcs = self.subject.lines_around(edit), collection.arcs.get(swap.file, ())
+            entry = -swap.line  # This is how coverage.py writes the entry to a function.
+            was_entered = any(start == entry and end in body for start, end in arcs)
+            if was_entered or (swap.file, swap.line) in self.suspended:
+                return False
+        return True
 
     def request(
         self, variant: Variant, only: list[str] | None = None, swap: bool = False
@@ -221,7 +222,7 @@ class Baseline:
         """Ask for a run on a variant: on a fresh import of it, or else by a swap."""
         swap = swap and self.can_fork
         return Request(
-            variant=variant if swap else variant._replace(swap=None),
+            variant=variant if swap else variant._replace(swaps=()),
             left_out=self.left_out,
             only=only,
             base=self.subject.reference if swap else None,

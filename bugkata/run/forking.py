@@ -50,7 +50,7 @@ def serve_configured(suite: StagedSuite, scratch: Scratch, serve: Serve) -> None
 
 
 def serve_collected(suite: StagedSuite, scratch: Scratch, first: Request, serve: Serve) -> None:
-    """Wait after collection on the correct code. Each fork swaps one function for its variant's.
+    """Wait after collection on the correct code. Each fork swaps in its variant's functions.
 
     Nothing is served if the collection has left something that the forks would share.
     """
@@ -63,14 +63,13 @@ def serve_collected(suite: StagedSuite, scratch: Scratch, first: Request, serve:
         def run(journal: Journal, request: Request) -> None:
             os.chdir(folder)
             random.setstate(seed)  # Python seeds it anew after a fork.
-            swap = request.variant.swap
-            if swap and not functions.swap(swap):
+            if not all(map(functions.swap, request.variant.swaps)):
                 journal.give_up(CANNOT_SWAP)
             session.after_fork(request, journal)
             session.run_tests(functions.toggle if functions.has_swapped else None)
 
         if not (scratch.changed() or session.has_reached_out):
-            session.allow_direct_calls()
+            session.prepare_for_forks()
             if "hypothesis" in sys.modules:  # Each fork would make this index to seed a property.
                 inspect.getmodule(run.__code__)
             serve(run)

@@ -95,11 +95,10 @@ def hide_own_frames() -> None:
 
 
 def prepare_items(session: pytest.Session) -> None:
-    """Work out once what every run of a collected suite would work out again."""
+    """Spare each test the search for its hooks, and the rendering of its traceback."""
     vars(session)["gethookproxy"] = functools.cache(session.gethookproxy)
     for item in session.items:
         skip_tracebacks(item)
-        _ = item.location, item.ihook
 
 
 def skip_tracebacks(node: pytest.Item | pytest.Collector) -> None:

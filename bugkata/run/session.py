@@ -95,7 +95,10 @@ class Session:
         """Tell whether the collection has used a server. The end of one fork could undo that."""
         return "shared" in self._collection.effects
 
-    def allow_direct_calls(self) -> None:
+    def prepare_for_forks(self) -> None:
+        """Work out once what each fork of the collected suite would work out again."""
+        for item in self.items.values():
+            _ = item.location, item.ihook
         if not self._has_hooks:
             self._loop.direct_calls = direct.direct_calls(self.pytest_session.config, self.items)
 

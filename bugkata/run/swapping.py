@@ -37,7 +37,7 @@ class LiveFunctions:
                 del self._functions[place]
 
     def swap(self, swap: Swap) -> bool:
-        """Give False, and change nothing, if importing the variant could have another result."""
+        """Give False if importing the variant could have another result."""
         if swap.file not in self._imported:
             return True  # Whoever imports it will find the variant on disk.
         new: CodeType = marshal.loads(swap.code)
@@ -46,8 +46,8 @@ class LiveFunctions:
         if {_outside(function.__code__) for function in functions} != {_outside(new)}:
             return False
         for function in functions:
-            self._other_code[function] = new.replace(co_filename=function.__code__.co_filename)
-        self.toggle()
+            self._other_code[function] = old = function.__code__
+            function.__code__ = new.replace(co_filename=old.co_filename)
         return True
 
     @property

@@ -70,15 +70,14 @@ class HiddenSubject(Subject):
 
     def _make_variant(self, edits: tuple[Edit, ...]) -> Variant:
         """Compile only the edited functions where that is enough, since it is far quicker."""
-        modules, swap = dict(self._padded), None
-        for edit in edits:
-            old, new = self._padded_function(edit), self._disguised_function(edit)
+        modules, codes = dict(self._padded), list(map(self._disguised_function, edits))
+        for edit, new in zip(edits, codes, strict=True):
+            old = self._padded_function(edit)
             if not (old and new) or old.co_freevars != new.co_freevars:
                 padding = _padding(repr(edits))
                 return _as_variant(self._compile_all(apply_all(self.files, edits), padding))
             modules[edit.file] = _replace_code(modules[edit.file], old, new)
-            swap = self.swap(edit, new) if len(edits) == 1 else None
-        return _as_variant(modules)._replace(swap=swap)
+        return _as_variant(modules)._replace(swaps=self.swaps(edits, codes))
 
     def instrumented(self, edits: Sequence[Edit]) -> Variant:
         return _as_variant(self._compile_all(apply_all(self.files, edits), padding=0))

@@ -28,8 +28,8 @@ class Variant(NamedTuple):
     """A version of the subject, ready to be sent to the process that runs the tests."""
 
     patches: tuple[Patch, ...] = ()
-    swap: Swap | None = None
-    """A quicker way to the same version, if only the body of one function differs."""
+    swaps: tuple[Swap, ...] = ()
+    """A quicker way to the same version, if each edit changes the body of another function."""
 
 
 class Subject(Code):
@@ -66,14 +66,11 @@ class Subject(Code):
 
     def variant(self, edits: Sequence[Edit]) -> Variant:
         """Apply edits, which must not overlap."""
-        patches = tuple(map(self._patch, edits))
-        if len(edits) == 1 and (tree := self.edited_function(edits[0])):
-            return Variant(patches, self.swap(edits[0], self.compile_function(edits[0], tree)))
-        return Variant(patches)
+        codes = list(map(self.edited_code, edits))
+        return Variant(tuple(map(self._patch, edits)), self.swaps(edits, codes))
 
     def compiles(self, edit: Edit) -> bool:
-        tree = self.edited_function(edit)
-        if tree and self.compile_function(edit, tree):
+        if self.edited_code(edit):
             return True
         try:
             compile(edit.apply(self.files[edit.file]), edit.file, "exec", dont_inherit=True)
@@ -94,8 +91,12 @@ class Subject(Code):
             return self.reference
         return self.variant([Edit(str(number), "given", "", like.start, like.start, "", like.file)])
 
+    def edited_code(self, edit: Edit) -> CodeType | None:
+        """Compile the edited function alone. Give None if the edit changes more than its body."""
+        tree = self.edited_function(edit)
+        return self.compile_function(edit, tree) if tree else None
+
     def edited_function(self, edit: Edit) -> ast.Module | None:
-        """Parse the edited function alone. Give None if the edit changes more than its body."""
         function, source = self.function_around(edit), self.files[edit.file]
         if function is None:
             return None
@@ -117,11 +118,15 @@ class Subject(Code):
             return None
         return next(iter(functions_in(code)), None)
 
-    def swap(self, edit: Edit, code: CodeType | None) -> Swap | None:
-        function = self.function_around(edit)
-        if function is None or code is None:
-            return None
-        return Swap(edit.file, function.line, marshal.dumps(code))
+    def swaps(self, edits: Sequence[Edit], codes: Sequence[CodeType | None]) -> tuple[Swap, ...]:
+        """Give a swap for every edit, or else none."""
+        by_place = {}
+        for edit, code in zip(edits, codes, strict=True):
+            function = self.function_around(edit)
+            if not (function and code) or (edit.file, function.line) in by_place:
+                return ()
+            by_place[edit.file, function.line] = Swap(edit.file, function.line, marshal.dumps(code))
+        return tuple(by_place.values())
 
     def code_name(self, file: str) -> str:
         """Give the file name that compiled code shows in a traceback."""

@@ -70,9 +70,9 @@ def test_a_variant_patches_the_file_and_swaps_the_code_that_the_edited_file_has(
         variant = subject.variant([edit])
         scratch.restore(variant.patches)
         assert (scratch.root / "m.py").read_bytes().decode() == edit.apply(SOURCE)
-        if variant.swap:
+        for swap in variant.swaps:
             whole = functions_in(compile(edit.apply(SOURCE), "m.py", "exec", dont_inherit=True))
-            assert marshal.loads(variant.swap.code) in whole
+            assert marshal.loads(swap.code) in whole
             swaps += 1
     assert 10 < swaps < len(EDITS)
 
@@ -81,7 +81,7 @@ def test_a_variant_patches_the_file_and_swaps_the_code_that_the_edited_file_has(
 def test_an_edit_that_leaves_its_function_is_never_swapped(new):
     start = SOURCE.rindex("return n")
     edit = Edit("", "given", "", start, start + len("return n"), new, "m.py")
-    assert Subject({"m.py": SOURCE}).variant([edit]).swap is None
+    assert Subject({"m.py": SOURCE}).variant([edit]).swaps == ()
 
 
 def answers(scope):
