@@ -98,7 +98,7 @@ def audit(
     results, interrupted = dict(reused), False
     try:
         tick = _saving(announce("Trying the mutants"), lambda: cache.keep(results))
-        baseline = judge(baseline, trials, results, tick, may_batch, cache.last_killers(trials))
+        baseline = judge(baseline, trials, results, tick, may_batch, cache.last_runs(trials))
     except KeyboardInterrupt:
         interrupted = True
     finally:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from bugkata.engine.baseline import DECOYS_IF_UNSTEADY, Baseline
 from bugkata.engine.evidence import Evidence
 from bugkata.engine.shortcut import Shortcut, is_too_slow
-from bugkata.engine.trial import Trial, TrialResult
+from bugkata.engine.trial import LastRun, Trial, TrialResult
 from bugkata.isolate.pool import Ticker
 from bugkata.run.messages import SESSION_END, Request
 
@@ -32,16 +32,15 @@ def judge(
     results: dict[Trial, TrialResult],
     tick: Ticker | None = None,
     may_batch: Callable[[Trial], bool] = lambda _: True,
-    last_killers: Mapping[Trial, str] | None = None,
+    last_runs: Mapping[Trial, LastRun] | None = None,
 ) -> Baseline:
     """Put a result for each trial into `results`, which keeps what is there if it is interrupted.
 
     Give the baseline that they rest on. That is a new one if a test has turned out to vary.
     A mutant for which `may_batch` is false survives only by a plain run of its own.
-    The shortcut begins with a mutant's last killer, if it has one.
     """
     unique = list(dict.fromkeys(trials))
-    return _Judge(baseline, unique, results, tick).run(may_batch, last_killers or {})
+    return _Judge(baseline, unique, results, tick).run(may_batch, last_runs or {})
 
 
 class _Failure(NamedTuple):
@@ -68,7 +67,7 @@ class _Judge:
         self._shown = 0
 
     def run(
-        self, may_batch: Callable[[Trial], bool], last_killers: Mapping[Trial, str]
+        self, may_batch: Callable[[Trial], bool], last_runs: Mapping[Trial, LastRun]
     ) -> Baseline:
         fitting = 1 + _OUTCOMES_AT_ONCE // (1 + len(self._baseline.tests))
         size = min(_TRIALS_AT_ONCE, fitting) * len(self._baseline.runner.pool)
@@ -77,7 +76,7 @@ class _Judge:
             trials = [trial for trial in self._pending() if trial.is_bug == is_bug]
             # Results that are there already count too, so that they change no other's way.
             if is_too_slow(self._baseline, sum(t.is_bug == is_bug for t in self._trials)):
-                shortcut = Shortcut(self._baseline, self._results, self._run, last_killers)
+                shortcut = Shortcut(self._baseline, self._results, self._run, last_runs)
                 shortcut.take(trials, size, may_batch)
         while trials := self._pending()[:size]:
             self._confirm(self._run_plainly(trials))

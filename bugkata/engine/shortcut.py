@@ -12,7 +12,7 @@ from typing import Protocol
 
 from bugkata.engine.baseline import Baseline
 from bugkata.engine.evidence import Evidence
-from bugkata.engine.trial import Trial, TrialResult
+from bugkata.engine.trial import LastRun, Trial, TrialResult
 from bugkata.run.messages import Request, function_of
 from bugkata.source.subject import Variant
 
@@ -37,10 +37,10 @@ class Shortcut:
         baseline: Baseline,
         results: dict[Trial, TrialResult],
         run: RunAll,
-        last_killers: Mapping[Trial, str],
+        last_runs: Mapping[Trial, LastRun],
     ) -> None:
         self._baseline, self._results, self._run = baseline, results, run
-        self._last_killers = last_killers
+        self._last_runs = last_runs
         self._passes_alone: dict[str, bool] = {}
         self._case_numbers = {
             key: number
@@ -53,7 +53,11 @@ class Shortcut:
         passed = []
         for start in range(0, len(trials), at_once):
             variants = {t: self._baseline.variant(t) for t in trials[start : start + at_once]}
-            local = {t: v for t, v in variants.items() if self._baseline.is_local(t, v)}
+            local = {
+                trial: variant
+                for trial, variant in variants.items()
+                if len(trial.edits) == 1 and self._baseline.is_local(trial, variant)
+            }
             passed += self._run_selections(local)
         self._run_batches([trial for trial in passed if not trial.is_bug and may_batch(trial)])
 
@@ -116,11 +120,12 @@ class Shortcut:
         """Put long tests last. The cases of a function tend to pass together, so mix them."""
         baseline, edit = self._baseline, trial.edits[0]
         lines = baseline.subject.file(edit.file).reach_of(edit)
+        last_run = self._last_runs.get(trial, LastRun())
         tests = sorted(
-            baseline.reaching(edit.file, lines) & baseline.valid,
+            (baseline.reaching(edit.file, lines) & baseline.valid) - last_run.passed,
             key=lambda key: (self._is_long(key), self._case_numbers[key], baseline.positions[key]),
         )
-        return sorted(tests, key=lambda key: key != self._last_killers.get(trial))
+        return sorted(tests, key=lambda key: key != last_run.killer)
 
     def _tests_for_bugs(self, variants: dict[Trial, Variant]) -> dict[Trial, list[str]]:
         """Every test that catches a bug is wanted, so all short tests run.

@@ -15,6 +15,14 @@ class Trial(NamedTuple):
     """For a known bug every failing test is wanted, and for a mutant only the first."""
 
 
+class LastRun(NamedTuple):
+    """What an earlier audit saw of a mutant. It guides the shortcut, and decides no verdict."""
+
+    killer: str = ""
+    passed: frozenset[str] = frozenset()
+    """The tests that passed on it, and have not changed since in anything that they run."""
+
+
 class TrialResult(msgspec.Struct, frozen=True, array_like=True):
     failing: tuple[str, ...] = ()
     """The keys of the tests that fail and count. `Baseline.name` names them for a user."""

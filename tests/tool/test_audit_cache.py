@@ -137,6 +137,31 @@ def test_after_each_random_edit_the_verdicts_are_those_without_a_cache(tmp_path,
     assert sum(before != after for before, after in pairwise(seen)) > 3
 
 
+def test_survivors_of_a_slow_suite_die_by_a_new_test_and_by_a_changed_helper(tmp_path):
+    """The shortcut tries them only on the tests that have changed, and then in batches."""
+    functions = [f"def add{n}(a, b): return a + b + {n}" for n in range(1, 9)]
+    shop = "\n".join([*functions, "def check(total): pass"])
+    tests = """
+        import time
+        import shop
+        def test_slow(): time.sleep(0.7)
+        def test_first(): shop.check(shop.add1(1, 2))
+        def test_others():
+            assert all(getattr(shop, f"add{n}")(2, 3) == 5 + n for n in range(3, 9))
+    """
+
+    def surviving_functions():
+        write(tmp_path, {"shop.py": shop, "test_shop.py": tests})
+        survivors = report("audit", "--mutmut-only", cwd=tmp_path)["survivors"]
+        return {survivor["id"].split("_")[1] for survivor in survivors}
+
+    assert surviving_functions() == {"add1", "add2"}
+    tests += "    def test_new(): assert shop.add2(1, 2) == 5"
+    assert surviving_functions() == {"add1"}
+    shop = shop.replace(": pass", ": assert total == 4")
+    assert surviving_functions() == set()
+
+
 def test_nothing_that_rests_on_a_child_process_is_reused(tmp_path):
     tests = """
         import subprocess
