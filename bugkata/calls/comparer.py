@@ -9,13 +9,14 @@ one function is taken to be one bug.
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, repeat
 from types import FrameType, ModuleType
 from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from bugkata.calls import witness
-from bugkata.calls.player import Player
-from bugkata.calls.scenarios import Scenarios, called
+from bugkata.calls.player import Player, load
+from bugkata.calls.scenarios import Scenarios, called, compiled
 from bugkata.calls.steps import Difference, Raised, Reply, Step, first_difference, hangs
 from bugkata.support import limits
 
@@ -177,6 +178,11 @@ def in_process(
     return reply
 
 
+def in_this_process(module: str, source: str) -> Candidate:
+    """Make a candidate of one of a kata's own sources. A learner's code never runs here."""
+    return in_process(partial(load, module, compiled(module, source)))
+
+
 def gets_right(candidate: Candidate, steps: list[Step]) -> bool:
     return not first_difference(steps, next(iter(candidate([steps], 1)), []))
 
@@ -185,8 +191,9 @@ class Comparer:
     def __init__(self, scenarios: Scenarios, candidate: Candidate) -> None:
         self.scenarios, self.candidate = scenarios, candidate
 
-    def failures(self) -> Iterator[Mismatch]:
-        recordings = self.scenarios.recordings
+    def failures(self, recordings: Sequence[list[Step]] | None = None) -> Iterator[Mismatch]:
+        """Try some recordings, or else all the kata's scenarios."""
+        recordings = self.scenarios.recordings if recordings is None else recordings
         for number, replies in enumerate(self.candidate(recordings, BATCH)):
             if difference := first_difference(recordings[number], replies):
                 lines = [step.code for step in recordings[number][: difference.step + 1]]
@@ -197,16 +204,22 @@ class Comparer:
         failure = next(self.failures(), None)
         return failure and self.finding(failure)
 
-    def first_unexplained(self, others: Sequence[Candidate], start: Candidate) -> Finding | None:
+    def first_unexplained(
+        self, recordings: Sequence[list[Step]], others: Sequence[Candidate], start: Candidate
+    ) -> Finding | None:
         """Find a short case that the module gets wrong, and that the `others` all get right.
 
         `start` is the module that the learner began with. A case that it gets right comes first.
         """
-        failures = sorted(self.failures(), key=lambda failure: len(failure.lines))
+        failures = sorted(self.failures(recordings), key=lambda failure: len(failure.lines))
+        if not failures:
+            return None
+        # A bug that leaks state from one scenario into the next shows only after the same history.
+        leaks = {leak.number for leak in Comparer(self.scenarios, others[0]).failures(recordings)}
         unexplained = None
         for failure in failures:
-            steps = self.scenarios.recordings[failure.number][: len(failure.lines)]
-            if all(gets_right(other, steps) for other in others):
+            steps = recordings[failure.number][: len(failure.lines)]
+            if failure.number not in leaks and all(gets_right(other, steps) for other in others):
                 if gets_right(start, steps):
                     return {**self._finding_apart(failure, [*others, start]), "introduced": True}
                 unexplained = unexplained or failure

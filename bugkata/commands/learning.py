@@ -45,7 +45,7 @@ def start(
         seed = os.urandom(3).hex() if seed is None else seed
         tickets = list(map(dealing.ticket, dealing.choose(kata, deal, seed)))
         kata = dealing.dealt(kata, tickets)
-    here = workspace.Workspace(folder, kata.name, bugs, tickets, kata.module * handout)
+    here = workspace.Workspace(folder, kata.name, bugs, tickets, kata.module if handout else "")
     note = workspace.create(here, kata)
     if handout:
         click.echo(f"{folder} is ready. Its code has {count(len(kata.inherited), 'bug')}.")

@@ -3,14 +3,14 @@
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache
 from itertools import islice
 from types import FrameType
 
-from bugkata.calls.comparer import BATCH, Candidate, Comparer, Finding, in_process
-from bugkata.calls.player import Player, load
+from bugkata.calls.comparer import BATCH, Candidate, Comparer, Finding, in_this_process
+from bugkata.calls.player import Player
 from bugkata.calls.probes import Probes
-from bugkata.calls.scenarios import Reference, Scenarios, called, compiled, shape
+from bugkata.calls.scenarios import Reference, Scenarios, called, shape
 from bugkata.calls.steps import ANY, Raised, Reply, Step, digest, first_difference
 from bugkata.calls.witness import is_blatant
 from bugkata.grade.check import Behaviour, Check, in_order_of_rules
@@ -22,6 +22,9 @@ from bugkata.source.code import FunctionNode
 
 _SAMPLE = 150
 _FINDINGS = 2
+
+_Repertoire = dict[str, set[str | None]]
+"""Each method's answers. None among them means that it can change an object."""
 
 
 @cache
@@ -37,7 +40,7 @@ class ByScenarios:
         kata, scenarios, remote = self._kata, self._scenarios, self._usable(pool, code)
         probes = Probes(scenarios.fixed, remote)
         tried = probes.run([bug.probe for bug in kata.inherited])
-        gutted = _gutted(remote, scenarios, kata) if any(passed for passed, _ in tried) else set()
+        gutted = _gutted(remote, kata) if any(passed for passed, _ in tried) else set()
         result.remaining = [
             bug
             for bug, (passed, steps) in zip(kata.inherited, tried, strict=True)
@@ -45,7 +48,7 @@ class ByScenarios:
         ]
         if result.remaining and not thorough:
             return
-        found = Comparer(scenarios, remote).by_rule(_inherited(kata))
+        found = Comparer(scenarios, remote).by_rule(in_this_process(kata.module, kata.buggy))
         result.findings = in_order_of_rules(kata, found or self._failed_witness(probes))
 
     def findings(self, pool: Pool, code: StagedCode) -> list[Finding]:
@@ -136,25 +139,17 @@ def _successes(steps: list[Step], replies: list[Reply]) -> Iterator[tuple[str, b
             yield called(step.code)[1], not difference or number < difference.step
 
 
-def _inherited(kata: Kata) -> Candidate:
-    return in_process(partial(load, kata.module, compiled(kata.module, kata.buggy)))
-
-
-def _gutted(remote: Candidate, scenarios: Scenarios, kata: Kata) -> set[str]:
+def _gutted(remote: Candidate, kata: Kata) -> set[str]:
     """Name the methods that no longer do their job, so that passing a probe means nothing.
 
     Such a method gives at most half as many different answers as it should, or never changes
     anything, and is not so in the inherited module either.
     """
-    every = scenarios.recordings
-    sample = every[:_SAMPLE] + every[_SAMPLE :: len(every) // _SAMPLE + 1]
-    right = [[(step.answer, step.state) for step in steps] for steps in sample]
-    replies = [list(candidate(sample, BATCH)) for candidate in (remote, _inherited(kata))]
-    if len(replies[0]) < len(sample):  # It hangs, so there is too little to go by.
+    sample, wanted, inherited = _known_repertoires(kata.reference, kata.buggy)
+    replies = list(remote(sample, BATCH))
+    if len(replies) < len(sample):  # It hangs, so there is too little to go by.
         return set()
-    wanted, given, inherited = (
-        _repertoire(sample, answers, kata.class_name) for answers in (right, *replies)
-    )
+    given = _repertoire(sample, replies, kata.class_name)
     return {
         method
         for method, answers in wanted.items()
@@ -162,11 +157,23 @@ def _gutted(remote: Candidate, scenarios: Scenarios, kata: Kata) -> set[str]:
     }
 
 
+@lru_cache(maxsize=8)  # Each save of the code is compared with the same two.
+def _known_repertoires(
+    reference: Reference, buggy: str
+) -> tuple[list[list[Step]], _Repertoire, _Repertoire]:
+    """Give a sample of the scenarios, and the answers of the correct and the inherited code."""
+    every = scenarios_of(reference).recordings
+    sample = every[:_SAMPLE] + every[_SAMPLE :: len(every) // _SAMPLE + 1]
+    right = [[(step.answer, step.state) for step in steps] for steps in sample]
+    inherited = in_this_process(reference.module, buggy)(sample, BATCH)
+    name = reference.class_name
+    return sample, _repertoire(sample, right, name), _repertoire(sample, inherited, name)
+
+
 def _repertoire(
     sample: list[list[Step]], replies: Iterable[list[Reply]], class_name: str
-) -> dict[str, set[str | None]]:
-    """Collect each method's answers. None among them means that it can change an object."""
-    answers: dict[str, set[str | None]] = defaultdict(set)
+) -> _Repertoire:
+    answers: _Repertoire = defaultdict(set)
     for steps, given in zip(sample, replies, strict=False):
         before = None
         for step, (answer, state) in zip(steps, given, strict=False):

@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import islice, pairwise
 from pathlib import Path
 
-from bugkata.calls.comparer import Finding, gets_right
+from bugkata.calls.comparer import Finding, gets_right, in_this_process
 from bugkata.calls.operators import natural
 from bugkata.calls.probes import Probes
 from bugkata.calls.scenarios import Scenarios
@@ -125,7 +125,7 @@ class AnswerKey:
     def has_several_right_answers(self, call: WrongCall) -> bool:
         """Tell whether another correct solution answers a call differently."""
         steps = diagnosis.with_states(self._scenarios, list(call.lines))
-        others = (diagnosis.in_this_process(self._kata, text) for text in self._kata.solutions)
+        others = (in_this_process(self._kata.module, text) for text in self._kata.solutions)
         return bool(steps) and not all(gets_right(other, steps) for other in others)
 
     def misreading(self, test: str, reason: str, name_rules: bool) -> Explanation | None:

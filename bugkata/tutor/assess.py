@@ -1,12 +1,13 @@
 """The runs that the tutor's facts come from. None is repeated for files that have not changed."""
 
 import contextlib
+import sys
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 
-from bugkata.calls.comparer import BATCH, Comparer, Finding
+from bugkata.calls.comparer import BATCH, Comparer, Finding, in_this_process
 from bugkata.calls.steps import Raised, Step, first_difference, hangs
 from bugkata.engine.baseline import Baseline
 from bugkata.engine.coverage import Arc
@@ -25,10 +26,9 @@ from bugkata.source.hidden import undisguised
 from bugkata.source.subject import Variant
 from bugkata.suite.folder import is_test_file
 from bugkata.suite.staging import Suite
-from bugkata.support import files
+from bugkata.support import cache, files
 from bugkata.support.problem import Problem
 from bugkata.tutor import deal
-from bugkata.tutor.diagnosis import in_this_process
 from bugkata.tutor.flaws import Flaw, find_flaws
 from bugkata.tutor.own_run import EndlessCall, OwnRun
 from bugkata.tutor.suite_source import SuiteSource
@@ -195,8 +195,8 @@ class Assessor:
         """Tell a call that never returns from a test that never stops calling."""
         baseline = self._known.baseline
         stopped = [test for test, ended in own.tests.items() if ended.status == "stopped"]
-        cut = [test for test, ended in own.tests.items() if ended.timed_out]
-        for test in dict.fromkeys([*stopped, *cut[:_MOST_HANGS_SOUGHT]]):
+        timed_out = [test for test, ended in own.tests.items() if ended.timed_out]
+        for test in dict.fromkeys([*stopped, *timed_out[:_MOST_HANGS_SOUGHT]]):
             key = own.tests[test].key
             steps = baseline.calls(key) if baseline and key not in baseline.gaps else []
             if hang := find_hang(self.remote_code(main), steps):
@@ -216,8 +216,9 @@ class Assessor:
         comparer = Comparer(scenarios_of(kata.reference), self.remote_code(main))
         try:
             return comparer.first_unexplained(
-                [in_this_process(kata, source) for source in others],
-                start=in_this_process(kata, kata.buggy),
+                _scenarios_while_right(kata, others[0]),
+                [in_this_process(kata.module, source) for source in others],
+                start=in_this_process(kata.module, kata.buggy),
             )
         except Unusable:
             return None
@@ -254,6 +255,23 @@ def _spectrum(kata: Kata, code: RemoteCode, function: str) -> Spectrum:
         if is_wrong and f"{function}(" in lines[-1]:
             failed.add(frozenset(traced[-1]))
     return Spectrum(list(failed), list(passed))
+
+
+def _scenarios_while_right(kata: Kata, source: str) -> list[list[Step]]:
+    """Cut each scenario off at the first call that some code with known bugs gets wrong."""
+    recordings = scenarios_of(kata.reference).recordings
+
+    def measure() -> list[int]:
+        replies = in_this_process(kata.module, source)(recordings, 1)
+        differences = map(first_difference, recordings, replies)
+        return [
+            wrong.step if wrong else len(steps)
+            for steps, wrong in zip(recordings, differences, strict=False)
+        ]
+
+    inputs = f"{sys.version} {kata.reference}"
+    lengths = cache.remembered(f"right calls of {source}", inputs, list[int], measure)
+    return [steps[:length] for steps, length in zip(recordings, lengths, strict=False) if length]
 
 
 def _with_only(kata: Kata, left: list[Bug]) -> str:

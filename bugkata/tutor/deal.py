@@ -8,7 +8,7 @@ from functools import cache, partial
 from itertools import pairwise
 from types import ModuleType
 
-from bugkata.calls.comparer import in_process
+from bugkata.calls.comparer import in_this_process
 from bugkata.calls.player import load, provide
 from bugkata.calls.probes import Probes
 from bugkata.calls.scenarios import compiled
@@ -57,7 +57,7 @@ def dealt(kata: Kata, tickets: Sequence[str]) -> Kata:
     bugs = [
         replace(
             bug,
-            mend=[Replacement(bug.source, kata.fixed)] * (bug in hand),
+            mend=[Replacement(bug.source, kata.fixed)] if bug in hand else [],
             probe=bug.witness,
             needs=[],
             unmended=False,
@@ -115,7 +115,7 @@ def _passes_under_pytest(pool: Pool, kata: Kata, source: str, witnesses: list[st
 
 def _passes_here(kata: Kata, model: ModuleType, source: str, witnesses: list[str]) -> list[bool]:
     try:
-        module = in_process(partial(load, kata.module, compiled(kata.module, source)))
+        module = in_this_process(kata.module, source)
         return [passed for passed, _ in Probes(model, module).run(witnesses)]
     except Exception:  # Together the edits make a module that cannot be imported.
         return []

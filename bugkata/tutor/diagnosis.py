@@ -3,17 +3,14 @@
 import ast
 import re
 from collections.abc import Iterable, Sequence
-from functools import partial
 from itertools import takewhile
 from typing import NamedTuple
 
 from bugkata.calls import witness
-from bugkata.calls.comparer import Candidate, in_process
+from bugkata.calls.comparer import Candidate
 from bugkata.calls.operators import natural
-from bugkata.calls.player import load
-from bugkata.calls.scenarios import Scenarios, compiled
+from bugkata.calls.scenarios import Scenarios
 from bugkata.calls.steps import MADE, Difference, Raised, Reply, Step, agrees, first_difference
-from bugkata.kata.manifest import Kata
 
 # Reading every object's state after each call takes time, so a long test is not examined so.
 _MOST_CALLS = 200
@@ -36,11 +33,6 @@ class WrongCall(NamedTuple):
     """The methods that still showed the state rightly after it."""
     should_refuse: bool = False
     """By the rules, it gives False."""
-
-
-def in_this_process(kata: Kata, source: str) -> Candidate:
-    """Make a candidate of one of the kata's own sources."""
-    return in_process(partial(load, kata.module, compiled(kata.module, source)))
 
 
 def called(code: str) -> str:

@@ -5,12 +5,14 @@ import pytest
 
 from bugkata.engine.baseline import Ungradable
 from bugkata.isolate.pool import Pool
+from bugkata.kata import manifest
 from bugkata.kata.bugs import Replacement, mended
 from bugkata.results.grade import grade_report
 from bugkata.results.page import grade_page
 from bugkata.results.watch import summary
 from bugkata.suite.staging import stage
 from bugkata.support.feedback import Feedback
+from bugkata.tutor import deal
 from bugkata.tutor.assess import Assessor
 from bugkata.tutor.progress import assess
 from bugkata.tutor.suspects import Spectrum, loops, rank
@@ -47,8 +49,8 @@ BAD_STEAL = Replacement("self._pits[facing] + 1", "self._pits[facing] + 2")
 
 @pytest.fixture(scope="module")
 def assessor(board_kata):
-    with Pool(1) as pool, Pool(1, warm=False) as board_pool:
-        yield Assessor(board_kata, pool, board_pool)
+    with Pool(1) as pool, Pool(1, warm=False) as code_pool:
+        yield Assessor(board_kata, pool, code_pool)
 
 
 @pytest.fixture
@@ -368,3 +370,12 @@ def test_a_branch_that_only_red_tests_take_is_the_most_suspect():
 
 def test_a_while_is_suspected_of_a_hang_before_a_for():
     assert loops("for a in b:\n    while c:\n        d()\ne()\n", [3]) == [2, 1]
+
+
+def test_a_dealt_bug_that_leaks_state_is_not_blamed_on_the_learners_changes(tmp_path):
+    kata = manifest.load("playlists")
+    [leak] = [bug for bug in kata.bugs if bug.id == "default-list-shared"]
+    kata, main = deal.dealt(kata, [deal.ticket(leak)]), tmp_path / "playlists.py"
+    write(tmp_path, {main.name: f"{kata.buggy}# A harmless change.\n"})
+    with Pool(1, warm=False) as pool:
+        assert Assessor(kata, pool, pool).findings(main) == []
