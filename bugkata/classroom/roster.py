@@ -23,6 +23,7 @@ Table = list[list[str]]
 _NAMES = ("student", "full name", "name", "student name")
 _IDS = ("id", "student id", "student number")
 _SURNAMES = ("lastname", "last name", "surname")
+_DAYS_LATE = "days late"
 _NUMBERING_PLATFORMS = ("canvas", "moodle", "brightspace")
 """The ids in their downloads are their own numbers, which mean someone else anywhere else."""
 # How the words for a day start, and those for an hour, a minute and a second, in the languages of
@@ -48,6 +49,8 @@ class Person:
     section: str = ""
     days_late: int | None = 0
     """The days begun since the deadline. None if they were late by a time that cannot be read."""
+    is_lateness_stated: bool = False
+    """The instructor gave `days_late`, so it wins over what the download says."""
 
 
 @dataclass
@@ -82,8 +85,8 @@ def read_roster(path: Path) -> Roster:
         table = _table(path, text, delimiter)
         for start in range(min(len(table), 30)):
             if roster := _gradebook(path, table[start:]) or _worksheet(path, table[start:]):
+                _take_stated_lateness(roster)
                 _check(roster)
-                _read_stated_lateness(roster)
                 return roster
     raise Problem(
         f"{path} is no roster. Use Canvas's gradebook export, Moodle's grading worksheet, or a "
@@ -127,10 +130,16 @@ def _person(header: list[str], row: list[str], number: str, name: str) -> Person
     return Person(number, name, row, aliases, _cell(header, row, "section"), days_late)
 
 
-def _read_stated_lateness(roster: Roster) -> None:
-    """An instructor may add a column that says how late each learner was."""
+def _take_stated_lateness(roster: Roster) -> None:
+    """Read the column that an instructor may add, and take it out, so that it is not uploaded."""
+    if (column := _column(roster.header, _DAYS_LATE)) is None:
+        return
+    del roster.header[column]
+    roster.points = {
+        n - 1 if n > column else n: most for n, most in roster.points.items() if n != column
+    }
     for person in roster.people:
-        if not (stated := _cell(roster.header, person.cells, "days late")):
+        if not (stated := person.cells.pop(column)):
             continue
         if not re.fullmatch(r"\d{1,4}([.,]\d+)?", stated):
             raise Problem(
@@ -138,6 +147,7 @@ def _read_stated_lateness(roster: Roster) -> None:
                 "Write a number of days, or leave it empty."
             )
         person.days_late = math.ceil(float(stated.replace(",", ".")))
+        person.is_lateness_stated = True
 
 
 def _days_late(status: str) -> int | None:
@@ -206,9 +216,11 @@ def _worksheet(path: Path, table: Table) -> Roster | None:
     key = next(n for n, title in enumerate(header) if title) if first is None else first
     rows = [row for row in rows if row != header]
     found = [_PARTICIPANT.fullmatch(row[key]) for row in rows]
-    if first is None and not (rows and all(found) and _maximum_column(header, rows)):
+    if first is None and not (rows and all(found)):
         return None
     most = _maximum_column(header, rows)
+    if first is None and not most:
+        return None
     grade = _column(header, "grade")
     points = {most - 1 if grade is None else grade: rows[0][most]} if most else {}
     roster = Roster(path, "moodle", header, [], points)
@@ -233,6 +245,8 @@ def _maximum_column(header: list[str], rows: Table) -> int | None:
     named = _column(header, "maximum grade")
     columns = range(len(header) - 1, 1, -1) if named is None else [named]
     for column in columns:
+        if column == _column(header, _DAYS_LATE):
+            continue
         values = {row[column] for row in rows}
         graded = all(not row[column - 1] or _NUMBER.fullmatch(row[column - 1]) for row in rows)
         if len(values) == 1 and _NUMBER.fullmatch(values.pop()) and (graded or column == named):
@@ -276,8 +290,10 @@ class Learner:
 
     @property
     def is_lateness_unknown(self) -> bool:
-        stated = self.person.days_late if self.person else 0
-        return stated is None or (not stated and bool(self.submission and self.submission.late))
+        person = self.person
+        if person and (person.is_lateness_stated or person.days_late != 0):
+            return person.days_late is None
+        return bool(self.submission and self.submission.late)
 
 
 def enrol(download: Download, roster: Roster | None) -> list[Learner]:

@@ -215,11 +215,23 @@ def test_a_plain_list_may_have_other_headings_and_any_ids(tmp_path, text):
 
 
 def test_canvas_does_not_say_how_late_so_the_roster_may(tmp_path):
-    roster = roster_of(tmp_path, 'Name,ID,Days late\nA,1,"2,5"\nB,2,\nC,3,\n')
-    sent = [Submission(name, str(n), "canvas", late=n < 3) for n, name in enumerate("abc", 1)]
+    roster = roster_of(tmp_path, 'Name,ID,Days late\nA,1,"2,5"\nB,2,\nC,3,\nD,4,0\n')
+    sent = [Submission(name, str(n), "canvas", late=n != 3) for n, name in enumerate("abcd", 1)]
     learners = enrol(Download("canvas", sent, []), roster)
     found = [(learner.days_late, learner.is_lateness_unknown) for learner in learners]
-    assert found == [(3, False), (1, True), (0, False)]
+    assert found == [(3, False), (1, True), (0, False), (0, False)]
+
+
+@pytest.mark.parametrize("column", [2, 10], ids=["before the grades", "last"])
+def test_a_column_of_days_late_is_no_part_of_moodle_s_worksheet(tmp_path, column):
+    rows = [line.split(";") for line in GERMAN_TEAMS.replace(";-\n", ";\n").splitlines()]
+    as_downloaded = roster_of(tmp_path, "\n".join(map(";".join, rows)))
+    for row, cell in zip(rows, ["Days late", "2", "2", "2"], strict=True):
+        row.insert(column, cell)
+    found = roster_of(tmp_path, "\n".join(map(";".join, rows)))
+    assert [person.days_late for person in found.people] == [2, 2, 2]
+    assert (found.header, found.points) == (as_downloaded.header, {5: "20,00"})
+    assert found.people[1].cells == as_downloaded.people[1].cells
 
 
 def test_two_submissions_of_one_learner_are_both_held_back():

@@ -327,6 +327,13 @@ def test_boards_and_tests_are_found_by_what_they_are(tmp_path, monkeypatch, file
     assert names["MoveCounter"] is marker and {"test_new", "test_reset"} & names.keys()
 
 
+def test_data_is_not_taken_for_code_that_lost_its_suffix(tmp_path):
+    data = {"move_counter.txt": "white,3\nblack,2", "move_counter": "", "log.pytest.txt": "1 ok"}
+    contents = arrange(write(tmp_path, {"test_a.py": COUNTER_SUITE, **data}), KATA)
+    assert contents.main is None
+    assert {path.name for path in tmp_path.iterdir()} == {"test_a.py", *data}
+
+
 def test_a_notebook_s_code_means_what_it_did(tmp_path):
     cell = (
         'TEXT = """a\n%b\n!c"""\nif TEXT:\n    !ls\n    REST = (7\n        % 4)\ndef test_a(): pass'

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from bugkata.classroom.intake import notebooks
 from bugkata.kata.manifest import Kata
+from bugkata.kata.members import Definition
 from bugkata.suite.folder import is_test_file, walk
 from bugkata.support import files
 from bugkata.support.problem import Problem
 
-_MISNAMED = re.compile(r"([^.]+)(\.py[^.]*(?=\.)|\.py[3w]?)?(\.te?xt)*", re.IGNORECASE)
-_Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+_MISNAMED = re.compile(r"([^.]+)(\.py(?![a-z])[^.]*(?=\.)|\.py[3w]?)?(\.te?xt)*", re.IGNORECASE)
 _Trees = dict[Path, ast.Module | None]
 """The Python files. One that does not parse has no tree."""
 
@@ -117,7 +117,9 @@ def _rename_misnamed(folder: Path, kata: Kata, wanted: set[str]) -> set[Path]:
         text, proper = files.read_text(path), path.with_name(name)
         tree = _parse(text)
         is_named_python = ".py" in path.name.lower()
-        is_code = tree and (_has_tests(tree) or _defined(tree) & wanted or name in kata.file_names)
+        # Data may parse too, as "pear,3" does, and may be named after the module that reads it.
+        is_module = _defined(tree) & wanted or (name in kata.file_names and _defined(tree))
+        is_code = is_module or (tree and _has_tests(tree))
         if proper.is_file() and files.read_text(proper) == text:
             continue
         if is_code or is_named_python:
@@ -140,7 +142,7 @@ def _parse(text: str) -> ast.Module | None:
 
 def _defined(tree: ast.Module | None) -> set[str]:
     """Name a module's public classes and functions."""
-    names = {node.name for node in tree.body if isinstance(node, _Definition)} if tree else set()
+    names = {node.name for node in tree.body if isinstance(node, Definition)} if tree else set()
     return {name for name in names if not name.startswith("_")}
 
 
@@ -184,7 +186,7 @@ def _split(main: Path, tree: ast.Module, module: str, wanted: set[str]) -> Path:
     """Copy the tests in a learner's module to a file that imports it. Give the module's path."""
     lines = files.read_text(main).split("\n")
     for node in tree.body:
-        if isinstance(node, _Definition) and node.name in wanted:
+        if isinstance(node, Definition) and node.name in wanted:
             start = min(part.lineno for part in [node, *node.decorator_list]) - 1
             end = node.end_lineno or node.lineno
             # Blank lines take its place, so that the tests keep their line numbers.
