@@ -121,7 +121,7 @@ def _search(baseline: Baseline, recorded: Run, edits: Sequence[Edit]) -> list[se
         for file in files
     ]
     survivors = [
-        search.Survivor(files.index(edit.file), edit, recordings_that_run(edit, baseline))
+        search.Survivor(files.index(edit.file), edit, search.recordings_that_run(baseline, edit))
         for edit in edits
     ]
     import_path = [*baseline.reference.collected.path, *staged.path, "."]
@@ -134,21 +134,6 @@ def _search(baseline: Baseline, recorded: Run, edits: Sequence[Edit]) -> list[se
 def _is_complete(recorded: Run, key: str, file: str) -> bool:
     has_passed = key == COLLECTION or recorded.objection(key) is None
     return has_passed and key in recorded.recordings and file not in recorded.recordings[key].gaps
-
-
-def recordings_that_run(edit: Edit, baseline: Baseline) -> frozenset[int]:
-    """Number the tests that reach an edit, as the search does: the collection is 0."""
-    return frozenset(1 + baseline.positions[key] for key in _reaching(baseline, edit))
-
-
-def _reaching(baseline: Baseline, edit: Edit) -> set[str]:
-    """Give the valid tests that run an edit's code. If that runs on import, give them all."""
-    lines = baseline.subject.file(edit.file).reach_of(edit)
-    collection = baseline.traces.get(COLLECTION)
-    on_import = {line for _, line in collection.arcs.get(edit.file, ())} if collection else set()
-    if not lines or not lines.isdisjoint(on_import):
-        return baseline.valid
-    return baseline.reaching(edit.file, lines) & baseline.valid
 
 
 def _compare_answers(
@@ -165,7 +150,9 @@ def _compare_answers(
     with_calls = {key for key, recording in recorded.recordings.items() if recording.calls}
     for survivor, numbers in survivors:
         trial = as_trial(survivor.edit)
-        tests = with_calls & set().union(*(_reaching(baseline, edit) for edit in trial.edits))
+        tests = with_calls & set().union(
+            *(search.tests_that_run(baseline, edit) for edit in trial.edits)
+        )
         if numbers is not None:
             tests &= {keys[number] for number in numbers}
         if not tests:

@@ -1,16 +1,15 @@
 """The draft of a kata, made of a solution and its tests, and what its author is told of it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bugkata.author import bugs
-from bugkata.author.candidates import Candidate
+from bugkata.author import bugs, gaps
+from bugkata.author.gaps import Gap
 from bugkata.author.handout import docstring, rule_text, skeleton, specification
-from bugkata.author.project import free
+from bugkata.author.project import Sources, free, relocate
 from bugkata.author.rewrites import REWORDED, Message, excessive_demands, open_messages, reworded
-from bugkata.author.sources import Sources, relocate
 from bugkata.engine.baseline import Baseline, Ungradable
 from bugkata.grade.grading import Announcer
 from bugkata.grade.mutation import Tried, try_mutants
@@ -60,7 +59,6 @@ class Draft:
 
     kata: Kata
     solution_names: list[str]
-    baseline: Baseline
     tried: list[Tried]
     left_out: list[str]
     """The tests that pass, but that no learner's suite could be like."""
@@ -68,7 +66,7 @@ class Draft:
     skeleton: str
     test_data: list[str]
     """The data files of the tests that learners are given, since a witness reads them."""
-    uncaught: list[Candidate]
+    gaps: list[Gap]
     demands: list[str]
     """A sentence for each harmless rewrite on which a test fails."""
 
@@ -77,6 +75,8 @@ class Draft:
         written = {**self._code("fixed", kata.fixed), **self._code("buggy", kata.buggy)}
         for name, source in zip(self.solution_names, kata.solutions, strict=True):
             written |= self._code(f"solutions/{name}", source)
+        if self.gaps:
+            written[gaps.FILE] = gaps.as_file(self.gaps)
         return {
             **written,
             "SPEC.md": self.specification,
@@ -132,16 +132,19 @@ def make(
     kata = bugs.with_inherited(pool, replace(kata, rules=rules, bugs=found.bugs))
     test_data = _data_for_witnesses(pool, kata)
     kata = replace(kata, given=test_data | kata.given)
+    tried = try_mutants(pool, kata, announce("Mutants"))
+    announce("Looking for gaps in the suite")
+    unnoticed = [candidate.source for candidate in found.uncaught if candidate.is_mistake]
+    unnoticed += [mutant.edit.apply(kata.fixed) for mutant in tried if mutant.finding is None]
     return Draft(
         kata=kata,
         solution_names=names,
-        baseline=baseline,
-        tried=try_mutants(pool, kata, announce("Mutants")),
+        tried=tried,
         left_out=left_out,
         specification=specification(kata, checked),
         skeleton=skeleton(pool, kata, [test.text for test in found.harmless_tests]),
         test_data=list(test_data),
-        uncaught=found.uncaught,
+        gaps=gaps.find(baseline, kata, names, unnoticed),
         demands=excessive_demands(baseline, kata),
     )
 
@@ -305,13 +308,12 @@ def _as_text(data: bytes) -> str | None:
         return None
 
 
-def write(draft: Draft, more: dict[str, str]) -> None:
-    for name, content in {**more, **draft.files()}.items():
+def write(draft: Draft) -> None:
+    for name, content in draft.files().items():
         files.write(draft.kata.folder / name, content)
 
 
-def summary(draft: Draft, folder: Path, gaps: Sequence[tuple[str, str]], gap_file: str) -> str:
-    """Each gap is a test and the reason for it."""
+def summary(draft: Draft, folder: Path) -> str:
     kata = draft.kata
     killed = sum(mutant.finding is not None for mutant in draft.tried)
     parts = [
@@ -323,14 +325,15 @@ def summary(draft: Draft, folder: Path, gaps: Sequence[tuple[str, str]], gap_fil
         ),
         "\n".join(wrap(note, "- ") for note in _notes(draft)),
     ]
-    if gaps:
+    if draft.gaps:
+        number, path = count(len(draft.gaps), "gap"), folder / gaps.FILE
         parts.append(
             wrap(
-                f"Your suite has {count(len(gaps), 'gap')}, as tests in {folder / gap_file}. "
-                "No learner is asked for one until you accept it, by adding it to tests/."
+                f"Your suite has {number}, as tests in {path}. No learner is asked for one until "
+                "you accept it, by adding it to tests/."
             )
         )
-    for test, why in gaps[:_GAPS_SHOWN]:
+    for test, why in draft.gaps[:_GAPS_SHOWN]:
         parts += [code(why), code(test[test.index("def test_") :])]
     return "\n\n".join(filter(None, parts))
 

@@ -1,4 +1,4 @@
-"""An author's project: which files are the solution, which are tests, and what they import.
+"""An author's project, and how a kata's sources are taken out of it with all that they use.
 
 In a kata every module has a plain name, so `from .util import x` in a package `shop` becomes
 `from shop_util import x`. The files of a project that has no packages stay as they are.
@@ -8,28 +8,67 @@ import ast
 import keyword
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import libcst as cst
 from libcst.helpers import get_full_name_for_node
 
 from bugkata.kata.members import members, top_names
-from bugkata.suite.folder import is_test_file, walk
-from bugkata.support import files
+from bugkata.source.code import Code
+from bugkata.suite.folder import entries, is_test_file, walk
+from bugkata.support import files, limits
 from bugkata.support.problem import Problem
 
 _LIBRARIES = {*sys.stdlib_module_names, *keyword.kwlist, "pytest", "hypothesis", "bugkata"}
 _TAKEN = _LIBRARIES | {"conftest", "fixed", "buggy", "scenarios", "game"}
+_SETTINGS = ("pytest.ini", "tox.ini", "setup.cfg", "pyproject.toml")
 
 
-class Assignment:
+@dataclass
+class Sources:
+    module: str
+    further_modules: tuple[str, ...]
+    fixed: str
+    solutions: dict[str, str]
+    """The other accepted solutions, by name."""
+    given: dict[str, str]
+    """The other modules that the solutions import, and the data files that they read."""
+    tests: dict[str, bytes]
+
+
+def relocate(solution: Path, suite: Path, accepted: list[Path]) -> Sources:
+    """The solution and each accepted one is a module, or else a folder of modules."""
+    project = _Project(solution, suite)
+    mover = _Mover(project)
+    correct = {f"{project.name(path)}.py": mover.moved(path) for path in project.modules}
+    solutions: dict[str, str] = {}
+    for path in accepted:
+        name = free(re.sub(r"\W", "_", path.stem), {*solutions})
+        solutions[name] = Code(correct | mover.other_version(path)).text
+    given = mover.bring_imports()
+    tests = _moved_tests(mover, project, suite)
+    given |= _data_of_the_code(project, [*correct.values(), *given.values()], tests.values())
+    staged = {name: text.encode(errors="replace") for name, text in tests.items()}
+    main, *further = map(project.name, project.modules)
+    return Sources(
+        module=main,
+        further_modules=tuple(further),
+        fixed=Code(correct).text,
+        solutions=dict(sorted(solutions.items())),
+        given=dict(sorted(given.items())),
+        tests=_data_of_the_tests(project, suite, tests.values()) | staged,
+    )
+
+
+class _Project:
     def __init__(self, solution: Path, suite: Path) -> None:
         """The solution is one module, or a folder of them."""
         self.home = solution if solution.is_dir() else solution.parent
         self.test_folder = suite if suite.is_dir() else suite.parent
         self.tests = _test_files(suite, solution)
-        root, beside_tests = import_root(self.home / "-"), import_root(self.test_folder / "-")
+        root, beside_tests = _import_root(self.home / "-"), _import_root(self.test_folder / "-")
         self._roots = [root, self.test_folder, beside_tests, self.test_folder.parent, root.parent]
         self._roots.append(root / "src")
         self._aliases: dict[str, Path] = {}
@@ -46,7 +85,7 @@ class Assignment:
         """Find the project's file that an import names. `level` counts its leading dots."""
         if name in self._aliases:
             return self._aliases[name]
-        roots = [self._roots[0], import_root(importer), *self._roots[1:]]
+        roots = [self._roots[0], _import_root(importer), *self._roots[1:]]
         if level:
             roots = [importer.parents[min(level, len(importer.parents)) - 1]]
         is_library = not level and name.partition(".")[0] in _LIBRARIES
@@ -61,7 +100,7 @@ class Assignment:
         """Give the plain name that a file has in the kata."""
         if path not in self._names:
             taken = {*_TAKEN, *self._names.values()} - {"conftest"}
-            parts = dotted(path)
+            parts = _dotted(path)
             if path in self.modules:
                 parts = parts[-2:] if parts[-1] in taken else parts[-1:]
             elif self.is_helper(path):
@@ -75,7 +114,7 @@ class Assignment:
         return has_own_folder and path.is_relative_to(self.test_folder)
 
     def _imported_by(self, path: Path) -> Iterator[Path]:
-        for node in ast.walk(parse(path)):
+        for node in ast.walk(_parse(path)):
             names, level = [], 0
             if isinstance(node, ast.Import):
                 names = [alias.name for alias in node.names]
@@ -109,12 +148,12 @@ class Assignment:
 
     def _name_in_tests(self, solution: Path) -> str:
         """Find the name by which tests import the solution, if its file has another."""
-        parse(solution)
+        _parse(solution)
         public = {member.title for member in members(files.read_text(solution))}
         guesses = [(0, "")]
         for path in self.tests:
             if any(
-                imported == solution or holds(imported, solution)
+                imported == solution or _holds(imported, solution)
                 for imported in self._imported_by(path)
             ):
                 return ""
@@ -124,7 +163,7 @@ class Assignment:
         return max(guesses)[1]
 
 
-def parse(path: Path) -> ast.Module:
+def _parse(path: Path) -> ast.Module:
     try:
         return ast.parse(files.read_text(path))
     except SyntaxError as error:
@@ -134,19 +173,19 @@ def parse(path: Path) -> ast.Module:
         raise Problem(f"Python cannot read {path}: {error}. Correct that first.") from None
 
 
-def holds(package: Path, module: Path) -> bool:
+def _holds(package: Path, module: Path) -> bool:
     return package.name == "__init__.py" and module.is_relative_to(package.parent)
 
 
-def import_root(path: Path) -> Path:
+def _import_root(path: Path) -> Path:
     root = path.parent
     while (root / "__init__.py").is_file() and root != root.parent:
         root = root.parent
     return root
 
 
-def dotted(path: Path) -> list[str]:
-    parts = path.relative_to(import_root(path)).with_suffix("").parts
+def _dotted(path: Path) -> list[str]:
+    parts = path.relative_to(_import_root(path)).with_suffix("").parts
     return [part for part in parts if part != "__init__"]
 
 
@@ -158,7 +197,7 @@ def free(name: str, taken: set[str]) -> str:
 
 def _imported(path: Path) -> dict[str, set[str]]:
     """Give each module that a file imports, with the names that it may take from it."""
-    nodes = list(ast.walk(parse(path)))
+    nodes = list(ast.walk(_parse(path)))
     used = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
     used |= {node.id for node in nodes if isinstance(node, ast.Name)}
     found: dict[str, set[str]] = {}
@@ -182,18 +221,8 @@ def _test_files(suite: Path, solution: Path) -> list[Path]:
     return [path for path in found if is_test_file(path) or path.name == "conftest.py"]
 
 
-def flattened(project: Assignment, path: Path, like: Path | None = None) -> tuple[str, list[Path]]:
-    """Give a file's new text, and the project's files that it imports.
-
-    It imports as if it lay at `like`.
-    """
-    parse(path)
-    flattener = _Flattener(project, like or path)
-    return cst.parse_module(files.read_text(path)).visit(flattener).code, flattener.imported
-
-
 class _Flattener(cst.CSTTransformer):
-    def __init__(self, project: Assignment, path: Path) -> None:
+    def __init__(self, project: _Project, path: Path) -> None:
         self._project, self._path = project, path
         self._is_test = path in project.tests or project.is_helper(path)
         self.imported: list[Path] = []
@@ -226,7 +255,7 @@ class _Flattener(cst.CSTTransformer):
         """Follow the names that tests give to `mock.patch` and `monkeypatch.setattr`."""
         text = updated_node.value
         for module in self._project.modules if self._is_test else ():
-            old = updated_node.quote + ".".join([*dotted(module), ""])
+            old = updated_node.quote + ".".join([*_dotted(module), ""])
             attribute = re.split(r"\W", text.removeprefix(old))[0]
             if text.startswith(old) and attribute in top_names(files.read_text(module)):
                 new = f"{updated_node.quote}{self._project.name(module)}."
@@ -280,7 +309,7 @@ class _Flattener(cst.CSTTransformer):
     def _origin(self, name: str, package: Path) -> Path | None:
         """Find the module of the kata that defines a name which its package passes on."""
         for path in [package, *self._project.modules]:
-            if holds(package, path) and name in {m.title for m in members(files.read_text(path))}:
+            if _holds(package, path) and name in {m.title for m in members(files.read_text(path))}:
                 return path
         return None
 
@@ -306,3 +335,121 @@ def _merged(lines: list[str]) -> Iterator[str]:
         else:
             groups[line] = []
     return (start + ", ".join(names) for start, names in groups.items())
+
+
+class _Mover:
+    """Moves files, and remembers what they import."""
+
+    def __init__(self, project: _Project) -> None:
+        self._project = project
+        self._known = {*project.modules, *project.tests}
+        self._pending: list[Path] = []
+
+    def moved(self, path: Path, like: Path | None = None) -> str:
+        """Give a file's new text. It imports as if it lay at `like`."""
+        _parse(path)  # Python's own message for a syntax error is plainer than LibCST's.
+        flattener = _Flattener(self._project, like or path)
+        text = cst.parse_module(files.read_text(path)).visit(flattener).code
+        imported = flattener.imported
+        self._pending += [module for module in dict.fromkeys(imported) if module not in self._known]
+        self._known.update(imported)
+        return text
+
+    def other_version(self, path: Path) -> dict[str, str]:
+        """Move another solution. One file stands for the module of its name, or the main one."""
+        modules = {module.name: module for module in self._project.modules}
+        if path.is_dir():
+            pairs = [(file, modules[file.name]) for file in walk(path) if file.name in modules]
+        else:
+            pairs = [(path, modules.get(path.name, self._project.modules[0]))]
+        if not pairs:
+            raise Problem(f"{path} holds none of {', '.join(modules)}. Take it out of --correct.")
+        return {f"{self._project.name(like)}.py": self.moved(file, like) for file, like in pairs}
+
+    def bring_imports(self) -> dict[str, str]:
+        """Move the modules that the files moved so far import, and those that they import."""
+        brought = {}
+        while self._pending:
+            path = self._pending.pop()
+            brought[f"{self._project.name(path)}.py"] = self.moved(path)
+        return brought
+
+
+def _moved_tests(mover: _Mover, project: _Project, suite: Path) -> dict[str, str]:
+    base = project.test_folder
+    texts = {path.relative_to(base).as_posix(): mover.moved(path) for path in project.tests}
+    above = base.parent / "conftest.py"
+    if "conftest.py" not in texts and base.name in ("test", "tests") and above.is_file():
+        texts["conftest.py"] = mover.moved(above)
+    if suite.is_file() and not is_test_file(suite):
+        texts[f"test_{suite.name}"] = texts.pop(suite.name)
+    return mover.bring_imports() | texts
+
+
+def _strings(sources: Iterable[str]) -> set[str]:
+    """Collect the strings in some sources, less the docstrings."""
+    nodes = [node for source in sources for node in ast.walk(ast.parse(source))]
+    remarks = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    values = [
+        node.value for node in nodes if isinstance(node, ast.Constant) and node not in remarks
+    ]
+    return {value.removeprefix("./") for value in values if isinstance(value, str)}
+
+
+def _named_files(folder: Path, strings: set[str]) -> Iterator[Path]:
+    """Yield the data files in or below a folder's entries that some string names."""
+    named = {part for text in strings for part in text.split("/")}
+    for top in entries(folder):
+        if top.name in named:
+            yield from filter(_is_data, walk(top) if top.is_dir() else [top])
+
+
+def _is_data(path: Path) -> bool:
+    return path.is_file() and path.suffix not in (".py", ".pyc") and path.name not in _SETTINGS
+
+
+def _data_of_the_code(project: _Project, code: list[str], tests: Iterable[str]) -> dict[str, str]:
+    """Read the files that the solution names, or that a test names from the top folder."""
+    folders = dict.fromkeys([project.home, *(path.parent for path in project.modules)])
+    found = {
+        path.relative_to(folder).as_posix(): path
+        for folder in folders
+        for path in _named_files(folder, _strings(code))
+    }
+    if project.home != project.test_folder:
+        strings = _strings(tests)
+        for path in _named_files(project.home, strings):
+            name = path.relative_to(project.home).as_posix()
+            if name in strings or not project.is_helper(path):
+                found[name] = path
+    texts = {}
+    for name, data in _read_within_limit(found).items():
+        try:
+            texts[name] = data.decode()
+        except UnicodeDecodeError:
+            raise Problem(
+                f"The solution or its tests use {found[name]}, which is not text in UTF-8. A kata "
+                "can give learners only such files. Save it as that, or have a test write it."
+            ) from None
+    return texts
+
+
+def _data_of_the_tests(project: _Project, suite: Path, tests: Iterable[str]) -> dict[str, bytes]:
+    """Take all of a folder that holds tests alone, and from any other what the tests name."""
+    base = project.test_folder
+    if suite.is_dir() and project.is_helper(suite):
+        paths = list(filter(_is_data, walk(suite)))
+    else:
+        paths = list(_named_files(base, _strings(tests)))
+    return _read_within_limit({path.relative_to(base).as_posix(): path for path in paths})
+
+
+def _read_within_limit(paths: dict[str, Path]) -> dict[str, bytes]:
+    most = limits.SUITE_BYTES // 2
+    if sum(path.stat().st_size for path in paths.values()) > most:
+        largest = max(paths.values(), key=lambda path: path.stat().st_size)
+        raise Problem(
+            f"The data files come to more than {most // limits.MB} MB, which is the limit. "
+            f"The largest is {largest}. Make it smaller, or move it away."
+        )
+    return {name: files.read_bytes(path) for name, path in paths.items()}

@@ -1,35 +1,42 @@
-"""Proving a kata fair."""
+"""Proving a kata fair, and measuring whether its bugs are enough to give marks for."""
 
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
+from bugkata.author.candidates import candidates
 from bugkata.author.rewrites import excessive_demands
-from bugkata.author.strength import full_marks, measure
 from bugkata.author.witnesses import WitnessRuns, proposal, twins
 from bugkata.grade.check import examiner_for
 from bugkata.grade.grading import Grade, grade
 from bugkata.grade.remote_code import Unusable, stage_source
 from bugkata.grade.rivals import hinted_bug, rivals_of, try_bug
-from bugkata.grade.runs import stage_reference
+from bugkata.grade.runs import results_on, stage_reference, without_checks
 from bugkata.isolate.pool import Pool
 from bugkata.kata import mutants
 from bugkata.kata.bugs import Bug, mended
-from bugkata.kata.manifest import Kata, solution_files
+from bugkata.kata.manifest import Kata, solution_files, suite_files
 from bugkata.kata.witnesses import needs_pytest
 from bugkata.source.code import SourceFile
+from bugkata.source.mutants import generate
 from bugkata.suite.staging import stage
 from bugkata.support import files
 from bugkata.support.lines import diff
 from bugkata.support.problem import Problem
+from bugkata.support.terminal import count
+
+_FEWEST_BUGS = 8
+_HIGHEST_UNCHECKED_SCORE = 10
+_MISSES_SHOWN = 5
 
 
 class Claim(NamedTuple):
     text: str
     faults: list[str]
     """What speaks against it."""
-    figures: tuple[str, ...] = ()
+    figures: str = ""
     warning: str = ""
     """The word for it if it does not hold, where the kata is fair even so."""
 
@@ -61,8 +68,9 @@ def verify(pool: Pool, kata: Kata) -> Iterator[Claim]:
     if is_fair:
         yield _attack(pool, kata)
         yield _for_marks(pool, kata, graded())
-    if is_fair and not kata.scenarios:
-        yield from _against_the_suite(kata, graded())
+    if is_fair and not kata.scenarios:  # Then its suite is the standard for tests and for code.
+        yield full_marks(kata, graded())
+        yield _style(kata, graded())
 
 
 def _attack(pool: Pool, kata: Kata) -> Claim:
@@ -70,7 +78,7 @@ def _attack(pool: Pool, kata: Kata) -> Claim:
     rivals, faults = rivals_of(pool, kata), []
     if not rivals:
         advice = "No rival could be made that runs every line and misses a bug. Add a subtler bug."
-        return Claim("it has no attack for learners who have finished", [advice], (), "NOTE")
+        return Claim("it has no attack for learners who have finished", [advice], warning="NOTE")
     for level, rival in enumerate(rivals, 1):
         bug = hinted_bug(rivals, level)
         verdict = try_bug(pool, kata, rival, stage_source(bug.source, kata)).verdict
@@ -83,25 +91,81 @@ def _attack(pool: Pool, kata: Kata) -> Claim:
 
 
 def _for_marks(pool: Pool, kata: Kata, graded: Grade) -> Claim:
-    found = measure(pool, kata, graded)
-    text, warnings = "it has enough subtle bugs for marks", list(found.warnings())
-    if warnings:
-        text = "it will do for practice, but is too thin for marks"
-        warnings.append("For marks, add tests of further cases, and bugs that only those catch.")
-    return Claim(text, warnings, (found.figures(),), "THIN")
+    """`graded` is the grade of the kata's own suite."""
+    bugs, warnings = len(kata.bugs), []
+    if bugs < _FEWEST_BUGS:
+        warnings.append(
+            f"It has {count(bugs, 'bug')}, so one more or less moves a mark a long way."
+        )
+    suite = kata.tests or suite_files(kata.suite)
+    unchecked = without_checks(pool, kata, suite, [bug.source for bug in kata.bugs])
+    crashes = sum(bool(result.failing) for result in unchecked or [])
+    score = 100 * crashes / bugs
+    if score >= _HIGHEST_UNCHECKED_SCORE:
+        warnings.append(f"A suite that checks nothing can catch {crashes} of the bugs by a crash.")
+    catches = Counter(test for outcome in graded.bugs for test in outcome.caught_by)
+    [(best_test, most)] = catches.most_common(1) or [("", 0)]
+    if 2 * most > bugs:
+        warnings.append(f"One test, {best_test}, catches more than half of the bugs.")
+    outcome = "cannot be run" if unchecked is None else f"scores {score:.0f}"
+    figures = (
+        f"Without its assertions the suite {outcome}. Its best test "
+        f"catches {most} of {count(bugs, 'bug')}."
+    )
+    if not warnings:
+        return Claim("it has enough subtle bugs for marks", [], figures)
+    warnings.append("For marks, add tests of further cases, and bugs that only those catch.")
+    return Claim("it will do for practice, but is too thin for marks", warnings, figures, "THIN")
 
 
-def _against_the_suite(kata: Kata, graded: Grade) -> Iterator[Claim]:
-    """Without scenarios, the reference suite is the standard for learners' tests and code."""
+def full_marks(kata: Kata, graded: Grade) -> Claim:
+    """Take the fewest reference tests that score 100, and see what only the whole suite catches."""
+    baseline = graded.baseline
+    assert baseline
+    enough = fewest_tests([outcome.caught_by for outcome in graded.bugs])
+    spare = [key for key in baseline.valid if baseline.verdicts[key].id not in enough]
+    changes = [candidate.source for candidate in candidates(kata)]
+    changes += [edit.apply(kata.fixed) for edit in generate(kata.fixed)]
+    changes = list(dict.fromkeys(changes))
+    on_fewest = results_on(baseline.without(dict.fromkeys(spare, "")), kata, changes)
+    passed = [source for source, run in zip(changes, on_fewest, strict=True) if not run.failing]
+    missed = [
+        f"It takes {baseline.verdicts[run.failing[0]].id} to catch:\n{diff(kata.fixed, source)}"
+        for source, run in zip(passed, results_on(baseline, kata, passed), strict=True)
+        if run.failing
+    ]
+    figures = (
+        f"{len(enough)} of its {count(len(baseline.valid), 'test')} score 100. Of "
+        f"{count(len(changes), 'change')} to the code, they miss {len(missed) or 'none'} "
+        "that the whole suite catches."
+    )
+    if not missed:
+        return Claim("a score of 100 needs a suite as strong as the kata's own", [], figures)
+    advice = "To ask for such a test, add its change to bugs/, or make the kata again."
+    text = "a suite that is weaker than the kata's own can score 100"
+    return Claim(text, [*missed[:_MISSES_SHOWN], advice], figures, "THIN")
+
+
+def fewest_tests(catchers: Sequence[Sequence[str]]) -> set[str]:
+    """Given each bug's tests, pick tests that catch every bug, and of which none can be spared."""
+    chosen: list[str] = []
+    left = [tests for tests in catchers if tests]
+    while left:
+        [(best, _)] = Counter(test for tests in left for test in tests).most_common(1)
+        chosen.append(best)
+        left = [tests for tests in left if best not in tests]
+    kept = set(chosen)
+    for test in chosen:
+        if all((kept - {test}).intersection(tests) for tests in catchers if tests):
+            kept.remove(test)
+    return kept
+
+
+def _style(kata: Kata, graded: Grade) -> Claim:
     assert graded.baseline
-    least = full_marks(kata, graded, graded.baseline)
-    text = "a score of 100 needs a suite as strong as the kata's own"
-    if least.missed:
-        text = "a suite that is weaker than the kata's own can score 100"
-    yield Claim(text, list(least.warnings()), (least.figures(),), "THIN")
     demands = excessive_demands(graded.baseline, kata)
     verb = "fails" if demands else "passes"
-    yield Claim(f"the suite {verb} on harmless rewrites of the solution", demands, (), "STYLE")
+    return Claim(f"the suite {verb} on harmless rewrites of the solution", demands, warning="STYLE")
 
 
 def _rules(_: Pool, kata: Kata) -> Iterator[str]:

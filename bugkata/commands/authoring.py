@@ -52,16 +52,13 @@ def _make(
     from bugkata.isolate.pool import Pool
 
     with Pool(options.job_count(jobs)) as pool:
-        from bugkata.audit import gaps
         from bugkata.author.draft import make, summary, write
         from bugkata.support.terminal import Status
 
         with Status() as status:
             draft = make(pool, folder, solution, tests, correct, status.stage)
-            status.stage("Looking for gaps in the suite")
-            found = gaps.find(draft)
-    write(draft, {gaps.FILE: gaps.as_file(found)} if found else {})
-    click.echo(summary(draft, folder, found, gaps.FILE))
+    write(draft)
+    click.echo(summary(draft, folder))
 
 
 def _copy_template(folder: Path) -> None:
@@ -136,7 +133,7 @@ def _verify(pool: "Pool", name: str, bugs: Path | None, fill: bool) -> bool:
         elif claim.faults:
             mark, faulty = click.style("FAULT", "red"), True
         click.echo(f"  {mark} {claim.text}")
-        for line in "\n".join([*claim.figures, *claim.faults]).splitlines():
+        for line in "\n".join(filter(None, [claim.figures, *claim.faults])).splitlines():
             click.echo(f"        {plain(line)}")
     return faulty
 

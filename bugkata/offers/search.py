@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -11,8 +11,12 @@ from bugkata.calls.operators import natural
 from bugkata.calls.steps import ANY, VARIABLE, Step, assigned, renamed
 from bugkata.isolate.guard import Confinement
 from bugkata.isolate.pool import Pool, caller
+from bugkata.run.messages import COLLECTION
 from bugkata.source.code import Function, SourceFile
 from bugkata.source.edit import Edit
+
+if TYPE_CHECKING:
+    from bugkata.engine.baseline import Baseline
 
 _MOST_STEPS = 40
 _MOST_CHARACTERS = 400
@@ -59,6 +63,21 @@ class SearchResult(msgspec.Struct):
     """The recordings that run the edited code, and that do not replay as they went."""
     replayed_lines: frozenset[int] = frozenset()
     """The lines of its function that the other recordings ran, on it and on the module alike."""
+
+
+def recordings_that_run(baseline: "Baseline", edit: Edit) -> frozenset[int]:
+    """Number the tests that reach an edit, as the search does: the collection is 0."""
+    return frozenset(1 + baseline.positions[key] for key in tests_that_run(baseline, edit))
+
+
+def tests_that_run(baseline: "Baseline", edit: Edit) -> set[str]:
+    """Give the valid tests that run an edit's code. If that runs on import, give them all."""
+    lines = baseline.subject.file(edit.file).reach_of(edit)
+    collection = baseline.traces.get(COLLECTION)
+    on_import = {line for _, line in collection.arcs.get(edit.file, ())} if collection else set()
+    if not lines or not lines.isdisjoint(on_import):
+        return baseline.valid
+    return baseline.reaching(edit.file, lines) & baseline.valid
 
 
 def find(pool: Pool, project: SearchedProject, survivors: Sequence[Survivor]) -> list[SearchResult]:

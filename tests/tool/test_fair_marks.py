@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from bugkata.author.strength import full_marks
+from bugkata.author.verify import full_marks
 from bugkata.grade.grading import grade
 from bugkata.grade.runs import stage_reference
 from bugkata.isolate.pool import Pool
@@ -108,5 +108,5 @@ def test_a_kata_of_blunt_bugs_is_shown_to_give_100_too_easily(made):
     kata = replace(kata, bugs=[bug for bug in kata.bugs if bug.origin != "boundary"])
     with Pool(1) as pool:
         graded = grade(pool, kata, stage_reference(kata))
-        missed = full_marks(kata, graded, graded.baseline).missed
+        missed = full_marks(kata, graded).faults
     assert any("test_who_is_chased[2-0]" in text and "days_late >= 2" in text for text in missed)

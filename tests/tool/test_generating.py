@@ -11,7 +11,7 @@ from bugkata.author import hints, selection
 from bugkata.author.candidates import Candidate, candidates
 from bugkata.author.handout import rule_text, specification, up_to_the_first_check
 from bugkata.author.rewrites import harmless_rewrites, open_messages, reworded
-from bugkata.author.strength import fewest_tests
+from bugkata.author.verify import fewest_tests
 from bugkata.kata import manifest
 from bugkata.kata.members import members, members_served, new_rule
 from bugkata.source.code import Code

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bugkata.author.sources import relocate
+from bugkata.author.project import relocate
 from bugkata.grade.check import examiner_for
 from bugkata.grade.remote_code import stage_source
 from bugkata.isolate.pool import Pool

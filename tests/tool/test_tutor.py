@@ -7,7 +7,7 @@ import msgspec
 import pytest
 
 from bugkata.calls.scenarios import Scenarios
-from bugkata.classroom.marking.steps import next_steps
+from bugkata.classroom.marking.marker import next_steps
 from bugkata.isolate.pool import Pool
 from bugkata.kata import manifest
 from bugkata.results.progress import progress_data

@@ -1,7 +1,8 @@
-"""Marking one unpacked submission: its tests, its code and its history."""
+"""Marking one unpacked submission: its tests, its code, its history and what to do next."""
 
 import os
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date
@@ -18,15 +19,16 @@ from bugkata.classroom.intake.contents import add_missing_modules, arrange
 from bugkata.classroom.marking.deals import StartingCode, Tickets, starting_code
 from bugkata.classroom.marking.result import (
     FORMAT_VERSION,
+    MOST_STEPS,
     BrokenRule,
     BugOutcome,
     CheckedCode,
+    NextStep,
     Result,
     git_version,
     versions,
     versions_text,
 )
-from bugkata.classroom.marking.steps import next_steps
 from bugkata.engine.baseline import Ungradable
 from bugkata.grade.check import Check, check, examiner_for
 from bugkata.grade.grading import Grade, grade
@@ -43,9 +45,13 @@ from bugkata.suite.staging import stage
 from bugkata.support import files
 from bugkata.support.feedback import Feedback
 from bugkata.support.problem import Problem
-from bugkata.tutor import history
+from bugkata.tutor import history, verdicts
+from bugkata.tutor.advice import Tutor
 from bugkata.tutor.assess import Assessor
 from bugkata.tutor.git import Git, GitTooOld
+from bugkata.tutor.own_run import OwnRun
+from bugkata.tutor.standing import Standing
+from bugkata.tutor.suite_source import SuiteSource
 
 _WORTH_A_LOOK = ("unloaded", "never-imports")
 
@@ -272,3 +278,36 @@ def _hidden(rules: list[str], kata: Kata, path: Path, sandbox: Wrapper | None) -
         return []
     shown = {bug.rule for bug, passed in zip(bugs, passes, strict=True) if passed}
     return [rule for rule in rules if rule not in shown]
+
+
+def next_steps(
+    assessor: Assessor, graded: Grade, main: Path | None, checked: Check | None
+) -> dict[str, list[NextStep]]:
+    """Give the steps for each level of feedback, which a course may change after the marking."""
+    assert graded.baseline
+    kata, suite = assessor.kata, graded.baseline.suite
+    source = SuiteSource(suite)
+    found = verdicts.of_suite(graded, source, assessor.flaws(graded))
+    standing = Standing(kata, source, OwnRun(kata), found, None)
+    if main and checked:
+        known = {bug.rule for bug in checked.remaining}
+        new = [f for f in checked.findings if f.get("introduced") or f["rule"] not in known]
+        standing.code = verdicts.of_code(checked, new)
+        if not checked.message:
+            standing.own = assessor.own_run(suite, main)
+    steps = {names_rules: _steps(Tutor(standing, names_rules)) for names_rules in (False, True)}
+    return {level.value: steps[level.shows_rules] for level in Feedback}
+
+
+def _steps(tutor: Tutor) -> list[NextStep]:
+    """Begin with the learner's next step. Then name the rules with the most bugs missed."""
+    first = [tutor.next_step()] if tutor.standing.code else []
+    missed = list(tutor.missed_bugs())
+    misses = Counter(advice.rule for advice in missed)
+    missed.sort(key=lambda advice: -misses[advice.rule])
+    steps: dict[str, NextStep] = {}
+    for advice in [*first, *tutor.test_repairs(), *missed]:
+        if advice.kind != "done":
+            step = NextStep(advice.kind, advice.text, advice.rule)
+            steps.setdefault(advice.rule or advice.text, step)
+    return list(steps.values())[:MOST_STEPS]

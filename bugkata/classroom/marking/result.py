@@ -20,6 +20,7 @@ from bugkata.support import files
 from bugkata.tutor.git import Git, GitFailed
 
 FORMAT_VERSION = 3
+MOST_STEPS = 3
 
 _LIBRARIES = ("pytest", "coverage", "hypothesis", "mutmut")
 

@@ -10,8 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from bugkata.classroom.marking.result import BrokenRule, CheckedCode, Result
-from bugkata.classroom.marking.steps import MOST_STEPS
+from bugkata.classroom.marking.result import MOST_STEPS, BrokenRule, CheckedCode, Result
 from bugkata.classroom.rubric import Mark, Rubric, caught
 from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata

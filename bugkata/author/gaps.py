@@ -3,13 +3,13 @@
 A varied call may break what the assignment lets one assume, so each is only a proposal.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from bugkata.audit.offering import recordings_that_run
-from bugkata.author.draft import Draft
 from bugkata.author.rewrites import REWORDED
+from bugkata.engine.baseline import Baseline
 from bugkata.grade.runs import trial_of
+from bugkata.kata.manifest import Kata
 from bugkata.offers import search
 from bugkata.run.messages import COLLECTION
 from bugkata.source import testfile
@@ -33,10 +33,11 @@ class Gap(NamedTuple):
     why: str
 
 
-def find(draft: Draft) -> list[Gap]:
-    """Search for a test for each other solution and each change that no test notices."""
-    kata, baseline = draft.kata, draft.baseline
-    sources, changes = kata.split(kata.fixed), list(_changes(draft))
+def find(
+    baseline: Baseline, kata: Kata, solution_names: Sequence[str], unnoticed: Sequence[str]
+) -> list[Gap]:
+    """Search for a test for each other solution, and for each source that no test fails on."""
+    sources, changes = kata.split(kata.fixed), list(_changes(kata, solution_names, unnoticed))
     recordings = [baseline.calls(key) for key in (COLLECTION, *baseline.tests)]
     modules = [
         search.SearchedModule(file.removesuffix(".py"), file, source, recordings)
@@ -44,7 +45,9 @@ def find(draft: Draft) -> list[Gap]:
     ]
     files = {name: text.encode() for name, text in {**kata.given, **sources}.items()}
     survivors = [
-        search.Survivor(list(sources).index(edit.file), edit, recordings_that_run(edit, baseline))
+        search.Survivor(
+            list(sources).index(edit.file), edit, search.recordings_that_run(baseline, edit)
+        )
         for edit, _ in changes
     ]
     findings = search.find(
@@ -58,17 +61,16 @@ def find(draft: Draft) -> list[Gap]:
     return [Gap(named[test], why) for test, why in reasons.items()]
 
 
-def _changes(draft: Draft) -> Iterator[tuple[Edit, str]]:
+def _changes(
+    kata: Kata, solution_names: Sequence[str], unnoticed: Sequence[str]
+) -> Iterator[tuple[Edit, str]]:
     """Yield each change that the suite does not notice, with words for the author."""
-    kata = draft.kata
-    for name, solution in zip(draft.solution_names, kata.solutions, strict=True):
+    for name, solution in zip(solution_names, kata.solutions, strict=True):
         why = f"The solution {name} answers otherwise. To accept this test, take that solution out."
         if name != REWORDED:  # It differs only in its messages.
             yield from ((edit, why) for edit in trial_of(kata, solution).edits)
-    survivors = [candidate.source for candidate in draft.uncaught if candidate.is_mistake]
-    survivors += [mutant.edit.apply(kata.fixed) for mutant in draft.tried if mutant.finding is None]
     correct = SourceFile(kata.fixed)
-    for source in list(dict.fromkeys(survivors))[:_MOST_SURVIVORS]:
+    for source in list(dict.fromkeys(unnoticed))[:_MOST_SURVIVORS]:
         file, line = kata.place(kata.fixed, correct.first_line(source))
         why = f"No test notices this change to line {line} of {file}:\n{diff(kata.fixed, source)}"
         yield from ((edit, why) for edit in trial_of(kata, source).edits)
