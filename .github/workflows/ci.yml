@@ -16,12 +16,11 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - run: sudo apt-get update && sudo apt-get install -y bubblewrap nginx-light
+      - run: sudo apt-get update && sudo apt-get install -y apparmor-profiles bubblewrap nginx-light
       - name: Let bubblewrap make user namespaces
         run: |
-          echo 'abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }' \
-            | sudo tee /etc/apparmor.d/bwrap
-          sudo apparmor_parser -r /etc/apparmor.d/bwrap
+          sudo cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/
+          sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict
       - run: make lint test grade
 
   tour:
