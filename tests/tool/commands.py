@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parents[2]
 SHARED = ROOT.parent / "shared"
 EXAMPLES = ROOT / "examples"
 BUGKATA = [sys.executable, "-m", "bugkata"]
+WITH_JOBS = ("attack", "audit", "grade", "hint", "history", "new", "next", "verify")
 
 IMPORT = "from mancala import MancalaBoard\n"
 RESET_TEST = """
@@ -35,6 +36,9 @@ def test_reset():
 
 
 def run(*arguments, status=0, cwd=None, typed="", **environment):
+    """Tests run side by side, so a command gets one job, unless its arguments ask for more."""
+    if arguments and arguments[0] in WITH_JOBS:
+        arguments = (arguments[0], "--jobs=1", *arguments[1:])
     done = subprocess.run(
         [*BUGKATA, *map(str, arguments)],
         cwd=cwd,

@@ -10,10 +10,12 @@ from .commands import need
 
 
 @pytest.fixture(scope="session", autouse=True)
-def own_cache(tmp_path_factory):
+def own_environment(tmp_path_factory):
+    """The plugins that only this project's developers have would slow each pytest by a half."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        patch.setenv("PYTEST_ADDOPTS", "-p no:xdist -p no:xdist.looponfail -p no:anyio")
         yield
 
 

@@ -153,8 +153,8 @@ def test_a_package_under_src_gets_its_environment_plugins_and_doctests(tmp_path)
         """,
     }
     write(tmp_path, files)
-    path = str(tmp_path / "libs")
-    text = run("audit", "src/pkg/pkg.py", cwd=tmp_path, NINE="9", PYTHONPATH=path).stdout
+    variables = {"NINE": "9", "PYTHONPATH": str(tmp_path / "libs"), "PYTEST_ADDOPTS": ""}
+    text = run("audit", "src/pkg/pkg.py", cwd=tmp_path, **variables).stdout
     assert "src/pkg/pkg.py (tests: 2 valid)" in text
     assert "src/pkg/pkg.py:4\n  - return n * 3 * ONE if n < 50 else 0\n  + return" in text
     assert "from pkg.pkg import" in text and "Check that this is what you meant" in text

@@ -94,7 +94,7 @@ class Project:
         flag = self.folder / "app/flags/on"
         flag.touch() if values["flag"] else flag.unlink(missing_ok=True)
         return report(
-            *("audit", "--mutmut-only", "--jobs=1", *options),
+            *("audit", "--mutmut-only", *options),
             cwd=self.folder / "app",
             PYTHONPATH=str(self.folder / "site"),
             NUMBER=str(values["variable"]),

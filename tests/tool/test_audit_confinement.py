@@ -153,7 +153,7 @@ def test_a_unix_socket():
 @pytest.mark.parametrize("way", WAYS[:2])
 def test_what_tests_do_among_themselves_needs_no_permission(tmp_path, way, system):
     folder = write(tmp_path / "project", {"shop.py": NEEDY["shop.py"], "test_shop.py": ORDINARY})
-    result = report("audit", "--jobs=1", cwd=folder, **system)
+    result = report("audit", cwd=folder, **system)
     assert [test for test in result["tests"] if test["status"] != "valid"] == []
     assert (result["mutation"]["score"], result["warnings"]) == (100, [])
 

@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from .commands import caught, grade, report, write
+from .commands import by_name, caught, grade, report, write
 
 CODE = """
 def fee(days):
@@ -97,10 +97,8 @@ def test_luck(n):
 """
     code = f"{CODE}\ndef table():\n    return {list(range(10, 40))}\n"
     files = {"desk.py": code, "test_desk.py": f"from desk import table\n{FEE_TEST}{tests}"}
-    result = report("audit", cwd=write(tmp_path, files))
-    assert {"id": "test_desk.py::test_port", "status": "valid"}.items() <= result["tests"][
-        1
-    ].items()
+    result = report("audit", "--jobs=2", cwd=write(tmp_path, files))
+    assert by_name(result)["test_port"]["status"] == "valid"
     assert killers(result, "table") == [] and len(killers(result, "fee")) == 2
 
 

@@ -51,7 +51,8 @@ def generated(ways, seed):
 
 def assert_like_fresh_pytest(suite, chosen, bugs, ways=("",)):
     """`ways` are values of the switch that makes Linux run tests as Windows and macOS do."""
-    results = [grade(suite, "--kata", chosen.name, BUGKATA_PORTABLE=way) for way in ways]
+    options = ["--kata", chosen.name, "--jobs=2"]
+    results = [grade(suite, *options, BUGKATA_PORTABLE=way) for way in ways]
     result = results[0]
     assert all(each == result for each in results)
     sources = [chosen.fixed, *(bug.source for bug in bugs)]
