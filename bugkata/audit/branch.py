@@ -4,7 +4,7 @@ import ast
 import io
 import re
 import tokenize
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from pathlib import Path
@@ -130,7 +130,7 @@ def _renames(before: Mapping[str, str], sources: Mapping[str, str]) -> dict[str,
     """
     old = [node for text in before.values() for node in ast.walk(parse(text.encode()))]
     new = [node for file in before for node in ast.walk(parse(sources[file].encode()))]
-    lost, gained = _defined(old) - _used(new), _defined(new) - _used(old)
+    lost, gained = _defined(old) - names_used(new), _defined(new) - names_used(old)
     pairs = {
         (earlier, later)
         for file, text in before.items()
@@ -158,7 +158,7 @@ def _defined(nodes: list[ast.AST]) -> set[str]:
     return {name for name in names if not name.endswith("__")}
 
 
-def _used(nodes: list[ast.AST]) -> set[str]:
+def names_used(nodes: Iterable[ast.AST]) -> set[str]:
     fields = ("id", "attr", "name", "asname", "arg")
     values = (getattr(node, field, None) for node in nodes for field in fields)
     return {value for value in values if isinstance(value, str)}

@@ -6,13 +6,16 @@ A change that is not logic gates nothing, so whatever is in doubt counts as logi
 import ast
 import builtins
 import re
+import sys
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Literal, cast
 
 from bugkata.audit.names import Definition, Module, Modules, Origin
 from bugkata.results.model import Kind
 from bugkata.source.code import FunctionNode, SourceFile, deep_recursion
 from bugkata.source.edit import Edit, piece_of
+from bugkata.support import cache, files
 
 _PUNCTUATION = " \t\n,()"
 Role = Literal[
@@ -52,6 +55,7 @@ _WITHOUT_EFFECT = {
 _CARRIERS = {"KeyError", "StopIteration", "StopAsyncIteration", "SystemExit"}
 
 Part = ast.stmt | ast.expr | ast.keyword
+_Span = tuple[int, int, Role]
 _Scope = ast.Module | ast.FunctionDef | ast.AsyncFunctionDef
 _Assignment = ast.Assign | ast.AnnAssign | ast.AugAssign
 
@@ -62,7 +66,8 @@ class Kinds:
     def __init__(self, sources: Mapping[str, str]) -> None:
         """`sources` are all its Python files, because a logger may be made in any of them."""
         self._sources, self._modules = sources, Modules(sources)
-        self._spans: dict[str, list[tuple[int, int, Role]]] = {}
+        self._digest = files.digest(sys.version, *sources, *sources.values())
+        self._spans: dict[str, list[_Span]] = {}
 
     @deep_recursion()
     def of(self, edit: Edit) -> Kind:
@@ -90,22 +95,29 @@ class Kinds:
                     return "message"
         return "logic"
 
-    def _spans_in(self, file: str) -> list[tuple[int, int, Role]]:
+    def _spans_in(self, file: str) -> list[_Span]:
         if file not in self._spans:
-            source, roles = SourceFile(self._sources[file]), Roles(self._modules.module(file))
-            # A keyword has a place in the text, just as an expression has.
-            self._spans[file] = [
-                (*source.span(cast(ast.expr, node)), role) for node, role in roles.by_node.items()
-            ]
+            subject = f"roles in {file} {self._sources[file]}"
+            find = partial(self._find_spans, file)
+            self._spans[file] = cache.remembered(subject, self._digest, list[_Span], find)
         return self._spans[file]
+
+    def _find_spans(self, file: str) -> list[_Span]:
+        source, roles = SourceFile(self._sources[file]), Roles(self._modules.module(file))
+        # A keyword has a place in the text, just as an expression has.
+        return [(*source.span(cast(ast.expr, node)), role) for node, role in roles.by_node.items()]
 
     def _kind_of_difference(self, file: str, one: str, other: str) -> Kind:
         """Find how much has to be erased from two versions of a file to make them the same."""
 
-        def without(source: str, erased: set[str]) -> str:
+        def without(source: str, erased: set[str]) -> list[str]:
             module = Module(self._modules, file, source)
             _Eraser(Roles(module).by_node, erased).visit(module.tree)
-            return ast.dump(module.tree)
+            # A revert may bring imports back. One inside a function is part of what that does.
+            body = module.tree.body
+            return [
+                ast.dump(node) for node in body if not isinstance(node, ast.Import | ast.ImportFrom)
+            ]
 
         def differ_without(*erased: str) -> bool:
             return without(one, set(erased)) != without(other, set(erased))
@@ -118,7 +130,7 @@ class Kinds:
 
 
 class _Eraser(ast.NodeTransformer):
-    """Takes out the nodes with some roles, and docstrings and imports, which a revert may bring."""
+    """Takes out the nodes with some roles, and docstrings and annotations."""
 
     def __init__(self, roles: dict[Part, Role], erased: set[str]) -> None:
         self._erased = {node for node, role in roles.items() if role in erased}
@@ -126,7 +138,7 @@ class _Eraser(ast.NodeTransformer):
 
     def visit(self, node: ast.AST) -> ast.AST | None:
         match node:
-            case ast.Expr(ast.Constant()) | ast.Import() | ast.ImportFrom():
+            case ast.Expr(ast.Constant()):
                 return None
             case ast.AnnAssign(target=target, value=ast.expr() as value):
                 node = ast.Assign([target], value)
@@ -217,9 +229,8 @@ class Roles:
         messages = [argument for argument in call.args if self._is_text(argument)]
         if len(messages) > 1:
             messages = list(filter(_is_prose, messages)) or messages[:1]
-        if not self._always(
-            call.func, _only_shows_its_text
-        ):  # One word may be a code, as "E42" is.
+        if not self._always(call.func, _only_shows_its_text):
+            # One word may be a code, as "E42" is.
             messages = [m for m in messages if _is_prose(m) or not isinstance(m, ast.Constant)]
         elif len(call.args) == 1 and all(isinstance(origin, str) for origin in called):
             messages = messages if _called(call) in _CARRIERS else call.args[:]

@@ -60,11 +60,8 @@ def find(
         return {}
 
     announce(f"Running the tests as they were at {change.ref}")
-    try:
-        baseline = take_baseline(pool, earlier, Subject(earlier.sources), [], allow)
-    except MachineProblem:
-        raise
-    except (Problem, SyntaxError):
+    baseline = earlier_baseline(pool, earlier, allow)
+    if baseline is None:
         return {}  # Tests that cannot run have killed nothing.
     tests = {key for key in baseline.valid if _rests_on(baseline.tests[key].id, parts)}
     reached = _reached_lines(baseline, earlier, tests)
@@ -85,17 +82,31 @@ def find(
     # Most mutants are still killed, so today's tests come first.
     edits = list(earlier_edits)
     today = take_baseline(pool, project, Subject(project.sources), edits, allow)
-    killed = _killers(today, edits, announce("Trying the mutants that the changed tests ran"))
+    killed = killers(today, edits, announce("Trying the mutants that the changed tests ran"))
     alive = {earlier_edits[edit]: edit for edit in edits if edit not in killed}
-    killed = _killers(baseline, list(alive), announce(f"Trying the survivors at {change.ref}"))
+    killed = killers(baseline, list(alive), announce(f"Trying the survivors at {change.ref}"))
     lost = {alive[edit]: test for edit, test in killed.items()}
     plan.add(new, lost)
     return lost
 
 
-def _killers(baseline: Baseline, edits: list[Edit], tick: Ticker) -> dict[Edit, str]:
+def earlier_baseline(pool: Pool, earlier: Project, allow: Collection[str]) -> Baseline | None:
+    """Run the tests of an earlier commit. Give None if they cannot run today."""
+    try:
+        return take_baseline(pool, earlier, Subject(earlier.sources), [], allow)
+    except MachineProblem:
+        raise
+    except (Problem, SyntaxError):
+        return None
+
+
+def killers(
+    baseline: Baseline, edits: list[Edit], tick: Ticker, may_batch: bool = True
+) -> dict[Edit, str]:
+    """Name a test for each of the edits that is killed."""
     results: dict[Trial, TrialResult] = {}
-    baseline = judge(baseline, [Trial((edit,)) for edit in edits], results, tick)
+    trials = [Trial((edit,)) for edit in edits]
+    baseline = judge(baseline, trials, results, tick, lambda _: may_batch)
     return {
         trial.edits[0]: baseline.name(result.failing[0])
         for trial, result in results.items()

@@ -1,6 +1,7 @@
 """The code before a change as a known bug: an edit that undoes each changed function or constant.
 
-What only moved, or changed only in names, annotations, comments or layout, has not changed.
+What only moved, or changed only in names, annotations, comments or layout, has not changed. Nor has
+a condition that was only turned round.
 """
 
 import ast
@@ -11,12 +12,21 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from types import CodeType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bugkata.audit.branch import BranchChange
 from bugkata.source.code import FunctionNode, SourceFile, first_line
 from bugkata.source.edit import Edit
 from bugkata.support.lines import changes
+
+_MIRRORED: dict[type[ast.cmpop], type[ast.cmpop]] = {
+    ast.Gt: ast.Lt,
+    ast.GtE: ast.LtE,
+    ast.Eq: ast.Eq,
+    ast.NotEq: ast.NotEq,
+    ast.Is: ast.Is,
+    ast.IsNot: ast.IsNot,
+}
 
 
 @dataclass(frozen=True)
@@ -46,7 +56,7 @@ class Definition:
         """What it does, without its own name and those of its local variables."""
         if isinstance(self.node, ast.Assign | ast.AnnAssign) and self.node.value:
             return _instructions(compile(ast.unparse(self.node.value), "", "eval"))
-        tree = ast.parse(ast.unparse(self.node))
+        tree = Normalizer().visit(ast.parse(ast.unparse(self.node)))
         for node in ast.walk(tree):
             if isinstance(node, ast.arg):
                 node.annotation = None
@@ -58,6 +68,33 @@ class Definition:
         tree.body[0].name = "function"
         # Written out afresh, since the places of lines leave traces in bytecode.
         return _instructions(compile(ast.unparse(tree), "", "exec"))
+
+
+class Normalizer(ast.NodeTransformer):
+    """Writes a condition one way, where Python has two that do the same."""
+
+    def visit(self, node: ast.AST) -> Any:
+        self.generic_visit(node)
+        match node:
+            case ast.Compare(left, [operator], [right]) if type(operator) in _MIRRORED:
+                is_reversed = isinstance(operator, ast.Gt | ast.GtE) or isinstance(
+                    left, ast.Constant
+                )
+                if is_reversed and _may_swap(left, right):
+                    return ast.Compare(right, [_MIRRORED[type(operator)]()], [left])
+            case ast.If(ast.UnaryOp(ast.Not(), test), body, [_, *_] as otherwise):
+                return ast.If(test, otherwise, body)
+            case ast.IfExp(ast.UnaryOp(ast.Not(), test), value, other):
+                return ast.IfExp(test, other, value)
+        return node
+
+
+def _may_swap(left: ast.expr, right: ast.expr) -> bool:
+    """Tell whether it is all the same which of two operands is evaluated first."""
+    if isinstance(left, ast.Constant) or isinstance(right, ast.Constant):
+        return True
+    acting = (ast.Call, ast.Await, ast.Yield, ast.YieldFrom, ast.NamedExpr)
+    return not any(isinstance(node, acting) for side in (left, right) for node in ast.walk(side))
 
 
 class FileChange(NamedTuple):

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from bugkata.audit import accepted, branch, lost_kills, patches, settings, verdicts
+from bugkata.audit import accepted, branch, lost_kills, old_gaps, patches, settings, verdicts
 from bugkata.audit.kinds import Kinds
 from bugkata.audit.plan import Plan, Selection, make_plan, plan_patches
 from bugkata.audit.report import audit_result
-from bugkata.audit.verdicts import Audit
+from bugkata.audit.verdicts import Audit, JudgedMutant
 from bugkata.grade.grading import Announcer
 from bugkata.isolate.pool import Pool
 from bugkata.results.gaps import gaps_in
@@ -60,6 +60,7 @@ class Review:
         if self.plan.change and not request.mutants:
             earlier_killers = lost_kills.find(pool, project, self.plan, announce, request.allow)
 
+        would_be_a_gap = self._gate(project)
         self.audit = Audit(project, [], {}, [], {})
         if self.plan.edits:
             self.audit = verdicts.audit(
@@ -67,7 +68,7 @@ class Review:
                 project,
                 self.plan.edits,
                 announce,
-                self._gate(project) if request.is_gate else lambda _: False,
+                would_be_a_gap if request.is_gate else lambda _: False,
                 files=self.plan.files,
                 allow=request.allow,
                 uses_cache=request.uses_cache and not request.bugs,
@@ -76,6 +77,10 @@ class Review:
         if self.audit.refused and not (self.audit.mutants or self.audit.interrupted):
             raise Problem("\n".join(self.audit.refused.values()))
         self.audit.warnings += self._lost_kills(earlier_killers)
+        if self.plan.change and not (request.mutants or self.audit.interrupted):
+            alive = [mutant.edit for mutant in self.audit.mutants if not mutant.killed_by]
+            gaps = [edit for edit in filter(would_be_a_gap, alive) if edit not in earlier_killers]
+            self._leave_out(old_gaps.find(pool, project, self.plan, gaps, announce, request.allow))
         self.result = audit_result(self.audit, self.plan, self._entries)
 
     def _gate(self, project: Project) -> Callable[[Edit], bool]:
@@ -90,16 +95,31 @@ class Review:
 
     def _lost_kills(self, earlier_killers: dict[Edit, str]) -> list[str]:
         """Say why there are survivors on lines that have not changed."""
-        places: dict[str, list[str]] = {}
+        lost: dict[str, list[JudgedMutant]] = {}
         for mutant in self.audit.mutants:
             if not mutant.killed_by and mutant.edit in earlier_killers:
-                place = f"{self.audit.project.shown(mutant.edit.file)}:{mutant.line}"
-                places.setdefault(earlier_killers[mutant.edit], []).append(place)
+                lost.setdefault(earlier_killers[mutant.edit], []).append(mutant)
         return [
-            f"Before this change, {test} killed {count(len(lines), 'mutant')} that no test kills "
-            f"now, at {some(list(dict.fromkeys(lines)))}."
-            for test, lines in places.items()
+            f"Before this change, {test} killed {count(len(mutants), 'mutant')} that no test kills "
+            f"now, at {self._places(mutants)}."
+            for test, mutants in lost.items()
         ]
+
+    def _leave_out(self, old: set[Edit]) -> None:
+        """Take the gaps that the branch has only moved out of the audit, and say where they are."""
+        moved = [mutant for mutant in self.audit.mutants if mutant.edit in old]
+        if moved:
+            self.audit.mutants = [mutant for mutant in self.audit.mutants if mutant.edit not in old]
+            self.audit.warnings.append(
+                f"This change only moved the code of {count(len(moved), 'survivor')}, at "
+                f"{self._places(moved)}. Those gaps were there before it, so they are not counted."
+            )
+
+    def _places(self, mutants: list[JudgedMutant]) -> str:
+        places = [
+            f"{self.audit.project.shown(mutant.edit.file)}:{mutant.line}" for mutant in mutants
+        ]
+        return some(list(dict.fromkeys(places)))
 
     @property
     def report(self) -> AuditReport:

@@ -185,6 +185,8 @@ class Claims:
         is_ordered_text = isinstance(expected, str | list | tuple) and "'" in repr(expected)
         if passed.reads_outside or (is_ordered_text and passed.may_follow_a_set):
             return False
+        if any(repr(text)[1:-1] in body for text in passed.local_texts):
+            return False
         return "assert " in body or "pytest.raises(" in body
 
     def write_tests(self, targets: Sequence[Target]) -> None:

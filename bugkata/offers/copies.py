@@ -8,7 +8,9 @@ import contextlib
 import dis
 import inspect
 import io
+import os
 import sys
+import tempfile
 from bisect import bisect_left, bisect_right
 from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -55,8 +57,10 @@ _NO_DATA = (type, FunctionType, MethodType, ModuleType, Logger)
 _OUTSIDE = {
     *("now", "today", "utcnow", "random", "getrandbits", "urandom", "hash"),
     *("getcwd", "getpid", "listdir", "lstat", "open", "scandir", "stat"),
+    *("cpu_count", "gethostname", "getlogin", "getpwuid", "getuid", "uname"),
 }
 """Built-in functions that read the clock, chance or the machine, as all of `time` does too."""
+_READ_A_VARIABLE = type(os.environ).__getitem__.__code__
 _NO_PART_OF_A_RESULT = {"asyncio", "importlib", "logging", "selectors", "threading", "_pytest"}
 
 
@@ -393,6 +397,8 @@ class Watch:
         self._package = package
         self.reads_outside = False
         """They read the clock, chance or a file."""
+        self.local_texts = {tempfile.gettempdir()}
+        """What differs between machines: the temporary folder, and each variable that was read."""
         self._makes_a_set = self._sorts = False
 
     @property
@@ -407,13 +413,16 @@ class Watch:
     def __exit__(self, *_: object) -> None:
         sys.setprofile(None)
 
-    def _note(self, frame: FrameType, event: str, function: Any) -> None:
+    def _note(self, frame: FrameType, event: str, argument: Any) -> None:
+        """`argument` is the built-in function that is called, or the value that is returned."""
         package = str(frame.f_globals.get("__name__")).partition(".")[0]
         if event == "call" and package == self._package:
             self._makes_a_set |= _makes_a_set(frame.f_code)
         elif event == "c_call" and package not in _NO_PART_OF_A_RESULT:
-            self.reads_outside |= function.__module__ == "time" or function.__name__ in _OUTSIDE
-            self._sorts |= function.__name__ in ("sort", "sorted")
+            self.reads_outside |= argument.__module__ == "time" or argument.__name__ in _OUTSIDE
+            self._sorts |= argument.__name__ in ("sort", "sorted")
+        elif event == "return" and frame.f_code is _READ_A_VARIABLE and argument:
+            self.local_texts.add(argument)
 
 
 @lru_cache(maxsize=1000)

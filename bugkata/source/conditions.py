@@ -44,7 +44,8 @@ def _conditions(tree: ast.AST) -> Iterator[tuple[ast.expr, bool | None]]:
     pending = [(tree, False)]
     while pending:
         node, is_tested = pending.pop()
-        if isinstance(node, ast.JoinedStr):  # Before Python 3.12, its parts have no true place.
+        # Before Python 3.12, the parts of an f-string have no true place.
+        if isinstance(node, ast.Name | ast.Constant | ast.JoinedStr):
             continue
         if isinstance(node, ast.IfExp):
             yield from [(node.body, None), (node.orelse, None)]

@@ -270,6 +270,38 @@ def test_a_rewrite_passes_only_if_the_tests_that_can_be_replayed_run_all_of_it(t
 
 
 @pytest.mark.slow
+def test_an_extracted_helper_brings_no_old_gap_but_a_copy_or_a_lost_kill_is_new(tmp_path):
+    before = """
+        def late(days):
+            return days > 30
+        def big(size):
+            return size > 9
+        def cheap(price):
+            return price < 5
+    """
+    after = """
+        def late(days):
+            return _is_over(days)
+        def _is_over(n):
+            return n > 30
+        def big(size):
+            is_big = size > 9
+            return is_big and _is_big(size)
+        def _is_big(n):
+            return n > 9
+        def cheap(price):
+            return _is_low(price)
+        def _is_low(n):
+            return n < 5
+    """
+    tests = "from m import *\ndef test_all(): assert late(99) and big(99) and cheap(1)"
+    commit(tmp_path, {"m.py": before, "test_m.py": tests + " and not cheap(5)"})
+    result = report(*GATE, cwd=write(tmp_path, {"m.py": after, "test_m.py": tests}), status=1)
+    assert {gap["function"] for gap in result["survivors"]} == {"big", "_is_big", "_is_low"}
+    assert "only moved the code of 4 survivors, at m.py:5, m.py:7." in result["warnings"][-1]
+
+
+@pytest.mark.slow
 def test_a_gap_is_found_in_one_function_and_then_tried_alone(tmp_path):
     result = report("audit", "fees.py::late", cwd=write(tmp_path, LIBRARY))
     assert {each["function"] for each in result["survivors"] + result["killed"]} == {"late"}

@@ -167,6 +167,11 @@ def test_a_revert_is_logic_unless_all_that_it_undoes_is_not(old, kind):
     assert kinds_of(source).of(revert) == kind
 
 
+def test_a_changed_import_inside_a_function_is_logic():
+    now, old = (function(f"from math import {name} as whole") for name in ("floor", "ceil"))
+    assert kinds_of(now).of(Edit("f", "revert", "revert", 0, len(now), old, FILE)) == "logic"
+
+
 def test_a_piece_is_made_of_whole_words_and_signs():
     source = "send(total >= limit, 100)"
     for new, old_piece, new_piece in [

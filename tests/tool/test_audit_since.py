@@ -133,6 +133,25 @@ def test_a_change_is_undone_although_it_comes_with_new_names(tmp_path, old, new,
     assert names["Cart"]().label(9999) == "0 of 3600n"
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "is_the_same"),
+    [
+        ("return a < 0", "return 0 > a", True),
+        ("return a.size >= b", "return b <= a.size", True),
+        ("return len(a) == 2", "return 2 == len(a)", True),
+        ("return 1 if a else 2", "return 2 if not a else 1", True),
+        ("if a: b(1)\n  else: b(2)", "if not a: b(2)\n  else: b(1)", True),
+        ("return a < b", "return a > b", False),
+        ("return a < 0", "return 0 >= a", False),
+        ("return a.pop() < a.pop()", "return a.pop() > a.pop()", False),
+        ("if a: b(1)\n  else: b(2)", "if not a: b(1)\n  else: b(2)", False),
+    ],
+)
+def test_a_condition_that_is_only_turned_round_has_not_changed(old, new, is_the_same):
+    before, now = (f"def f(a, b):\n  {body}\n" for body in (old, new))
+    assert (planned(now, before).edits == []) == is_the_same
+
+
 def test_a_copy_of_a_function_is_new_code():
     assert planned(SHOP + TAX.replace("tax", "vat"), SHOP).edits
 

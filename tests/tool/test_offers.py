@@ -46,6 +46,14 @@ CASES = {
         "def f(a):\n    return [a + 0.2, (a, 'x')]\n", "0.2", "1.2", "f(0.1)", differs=True,
         ending="assert f(0.1) == [pytest.approx(0.3), (pytest.approx(0.1), 'x')]",
     ),
+    "home_folder": case(
+        "from pathlib import Path\ndef f():\n    return Path.home() / 'a'\n", "'a'", "'b'", "f()",
+        differs=True,
+    ),
+    "temporary_folder": case(
+        "import tempfile\ndef f():\n    return tempfile.gettempdir() + '/a'\n", "/a", "/b", "f()",
+        differs=True,
+    ),
     "rounding_only": case(
         "def f(a):\n    return a * 0.1\n", "* 0.1", "/ 10", "f(3)", differs=True
     ),
