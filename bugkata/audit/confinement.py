@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 PERMISSIONS = ("network", "processes")
 
 _TESTS_SHOWN = 10
+_TRIES_IF_UNSEEN = 10
+"""How often a test must fail confined, if nothing was seen to stop it."""
 _PORTS_THAT_LINUX_PICKS = Path("/proc/sys/net/ipv4/ip_local_port_range")
 _NEEDS = {
     "network": "reach a server that they have not started",
@@ -104,9 +106,10 @@ def require_reach(baseline: "Baseline") -> None:
     with open_pool(1, [Path(suite.origin)], PERMISSIONS) as pool:
         [when_free] = Runner(pool, free).run([request])
     cured = _passed(when_free) - _passed(reference)
-    if cured:
-        [again] = baseline.runner.run([request])  # Not if it only passes by luck, or alone.
-        cured -= _passed(again)
+    # A test may have passed there by luck, or for running alone. Then it passes confined too.
+    for _ in range(1 if cured <= reference.blocked.keys() else _TRIES_IF_UNSEEN):
+        if cured:
+            cured -= _passed(baseline.runner.run([request])[0])
     if cured:
         ids = [
             baseline.suite.shown(test.id) for key, test in when_free.tests.items() if key in cured

@@ -4,6 +4,7 @@ import os
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 
@@ -187,6 +188,23 @@ def test_it_stops_if_tests_need_more_and_names_them(tmp_path, way, system, serve
     result = report("audit", "--allow=network", cwd=folder, SERVER=server.address, **system)
     assert [test["status"] for test in result["tests"]] == ["valid", "invalid", "valid", "valid"]
     assert result["mutation"]["score"] == 100 and "network was open" in result["confinement"]
+
+
+def test_a_flaky_test_is_not_taken_for_one_that_needs_the_network(tmp_path, sandbox):
+    """By chance, as it were, it passes whenever it is free, and only late when it is confined."""
+    tests = """
+        import os, pathlib
+        from shop import double
+        def test_double(): assert double(3) == 6
+        def test_flaky():
+            tally = pathlib.Path("__pycache__/tally")  # This folder outlasts a run.
+            with tally.open("a") as file: file.write("x")
+            is_free = os.readlink("/proc/self/ns/net") == os.environ["NETWORK"]
+            assert is_free or tally.stat().st_size > 6
+    """
+    folder = write(tmp_path, {"shop.py": NEEDY["shop.py"], "test_shop.py": tests})
+    result = report("audit", cwd=folder, NETWORK=str(Path("/proc/self/ns/net").readlink()))
+    assert [test["status"] for test in result["tests"]] == ["valid", "invalid"]
 
 
 def test_fixtures_are_torn_down_and_sessions_finished_after_a_failure(tmp_path, server):
