@@ -23,8 +23,9 @@ if TYPE_CHECKING:
     from bugkata.run.session import Session
 
 # A failure is repeated once, and up to so many times while that has taken little time.
+# A user's own test gets longer than a kata's, since nothing has watched it for chance or a clock.
 _MOST_REPEATS = 3
-_SECONDS_FOR_REPEATS = 0.03
+_SECONDS_FOR_REPEATS, _SECONDS_FOR_REPEATS_IN_A_KATA = 0.3, 0.03
 _OUTPUT_BYTES = 2000
 
 
@@ -87,7 +88,9 @@ class Loop:
 
     def _repeat(self, key: str) -> None:
         """See whether a test passes on the correct code and fails on the variant, each time."""
-        toggle, deadline = self.toggle_swap, perf_counter() + _SECONDS_FOR_REPEATS
+        is_kata = self._session.suite.is_kata
+        seconds = _SECONDS_FOR_REPEATS_IN_A_KATA if is_kata else _SECONDS_FOR_REPEATS
+        toggle, deadline = self.toggle_swap, perf_counter() + seconds
         for _ in range(_MOST_REPEATS):
             if toggle:
                 toggle()
