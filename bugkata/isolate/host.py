@@ -68,6 +68,8 @@ def main(preload: str, place: str, *others: str) -> None:
     """Each of the other hosts to fork is given as its two pipes and its folder."""
     folder, (tasks, replies) = Path(place), launch.take_pipes()
     try:
+        if sys.platform == "linux" and os.nice(0) > 0:
+            linux.lower_session(os.getpid(), os.nice(0))
         if FORKS:
             _preload(preload)
             clock.prepare()

@@ -83,6 +83,16 @@ def detach() -> None:
         os.close(private_descriptors.pop())
 
 
+def lower_session(pid: int, nice: int) -> None:
+    """Give a process's whole session a lower priority.
+
+    Linux may share the CPU out among sessions first (autogroup), and each host has its own. The
+    nice value of a process then counts for nothing against any other host.
+    """
+    with contextlib.suppress(OSError):
+        Path(f"/proc/{pid}/autogroup").write_text(str(nice), encoding="ascii")
+
+
 def adopt_orphans() -> None:
     """Become the parent of any descendant that loses its own, so that none can slip away."""
     _prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)

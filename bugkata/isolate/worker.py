@@ -7,6 +7,7 @@ import contextlib
 import multiprocessing
 import os
 import signal
+import sys
 import tempfile
 import threading
 import traceback
@@ -26,7 +27,7 @@ Program = Callable[[Connection], None]
 
 _FAILED = "The run failed, through no mistake of yours. Run again. The server's output says more."
 # This leaves about a tenth of a core on a busy machine, so that an honest, long run still ends.
-_LOW_PRIORITY = 10
+LOW_PRIORITY = 10
 
 
 class Worker:
@@ -57,9 +58,15 @@ class Worker:
 
     def lower_priority(self) -> None:
         """Let other work go first. The next job has new processes, so it is not affected."""
-        for process in _descendants(self._process.pid):
-            with contextlib.suppress(psutil.Error):
-                process.nice(_LOW_PRIORITY)
+        assert sys.platform == "linux"
+        from bugkata.isolate import linux
+
+        # Linux lets a user lower only ten sessions a second, so the newest process goes first.
+        for process in sorted(_descendants(self._process.pid), key=lambda process: -process.pid):
+            with contextlib.suppress(psutil.Error, OSError):
+                process.nice(LOW_PRIORITY)
+                if os.getsid(process.pid) != os.getsid(0):
+                    linux.lower_session(process.pid, LOW_PRIORITY)
 
     def stop(self) -> None:
         if self._process.is_alive():

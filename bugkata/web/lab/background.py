@@ -5,17 +5,17 @@ import contextlib
 import os
 import sqlite3
 import time
+import traceback
 from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
-from bugkata.isolate.worker import Worker
+from bugkata.isolate.worker import LOW_PRIORITY, Worker
 from bugkata.support.problem import Problem
 from bugkata.web.runs import RunQueue
 
 _PAUSE_SECONDS = 0.2
-# At this priority, a task still gets about a tenth of a core on a busy machine.
-_LOW_PRIORITY = 10
+_SECONDS_AFTER_AN_ERROR = 10
 _MOST_SECONDS = 300
 
 
@@ -41,23 +41,30 @@ class LabQueue(RunQueue):
         self._tasks |= {asyncio.create_task(self._do_tasks(source)) for source in self.task_sources}
 
     async def _do_tasks(self, next_task: TaskSource) -> None:
-        worker = None
+        while True:
+            try:
+                await self._use_one_worker(next_task)
+            except (OSError, sqlite3.Error):  # Such as a full disk, which may get better.
+                traceback.print_exc()
+                await asyncio.sleep(_SECONDS_AFTER_AN_ERROR)
+
+    async def _use_one_worker(self, next_task: TaskSource) -> None:
+        """Do tasks until one fails."""
+        task = await self._wait_for(next_task)
+        worker = Worker(_work)
         try:
             while True:
-                task = None if self._waiting else next_task()
-                if task is None:
-                    await asyncio.sleep(_PAUSE_SECONDS)
-                    continue
-                worker = worker or Worker(_work)
-                try:
-                    task.keep(await _reply(worker, task))
-                except (Problem, sqlite3.Error):
-                    task.give_up()
-                    await asyncio.to_thread(worker.stop)
-                    worker = None
+                task.keep(await _reply(worker, task))
+                task = await self._wait_for(next_task)
+        except Problem:
+            task.give_up()
         finally:
-            if worker:
-                await asyncio.to_thread(worker.stop)
+            await asyncio.to_thread(worker.stop)
+
+    async def _wait_for(self, next_task: TaskSource) -> Task:
+        while self._waiting or (task := next_task()) is None:
+            await asyncio.sleep(_PAUSE_SECONDS)
+        return task
 
 
 async def _reply(worker: Worker, task: Task) -> object:
@@ -70,7 +77,7 @@ async def _reply(worker: Worker, task: Task) -> object:
 
 
 def _work(connection: Connection) -> None:
-    os.nice(_LOW_PRIORITY)
+    os.nice(LOW_PRIORITY)
     while True:
         call = connection.recv()
         connection.send(call())
