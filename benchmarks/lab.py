@@ -3,15 +3,14 @@
 Run a lab on loopback. Each learner changes their files and runs them once a minute, and their
 page asks for the state as often as a real one does. Times are given against a plain pytest run.
 
-With --duel, one more learner enters a bug every 20 seconds, until each has entered one or the time
-is up. Everyone's tests differ at each run, so every bug is tried on them again and again.
+With --duel, everyone first finishes the kata, and then one more learner enters a bug every half
+minute. Everyone's tests differ at each run, so every bug is tried on them again and again.
 """
 
 import argparse
 import contextlib
 import csv
 import json
-import math
 import os
 import random
 import statistics
@@ -41,8 +40,8 @@ SUITE = KATA.test_module({bug.id: bug.witness for bug in KATA.bugs})
 ALONE_TARGET, CLASS_TARGET = 2, 5
 TURNS_ALONE = 7
 POLL_SECONDS = 1.5
-PATIENCE_SECONDS = 120
-SECONDS_BETWEEN_BUGS, BUG_TARGET_SECONDS = 20, 60
+PATIENCE_SECONDS = 90
+SECONDS_BETWEEN_BUGS, BUG_TARGET_SECONDS = 30, 60
 
 
 class Learner:
@@ -73,9 +72,9 @@ class Learner:
 
     def finish(self) -> "Learner":
         """Finish the kata, and give the learner's page for the duel."""
-        self.run()
-        if self._edits % 2:
-            self.run()
+        self._edits = 1  # The next run then has the correct code.
+        if self.run() is None:
+            sys.exit("A run was lost.")
         return Learner(self._link.geturl(), in_duel=True)
 
     def enter_bug(self, source: str, moment: float, classmates: int) -> float | None:
@@ -91,12 +90,13 @@ class Learner:
         return self.wait_until_told(f" of {count(classmates, 'suite')}</b>", started)
 
     def wait_until_told(self, text: str, started: float) -> float | None:
-        while time.perf_counter() < started + 5 * PATIENCE_SECONDS:
+        self.poll()
+        while text not in self._state["panel"]:
+            if time.perf_counter() > started + PATIENCE_SECONDS:
+                return None
+            time.sleep(POLL_SECONDS)
             self.poll()
-            if text in self._state["panel"]:
-                return time.perf_counter() - started
-            time.sleep(POLL_SECONDS / 3)
-        return None
+        return time.perf_counter() - started
 
     def attend(self, times: list[float]) -> list[float | None]:
         waits = []
@@ -157,6 +157,7 @@ def alone(learner: Learner, folder: Path) -> float:
     seconds, pytest = statistics.median(ours), statistics.median(theirs)
     print(f"A lab of {KATA.name} on {cores()} cores, against {pytest:.2f} s for pytest:")
     print(f"  one learner alone: {seconds:.2f} s, {seconds / pytest:.1f}x (target {ALONE_TARGET}x)")
+    sys.stdout.flush()
     return pytest
 
 
@@ -183,28 +184,32 @@ def together(
             memory.append(megabytes(server))
             time.sleep(3)
         cost, ended = (busy_seconds() - busy) / (minutes * len(learners)), time.perf_counter()
+        print(f"  {len(learners)} learners for {minutes} min:")
+        report_runs([wait for future in futures for wait in future.result()], pytest)
+        size = len(memory) // 3
+        thirds = [statistics.median(memory[n * size : (n + 1) * size]) for n in range(3)]
+        print(f"    median memory in each third: {', '.join(f'{used:.0f} MB' for used in thirds)}")
+        print(f"    {cost:.2f} s of CPU a run, marks and duel included", flush=True)
         marked = [learner.wait_until_told('data-state="current"', ended) for learner in learners]
-    asked = [wait for future in futures for wait in future.result()]
+    if entries:
+        waits = ", ".join(in_seconds([entry.result()]) for entry in entries)
+        print(f"    each bug had its result after {waits} (target {BUG_TARGET_SECONDS} s)")
+    print(f"    after the last run, the marks were up to date after {in_seconds(marked)}")
+
+
+def report_runs(asked: list[float | None], pytest: float) -> None:
     waits = sorted(wait for wait in asked if wait is not None)
-    print(f"  {len(learners)} learners for {minutes} min: {len(asked) - len(waits)} runs lost")
+    print(f"    {len(asked) - len(waits)} of {len(asked)} runs lost")
     for name, share in [("half", 0.5), (f"95% (target {CLASS_TARGET}x)", 0.95), ("all", 1)]:
         wait = waits[round(share * (len(waits) - 1))]
         print(f"    {name} within {wait:.2f} s, {wait / pytest:.1f}x")
-    size = len(memory) // 3
-    thirds = [statistics.median(memory[n * size : (n + 1) * size]) for n in range(3)]
-    print(f"    median memory in each third: {', '.join(f'{used:.0f} MB' for used in thirds)}")
-    print(f"    {cost:.2f} s of CPU a run, marks and duel included")
-    print(f"    after the last run, every mark was up to date within {longest(marked)}")
-    if bug_waits := [entry.result() for entry in entries]:
-        median = statistics.median(math.inf if wait is None else wait for wait in bug_waits)
-        print(
-            f"    {len(bug_waits)} bugs: half had their result within {median:.0f} s, and all "
-            f"within {longest(bug_waits)} (target {BUG_TARGET_SECONDS} s)"
-        )
 
 
-def longest(waits: list[float | None]) -> str:
-    return f"{max(math.inf if wait is None else wait for wait in waits):.0f} s"
+def in_seconds(waits: list[float | None]) -> str:
+    """Give the longest of some waits. None is one that was given up."""
+    if None in waits:
+        return f"more than {PATIENCE_SECONDS} s"
+    return f"{max(wait or 0 for wait in waits):.0f} s"
 
 
 def main() -> None:
@@ -230,7 +235,8 @@ def main() -> None:
                 links = csv.DictReader(files.read_text(folder / "lab" / "links.csv").splitlines())
                 learners = [Learner(row["link"]) for row in links]
                 pytest = alone(learners[0], folder / "plain")
-                duellists = [learner.finish() for learner in learners] if options.duel else []
+                with ThreadPoolExecutor(2 * cores()) as threads:
+                    duellists = list(threads.map(Learner.finish, learners if options.duel else []))
                 together(learners, duellists, options.minutes, psutil.Process(server.pid), pytest)
             finally:
                 server.terminate()

@@ -43,7 +43,7 @@ class Attacker:
         return self._learner.path()
 
     def deadline(self) -> str:
-        return ""
+        return self._learner.deadline()
 
     def start(self, name: str) -> None:
         """Make the copy of the code correct again."""
@@ -72,7 +72,7 @@ class Attacker:
 
     def rules(self, name: str) -> Rules:
         self.kata(name)
-        return Rules()
+        return Rules(deadline=self.deadline())
 
     def job(self, name: str, graded: bool) -> AttackJob:
         if job := self._learner.attack_job(name):

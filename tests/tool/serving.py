@@ -3,12 +3,15 @@
 import contextlib
 import http.client
 import json
+import os
 import re
 import signal
 import subprocess
+import sys
+import time
 from urllib.parse import urlsplit
 
-from .commands import BUGKATA, wait_for
+from .commands import BUGKATA, ROOT
 
 BADGE_IMPORT = "from name_badge import initials, username\n"
 INITIALS_TEST = '\ndef test_initials():\n    assert initials("Ada", "Lovelace") == "A.L."\n'
@@ -16,10 +19,21 @@ USERNAME_TEST = '\ndef test_username():\n    assert username("Ada", "Lovelace") 
 WRONG_TEST = '\ndef test_no_last_dot():\n    assert initials("Ada", "Lovelace") == "A.L"\n'
 
 
+def start(*arguments, cwd=None, seconds=None):
+    """Start bugkata. `seconds` takes the place of the time limit on a learner's test."""
+    program = [sys.executable, "-P", ROOT / "tests/tool/impatient.py"] if seconds else BUGKATA
+    return subprocess.Popen(
+        [*program, *map(str, arguments)],
+        cwd=cwd,
+        env=os.environ | {"TEST_SECONDS": str(seconds)},
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+
+
 class Server:
-    def __init__(self, *arguments, cwd=None):
-        command = [*BUGKATA, "serve", "--jobs=1", *map(str, arguments)]
-        self.process = subprocess.Popen(command, cwd=cwd, stdout=subprocess.PIPE, text=True)
+    def __init__(self, *arguments, cwd=None, seconds=None):
+        self.process = start("serve", "--jobs=1", *arguments, cwd=cwd, seconds=seconds)
         self.printed = self.process.stdout.readline()
         while "--lab" in arguments and "Ctrl-C" not in self.printed and self.process.poll() is None:
             self.printed += self.process.stdout.readline()
@@ -69,6 +83,18 @@ class Client:
         assert status == 200, text
         return json.loads(text)
 
+    def wait_until(self, condition):
+        """Follow the state as the page does, which is sent it only when it has changed."""
+        state, deadline = self.state(), time.monotonic() + 300
+        while not condition(state):
+            assert time.monotonic() < deadline, state["panel"]
+            status, text = self.ask("state", query=f"&seen={state['tag']}")
+            if status == 200:
+                state = json.loads(text)
+            elif state["place"] is None:  # During a run, the server itself waits for news.
+                time.sleep(0.25)
+        return state
+
     def file(self, name):
         return next(file for file in self.state()["files"] if file["name"] == name)
 
@@ -77,8 +103,7 @@ class Client:
 
     def run(self, graded=True):
         assert self.ask("run", {"graded": graded})[0] == 202
-        wait_for(lambda: self.state()["place"] is None)
-        state = self.state()
+        state = self.wait_until(lambda state: state["place"] is None)
         assert state["trouble"] == ""
         return state["view"]
 

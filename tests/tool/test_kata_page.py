@@ -1,4 +1,4 @@
-"""The page of a kata never misleads, and loses no typing. One server serves all these tests."""
+"""The page of a kata never misleads, and loses no typing."""
 
 import shutil
 from pathlib import Path
@@ -48,7 +48,7 @@ class Site:
 @pytest.fixture(scope="module")
 def site(browser, tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
-    with Server("--port=0", cwd=home) as server:
+    with Server("--port=0", cwd=home, seconds=1) as server:
         yield Site(browser, home, server.links[0])
 
 
@@ -59,6 +59,15 @@ def file(site) -> Path:
 
 @pytest.fixture
 def tab(site, file):
+    with site.open() as tab:
+        tab.settle()
+        yield tab
+
+
+@pytest.fixture
+def finished(site):
+    file = site.start(tests=BOTH_TESTS)
+    file.with_name(CODE).write_text(FIXED)
     with site.open() as tab:
         tab.settle()
         yield tab
@@ -92,7 +101,7 @@ def test_typing_outlasts_a_lost_connection_a_reload_and_another_tab(tab, file):
     holds(tab, file, "# typed offline\n")
 
 
-def test_a_conflict_shows_both_texts(tab, file):
+def test_a_conflict_shows_both_texts_and_undo_leaves_an_edit_on_disk_alone(tab, file):
     tab.context.set_offline(True)
     tab.type("tests", "# shared\n# mine\n", instead=True)
     file.write_text("# shared\n# theirs\n")
@@ -106,15 +115,10 @@ def test_a_conflict_shows_both_texts(tab, file):
     tab.type("tests", "# more\n")
     holds(tab, file, "# shared\n# theirs\n# more\n")
 
-
-def test_undo_leaves_an_edit_on_disk_alone(tab, file):
-    tab.type("tests", "# typed\n")
-    holds(tab, file, "# typed\n")
     file.write_text("# from an editor\n" + file.read_text())
     tab.sees("# from an editor")
     tab.page.keyboard.press("Control+z")
-    tab.page.keyboard.press("Control+z")
-    wait_for(lambda: "# typed" not in file.read_text())
+    wait_for(lambda: "# more" not in file.read_text())
     assert file.read_text().startswith("# from an editor\n")
 
 
@@ -136,11 +140,14 @@ def test_typing_follows_a_renamed_file_and_outlasts_a_deleted_one(tab, file):
     holds(tab, renamed, "# and after it was gone")
 
 
-def test_an_old_result_says_so_everywhere(site, tab):
-    tab.type("tests", BOTH_TESTS, instead=True)
-    tab.type("code", FIXED, instead=True)
-    tab.run()
-    assert tab.page.is_visible("#finished") and not tab.page.is_visible("#age")
+def test_the_finish_card_counts_a_hint_at_once_and_an_old_result_says_so(site, finished):
+    tab = finished
+    assert "No hint gave you a whole test" in tab.text("#finished")
+    for number in (1, 2, 3):
+        tab.page.click("#hint")
+        tab.sees(f"Hint {number} of 3")
+    assert "1 full hint" in tab.text("#finished") and not tab.page.is_visible("#age")
+
     home = tab.context.new_page()
     home.goto(site.link)
     assert home.inner_text(".path .done p").endswith("· done")
@@ -155,36 +162,30 @@ def test_an_old_result_says_so_everywhere(site, tab):
     assert "From the last grade" in tab.text(".goal.old")
 
 
-def test_a_new_run_takes_over_and_another_kata_claims_none(site, tab, file):
-    site.start("plurals")
-    plurals = Client(site.link, "plurals")
-    plurals.run()
-    started = file.with_name("started")
-    waits = f"def test_waits():\n    Path({str(started)!r}).touch()\n    Event().wait()\n"
-    tab.type(
-        "tests", f"from pathlib import Path\nfrom threading import Event\n{waits}", instead=True
-    )
-    tab.page.keyboard.press("Control+Enter")
-    wait_for(started.exists)
-    assert plurals.state()["place"] is None
-    with site.open("plurals") as other:
-        other.settle()
-        assert other.text("#queue") == ""
-
-    states = []
-    tab.page.on("response", lambda reply: "/state?" in reply.url and states.append(reply))
-    tab.type("tests", BADGE_IMPORT + INITIALS_TEST, instead=True)
-    tab.page.keyboard.press("Control+Enter")
-    tab.sees("test_initials has found a bug")
-    panels = [reply.json()["panel"] for reply in states if reply.status == 200]
-    assert not any("test_waits" in panel for panel in panels)
+def test_a_new_run_takes_over_and_another_kata_claims_none(browser, tmp_path):
+    """With this time limit, nothing but the new run can end the one that hangs."""
+    with Server("--port=0", cwd=tmp_path, seconds=3600) as server:
+        site, started = Site(browser, tmp_path, server.links[0]), tmp_path / "started"
+        site.start("plurals")
+        Client(site.link, "plurals").run()
+        waits = f"def test_waits():\n    Path({str(started)!r}).touch()\n    Event().wait()\n"
+        site.start(tests=f"from pathlib import Path\nfrom threading import Event\n{waits}")
+        with site.open() as tab:
+            wait_for(started.exists)
+            with site.open("plurals") as other:
+                other.settle()
+                assert other.text("#queue") == ""
+            assert tab.text("#queue") == "Running…"
+            tab.type("tests", BADGE_IMPORT + INITIALS_TEST, instead=True)
+            tab.page.keyboard.press("Control+Enter")
+            tab.sees("test_initials has found a bug")
 
 
-def test_runs_have_no_limit_for_one_learner(tab):
-    for _ in range(limits.RUNS_A_MINUTE + 1):
-        with tab.page.expect_response("**/run?*") as asked:
-            tab.page.click("#run")
-        assert asked.value.status == 202
+def test_runs_have_no_limit_for_one_learner(site, file):
+    learner = Client(site.link, "name-badge")
+    for _ in range(limits.RUNS_A_MINUTE):
+        assert learner.ask("run", {"graded": True})[0] == 202
+    assert learner.run()["tests"]
 
 
 def test_each_slip_is_named_on_its_line(tab):
@@ -224,22 +225,18 @@ def test_each_slip_is_named_on_its_line(tab):
     assert "`" not in tab.text("#results")
 
 
-@pytest.mark.parametrize(
-    ("text", "line"),
-    [
+def test_what_stops_a_run_is_marked_and_linked(tab):
+    """The loops wait, so that they reach their time limit without using the CPU."""
+    for text, line in [
         ("def test_loops():\n    while True:\n        Event().wait()\n", "while True:"),
-        (f"{INITIALS_TEST}while True:\n    Event().wait()\n", "while True:"),
+        (f"{INITIALS_TEST}while 1:\n    Event().wait()\n", "while 1:"),
         (f"{INITIALS_TEST}assert username('A', 'B') == 'no'\n", "assert username"),
         (f"{USERNAME_TEST}assert initials('A', 'B') == 'A.B.'\n", "assert initials"),
-    ],
-    ids=["loop in a test", "loop outside", "wrong assert outside", "red assert outside"],
-)
-def test_what_stops_a_run_is_marked_and_linked(site, text, line):
-    """The loops wait, so that they reach their time limit without using the CPU."""
-    site.start(tests=f"from threading import Event\n{BADGE_IMPORT}{text}")
-    with site.open() as tab:
-        tab.settle()
+    ]:
+        tab.type("tests", f"from threading import Event\n{BADGE_IMPORT}{text}", instead=True)
+        tab.run()
         assert line in tab.text("#tests .cm-line:is(.here, .slip)")
+        tab.page.keyboard.press("Control+Home")
         tab.page.get_by_text("Go to line").click()
         assert line in tab.text("#tests .cm-activeLine")
 
@@ -253,23 +250,6 @@ def test_what_a_test_prints_is_shown_and_a_step_needs_no_terminal(site):
         assert tab.text("#step .printed pre") == "about to fail"
         assert tab.text(".tests .printed pre") == "<b> A.B"
         assert tab.text("#next") == "test_initials has found a bug. Fix your code until it passes."
-
-
-@pytest.fixture
-def finished(site):
-    file = site.start(tests=BOTH_TESTS)
-    file.with_name(CODE).write_text(FIXED)
-    with site.open() as tab:
-        tab.settle()
-        yield tab
-
-
-def test_the_finish_card_counts_a_hint_at_once(finished):
-    assert "No hint gave you a whole test" in finished.text("#finished")
-    for number in (1, 2, 3):
-        finished.page.click("#hint")
-        finished.sees(f"Hint {number} of 3")
-    assert "1 full hint" in finished.text("#finished")
 
 
 def test_an_attack_from_the_finish_card_to_a_win(site, finished):
@@ -341,6 +321,7 @@ def test_a_lab_deals_two_bugs_and_holds_its_attack_until_the_deadline(sandbox, b
             set_course("deadline = 2000-01-01T12:00:00Z")
             tab.page.click("#attack")
             tab.sees("100% line coverage")
+            assert tab.text("#deadline").startswith("The deadline was")
             tab.type("code", FIXED.replace('first + " " + last', LONG_NAME_BUG), instead=True)
             tab.page.get_by_role("button", name="test_name_badge.py").click()
             tab.type("tests", LONG_NAME_TEST)

@@ -1,6 +1,5 @@
 """A real lab on loopback: what stays private, a restart, marks, and a proxy in front of it."""
 
-import csv
 import re
 import shutil
 import signal
@@ -13,8 +12,9 @@ import pytest
 
 from bugkata.kata import manifest
 
+from .classes import table
 from .commands import ROOT, need, run, wait_for, write
-from .labs import CODE, FINISHING, HANGING_TEST, TESTS
+from .labs import CODE, FINISHING, HANGING_TEST, TESTS, clients
 from .serving import (
     BADGE_IMPORT,
     INITIALS_TEST,
@@ -28,6 +28,7 @@ from .test_several_modules import KATA as TWO_MODULES
 
 pytest.importorskip("starlette")
 
+COURSE = 'format_version = 1\nroster = "roster.csv"\n[lab]\nfeedback = "full"\nattack = true\n'
 PRIVATE_BUG = """
 format_version = 1
 
@@ -40,6 +41,14 @@ old = 'last + ", " + first'
 new = 'last + ", " + first[:7]'
 hints = ["An unspoken idea.", "An unspoken place."]
 witness = 'assert list_name("Unspokenname", "Doe") == "Doe, Unspokenname"'
+"""
+# By itself it runs every line, so a rival that could take it would take nothing else.
+PRIVATE_TEST = """
+from name_badge import full_name, initials, list_name, username
+
+def test_unspoken_case():
+    answers = [call("Unspokenname", "Doe") for call in (full_name, initials, list_name, username)]
+    assert answers == ["Unspokenname Doe", "U.D.", "Doe, Unspokenname", "udoe"]
 """
 # Wherever initials() is right, this suite writes a word that it writes nowhere else, and all that
 # it can find of the code. It tries each way by which text leaves a run.
@@ -92,25 +101,21 @@ def test_for_the_next_run():
 """
 
 
-def links(folder):
-    with (folder / "links.csv").open(encoding="utf-8-sig") as file:
-        return {row["id"]: row["link"] for row in csv.DictReader(file)}
-
-
 @pytest.fixture(scope="module")
 def lab(sandbox, tmp_path_factory):
     folder = write(
         tmp_path_factory.mktemp("course"),
         {
             "private/bugs.toml": PRIVATE_BUG,
+            "private/tests/test_private.py": PRIVATE_TEST,
             "roster.csv": "Name,ID\n" + "".join(f"Learner {n},{n}\n" for n in range(1, 6)),
-            "course.toml": 'format_version = 1\nroster = "roster.csv"\n[lab]\nfeedback = "full"\n',
+            "course.toml": COURSE,
         },
     )
     options = ["--kata=name-badge", "--bugs=private", "--course=course.toml", "--port=0"]
-    with Server("--lab", "lab", *options, cwd=folder) as server:
+    with Server("--lab", "lab", *options, cwd=folder, seconds=1) as server:
         server.folder = folder / "lab"
-        server.learners = [Client(link, "name-badge") for link in links(server.folder).values()]
+        server.learners = list(clients(server.folder).values())
         yield server
 
 
@@ -134,7 +139,8 @@ def test_the_projector_shows_no_name_and_no_other_link(lab):
     lab.learners[0].start()
     private, public = (fetch(link)[1] for link in lab.links[:2])
     assert "Learner 1" in private
-    secrets = [link.split("/")[-2] for link in [lab.links[0], *links(lab.folder).values()]]
+    links = [lab.links[0], *(learner.link for learner in lab.learners)]
+    secrets = [link.split("/")[-2] for link in links]
     assert not [word for word in ["Learner 1", *secrets] if word in public]
 
 
@@ -174,7 +180,7 @@ def test_no_text_leaves_a_run_on_the_answers(lab, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_private_bug_counts_but_is_never_named(lab):
+def test_a_private_bug_counts_but_neither_it_nor_its_test_is_ever_shown(lab):
     kata, learner = manifest.load("name-badge"), lab.learners[3].start()
     public = kata.test_module({bug.id: bug.witness for bug in kata.bugs})
     echo = "\ndef list_name(first, last):\n    assert first in ('Ada', 'A'), first\n"
@@ -190,6 +196,18 @@ def test_a_private_bug_counts_but_is_never_named(lab):
     assert learner.ask("hint", {})[0] == 404
     assert "unspoken" not in "".join([*learner.heard, fetch(lab.links[1])[1]]).lower()
     assert "An unspoken title." in fetch(lab.links[0])[1]
+
+    # Nor does the attack name it, even to a learner who happens to write that very bug.
+    attacker = Client(learner.link, "name-badge&attack")
+    attacker.run()
+    for _ in range(3):
+        attacker.ask("hint", {})
+    attacker.save(CODE, kata.fixed.replace('last + ", " + first', 'last + ", " + first[:7]'))
+    assert attacker.run()["step"]["kind"] in ("escaped", "no-difference")
+    heard = "".join(attacker.heard)
+    assert "Hint 3 of 3" in heard and "def test_list_name" in attacker.file("rival_1.py")["text"]
+    stored = [path.read_text() for path in (lab.folder / "attacks").rglob("*.py")]
+    assert stored and "unspoken" not in "".join([heard, *stored]).lower()
 
 
 @pytest.mark.slow
@@ -266,8 +284,8 @@ def test_two_learners_through_a_restart_to_marks(sandbox, browser, tmp_path):
             assert teacher.page.locator("#run").count() == 0
 
     run("class", "lab", "--out=marks", "--no-mutation", "--jobs=1", cwd=tmp_path)
-    with (tmp_path / "marks" / "grades.csv").open(encoding="utf-8-sig") as file:
-        assert {row["id"]: row["score"] for row in csv.DictReader(file)} == {"1": "100", "2": "0"}
+    rows = table(tmp_path / "marks" / "grades.csv")
+    assert {row["id"]: row["score"] for row in rows} == {"1": "100", "2": "0"}
 
 
 @pytest.mark.slow
@@ -276,7 +294,7 @@ def test_a_dealt_kata_of_two_modules(sandbox, tmp_path):
     course = 'format_version = 1\nroster = "roster.csv"\n[lab]\ndeal = 1\n'
     write(tmp_path, {"roster.csv": "Name,ID\nLearner,1\n", "course.toml": course})
     with Server("--lab", "lab", "--kata=./till", "--course=course.toml", "--port=0", cwd=tmp_path):
-        learner = Client(links(tmp_path / "lab")["1"], "till").start()
+        learner = clients(tmp_path / "lab", "till")["1"].start()
         learner.save("test_till.py", textwrap.dedent(TWO_MODULES["tests/test_till.py"]))
         view = learner.run()
         assert view["step"]["kind"] == "red"
@@ -325,6 +343,6 @@ def test_behind_nginx_as_the_docs_show(sandbox, browser, tmp_path):
                 tab.page.get_by_label("Start Name badge").click()
                 tab.type("tests", INITIALS_TEST)
                 assert "has found a bug" in tab.run()
-                assert tab.page.url.startswith(links(tmp_path / "lab")["Learner"])
+                assert tab.page.url.startswith(clients(tmp_path / "lab")["Learner"].link)
         finally:
             proxy.terminate()

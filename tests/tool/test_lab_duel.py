@@ -9,7 +9,7 @@ import pytest
 
 from bugkata.kata import manifest
 
-from .commands import run, wait_for, write
+from .commands import run, write
 from .labs import CODE, FINISHING, TESTS, clients
 from .serving import Server, Tab, fetch
 
@@ -52,13 +52,13 @@ def words(page):
 
 
 def is_told(learner, *sentences):
-    wait_for(lambda: all(text in words(learner.state()["panel"]) for text in sentences))
+    learner.wait_until(lambda state: all(text in words(state["panel"]) for text in sentences))
 
 
 def test_a_lab_of_three_duels_through_a_restart(sandbox, browser, tmp_path):
     write(tmp_path, {"course.toml": COURSE, "roster.csv": ROSTER})
     options = ["--kata=name-badge", "--course=course.toml", "--port=0"]
-    with Server("--lab", "lab", *options, cwd=tmp_path) as server:
+    with Server("--lab", "lab", *options, cwd=tmp_path, seconds=1) as server:
         author, weak, strong = (learner.start() for learner in clients(tmp_path / "lab").values())
         for learner, tests in [(weak, WRONG_TEST), (strong, LIST_TEST), (author, "")]:
             learner.save(TESTS, FINISHING + tests)
@@ -72,6 +72,7 @@ def test_a_lab_of_three_duels_through_a_restart(sandbox, browser, tmp_path):
         with Tab(browser, f"{author.link}?kata=name-badge") as tab:
             tab.page.click("#to-duel")
             tab.sees("so that it breaks a rule")
+            tab.page.wait_for_selector("#code .cm-content:focus")
             tab.type("code", LIST_BUG, instead=True)
             assert "it breaks the rule 'list-name'" in tab.run()
             assert tab.has_in_sight("#enter-bug")
@@ -91,19 +92,19 @@ def test_a_lab_of_three_duels_through_a_restart(sandbox, browser, tmp_path):
         assert duellist.enters() == 303
         server.stop(signal.SIGKILL)
 
-    with Server("--lab", "lab", cwd=tmp_path) as server:
+    with Server("--lab", "lab", cwd=tmp_path, seconds=1) as server:
         assert "Your own test_initials catches it" in duellist.tries(INITIALS_BUG)
         assert duellist.enters() == 303
         duellist.tries(LIST_BUG + "# One too many\n")
         assert duellist.enters() == 403
         is_told(
             author,
-            "bug 1, of 'list-name', escaped 1 of 2 suites .",
-            "bug 2, of 'full-name', escaped 2 of 2 suites .",
-            "bug 3, of 'initials', escaped 0 of 2 suites .",
+            "bug 1, in the rule 'list-name', escaped 1 of 2 suites .",
+            "bug 2, in the rule 'full-name', escaped 2 of 2 suites .",
+            "bug 3, in the rule 'initials', escaped 0 of 2 suites .",
         )
-        is_told(weak, "catch 1 of", "break: the rule 'full-name' the rule 'list-name'")
-        is_told(strong, "catch 2 of", "break: the rule 'full-name' ")
+        is_told(weak, "catch 1 of 3", "breaks: the rule 'full-name' the rule 'list-name'")
+        is_told(strong, "catch 2 of 3", "breaks: the rule 'full-name' ")
         instructor, projector = (words(fetch(link)[1]) for link in server.links)
         assert "suites escaped full-name by Author Aa 2 list-name by Author Aa 1" in instructor
         assert "suites escaped full-name 2 list-name 1" in projector and "Aa" not in projector
@@ -113,7 +114,7 @@ def test_a_lab_of_three_duels_through_a_restart(sandbox, browser, tmp_path):
 
         weak.save(TESTS, FINISHING + LIST_TEST)
         weak.run()
-        is_told(author, "bug 1, of 'list-name', escaped 0 of 2 suites .")
+        is_told(author, "bug 1, in the rule 'list-name', escaped 0 of 2 suites .")
 
     # Only one bug still escapes a suite.
     said = run("mine", "lab", "--out=mined", "--jobs=1", cwd=tmp_path).stdout

@@ -29,11 +29,11 @@ def test_list_name():
 
 @pytest.fixture(scope="module")
 def lab(sandbox, tmp_path_factory):
-    roster = "Name,ID\n" + "".join(f"Learner {number},{number}\n" for number in range(4))
+    roster = "Name,ID\n" + "".join(f"Learner {number},{number}\n" for number in range(3))
     folder = tmp_path_factory.mktemp("course")
     write(folder, {"course.toml": COURSE.format(year=2100), "roster.csv": roster})
     options = ["--kata=name-badge", "--course=course.toml", "--port=0"]
-    with Server("--lab", "lab", *options, cwd=folder) as server:
+    with Server("--lab", "lab", *options, cwd=folder, seconds=1) as server:
         server.folder, server.learners = folder, iter(clients(folder / "lab").values())
         yield server
 
@@ -43,28 +43,7 @@ def learner(lab):
     return next(lab.learners).start()
 
 
-def test_a_finish_stays_and_says_that_it_is_from_the_last_grade(learner, browser):
-    with Tab(browser, f"{learner.link}?kata=name-badge") as tab:
-        tab.settle()
-        assert "Grade" not in tab.text("#next") and "Known bugs caught" in tab.text("#mark")
-        tab.type("tests", FINISHING, instead=True)
-        tab.type("code", KATA.fixed, instead=True)
-        tab.run("Control+Shift+Enter")
-        tab.sees("Finishing is not full marks")
-        score = tab.text("#score")
-        assert tab.has_in_sight("#deadline, #mark, #finished h2")
-
-        tab.type("tests", ONE_MORE_TEST)
-        tab.run()
-        assert "finished at your last grade" in tab.text("#finished")
-        assert f"Mark at the last grade: {score} of 100" in tab.text("#mark")
-        tab.type("code", KATA.buggy, instead=True)
-        tab.run()
-        assert "From the last grade" in tab.text(".goal")
-        assert tab.page.locator("#finished").count() == 0
-
-
-def test_a_grade_that_can_tell_nothing_is_free(learner, browser):
+def test_a_grade_that_tells_nothing_is_free_and_a_finish_stays(learner, browser):
     def grade(tests, code):
         tab.type("tests", tests, instead=True)
         tab.type("code", code, instead=True)
@@ -76,9 +55,25 @@ def test_a_grade_that_can_tell_nothing_is_free(learner, browser):
     hanging = KATA.fixed + "\ndef initials(first, last):\n    while True:\n        pass\n"
     with_helper = f"from name_badge import helper\n{FINISHING}", f"{KATA.fixed}helper = 1\n"
     with Tab(browser, f"{learner.link}?kata=name-badge") as tab:
+        tab.run("Control+Shift+Enter")
+        assert tab.text("#grade") == "Grade (1 left)" and "graded yet" in tab.text(".goal")
+        assert "Grade" not in tab.text("#next") and "Known bugs caught" in tab.text("#mark")
         assert grade(FINISHING, hanging) == ("hang", {"?"}, "Grade (1 left)")
         assert grade(*with_helper) == ("repair", {"?"}, "Grade (1 left)")
         assert grade(FINISHING, KATA.fixed) == ("strengthen", {"✓"}, "Grade (0 left)")
+        tab.sees("Finishing is not full marks")
+        assert tab.text("#step h2") == "To raise your mark"
+        score = tab.text("#score")
+        assert tab.has_in_sight("#deadline, #mark, #finished h2")
+
+        tab.type("tests", ONE_MORE_TEST)
+        tab.run()
+        assert "finished at your last grade" in tab.text("#finished")
+        assert f"Mark at the last grade: {score} of 100" in tab.text("#mark")
+        tab.type("code", KATA.buggy, instead=True)
+        tab.run()
+        assert "From the last grade" in tab.text(".goal")
+        assert tab.page.locator("#finished").count() == 0
 
 
 def test_a_wrong_test_stays_wrong_and_a_hint_stays_readable(learner, browser):
@@ -94,6 +89,7 @@ def test_a_wrong_test_stays_wrong_and_a_hint_stays_readable(learner, browser):
 
     with Tab(browser, f"{learner.link}?kata=name-badge") as tab:
         assert run(INITIALS_TEST) == ["failing"]
+        assert "let Grade tell you which" in tab.text("#step")
         assert "This one is free" in tab.text("#step") and take_hint() == 1
 
         assert run(WRONG_TEST, "Control+Shift+Enter") == ["wrong"]

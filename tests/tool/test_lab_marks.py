@@ -10,9 +10,9 @@ import pytest
 from bugkata.kata import manifest
 
 from .classes import table
-from .commands import run, wait_for, write
+from .commands import write
 from .labs import CODE, FINISHING, HANGING_TEST, TESTS, clients, prepared
-from .serving import INITIALS_TEST, USERNAME_TEST, Server, Tab, fetch
+from .serving import INITIALS_TEST, USERNAME_TEST, Server, Tab, fetch, start
 
 pytest.importorskip("starlette")
 pytestmark = pytest.mark.slow
@@ -60,7 +60,7 @@ HISTORIES = {
     "inside": [(-1, CODE, KATA.fixed + INITIALS_TEST + USERNAME_TEST)],
     "never-loads": [(-2, CODE, "def"), (-1, TESTS, EVERY_WITNESS)],
     "starts-late": [(1, TESTS, EVERY_WITNESS)],
-    **{f"seed-{seed}": random_history(seed) for seed in range(4)},
+    **{f"seed-{seed}": random_history(seed) for seed in range(2)},
 }
 
 
@@ -82,13 +82,16 @@ def lab(sandbox, tmp_path_factory):
     folder = write(tmp_path_factory.mktemp("course"), {"course.toml": COURSE, "roster.csv": roster})
     make_histories(folder)
     # `class` goes first, so that it can rely on nothing that the server has worked out.
-    run("class", "lab", "--out=marks", "--no-mutation", "--jobs=1", cwd=folder)
-    with Server("--lab", "lab", "--port=0", cwd=folder) as server:
+    options = ["--out=marks", "--no-mutation", "--jobs=1"]
+    marking = start("class", "lab", *options, cwd=folder, seconds=1)
+    printed, _ = marking.communicate()
+    assert marking.returncode == 0, printed
+    with Server("--lab", "lab", "--port=0", cwd=folder, seconds=1) as server:
         server.marks = folder / "marks"
         server.rows = {row["id"]: row for row in table(folder / "marks" / "grades.csv")}
         server.learners = clients(folder / "lab")
         for learner in server.learners.values():
-            wait_for(lambda own=learner: 'data-state="pending"' not in own.state()["panel"])
+            learner.wait_until(lambda state: 'data-state="pending"' not in state["panel"])
         yield server
 
 

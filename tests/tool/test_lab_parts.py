@@ -2,18 +2,24 @@
 
 import asyncio
 import contextlib
+import os
 import queue
 import random
 import sqlite3
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
+from functools import partial
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from bugkata.classroom.course import Course, Extension, LabRules
 from bugkata.classroom.lab import handins
+from bugkata.classroom.lab.duel import Duel, DuelBug
 from bugkata.classroom.lab.store import FILE, Settings, Store
 from bugkata.classroom.marking.result import BugOutcome, Result
 from bugkata.kata import manifest
@@ -21,7 +27,7 @@ from bugkata.support.problem import Problem
 from bugkata.tutor import verdicts
 from bugkata.tutor.hints import Hint, Ladder
 from bugkata.web import limits
-from bugkata.web.lab import marks
+from bugkata.web.lab import background, duel, marks
 from bugkata.web.lab.grader import LabAnswer
 from bugkata.web.lab.lab import Lab
 from bugkata.web.lab.learner import LabLearner
@@ -140,6 +146,49 @@ def test_too_many_runs_are_refused_for_their_author_alone():
     play(scenario)
 
 
+def test_background_work_goes_on_after_a_task_or_the_store_fails(monkeypatch):
+    async def scenario():
+        runs = background.LabQueue(None, turns=0, slow_runs=1, seconds=600)
+        monkeypatch.setattr(RunQueue, "open", lambda _: None)
+        runs.task_sources = [lambda: tasks.pop(0) if tasks else None]
+        runs.open()
+        async with asyncio.timeout(300):
+            while len(done) < 2:
+                await asyncio.sleep(0.05)
+        await runs.close()
+
+    def full_disk(_):
+        raise sqlite3.OperationalError("database or disk is full")
+
+    done, answer = [], partial(int, "42")
+    tasks = [
+        background.Task(partial(os._exit, 1), None, partial(done.append, "given up")),
+        background.Task(answer, full_disk, None),
+        background.Task(answer, done.append, None),
+    ]
+    monkeypatch.setattr(background, "_SECONDS_AFTER_AN_ERROR", 0)
+    monkeypatch.setenv("PYTHONSAFEPATH", "1")  # A worker sets it, and this takes that back.
+    play(scenario)
+    assert done == ["given up", 42]
+
+
+@pytest.mark.skipif(not Path("/proc/self/autogroup").exists(), reason="needs Linux's autogroups")
+def test_a_low_priority_also_holds_for_the_session_of_a_sandbox(sandbox):
+    """Linux lowers only ten sessions a second, so a try may fail if other tests are running."""
+    program = """if True:
+        import os, psutil
+        from bugkata.isolate.pool import Pool
+        from bugkata.isolate.sandbox import bubblewrap
+        os.nice(10)
+        with Pool(1, warm=False, sandbox=bubblewrap([])) as pool:
+            pool.call("builtins:max", [0])
+            for process in psutil.Process().children(recursive=True):
+                print(open(f"/proc/{process.pid}/autogroup").read())
+    """
+    tries = (subprocess.check_output([sys.executable, "-c", program], text=True) for _ in range(5))
+    assert any("nice 1" in printed for printed in tries)
+
+
 @pytest.fixture
 def lab(tmp_path):
     with contextlib.closing(Store(tmp_path)) as store:
@@ -225,6 +274,8 @@ def test_an_extension_lifts_the_deadline_for_one_learner(lab, clock):
 def test_graded_runs_and_hints_run_out_but_free_runs_do_not(lab):
     lab.course = Course(lab=LabRules(graded_runs=1, hints=1))
     learner = started(lab)
+    assert not learner.job(KATA, graded=True).graded
+    learner.write(KATA, TESTS, "")
     has_run(learner, was_graded=False)
     assert learner.job(KATA, graded=True).graded
     has_run(learner)
@@ -260,8 +311,7 @@ def test_a_limit_on_graded_runs_holds_the_mark_back_until_the_deadline(lab, cloc
     def mark_with(caught):
         result = Result(bugs={bug.id: BugOutcome(["test"]) for bug in caught})
         lab.mark_soon(lab.store.works(1)[KATA])
-        for reply in (True, result):  # It loads, and then its result.
-            marks.next_task(lab).keep(reply)
+        marks.next_task(lab).keep(True).keep(result)  # It loads, and then its result.
 
     lab.course = Course(lab=LabRules(NOON, graded_runs=5))
     clock(-1)
@@ -276,6 +326,48 @@ def test_a_limit_on_graded_runs_holds_the_mark_back_until_the_deadline(lab, cloc
     assert (shown(learner), shown(instructor)) == (("last-grade", 0), ("current", 100))
     clock(0)
     assert shown(learner) == ("current", 100)
+
+
+def test_a_learner_who_keeps_typing_holds_up_nobody_s_mark(lab, clock, monkeypatch):
+    monkeypatch.setattr(marks, "TYPING_SECONDS", 0)
+    clock(0)
+    typist, other = started(lab, "1"), started(lab, "2")
+    for learner in (typist, other):
+        learner.write(KATA, TESTS, "first")
+    task = None
+    for minute, reply in enumerate([True, Result()] * 2, 1):
+        task = task or marks.next_task(lab)
+        clock(minute)
+        typist.write(KATA, TESTS, f"minute {minute}")
+        task = task.keep(reply)
+    shown = [learner.lab_panel(KATA).mark for learner in (typist, other)]
+    assert [(mark.state, mark.mark.score) for mark in shown] == [("pending", 0), ("current", 0)]
+
+
+def test_a_new_bug_in_the_duel_goes_before_marks_and_before_suites_that_have_changed(lab):
+    def has_graded(learner, tests):
+        learner.write(KATA, TESTS, tests)
+        has_run(learner)
+
+    def try_next():
+        """Give the bugs that the next task tries, and whether marks go on meanwhile."""
+        task = duel.next_task(lab)
+        [(_, bugs)] = task.call.args[1].args[1]
+        lab.mark_soon(learner.work(KATA))
+        goes_on = marks.next_task(lab) is not None
+        task.keep([dict.fromkeys(bugs, True)])
+        return list(bugs), goes_on
+
+    lab.course, record = Course(lab=LabRules(duel=True)), Duel(lab.store, lab.katas[KATA])
+    started(lab, "1")
+    learner = started(lab, "2")
+    has_graded(learner, "first")
+    record.enter_bug(1, DuelBug("", {}, {}))
+    assert try_next() == ([1], False)
+    has_graded(learner, "second")
+    record.enter_bug(1, DuelBug("", {}, {}))
+    assert [try_next(), try_next()] == [([2], False), ([1], True)]
+    assert duel.next_task(lab) is None
 
 
 def test_each_learner_keeps_a_deal_of_their_own(lab):

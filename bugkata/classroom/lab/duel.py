@@ -72,9 +72,13 @@ class Duel:
         ).fetchone()
         return msgspec.json.decode(json, type=DuelBug)
 
-    def due(self) -> list[DueSuite]:
-        """List what to try next. A suite that has changed waits while any bug lacks a result."""
-        return self._due("result.digest IS NULL") or self._due(_IS_DUE)
+    def untried(self) -> list[DueSuite]:
+        """List the suites that some bug has never met, the earliest bug's first."""
+        return self._due("result.digest IS NULL")
+
+    def changed(self) -> list[DueSuite]:
+        """List the suites that have changed since some bug met them."""
+        return self._due("result.digest != suite.digest")
 
     def _due(self, condition: str) -> list[DueSuite]:
         rows = self._db.execute(

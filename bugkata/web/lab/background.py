@@ -22,8 +22,8 @@ _MOST_SECONDS = 300
 class Task(NamedTuple):
     call: Callable[[], object]
     """This goes to a worker process, so it must be a partial of a module's function."""
-    keep: Callable[[Any], None]
-    """Is given what the call returned, back in the server."""
+    keep: Callable[[Any], "Task | None"]
+    """Is given what the call returned, back in the server. It may give the task that follows."""
     give_up: Callable[[], None]
 
 
@@ -54,15 +54,15 @@ class LabQueue(RunQueue):
         worker = Worker(_work)
         try:
             while True:
-                task.keep(await _reply(worker, task))
-                task = await self._wait_for(next_task)
+                sequel = task.keep(await _reply(worker, task))
+                task = await self._wait_for(next_task, sequel)
         except Problem:
             task.give_up()
         finally:
             await asyncio.to_thread(worker.stop)
 
-    async def _wait_for(self, next_task: TaskSource) -> Task:
-        while self._waiting or (task := next_task()) is None:
+    async def _wait_for(self, next_task: TaskSource, sequel: Task | None = None) -> Task:
+        while self._waiting or (task := sequel or next_task()) is None:
             await asyncio.sleep(_PAUSE_SECONDS)
         return task
 

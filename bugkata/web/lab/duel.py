@@ -34,7 +34,8 @@ from bugkata.web.view import Answer, NextStep, View
 
 BUGS_A_LEARNER = 3
 _SUITES_A_TASK = 15
-_TASK_SECONDS = 10
+# A new bug waits for the task that is under way, so that is kept short.
+_TASK_SECONDS = 5
 
 _Escapes = dict[int, bool | None]
 
@@ -110,11 +111,18 @@ def standing(lab: Lab, work: Work) -> DuelStanding:
 
 
 def next_task(lab: Lab) -> Task | None:
-    if lab.course.lab.duel and lab.duel_has_news:
-        for kata in lab.katas.values():
-            if due := Duel(lab.store, kata).due():
-                return _task(lab, kata, due[:_SUITES_A_TASK])
-        lab.duel_has_news = False
+    """A suite that has changed waits while any bug, in any kata, has suites still to meet."""
+    lab.duel_has_new_bug = False
+    if not (lab.course.lab.duel and lab.duel_has_news):
+        return None
+    for kata in lab.katas.values():
+        if suites := Duel(lab.store, kata).untried():
+            lab.duel_has_new_bug = True
+            return _task(lab, kata, suites[:_SUITES_A_TASK])
+    for kata in lab.katas.values():
+        if suites := Duel(lab.store, kata).changed():
+            return _task(lab, kata, suites[:_SUITES_A_TASK])
+    lab.duel_has_news = False
     return None
 
 

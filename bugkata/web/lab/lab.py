@@ -54,6 +54,8 @@ class Lab:
     """The versions on which marking has failed."""
     duel_has_news: bool = True
     """A bug or a suite may have come in that has not been tried."""
+    duel_has_new_bug: bool = False
+    """A bug is being tried on suites that it has not met before."""
     _course_stamp: object = None
 
     def link(self, secret: str) -> str:

@@ -118,6 +118,9 @@ class LabLearner:
         """The answers that `keep` is given next are about this version."""
         work = self.work(name)
         last, self._running = self._last_answer(work), self._store.latest(work)
+        is_limited = self._lab.course.lab.graded_runs is not None
+        if is_limited and self._running.files == self._store.version(work, 0).files:
+            graded = False  # The files are still as they were given, so a grade would be wasted.
         return LabJob(
             kata=self._lab.kata_of(work),
             texts=self._running.files,
@@ -126,7 +129,7 @@ class LabLearner:
             suite=last.suite if last else None,
             code=last.code if last else None,
             record=Record(work.hints, work.finished),
-            is_limited=self._lab.course.lab.graded_runs is not None,
+            is_limited=is_limited,
         )
 
     def attack_job(self, name: str) -> AttackJob | None:

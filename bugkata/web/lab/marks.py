@@ -1,5 +1,6 @@
 """A learner's mark while the lab runs. It comes from the marker and the rubric of `class`."""
 
+import math
 import tempfile
 import time
 from collections.abc import Collection
@@ -26,7 +27,6 @@ from bugkata.web.lab.lab import Lab
 
 # While a learner types, their mark is worked out no more often than this.
 TYPING_SECONDS = 10
-_FIRST_IN_LINE = -1e6
 
 MarkState = Literal["current", "missing", "pending", "failed", "last-grade"]
 """The last is for a learner whose graded runs are limited, and who has changed their files."""
@@ -82,15 +82,16 @@ def rubric_of(lab: Lab, kata_name: str) -> Rubric:
 
 
 def next_task(lab: Lab) -> Task | None:
-    """Mark the work that has waited longest."""
-    while lab.unmarked:
+    """Mark the work that has waited longest. A new bug in the duel goes first."""
+    while lab.unmarked and not lab.duel_has_new_bug:
         learner, kata_name = first = min(lab.unmarked, key=lab.unmarked.__getitem__)
         if lab.unmarked[first] > time.monotonic():
             break
-        del lab.unmarked[first]
         work = lab.store.works(learner)[kata_name]
-        if version := _unmarked_version(lab, work):
-            return _task(lab, work, version)
+        task = _task(lab, work, math.nextafter(lab.store.latest(work).saved, math.inf))
+        del lab.unmarked[first]
+        if task:
+            return task
     return None
 
 
@@ -109,9 +110,9 @@ def _key(lab: Lab, work: Work) -> str:
     return files.digest(lab.marker_digests[work.kata], today, *lab.course.weights.by_part())
 
 
-def _unmarked_version(lab: Lab, work: Work) -> Version | None:
+def _unmarked_version(lab: Lab, work: Work, before: float) -> Version | None:
     account, key = lab.store.account(work.learner), _key(lab, work)
-    shown = [handins.marked_version(lab.store, work, lab.deadline(account))]
+    shown = [handins.marked_version(lab.store, work, min(before, lab.deadline(account)))]
     if _is_limited(lab, account):
         shown.append(lab.store.last_graded(work))
     for version in filter(None, shown):
@@ -121,27 +122,33 @@ def _unmarked_version(lab: Lab, work: Work) -> Version | None:
     return None
 
 
-def _task(lab: Lab, work: Work, version: Version) -> Task:
-    """First find out whether a version loads. If it then still counts, mark it."""
+def _task(lab: Lab, work: Work, before: float) -> Task | None:
+    """Give the next step in marking what was saved before a time: to see if it loads, or to mark.
+
+    Later saves wait for the learner's next turn, so that one who keeps typing holds up nobody.
+    """
+    version = _unmarked_version(lab, work, before)
+    if version is None:
+        return None
     kata, key = lab.katas[work.kata], _key(lab, work)
 
-    def keep_loads(loads: bool) -> None:
-        lab.store.put_loads(version, loads)
-        lab.mark_soon(work, _FIRST_IN_LINE)
-
-    def keep_result(result: Result) -> None:
-        lab.store.put_result(version, key, result)
-        lab.mark_soon(work)
+    def keep(reply: bool | Result) -> Task | None:
+        lab.mark_soon(work, TYPING_SECONDS)  # In case the store cannot be written.
+        if isinstance(reply, bool):
+            lab.store.put_loads(version, reply)
+        else:
+            lab.store.put_result(version, key, reply)
+        return _task(lab, work, before)
 
     give_up = partial(lab.unmarkable.add, (work.learner, work.kata, version.number))
     today = lab.course.marking_date
     if version.loads is None:
         loads = partial(handins.loads, kata, version.files, lab.sandbox)
-        return Task(partial(clock.call_on, today, loads), keep_loads, give_up)
+        return Task(partial(clock.call_on, today, loads), keep, give_up)
     parts = list(lab.course.weights.by_part())
     marker = Marker(kata, None, "", lab.sandbox, today)
     call = partial(_result, marker, version.files, work.deal, parts)
-    return Task(call, keep_result, give_up)
+    return Task(call, keep, give_up)
 
 
 def _result(

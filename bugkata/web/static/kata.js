@@ -11,7 +11,8 @@ const OFFLINE =
 const byId = (id) => document.getElementById(id);
 const main = document.querySelector("main");
 const isReadOnly = "readOnly" in main.dataset;
-const isAttack = new URLSearchParams(location.search).has("attack");
+const query = new URLSearchParams(location.search);
+const isAttack = query.has("attack");
 const drafts = new Drafts(`bugkata ${main.dataset.drafts}`);
 const panes = { tests: new Pane(byId("tests")), code: new Pane(byId("code")) };
 const documents = new Map();
@@ -172,7 +173,7 @@ async function refresh() {
   resumeDrafts();
   if (askedAt < since) askedAt = null;
   if (!earlier && !isReadOnly) {
-    (isAttack ? panes.code : panes.tests).focus();
+    (isAttack || query.has("duel") ? panes.code : panes.tests).focus();
     if (!state.view && !isRunning()) run(false);
   }
 }
