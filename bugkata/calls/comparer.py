@@ -277,9 +277,8 @@ class Comparer:
 
         def acceptable(fewer: list[str], found: Difference) -> bool:
             nonlocal allowed
-            if (rule := self.scenarios.rule(fewer, found)) not in allowed or not keeps(
-                fewer, found
-            ):
+            rule = self.scenarios.rule(fewer, found)
+            if rule not in allowed or not keeps(fewer, found):
                 return False
             allowed = allowed[: allowed.index(rule) + 1]
             return True

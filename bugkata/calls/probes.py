@@ -38,21 +38,18 @@ class _Lost(BaseException):
 class _LazyPytest:
     """Importing pytest would take longer than all the probes, and most need only `raises`."""
 
+    def __init__(self, body: str) -> None:
+        nodes = ast.walk(ast.parse(body))
+        self._keeps_the_error = any(getattr(node, "optional_vars", None) for node in nodes)
+        """The test has `with ... as`, which only pytest's own `raises` serves."""
+
     def __getattr__(self, name: str) -> Any:
         return getattr(importlib.import_module("pytest"), name)
 
     def raises(self, expected: Any, *args: Any, **keywords: Any) -> Any:
-        is_plain = not (args or keywords or self.is_named)
-        return (
-            _raises(expected)
-            if is_plain
-            else self.__getattr__("raises")(expected, *args, **keywords)
-        )
-
-    def __init__(self, body: str) -> None:
-        self.is_named = any(
-            getattr(node, "optional_vars", None) for node in ast.walk(ast.parse(body))
-        )
+        if args or keywords or self._keeps_the_error:
+            return importlib.import_module("pytest").raises(expected, *args, **keywords)
+        return _raises(expected)
 
 
 @contextlib.contextmanager

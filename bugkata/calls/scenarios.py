@@ -51,20 +51,21 @@ def compiled(name: str, source: str) -> CodeType:
 @lru_cache(maxsize=50_000)
 def shape(line: str, class_name: str) -> Call:
     """Find which function a statement calls, or whose method. The name is "" if neither."""
+
+    def is_special(name: str) -> bool:
+        """Tell whether `name(box)` calls a method of the box, as `len` does."""
+        return bool(class_name) or hasattr(builtins, name)
+
     match ast.parse(line).body[0]:
         case ast.Assign([ast.Name(name)], ast.Call(ast.Name(maker), args)) if maker == class_name:
             return Call(name, "__init__", list(map(ast.unparse, args)))
-        case ast.Expr(ast.Call(ast.Name(builtin), [ast.Name(name)])) if class_name or hasattr(
-            builtins, builtin
-        ):
-            return Call(name, f"__{builtin}__", [])
+        case ast.Expr(ast.Call(ast.Name(function), [ast.Name(name)])) if is_special(function):
+            return Call(name, f"__{function}__", [])
         case ast.Expr(value) | ast.Assign(value=value):
             match value:
                 case ast.Call(ast.Attribute(ast.Name(name), method), args):
                     return Call(name, method, list(map(ast.unparse, args)))
-                case ast.Call(ast.Name(function), args) if not (
-                    class_name or hasattr(builtins, function)
-                ):
+                case ast.Call(ast.Name(function), args) if not is_special(function):
                     return Call("", function, list(map(ast.unparse, args)))
     return Call("", "", [])
 

@@ -120,9 +120,8 @@ def assertion(code: str, expected: Answer) -> str:
         pattern = "^" + re.escape(expected.message).replace("\\ ", " ") + "$"
         match = f", match={pattern!r}" if expected.worded else ""
         return f"with pytest.raises({expected.kinds[0]}{match}):\n    {code}"
-    if isinstance(
-        ast.parse(code, mode="eval").body, ast.Compare | ast.BoolOp | ast.UnaryOp | ast.IfExp
-    ):
+    expression = ast.parse(code, mode="eval").body
+    if isinstance(expression, ast.Compare | ast.BoolOp | ast.UnaryOp | ast.IfExp):
         code = f"({code})"
     if expected in ("None", "True", "False"):
         return f"assert {code} is {expected}"

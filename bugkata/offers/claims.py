@@ -65,7 +65,7 @@ class ModuleSearch:
         self._journal = journal
         self.module, self.source = module, SourceFile(module.source)
         self.imported = _import(module, root)
-        self.compiler = Compiler(module.source, self.source.tree, str(root / module.file))
+        self.compiler = Compiler(self.source, str(root / module.file))
         self.reference = Copy(self.imported, self.compiler.unedited)
         self.on_import = self.reference.lines_run_on_import()
         self.scenarios = split(module.recordings)
@@ -175,11 +175,10 @@ class Claims:
             watch = Watch(self._subject.module.name.partition(".")[0])
             self._watches[body] = watch if self._reference.passes(body, errors, watch) else None
         passed = self._watches[body]
-        if (
-            not passed
-            or self._subject.mutant(target).passes(body, errors, nullcontext()) is not False
-        ):
+        if not passed:
             return False
+        if self._subject.mutant(target).passes(body, errors, nullcontext()) is not False:
+            return False  # It passes there too, or it hangs.
         target.finding.is_distinct = True
         expected = value_of(claim.checks[0].expected)
         is_ordered_text = isinstance(expected, str | list | tuple) and "'" in repr(expected)

@@ -2,7 +2,6 @@
 
 import __future__
 
-import ast
 import asyncio
 import contextlib
 import dis
@@ -15,7 +14,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import lru_cache
-from itertools import accumulate, islice
+from itertools import islice, pairwise
 from logging import Logger
 from types import CodeType, FrameType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple, Self, TypeVar
@@ -37,7 +36,7 @@ from bugkata.calls.steps import (
 )
 from bugkata.calls.values import Names, Unrecordable, is_numpy_number
 from bugkata.isolate.guard import guard
-from bugkata.source.code import first_line
+from bugkata.source.code import SourceFile, first_line
 from bugkata.source.edit import Edit
 
 T = TypeVar("T")
@@ -67,17 +66,13 @@ _NO_PART_OF_A_RESULT = {"asyncio", "importlib", "logging", "selectors", "threadi
 class Compiler:
     """Compiles a module in top-level statements, so that a mutant costs only the edited one."""
 
-    def __init__(self, source: str, tree: ast.Module, file: str) -> None:
-        self._source, self._file = source, file
-        line_starts = [0, *accumulate(len(line) + 1 for line in source.split("\n"))]
-        lines = [first_line(node) for node in tree.body if node.col_offset == 0]
-        self._starts = [line_starts[line - 1] for line in lines] + [len(source)]
-        futures = [node for node in tree.body if getattr(node, "module", "") == "__future__"]
-        postpones = any("annotations" in ast.unparse(node) for node in futures)
-        self._flags = __future__.annotations.compiler_flag if postpones else 0
+    def __init__(self, source: SourceFile, file: str) -> None:
+        self._source, self._file = source.text, file
+        lines = [first_line(node) for node in source.tree.body if node.col_offset == 0]
+        self._starts = [*map(source.line_start, lines), len(source.text)]
+        self._flags = __future__.annotations.compiler_flag if source.postpones_annotations else 0
         self.unedited = [
-            self._compile(start, source[start:end])
-            for start, end in zip(self._starts, self._starts[1:], strict=False)
+            self._compile(start, source.text[start:end]) for start, end in pairwise(self._starts)
         ]
 
     def edited(self, edit: Edit) -> list[CodeType]:

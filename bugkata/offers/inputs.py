@@ -39,6 +39,7 @@ _SAMPLES = {
     **{"bytes": ["b'Hello World'"], "Decimal": ["Decimal('2.50')"], "date": ["date(2024, 2, 28)"]},
 }
 _SEQUENCES = {"list", "List", "Sequence", "Iterable", "Collection"}
+_COMPOUNDS = {*_SEQUENCES, "dict", "Dict", "Mapping", "Callable", "tuple", "set", "type"}
 _NAMES_OF_TEXT = re.compile(r"name|text|word|str|line|label|title|key|path|url|message|^s$")
 _ANY_TYPE = {"Any", "object"}
 _WRONG_TYPES = ["None", "'a'", "1", "2.5", "[]"]
@@ -142,9 +143,8 @@ class Varier:
         self._constants: dict[type, list[Any]] = defaultdict(list)
         values = [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)]
         for kind, value in dict.fromkeys((type(value), value) for value in values):
-            if kind in (int, float) or (
-                isinstance(value, str | bytes) and has_a_plain_shape(value)
-            ):
+            is_plain_text = isinstance(value, str | bytes) and has_a_plain_shape(value)
+            if kind in (int, float) or is_plain_text:
                 self._constants[kind].append(value)
 
     def first_calls(self, owner: str, name: str) -> Iterator[Lines]:
@@ -206,13 +206,9 @@ class Varier:
             if not isinstance(call, ast.Call):
                 continue
             name, parameters = self._callee(call, {})
-            given = [
-                (parameter.name, node)
-                for parameter, node in zip(parameters, call.args, strict=False)
-            ]
-            for parameter, node in given + [
-                (given.arg or "", given.value) for given in call.keywords
-            ]:
+            given = list(zip((parameter.name for parameter in parameters), call.args, strict=False))
+            given += [(keyword.arg or "", keyword.value) for keyword in call.keywords]
+            for parameter, node in given:
                 self._passed[name, parameter].append(text_of(line, node))
                 if _stands_alone(text_of(line, node)):
                     self._passed["", parameter].append(text_of(line, node))
@@ -244,7 +240,8 @@ class Varier:
             return callee
         owner, _, name = callee.rpartition(".")
         arguments = []
-        for parameter in (parameter for parameter in signature if parameter.is_required):
+        required = [parameter for parameter in signature if parameter.is_required]
+        for parameter in required:
             values = self._values(name, parameter)
             if parameter.name == "other" and owner:
                 values = [owner, *values]
@@ -266,9 +263,7 @@ class Varier:
             values += self._constructions[word]
         if parameter.types and parameter.types[0] in _SEQUENCES:
             values = [f"[{', '.join(values[::-1][:3])}]"] if values else []
-        elif not {"dict", "Dict", "Mapping", "Callable", "tuple", "set", "type"}.isdisjoint(
-            parameter.types
-        ) or not _SEQUENCES.isdisjoint(parameter.types):
+        elif not _COMPOUNDS.isdisjoint(parameter.types):
             values = []
         return self._passed["", parameter.name] or values
 
@@ -348,9 +343,9 @@ class Varier:
             character = self.random.choice(" Xa0-_.é\n")
             mark = character if kind is str else character.encode()
             cases = [value.upper(), value.lower(), value.title(), value[:0], value[:1]]
-            cuts = [value[:at], value[at:], value[:at] + mark + value[at:], value * 2]
+            pieces = [value[:at], value[at:], value[:at] + mark + value[at:], value * 2]
             joins = [other, other, other + value, value + other, mark + value, value + mark]
-            return [*cases, *cuts, *joins, value[:at] + other + value[at:]]
+            return [*cases, *pieces, *joins, value[:at] + other + value[at:]]
         return [value]
 
 

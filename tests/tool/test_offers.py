@@ -18,6 +18,7 @@ from bugkata.offers import search
 from bugkata.offers.copies import Compiler
 from bugkata.offers.inputs import Interface, Varier
 from bugkata.source import testfile
+from bugkata.source.code import SourceFile
 from bugkata.source.edit import Edit
 
 from .commands import need, write
@@ -313,7 +314,7 @@ def test_compiling_the_edited_statement_gives_what_compiling_the_module_would(ol
         return names["A"], names["B"], type(names["f"]), names["f"](1), "Box" in names
 
     edit = Edit("", "mutmut", "", start := SOURCE.index(old), start + len(old), new)
-    compiler = Compiler(SOURCE, ast.parse(SOURCE), "m.py")
+    compiler = Compiler(SourceFile(SOURCE), "m.py")
     assert run(compiler.edited(edit)) == run([edit.apply(SOURCE)])
 
 
