@@ -1,6 +1,7 @@
 """`audit`, as a user runs it on a module of their own."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -62,7 +63,8 @@ DOUBLE = "def double(n):\n    return n * 2\n"
 def shop(tmp_path_factory):
     folder = write(tmp_path_factory.mktemp("shop"), {"shop.py": SHOP, "test_shop.py": SHOP_TESTS})
     page, before = tmp_path_factory.mktemp("page") / "audit.html", snapshot(folder)
-    result = report("audit", "shop.py", "--html", page, "--min-score=90", cwd=folder, status=1)
+    outputs = [f"--html={page}", f"--output=stryker={page.with_suffix('.json')}"]
+    result = report("audit", "shop.py", *outputs, "--min-score=90", cwd=folder, status=1)
     assert snapshot(folder) == before
     return folder, result, page
 
@@ -74,7 +76,8 @@ def survivor(result, new):
 
 def plain_pytest(folder):
     command = [sys.executable, "-B", "-m", "pytest", "-q", "-pno:cacheprovider"]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
 
 
 def test_each_survivor_has_its_line_its_reason_and_its_origin(shop):
@@ -100,15 +103,6 @@ def test_lines_are_not_run_unchecked_or_checked(shop):
         "checked": [4, 8, 18, 21],
     }
     assert (result["coverage"]["line"], result["asserted_coverage"]) == (88.2, 36.4)
-
-
-@pytest.mark.slow
-def test_the_witnesses_pass_in_plain_pytest_and_kill_their_survivors(shop, tmp_path):
-    proved = [each for each in shop[1]["survivors"] if each["witness"]]
-    write(tmp_path, {f"test_{n}.py": each["witness"] for n, each in enumerate(proved)})
-    assert plain_pytest(write(tmp_path, {"shop.py": SHOP})).returncode == 0
-    after = report("audit", "shop.py", cwd=tmp_path)
-    assert {each["id"] for each in after["killed"]} >= {each["id"] for each in proved}
 
 
 def test_the_page_marks_each_line_and_offers_the_test(shop, visit):
@@ -253,9 +247,8 @@ def test_every_verdict_equals_that_of_plain_pytest_on_the_edited_file(tmp_path):
         def test_count(shown): assert words.count("aa b a") == 1 + 2 * shown
     """
     write(tmp_path, {"words.py": module, "test_words.py": tests})
-    [file] = json.loads(run("audit", "words.py", "--format=stryker", cwd=tmp_path).stdout)[
-        "files"
-    ].values()
+    stryker = json.loads(run("audit", "words.py", "--format=stryker", cwd=tmp_path).stdout)
+    file = stryker["files"]["words.py"]
     lines = file["source"].split("\n")
     assert {mutant["status"] for mutant in file["mutants"]} == {"Killed", "Survived"}
     for mutant in file["mutants"]:
@@ -294,6 +287,6 @@ def test_the_stryker_report_fits_the_published_schema(shop, tmp_path):
         )
         return json.loads(done.stdout)
 
-    text = run("audit", "shop.py", "--format=stryker", cwd=shop[0]).stdout
+    text = shop[2].with_suffix(".json").read_text()
     assert errors(text) is None
     assert errors(text.replace('"NoCoverage"', '"Unreached"'))

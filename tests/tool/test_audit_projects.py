@@ -9,26 +9,21 @@ from .commands import report, write
 
 DOUBLE = "def double(n):\n    return n * 2\n"
 CHECK = "def test_double():\n    assert double(3) == 6\n"
-SLOW = [pytest.mark.slow]
 LAYOUTS = {
     "loaded by path": {
         "scripts/m.py": DOUBLE,
         "tests/test_m.py": "import runpy\n"
         f"double = runpy.run_path('scripts/m.py')['double']\n{CHECK}",
     },
-    "a package named build, with data": {
+    "a package named build, with data, and a folder beside the project": {
+        "../units/three.py": "THREE = 3",
+        "pytest.ini": "[pytest]\npythonpath = . ../units",
         "site_gen/__init__.py": "",
         "site_gen/build/__init__.py": DOUBLE,
         "site_gen/build/data.txt": "3",
         "tests/test_m.py": "from importlib.resources import files\n"
-        "from site_gen.build import double\n"
+        "from site_gen.build import double\nimport three\n"
         f"assert (files('site_gen.build') / 'data.txt').read_text() == '3'\n{CHECK}",
-    },
-    "a folder beside the project": {
-        "../units/three.py": "THREE = 3",
-        "pytest.ini": "[pytest]\npythonpath = . ../units",
-        "m.py": DOUBLE,
-        "test_m.py": f"from m import double\nimport three\n{CHECK}",
     },
     "its own plugin": {
         "pytest.ini": "[pytest]\naddopts = -p m",
@@ -51,9 +46,7 @@ LAYOUTS = {
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "layout", [pytest.param(name, marks=SLOW * (n > 1)) for n, name in enumerate(LAYOUTS)]
-)
+@pytest.mark.parametrize("layout", LAYOUTS)
 def test_whatever_plain_pytest_runs_is_audited(tmp_path, layout):
     folder = write(tmp_path / "project", {"setup.cfg": ""} | LAYOUTS[layout])
     (folder / "loop").symlink_to("loop")
