@@ -15,6 +15,7 @@ from bugkata.audit.names import Definition, Module, Modules, Origin
 from bugkata.results.model import Kind
 from bugkata.source.code import FunctionNode, SourceFile, deep_recursion
 from bugkata.source.edit import Edit, piece_of
+from bugkata.suite.assertions import callee
 from bugkata.support import cache, files
 
 _PUNCTUATION = " \t\n,()"
@@ -107,20 +108,23 @@ class Kinds:
         # A keyword has a place in the text, just as an expression has.
         return [(*source.span(cast(ast.expr, node)), role) for node, role in roles.by_node.items()]
 
+    @deep_recursion()
+    def erased(self, file: str, source: str, *roles: Role) -> ast.Module:
+        """Parse some version of a file, and take out its parts that have these roles."""
+        module = Module(self._modules, file, source)
+        _Eraser(Roles(module).by_node, set(roles)).visit(module.tree)
+        return module.tree
+
     def _kind_of_difference(self, file: str, one: str, other: str) -> Kind:
         """Find how much has to be erased from two versions of a file to make them the same."""
 
-        def without(source: str, erased: set[str]) -> list[str]:
-            module = Module(self._modules, file, source)
-            _Eraser(Roles(module).by_node, erased).visit(module.tree)
+        def without(source: str, *roles: Role) -> list[str]:
             # A revert may bring imports back. One inside a function is part of what that does.
-            body = module.tree.body
-            return [
-                ast.dump(node) for node in body if not isinstance(node, ast.Import | ast.ImportFrom)
-            ]
+            body = self.erased(file, source, *roles).body
+            return [ast.dump(n) for n in body if not isinstance(n, ast.Import | ast.ImportFrom)]
 
-        def differ_without(*erased: str) -> bool:
-            return without(one, set(erased)) != without(other, set(erased))
+        def differ_without(*roles: Role) -> bool:
+            return without(one, *roles) != without(other, *roles)
 
         if differ_without("typing", "logging", "message"):
             return "logic"
@@ -132,7 +136,7 @@ class Kinds:
 class _Eraser(ast.NodeTransformer):
     """Takes out the nodes with some roles, and docstrings and annotations."""
 
-    def __init__(self, roles: dict[Part, Role], erased: set[str]) -> None:
+    def __init__(self, roles: dict[Part, Role], erased: set[Role]) -> None:
         self._erased = {node for node, role in roles.items() if role in erased}
         self._effects = {node for node, role in roles.items() if role == "effect"}
 
@@ -180,7 +184,7 @@ class Roles:
             case ast.Expr(ast.Call() as call) if self._writes_a_log(call):
                 self._mark(node, "logging", spare_effects=True)
             case ast.Assign(value=ast.Call() as call) | ast.AnnAssign(value=ast.Call() as call):
-                if _called(call) in _LOGGER_MAKERS and self._always(call, _is_of_a_logger):
+                if callee(call) in _LOGGER_MAKERS and self._always(call, _is_of_a_logger):
                     self._mark(node, "logging")
             case ast.If(test=test, orelse=[]) if self._typing_name(test) == "TYPE_CHECKING":
                 self._mark(node, "typing")
@@ -190,7 +194,7 @@ class Roles:
                 self._mark_message_of(call)
             case ast.ClassDef() if _is_exception(Definition(self._module, node)):
                 for inner in ast.walk(node):
-                    if isinstance(inner, ast.Call) and _called(inner) == "__init__":
+                    if isinstance(inner, ast.Call) and callee(inner) == "__init__":
                         self._mark_message_of(inner)
             case ast.Call():
                 self._look_at_call(node)
@@ -213,7 +217,7 @@ class Roles:
             return  # The project's own code may do anything with a keyword named `help`.
         for keyword in call.keywords:
             is_help = keyword.arg in _HELP_KEYWORDS and self._is_text(keyword.value)
-            describes = keyword.arg == "description" and _called(call) in _PARSER_MAKERS
+            describes = keyword.arg == "description" and callee(call) in _PARSER_MAKERS
             if (
                 is_help
                 or describes
@@ -233,7 +237,7 @@ class Roles:
             # One word may be a code, as "E42" is.
             messages = [m for m in messages if _is_prose(m) or not isinstance(m, ast.Constant)]
         elif len(call.args) == 1 and all(isinstance(origin, str) for origin in called):
-            messages = messages if _called(call) in _CARRIERS else call.args[:]
+            messages = messages if callee(call) in _CARRIERS else call.args[:]
         for message in messages:
             self._mark(message, "message")
         for keyword in call.keywords:
@@ -313,7 +317,7 @@ class Roles:
 
     def _may_have_an_effect(self, node: ast.AST) -> bool:
         if isinstance(node, ast.Call):
-            return _called(node) not in _WITHOUT_EFFECT and not self._writes_a_log(node)
+            return callee(node) not in _WITHOUT_EFFECT and not self._writes_a_log(node)
         return isinstance(node, ast.NamedExpr | ast.Await | ast.Yield | ast.YieldFrom)
 
     def _always(self, node: ast.expr, holds: Callable[[Origin], bool]) -> bool:
@@ -352,7 +356,7 @@ class Roles:
                 return self._is_text(left) or self._is_text(right)
             case ast.BoolOp(values=values):
                 return any(map(self._is_text, values))
-        return _called(node) in _TEXT_MAKERS
+        return callee(node) in _TEXT_MAKERS
 
 
 def _own_statements(scope: _Scope) -> Iterator[ast.stmt]:
@@ -380,10 +384,6 @@ def _last_name(node: ast.AST) -> str:
         case ast.Name(name) | ast.Attribute(attr=name):
             return name
     return ""
-
-
-def _called(node: ast.AST) -> str:
-    return _last_name(node.func) if isinstance(node, ast.Call) else ""
 
 
 def _is_prose(node: ast.expr) -> bool:

@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from bugkata.audit import reverts
 from bugkata.audit.kinds import Kinds
 from bugkata.engine.baseline import Baseline
 from bugkata.engine.misses import other_answers, record
@@ -26,7 +27,6 @@ _HANDOUT = (
     "bug, or something that the rules leave open. Take each expected value from SPEC.md."
 )
 _FILE = "test_offered_by_bugkata.py"
-_IMPORT = "def test_{}():\n    __import__({!r})\n"
 
 
 def explain(
@@ -40,14 +40,18 @@ def explain(
         if kind == "logic":
             in_logic.append(survivor)
         elif kind != "typing" and survivor.miss == "unknown":
-            survivor.miss = (
-                "not-asserted"  # The line runs, so its text is there for a test to read.
-            )
+            # The line runs, so its text is there for a test to read.
+            survivor.miss = "not-asserted"
     if not in_logic:
         return []
 
     if unexplained := [survivor for survivor in in_logic if not survivor.is_explained]:
         _find_witnesses(baseline, unexplained)
+        for survivor in unexplained:
+            if survivor.miss == "not-triggered" and _restores_an_effect(
+                baseline, kinds, survivor.edit
+            ):
+                survivor.miss = "unknown"
     here = workspace.at(project.root)
     if here and here.handout:
         for survivor in in_logic:
@@ -83,6 +87,22 @@ def _find_witnesses(baseline: Baseline, survivors: "Sequence[JudgedMutant]") -> 
         is_open_revert = survivor.edit.origin == "revert" and survivor.miss == "unknown"
         if is_open_revert and _is_replayed_throughout(baseline, survivor.edit, findings):
             survivor.miss = "not-triggered"
+
+
+def _restores_an_effect(baseline: Baseline, kinds: Kinds, edit: Edit) -> bool:
+    """Tell a revert that acts on something which today's function leaves alone.
+
+    An effect that is new needs no such check, because its line has mutants.
+    """
+    if edit.origin != "revert":
+        return False
+    source = baseline.subject.file(edit.file)
+    name = reverts.undone_by(edit, source).name
+    now, before = (
+        reverts.effects(kinds.erased(edit.file, text, "logging"), name)
+        for text in (source.text, edit.apply(source.text))
+    )
+    return bool(before - now)
 
 
 def _is_replayed_throughout(
@@ -200,10 +220,7 @@ def _scripts(baseline: Baseline, files: Collection[str]) -> set[str]:
         elif home != folder:
             doubtful.append(file)  # Perhaps each test file puts its folder on sys.path.
     if doubtful:
-        tests = [_IMPORT.format(n, modules[file].name) for n, file in enumerate(doubtful)]
-        [run] = runner_beside_tests(baseline, "\n".join(tests)).run(
-            [Request(baseline.subject.reference)]
-        )
+        [run] = import_runner(baseline, doubtful).run([Request(baseline.subject.reference)])
         scripts |= {file for n, file in enumerate(doubtful) if f"test_{n}" not in _passed(run)}
     return scripts
 
@@ -217,7 +234,7 @@ def _proofs(baseline: Baseline, claims: Sequence[tuple[str, Edit]], tick: Ticker
         return []
     subject = baseline.subject
     text = testfile.joined(test for test, _ in claims)
-    runner = runner_beside_tests(baseline, text, baseline.reference.collected.path)
+    runner = _runner_beside_tests(baseline, text, baseline.reference.collected.path)
     first, second = runner.run([Request(subject.reference, seed=seed) for seed in (0, 1)])
     keys = {name: key for name, key in _passed(first).items() if name in _passed(second)}
     requests = {}
@@ -229,7 +246,14 @@ def _proofs(baseline: Baseline, claims: Sequence[tuple[str, Edit]], tick: Ticker
     return [number in runs and _has_failed(runs[number]) for number in range(len(claims))]
 
 
-def runner_beside_tests(baseline: Baseline, text: str, path: Sequence[str] = ()) -> Runner:
+def import_runner(baseline: Baseline, files: Sequence[str]) -> Runner:
+    """Make a runner whose tests, `test_0` and so on, each import one of some source files."""
+    names = [baseline.suite.staged.modules[file].name for file in files]
+    tests = [f"def test_{n}():\n    __import__({name!r})\n" for n, name in enumerate(names)]
+    return _runner_beside_tests(baseline, "\n".join(tests))
+
+
+def _runner_beside_tests(baseline: Baseline, text: str, path: Sequence[str] = ()) -> Runner:
     """Make a runner for one new test file. `path` adds folders of the project to sys.path."""
     staged, file = baseline.suite.staged, posixpath.join(_folder(baseline), _FILE)
     files = staged.files | {file: text.encode(errors="replace")}

@@ -13,10 +13,10 @@ from typing import NamedTuple
 from bugkata.audit.branch import names_used
 from bugkata.audit.lost_kills import earlier_baseline, killers
 from bugkata.audit.plan import Plan, make_plan
-from bugkata.audit.reverts import Normalizer
+from bugkata.audit.reverts import Normalizer, local_names
 from bugkata.grade.grading import Announcer
 from bugkata.isolate.pool import Pool
-from bugkata.source.code import Function, deep_recursion, parse, statements_in
+from bugkata.source.code import deep_recursion, parse, statements_in
 from bugkata.source.edit import Edit
 from bugkata.source.subject import Subject
 from bugkata.suite.project import Project
@@ -98,11 +98,11 @@ class _Version:
         if ast.dump(before) == ast.dump(after):
             return None
         pair = Normalizer().visit(ast.Tuple([copy.deepcopy(before), after]))
-        local_names, variables = _local_names(function), list[str]()
+        own, variables = local_names(function.node), list[str]()
         for node in [*ast.walk(pair.elts[0]), *ast.walk(pair.elts[1])]:
             if isinstance(node, ast.Attribute):
                 node.attr = self._renamed(node.attr)
-            elif isinstance(node, ast.Name) and node.id in local_names:
+            elif isinstance(node, ast.Name) and node.id in own:
                 variables.append(self._renamed(node.id))
                 node.id = f"_{variables.index(variables[-1])}"
             elif isinstance(node, ast.Name):
@@ -146,13 +146,6 @@ def _value_at(line: int, tree: ast.AST) -> ast.expr:
         case ast.If(found) | ast.While(found) | ast.Assert(found) | ast.For(iter=found):
             return found
     return ast.Constant(None)
-
-
-def _local_names(function: Function) -> set[str]:
-    nodes = list(ast.walk(function.node))
-    variables = [node for node in nodes if isinstance(node, ast.Name)]
-    assigned = {node.id for node in variables if isinstance(node.ctx, ast.Store)}
-    return assigned | {node.arg for node in nodes if isinstance(node, ast.arg)}
 
 
 def _last(name: str) -> str:

@@ -1,14 +1,17 @@
 """Known bugs that a maintainer brings as patches, which git applies to a scratch copy."""
 
+import contextlib
 import os
+import re
 import tempfile
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from pathlib import Path
 
+import click
 from msgspec.structs import replace
 
-from bugkata.audit.offering import runner_beside_tests
+from bugkata.audit.offering import import_runner
 from bugkata.engine.baseline import Baseline
 from bugkata.run.messages import Request
 from bugkata.run.runner import Run
@@ -20,6 +23,7 @@ from bugkata.tutor.git import Git, GitFailed
 
 _SUFFIXES = (".patch", ".diff")
 _MOST_BYTES = 1_000_000
+_HEADING = re.compile(r"(?m)^--- (?:\./)?(.+)\n\+\+\+ (?!/dev/null).+\n(?=@@)")
 _APPLY = ("--git-dir=none", "apply", "--whitespace=nowarn", "--unidiff-zero")
 """The scratch copy may lie in some repository, which git must not take it for a part of."""
 
@@ -84,13 +88,24 @@ def _edits(path: Path, project: Project) -> list[Edit]:
 
 
 def _patched_files(patch: str, project: Project) -> dict[str, str]:
-    """Give the text of each file that a patch names, after the patch.
-
-    People and assistants miscount a hunk's lines, so git counts them anew. That cannot be done
-    where one file's hunk runs straight into the next file's heading.
-    """
+    """Give the text of each file that a patch names, after the patch."""
     # The sources are read without their byte order marks, which a patch may quote.
-    patch = patch.replace("\N{BYTE ORDER MARK}", "").removesuffix("\n") + "\n"
+    patch = click.unstyle(patch).replace("\N{BYTE ORDER MARK}", "").removesuffix("\n") + "\n"
+    try:
+        return _recounted(patch, project)
+    except _Refused as refusal:
+        # Of `diff -u shop.py broken.py`, git takes the second name, but the first is meant.
+        with contextlib.suppress(_Refused):
+            if "diff --git " not in patch:
+                return _recounted(_HEADING.sub(r"--- \1\n+++ \1\n", patch), project)
+        raise refusal from None
+
+
+def _recounted(patch: str, project: Project) -> dict[str, str]:
+    """People and assistants miscount a hunk's lines, so git counts them anew.
+
+    That cannot be done where one file's hunk runs straight into the next file's heading.
+    """
     try:
         return _applied(patch, project, "--recount")
     except _Refused as refusal:
@@ -166,11 +181,10 @@ def unimportable(baseline: Baseline, edits: Sequence[Edit]) -> dict[str, str]:
     subject, modules = baseline.subject, baseline.suite.staged.modules
     imported = {file for trace in baseline.traces.values() for file in trace.arcs}
     changed = {part.file for edit in edits for part in edit.parts}
-    names = [modules[file].name for file in sorted((imported | changed) & modules.keys())]
-    tests = [f"def test_{n}():\n    __import__({name!r})\n" for n, name in enumerate(names)]
+    runner = import_runner(baseline, sorted((imported | changed) & modules.keys()))
     variants = [subject.reference, *(subject.variant(edit.parts) for edit in edits)]
     requests = [Request(variant._replace(swaps=()), explain=True) for variant in variants]
-    usual, *runs = runner_beside_tests(baseline, "\n".join(tests)).run(requests)
+    usual, *runs = runner.run(requests)
     refused = {}
     for edit, run in zip(edits, runs, strict=True):
         if reason := _import_error(run, usual):

@@ -5,6 +5,8 @@ a condition that was only turned round.
 """
 
 import ast
+import builtins
+import re
 import symtable
 import textwrap
 from collections import Counter
@@ -14,7 +16,7 @@ from functools import cached_property
 from types import CodeType
 from typing import Any, NamedTuple
 
-from bugkata.audit.branch import BranchChange
+from bugkata.audit.branch import BranchChange, names_used
 from bugkata.source.code import FunctionNode, SourceFile, first_line
 from bugkata.source.edit import Edit
 from bugkata.support.lines import changes
@@ -124,6 +126,8 @@ def compare(change: BranchChange, sources: Mapping[str, SourceFile]) -> dict[str
     gone = [definition for left in earlier.values() for definition in left]
     for file in now:  # What is left may have come from another file.
         same += _take_equal(gone, now[file], by_name=False)
+    for file in now:
+        pairs[file] += _take_namesakes(gone, now[file])
 
     compared = {}
     for file, text in change.before.items():
@@ -132,6 +136,42 @@ def compare(change: BranchChange, sources: Mapping[str, SourceFile]) -> dict[str
         lines -= {line for kept in same if kept.source is source for line in kept.lines}
         compared[file] = FileChange(lines, _reverts(file, pairs[file]))
     return compared
+
+
+def effects(tree: ast.Module, name: str) -> set[str]:
+    """List what a function and its helpers call or set for the effect alone, outside themselves.
+
+    That is `mail.send` or `REGISTRY`, and a replay of the function's calls cannot see it.
+    """
+    functions = [node for node in ast.walk(tree) if isinstance(node, FunctionNode)]
+    reached = [function for function in functions if function.name == name.rpartition(".")[2]]
+    found: set[str] = set()
+    for function in reached:  # It grows by the helpers.
+        used = names_used(ast.walk(function))
+        reached += [other for other in functions if other.name in used and other not in reached]
+        inside = {*local_names(function), *(other.name for other in functions), *dir(builtins)}
+        paths = map(_acted_on, ast.walk(function))
+        found |= {path for path in paths if path and path.partition(".")[0] not in inside}
+    return found
+
+
+def _acted_on(node: ast.AST) -> str:
+    """Give the dotted name that a statement calls, or that an assignment sets or fills."""
+    match node:
+        case ast.Expr(ast.Call(place) | ast.Await(ast.Call(place))):
+            return re.split(r"[(\[]", ast.unparse(place))[0]
+        case ast.Name(ctx=context) | ast.Attribute(ctx=context) | ast.Subscript(ctx=context):
+            if not isinstance(context, ast.Load):
+                return re.split(r"[(\[]", ast.unparse(node))[0]
+    return ""
+
+
+def local_names(function: FunctionNode) -> set[str]:
+    nodes = list(ast.walk(function))
+    variables = [node for node in nodes if isinstance(node, ast.Name)]
+    assigned = {node.id for node in variables if isinstance(node.ctx, ast.Store)}
+    shared = {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
+    return (assigned - shared) | {node.arg for node in nodes if isinstance(node, ast.arg)}
 
 
 def _constants(source: SourceFile, body: list[ast.stmt], prefix: str) -> Iterator[Definition]:

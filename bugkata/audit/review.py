@@ -16,7 +16,7 @@ from bugkata.results.gaps import gaps_in
 from bugkata.results.model import AuditReport
 from bugkata.source import testfile
 from bugkata.source.edit import Edit
-from bugkata.suite.project import Project, stage
+from bugkata.suite.project import Project, read_project
 from bugkata.support import files
 from bugkata.support.problem import Problem
 from bugkata.support.terminal import count, plain, some
@@ -51,7 +51,7 @@ class Request(NamedTuple):
 
 class Review:
     def __init__(self, pool: Pool, request: Request, announce: Announcer) -> None:
-        project, self._accepted_file = _stage(request)
+        project, self._accepted_file = _read(request)
         self._entries = accepted.read(self._accepted_file)
 
         announce("Making the mutants")
@@ -174,13 +174,13 @@ class Review:
         return plain(self.audit.project.shown(str(file.absolute())))
 
 
-def _stage(request: Request) -> tuple[Project, Path]:
+def _read(request: Request) -> tuple[Project, Path]:
     """Read the project. Also give its file of accepted survivors."""
     named = [] if request.bugs else [file for file, _ in request.mutants]
     named = [request.path] if request.path else named
     start = named[0].resolve() if named else Path.cwd()
     configured = settings.find(start)
-    project = stage(
+    project = read_project(
         named or configured.paths,
         request.tests or configured.tests,
         [] if start.is_file() else configured.exclude,

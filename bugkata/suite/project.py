@@ -1,4 +1,4 @@
-"""Staging a user's own project: the code to audit, its tests, and all that they may need."""
+"""A user's own project: the code to audit, its tests, and all that they may need."""
 
 import os
 import re
@@ -95,7 +95,7 @@ class Project:
         )
 
 
-def stage(
+def read_project(
     paths: Sequence[Path] = (),
     tests: Sequence[str] = (),
     exclude: Sequence[str] = (),

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from bugkata.isolate import landlock
-from bugkata.suite.project import stage
+from bugkata.suite.project import read_project
 
 from .commands import need, report, run, write
 
@@ -236,4 +236,4 @@ def test_what_is_not_copied_is_shown_however_crowded_its_folder(tmp_path):
     files = {"app/build/limit.txt": "1", "data/n.txt": "2", "app/shop.py": NEEDY["shop.py"]}
     files["app/test_shop.py"] = "def test_it(): open('../data/n.txt')"
     write(tmp_path, crowd | files | {"app/pyproject.toml": ""})
-    assert {"build", "../data"} <= stage([tmp_path / "app"]).suite.staged.links.keys()
+    assert {"build", "../data"} <= read_project([tmp_path / "app"]).suite.staged.links.keys()

@@ -55,83 +55,90 @@ PROJECT = {
 GATE = ("audit", "--since=main", "--fail-on-new")
 
 
-@pytest.fixture
-def branch(tmp_path):
-    """A branch that fixes a bug and adds no test."""
-    commit(tmp_path, PROJECT)
-    git(tmp_path, "switch", "--create", "fix")
-    commit(tmp_path, {"src/shop/prices.py": FIXED})
-    return tmp_path
+def fix_without_a_test(folder):
+    commit(folder, PROJECT)
+    git(folder, "switch", "--create", "fix")
+    commit(folder, {"src/shop/prices.py": FIXED})
+    return folder
+
+
+@pytest.fixture(scope="module")
+def workflow(tmp_path_factory):
+    """Run the command of the workflow in the docs. Give the branch, its reports and its log."""
+    branch, reports = (
+        fix_without_a_test(tmp_path_factory.mktemp("fix")),
+        tmp_path_factory.mktemp("job"),
+    )
+    text = (ROOT / "docs/audit.md").read_text(encoding="utf-8")
+    steps = yaml.safe_load(re.search("(?s)```yaml\n(.*?)```", text)[1])["jobs"]["audit"]["steps"]
+    command = steps[-2]["run"].replace("$BASE", "main")
+    words = shlex.split(command.replace("$GITHUB_STEP_SUMMARY", str(reports / "summary")))[1:]
+    words += [f"--output={name}={reports / f'audit.{name}'}" for name in ("json", "lcov")]
+    done = run(*words, "--write-tests=tests/test_gaps.py", cwd=branch, status=1)
+    return branch, reports, done.stdout
 
 
 @pytest.mark.slow
-def test_a_fix_passes_the_gate_once_it_has_a_test_that_was_red(branch):
-    result = report(*GATE, "--write-tests=tests/test_gaps.py", cwd=branch, status=1)
+def test_the_workflow_in_the_docs_reports_a_fix_that_has_no_test(workflow):
+    _, reports, annotations = workflow
+    assert "your fix has no test that was red" in (reports / "summary").read_text()
+    assert annotations.startswith(
+        "::warning file=src/shop/prices.py,line=8,endLine=8,col=14,endColumn=16,"
+        "title=The change to postage has no test::"
+    )
+    result = json.loads((reports / "audit.json").read_text())
     assert result["since"]["lines"] == {"src/shop/prices.py": [8]}
-    [revert] = [each for each in result["survivors"] if each["origin"] == "revert"]
+    [revert] = [gap for gap in result["survivors"] if gap["origin"] == "revert"]
     assert (revert["file"], revert["line"], revert["kind"]) == ("src/shop/prices.py", 8, "logic")
     assert revert["edit"] == "-    if total >= 100:\n+    if total > 100:"
-    assert {each["line"] for each in result["survivors"] + result["killed"]} == {8}
-    assert "postage(100) == 0" in (branch / "tests/test_gaps.py").read_text()
+    assert {mutant["line"] for mutant in result["survivors"] + result["killed"]} == {8}
 
+
+@pytest.mark.slow
+def test_a_fix_passes_the_gate_once_it_has_a_test_that_was_red(workflow):
+    branch = workflow[0]
+    assert "postage(100) == 0" in (branch / "tests/test_gaps.py").read_text()
     assert "No gaps in what changed since main" in run(*GATE, cwd=branch).stdout
     assert "nothing to mutate" in run("audit", "--since=HEAD", "--fail-on-new", cwd=branch).stdout
 
 
 @pytest.mark.slow
-def test_accepted_gaps_pass_the_gate_after_other_edits_and_new_ones_do_not(branch):
-    result = report("audit", "--fail-on-new", cwd=branch, status=1)
-    assert list(result["files"]) == ["src/shop/prices.py", "src/shop/tax.py"]
-    assert result["exemptions"]["excluded"] == [
-        "release.py",
-        "src/shop/__init__.py",
-        "src/shop/made.py",
-    ]
-    assert [each["name"] for each in result["functions"]] == ["tax", "postage"]
-    assert {each["kind"] for each in result["survivors"]} == {"logic", "logging"}
-
-    assert "4 added" in run("audit", "--accept", cwd=branch).stderr
-    file = branch / "bugkata-accepted.toml"
-    file.write_text(file.read_text().replace('reason = ""', 'reason = "Later."', 1))
-    write(branch, {"src/shop/prices.py": "# Prices.\n" + FIXED.replace('"postage"', '"asked"')})
-    result = report("audit", "--fail-on-new", cwd=branch / "src")
-    reasons = [each["accepted"] for each in result["survivors"] if each["kind"] == "logic"]
-    assert reasons == ["Later.", *["no reason given"] * 3]
-
-    write(branch, {"src/shop/tax.py": "def tax(total):\n    return total // 4\n"})
-    assert "2 new gaps" in run("audit", "--fail-on-new", cwd=branch, status=1).stderr
-
-
-@pytest.mark.slow
-def test_the_workflow_in_the_docs_runs(branch, tmp_path_factory):
-    text = (ROOT / "docs/audit.md").read_text(encoding="utf-8")
-    steps = yaml.safe_load(re.search("(?s)```yaml\n(.*?)```", text)[1])["jobs"]["audit"]["steps"]
-    summary = tmp_path_factory.mktemp("job") / "summary"
-    command = steps[-2]["run"].replace("$BASE", "main")
-    words = shlex.split(command.replace("$GITHUB_STEP_SUMMARY", str(summary)))[1:]
-    annotations = run(*words, cwd=branch, status=1).stdout
-    assert "your fix has no test that was red" in summary.read_text()
-    assert annotations.startswith(
-        "::warning file=src/shop/prices.py,line=8,endLine=8,col=14,endColumn=16,"
-        "title=The change to postage has no test::"
-    )
-
-
-@pytest.mark.slow
-def test_diff_cover_reads_the_lcov_report(branch, tmp_path_factory):
-    tools = tmp_path_factory.mktemp("diff-cover")
-    install = ["pip", "install", "--quiet", f"--target={tools}", "diff-cover>=9"]
+def test_diff_cover_reads_the_lcov_report(workflow, tmp_path):
+    branch, reports, _ = workflow
+    install = ["pip", "install", "--quiet", "--no-compile", f"--target={tmp_path}", "diff-cover>=9"]
     subprocess.run([sys.executable, "-m", *install], check=True)
-    write(branch, {"audit.lcov": run("audit", "--format=lcov", cwd=branch).stdout})
-    command = ["diff_cover.diff_cover_tool", "audit.lcov", "--compare-branch=main"]
+    command = ["diff_cover.diff_cover_tool", reports / "audit.lcov", "--compare-branch=main"]
     done = subprocess.run(
         [sys.executable, "-m", *command],
         cwd=branch,
-        env=os.environ | {"PYTHONPATH": str(tools)},
+        env=os.environ | {"PYTHONPATH": str(tmp_path)},
         capture_output=True,
         text=True,
     )
     assert "src/shop/prices.py (0.0%): Missing lines 8" in done.stdout
+
+
+@pytest.mark.slow
+def test_accepted_gaps_pass_the_gate_after_other_edits_and_new_ones_do_not(tmp_path):
+    write(tmp_path, PROJECT | {"src/shop/prices.py": FIXED})
+    done = run("audit", "--accept", "--fail-on-new", "--format=json", cwd=tmp_path)
+    result = json.loads(done.stdout)
+    assert "4 added" in done.stderr
+    assert list(result["files"]) == ["src/shop/prices.py", "src/shop/tax.py"]
+    excluded = ["release.py", "src/shop/__init__.py", "src/shop/made.py"]
+    assert result["exemptions"]["excluded"] == excluded
+    assert {survivor["kind"] for survivor in result["survivors"]} == {"logic", "logging"}
+
+    file = tmp_path / "bugkata-accepted.toml"
+    file.write_text(file.read_text().replace('reason = ""', 'reason = "Later."', 1))
+    edited = {
+        "src/shop/prices.py": "# Prices.\n" + FIXED.replace('"postage"', '"asked"'),
+        "src/shop/tax.py": "def tax(total):\n    return total // 4\n",
+    }
+    result = report("audit", "--fail-on-new", cwd=write(tmp_path, edited) / "src", status=1)
+    reasons = [gap["accepted"] for gap in result["survivors"] if gap["kind"] == "logic"]
+    assert reasons == ["Later.", "no reason given", None, None]
+    assert [function["name"] for function in result["functions"]] == ["tax"]
 
 
 @pytest.mark.parametrize(
@@ -180,32 +187,48 @@ LIBRARY = {
     "conftest.py": "import pytest\n@pytest.fixture\ndef three(): return 3\n",
     "pytest.ini": "[pytest]\n",
 }
-SKIP = "@pytest.mark.skip\ndef test_charged"
+ADDERS = "".join(f"def {name}(n):\n    return n + 1\n" for name in ("a", "b", "c", "d", "e"))
+ADDER_TESTS = """\
+import pathlib, pytest
+from adders import a, b, c, d, e
+
+def check(given, expected): assert given == expected
+def test_a(): check(a(1), 2)
+
+def test_b(): assert b(1) == 2
+
+def test_c():
+    for n in pathlib.Path("numbers.txt").read_text().split():
+        assert c(int(n)) == int(n) + 1
+
+def test_d(answers): assert d(1) in answers
+
+def test_e(): assert e(5)
+"""
+ANSWERS = "import pytest\n@pytest.fixture\ndef answers(): return [2]\n"
+WEAKENED = {
+    "test_adders.py": ADDER_TESTS.replace("given == expected", "given >= 0")
+    .replace("def test_b", "@pytest.mark.skip\ndef test_b")
+    .replace("e(5)", "e(6)"),
+    "numbers.txt": "",
+    "conftest.py": ANSWERS.replace("[2]", "range(9)"),
+}
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("changes", "lines"),
-    [
-        ({"test_fees.py": FEE_TESTS.replace("== expected", ">= 0")}, {1, 4}),
-        *(
-            pytest.param(*case, marks=pytest.mark.slow)
-            for case in [
-                ({"test_fees.py": FEE_TESTS.replace("def test_charged", SKIP)}, {1, 4}),
-                ({"pytest.ini": "[pytest]\naddopts = -k 'not charged'"}, {1, 4}),
-                ({"free.txt": "0"}, {4}),
-                ({"test_fees.py": FEE_TESTS.replace("late(99)", "late(98)")}, set()),
-            ]
-        ),
-    ],
-    ids=["a helper", "a skip", "the settings", "a data file", "as strong as before"],
+    ("changes", "functions"),
+    [(WEAKENED, "abcd"), ({"pytest.ini": "[pytest]\naddopts = -k 'not test_b'"}, "b")],
+    ids=["a helper, a skip, a data file and a fixture", "the settings"],
 )
-def test_a_branch_fails_if_it_brings_a_mutant_back_to_life(tmp_path, changes, lines):
-    """`late` has gaps that are not the branch's fault."""
-    commit(tmp_path, LIBRARY)
-    result = report(*GATE, cwd=write(tmp_path, changes), status=int(bool(lines)))
-    assert {survivor["line"] for survivor in result["survivors"]} == lines
-    assert any("that no test kills now" in text for text in result["warnings"]) == bool(lines)
+def test_a_branch_fails_if_it_brings_a_mutant_back_to_life(tmp_path, changes, functions):
+    """`e` has gaps that are not the branch's fault, although its test changes."""
+    tests = {"test_adders.py": ADDER_TESTS, "conftest.py": ANSWERS, "numbers.txt": "1"}
+    commit(tmp_path, {"adders.py": ADDERS, "pytest.ini": "[pytest]\n", **tests})
+    result = report(*GATE, cwd=write(tmp_path, changes), status=1)
+    assert {survivor["function"] for survivor in result["survivors"]} == set(functions)
+    killers = re.findall(r"test_(\w) killed 2 mutants that no test", " ".join(result["warnings"]))
+    assert killers == list(functions)
 
 
 @pytest.mark.slow
@@ -236,9 +259,13 @@ def test_a_refactoring_passes_in_a_partial_clone(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_rewrite_passes_only_if_the_tests_that_can_be_replayed_run_all_of_it(tmp_path):
+def test_a_rewrite_passes_only_if_a_replay_sees_all_that_it_does(tmp_path):
     code = """
-        from errors import Refused
+        from errors import SEEN, Refused
+
+        def note(n):
+            SEEN.append(n)
+            return n
 
         def double(n):
             if n is None:
@@ -254,19 +281,20 @@ def test_a_rewrite_passes_only_if_the_tests_that_can_be_replayed_run_all_of_it(t
     tests = """
         from unittest.mock import Mock
         import pytest
-        from m import Refused, double, ring
+        from m import Refused, double, note, ring
         def test_refused(): pytest.raises(Refused, double, None)
-        def test_plain(): assert double(3) == 6 and ring(None) is False
+        def test_plain(): assert double(note(3)) == 6 and ring(None) is False
         def test_mock():
             bell = Mock()
             assert ring(bell) and double(bell.ring.call_count > 0) == 2
     """
-    errors = "class Refused(Exception):\n    def __init__(self, why): self.why = why"
+    errors = "SEEN = []\nclass Refused(Exception):\n    def __init__(self, why): self.why = why"
     commit(tmp_path, {"m.py": code, "errors.py": errors, "test_m.py": tests})
     changed = code.replace("n * 2", "2 * n").replace("bell.ring()", "bell.ring(), bell.ring()")
+    changed = changed.replace("            SEEN.append(n)\n", "")
     result = report(*GATE, cwd=write(tmp_path, {"m.py": changed}), status=1)
     assert result["since"]["refactored"] == ["m.py::double"]
-    assert [gap["id"] for gap in result["survivors"]] == ["ring__revert_1"]
+    assert [gap["id"] for gap in result["survivors"]] == ["note__revert_1", "ring__revert_1"]
 
 
 @pytest.mark.slow
@@ -304,11 +332,11 @@ def test_an_extracted_helper_brings_no_old_gap_but_a_copy_or_a_lost_kill_is_new(
 @pytest.mark.slow
 def test_a_gap_is_found_in_one_function_and_then_tried_alone(tmp_path):
     result = report("audit", "fees.py::late", cwd=write(tmp_path, LIBRARY))
-    assert {each["function"] for each in result["survivors"] + result["killed"]} == {"late"}
+    assert {mutant["function"] for mutant in result["survivors"] + result["killed"]} == {"late"}
     gap = result["survivors"][0]
     write(tmp_path, {"test_gap.py": gap["witness"]})
     again = report("audit", f"--mutant={gap['file']}::{gap['id']}", "--fail-on-new", cwd=tmp_path)
-    assert [each["id"] for each in again["killed"] + again["survivors"]] == [gap["id"]]
+    assert [mutant["id"] for mutant in again["killed"] + again["survivors"]] == [gap["id"]]
 
 
 @pytest.mark.parametrize(

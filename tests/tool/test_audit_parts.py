@@ -3,7 +3,8 @@
 import pytest
 
 from bugkata.engine.asserted import disablers
-from bugkata.suite import inventory, project
+from bugkata.suite import inventory
+from bugkata.suite.project import read_project
 
 from .commands import write
 
@@ -31,7 +32,7 @@ def test_a_statement_without_mutants_is_disabled():
 )
 def test_a_module_is_named_as_its_tests_import_it(tmp_path, module, others, imports, name):
     write(tmp_path, {module: "x = 1", "tests/test_a.py": imports} | dict.fromkeys(others, ""))
-    staged = project.stage([tmp_path / module])
+    staged = read_project([tmp_path / module])
     assert staged.suite.staged.modules[module].name == name
     assert "tests/test_a.py" in staged.suite.staged.files
 
@@ -39,13 +40,13 @@ def test_a_module_is_named_as_its_tests_import_it(tmp_path, module, others, impo
 def test_without_a_suite_the_tests_below_the_working_folder_are_taken(tmp_path, monkeypatch):
     write(tmp_path, {"pytest.ini": "", "one/m.py": "", "one/test_m.py": "", "two/test_m.py": ""})
     monkeypatch.chdir(tmp_path / "one")
-    staged = project.stage([tmp_path / "one/m.py"]).suite.staged
+    staged = read_project([tmp_path / "one/m.py"]).suite.staged
     assert (staged.config, staged.targets) == ("pytest.ini", ["./one"])
 
 
 def test_of_two_folders_far_apart_nothing_between_is_copied(tmp_path):
     write(tmp_path, {"a/b/m.py": "x = 1", "c/d/test_m.py": "import m", "e/other.py": ""})
-    staged = project.stage([tmp_path / "a/b/m.py"], [str(tmp_path / "c/d/test_m.py")]).suite.staged
+    staged = read_project([tmp_path / "a/b/m.py"], [str(tmp_path / "c/d/test_m.py")]).suite.staged
     assert {name for name in staged.files if name[0] != "."} == {"a/b/m.py", "c/d/test_m.py"}
 
 
@@ -86,7 +87,10 @@ def test_every_file_that_is_neither_audited_nor_a_test_is_listed(tmp_path, monke
     names = ["a.py", "made.py", "docs/conf.py", "setup.py", "env/pyvenv.cfg", "env/lib.py"]
     config = {"pytest.ini": "[pytest]\npython_files = check_*.py", "check_a.py": TEST}
     monkeypatch.chdir(write(tmp_path, dict.fromkeys(names, "") | config))
-    whole, part = project.stage(exclude=["made.py"]), project.stage([tmp_path / "docs"])
+    whole, part = (
+        read_project(exclude=["made.py"]),
+        read_project([tmp_path / "docs"]),
+    )
     assert (list(whole.sources), whole.tests) == (["a.py"], ["check_a.py"])
     assert sorted(whole.excluded) == ["docs/conf.py", "made.py", "setup.py"]
     assert sorted(part.excluded) == ["a.py", "made.py", "setup.py"]
@@ -94,7 +98,7 @@ def test_every_file_that_is_neither_audited_nor_a_test_is_listed(tmp_path, monke
 
 def test_a_deleted_file_is_never_put_back_through_a_link(tmp_path, monkeypatch):
     monkeypatch.chdir(write(tmp_path, {"a.py": "", "test_a.py": TEST, "dist/kept.txt": ""}))
-    now = project.stage()
+    now = read_project()
     earlier = now.with_files({"dist/old/gone.txt": b"", "b.py": b"x = 1\r\n", "a.py": None})
     assert "dist" in now.suite.staged.links
     assert "dist/old/gone.txt" not in earlier.suite.staged.files

@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bugkata.audit import patches
-from bugkata.suite.project import stage
+from bugkata.suite.project import read_project
 
 from .commands import ROOT, need, report, run, snapshot, write
 
@@ -85,7 +85,7 @@ index 1111111..2222222 100644
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     repository = write(tmp_path_factory.mktemp("patches"), {".git/HEAD": "", "outside.py": RATES})
-    return stage([write(repository / "app", PROJECT)])
+    return read_project([write(repository / "app", PROJECT)])
 
 
 def read(project, content):
@@ -106,6 +106,10 @@ AS_SAVED = {
     "without trailing spaces": LIMIT.replace(" \n", "\n") + "\n",
     "without a prefix": patch("src/shop.py", ">=", ">", sides=("", "")),
     "from the repository": patch("src/shop.py", ">=", ">", sides=("a/app/", "b/app/")),
+    "against a copy of another name": LIMIT.replace("a/src", "./src").replace(
+        "b/src/shop", "../bad"
+    ),
+    "in colour": LIMIT.replace("\n-", "\n\x1b[31m-").replace("\n+", "\x1b[m\n+"),
     "with too few lines counted": re.sub("@@.*@@", "@@ -2,3 +2,3 @@", LIMIT),
     "with too many lines counted": re.sub("@@.*@@", "@@ -1,20 +1,20 @@", LIMIT),
 }
@@ -209,8 +213,7 @@ def test_the_command_under_a_gap_tries_it_again_and_the_gate_obeys_an_accepted_p
     _, written, app = audited
     [command] = re.findall(r"bugkata (audit .*limit\.patch)", written["text"])
     again = [*shlex.split(command), "--jobs=1", "--fail-on-new"]
-    assert report(*again, cwd=app, status=1)["mutation"]["total"] == 1
-    run(*again, "--accept", cwd=app)
+    assert report(*again, "--accept", cwd=app)["mutation"]["total"] == 1
     run("audit", "src/rates.py", "--jobs=1", "--accept", cwd=app)
     assert "the patch limit.patch" in (app / "bugkata-accepted.toml").read_text("utf-8")
 

@@ -1,12 +1,13 @@
 """`audit --since` and `--accept`: which mutants a change gets, and which stay accepted."""
 
+import ast
 import random
 import subprocess
 import textwrap
 
 import pytest
 
-from bugkata.audit import accepted, branch, settings
+from bugkata.audit import accepted, branch, reverts, settings
 from bugkata.audit.plan import Selection, make_plan
 from bugkata.support.problem import Problem
 
@@ -150,6 +151,27 @@ def test_a_change_is_undone_although_it_comes_with_new_names(tmp_path, old, new,
 def test_a_condition_that_is_only_turned_round_has_not_changed(old, new, is_the_same):
     before, now = (f"def f(a, b):\n  {body}\n" for body in (old, new))
     assert (planned(now, before).edits == []) == is_the_same
+
+
+def test_a_function_that_moves_to_another_file_and_changes_is_undone_there(tmp_path):
+    now = CART + TAX.replace("// 5", "/ 5")
+    plan = since_main(tmp_path, {"m.py": SHOP, "cart.py": CART}, {"m.py": POSTAGE, "cart.py": now})
+    [revert] = [edit for edit in plan.edits if edit.origin == "revert"]
+    assert (revert.file, revert.apply(now)) == ("cart.py", CART + TAX)
+
+
+@pytest.mark.parametrize(
+    ("body", "effects"),
+    [
+        ("mail.send(a); SEEN[a] = 1; config.last = a", {"mail.send", "SEEN", "config.last"}),
+        ("global count; count += 1", {"count"}),
+        ("helper(a)", {"notify"}),
+        ("b = []; b.append(a); a.size = max(a); print(b); return mail.address(a)", set()),
+    ],
+)
+def test_the_effects_of_a_function_are_those_outside_it(body, effects):
+    tree = ast.parse(f"def f(a): {body}\ndef helper(a): notify(a)\ndef other(): mail.close()")
+    assert reverts.effects(tree, "f") == effects
 
 
 def test_a_copy_of_a_function_is_new_code():

@@ -101,7 +101,7 @@ class Case:
             patch.setenv("XDG_CACHE_HOME", str(cache))
             patch.setattr("bugkata.audit.offering.explain", lambda *_: [])
             patch.chdir(self.folder)
-            result = audit(pool, project.stage(), edits)
+            result = audit(pool, project.read_project(), edits)
         assert with_status(result, "valid") == self.passing
         killed = {each.edit: bool(each.killed_by) for each in result.mutants}
         assert killed == {edit: bool(self.failing[edit] - self.invalid) for edit in edits}
