@@ -17,7 +17,7 @@ from bugkata.grade.remote_code import Inspection, RemoteCode, Unusable, stage_so
 from bugkata.grade.runs import baseline_of, objections, results_on, stage_reference
 from bugkata.isolate.pool import Pool
 from bugkata.kata.bugs import bug_file_text
-from bugkata.kata.manifest import MANIFEST, Kata
+from bugkata.kata.manifest import MANIFEST, Kata, name_for
 from bugkata.kata.members import members, new_rule, rule_of
 from bugkata.run.messages import Request
 from bugkata.run.runner import Run
@@ -92,10 +92,6 @@ class Draft:
         if not self.kata.further_modules:
             return {f"{name}.py": source}
         return {f"{name}/{file}": text for file, text in self.kata.split(source).items()}
-
-
-def name_for(folder: Path) -> str:
-    return re.sub(r"\W+", "-", folder.resolve().name).strip("-") or "my-kata"
 
 
 def make(

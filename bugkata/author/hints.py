@@ -43,6 +43,7 @@ _WHAT_TO_TRY_FOR = {
     "does not wrap around": "Try {} on a case that goes past the end, and must start again.",
     "takes all of": "Try {} on a case in which only a part of some text or list counts.",
     "uses one and the same list": "Change one row, and check that the others stay as they were.",
+    "has `def ": "Try {} without the arguments that have a default value.",
     "has `[A-Z_]+(: \\w+)? = ": "Check a result of {} that rests on a constant's exact value.",
 }
 """By the start of the description, for the bugs that the hint of their kind does not fit."""

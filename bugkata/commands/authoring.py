@@ -62,8 +62,7 @@ def _make(
 
 
 def _copy_template(folder: Path) -> None:
-    from bugkata.author.draft import name_for
-    from bugkata.kata.manifest import data_root
+    from bugkata.kata.manifest import data_root, name_for
     from bugkata.suite.folder import walk
     from bugkata.support import files
 

@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 import sys
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -148,6 +149,11 @@ def locate(name: str) -> Path:
             f"or name a folder that holds a {MANIFEST}."
         )
     return folder.resolve()
+
+
+def name_for(folder: Path) -> str:
+    """Give the name of a new kata in this folder."""
+    return re.sub(r"\W+", "-", folder.resolve().name).strip("-") or "my-kata"
 
 
 def load(name: str, private_bugs: Path | None = None) -> Kata:

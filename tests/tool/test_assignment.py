@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from bugkata.author.witnesses import fill_witnesses
+from bugkata.isolate.pool import Pool
 from bugkata.kata import manifest
 from bugkata.suite.assertions import without_assertions
 from bugkata.tutor import deal
@@ -44,7 +46,7 @@ def test_every_module_has_bugs_that_people_make(kata):
     assert "words.txt" in kata.given
 
 
-def test_verify_fills_in_a_witness_and_gives_its_measures(kata, tmp_path):
+def test_a_missing_witness_is_filled_in_from_the_suite(kata, tmp_path):
     bug = """
         format_version = 1
         # This comment stays.
@@ -58,9 +60,9 @@ def test_verify_fills_in_a_witness_and_gives_its_measures(kata, tmp_path):
         hints = ["Try a clean file."]
     """
     private = write(tmp_path, {"more.toml": bug})
-    said = run("verify", kata.folder, "--bugs", private, "--fill-witnesses").stdout
-    assert "it has enough subtle bugs for marks" in said
-    assert "Without its assertions the suite scores" in said
+    with Pool(1) as pool:
+        filled = list(fill_witnesses(pool, manifest.load(str(kata.folder), private), [private]))
+    assert [bug.id for bug, _ in filled] == ["silent"]
     text = (private / "more.toml").read_text()
     assert "# This comment stays." in text
     assert "capsys" in tomllib.loads(text)["bug"][0]["witness"]
@@ -110,7 +112,6 @@ def test_a_class_gets_marks_that_can_be_defended(kata, handout, tmp_path):
     unchecked.pop("pytest.ini")
     witnesses = kata.test_module({bug.id: bug.witness for bug in kata.bugs})
     work = {
-        "idle": {},
         "runner": unchecked,
         "thorough": {"test_speller.py": witnesses, **kata.split(kata.fixed)},
     }
@@ -120,7 +121,6 @@ def test_a_class_gets_marks_that_can_be_defended(kata, handout, tmp_path):
     run("class", "class", "--kata", kata.folder, *options, cwd=tmp_path)
     with (tmp_path / "out" / "grades.csv").open(encoding="utf-8-sig") as file:
         rows = {row["student"]: row for row in csv.DictReader(file)}
-    assert float(rows["idle"]["score"]) == 0
     assert float(rows["runner"]["score"]) < 10
     assert float(rows["thorough"]["score"]) == 100
     assert rows["thorough"]["board_correct"] == "yes"

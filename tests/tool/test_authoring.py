@@ -12,15 +12,27 @@ from bugkata.calls.player import load
 from bugkata.calls.scenarios import Reference, Scenarios, compiled
 from bugkata.kata import manifest
 from bugkata.kata.bugs import mended
+from bugkata.support.problem import Problem
 
 from .classes import PRIVATE_BUG
 from .commands import COUNTER_SUITE, caught, grade, report, run, write
 
 
+@pytest.fixture(scope="module")
+def template(tmp_path_factory):
+    run("new", folder := tmp_path_factory.mktemp("new") / "my kata")
+    return folder
+
+
 @pytest.fixture
-def own(tmp_path):
-    run("new", tmp_path / "my kata")
-    return tmp_path / "my kata"
+def own(template, tmp_path):
+    return shutil.copytree(template, tmp_path / "my kata")
+
+
+def edit(folder, file, old, new):
+    text = (folder / file).read_text()
+    assert old in text
+    write(folder, {file: text.replace(old, new)})
 
 
 @pytest.mark.slow
@@ -38,33 +50,75 @@ def test_a_new_kata_works_in_every_command(own, tmp_path):
 
 
 BUGS = "bugs/bugs.toml"
+SUBTLE = """
+format_version = 1
+[[bug]]
+id = "late-push"
+rule = "push"
+origin = "private"
+title = "A push at full credit is free."
+old = "self._credit -= 1"
+new = "self._credit -= self._credit < 3"
+hints = ["Push at full credit."]
+witness = "g = Turnstile(); g.pay(); g.pay(); g.pay(); g.push(); assert g.credit() == 2"
+"""
+
+
 MISTAKES = [
     ("kata.toml", "format_version = 1", "", "kata.toml: the field 'format_version' is missing"),
     ("kata.toml", "title =", "titel =", "kata.toml: the field 'titel' is unknown"),
     (BUGS, 'rule = "pay"', 'rule = "fly"', "bug fourth-fare-taken: the field 'rule'"),
     (BUGS, '">= _MOST_CREDIT"', '"self"', "bug fourth-fare-taken: the field 'old' occurs"),
-    (BUGS, "credit() == 0", "credit() >= 0", "first-ride-free: the field 'witness' does not fail"),
-    ("tests/test_turnstile.py", "def test_it", "def it", "fourth-fare-taken escapes the suite"),
-    ("solutions/tokens.py", "[:3]", "[:2]", "solutions/ differs"),
-    ("buggy.py", "self._coins > 0", "True", "the buggy module is still wrong"),
-    ("buggy.py", "return self._coins", "return self._coins or 1", "still wrong"),
+]
+
+
+@pytest.mark.parametrize(("file", "old", "new", "message"), MISTAKES, ids=[m[3] for m in MISTAKES])
+def test_a_mistake_in_a_file_is_named(own, file, old, new, message):
+    edit(own, file, old, new)
+    with pytest.raises(Problem, match=message):
+        manifest.load(str(own))
+
+
+FATAL_MISTAKES = [
+    MISTAKES[1],
     ("scenarios.py", "credit()", "debit()", "scenarios.py, line 10: observe asks for gate.debit()"),
     ("scenarios.py", '["credit()"]', "gate.coins", "scenarios.py, line 12: observe raises"),
 ]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("file", "old", "new", "message"), MISTAKES, ids=[m[3] for m in MISTAKES])
-def test_verify_finds_a_mistake(own, file, old, new, message):
-    write(own, {file: (own / file).read_text().replace(old, new)})
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"), FATAL_MISTAKES, ids=["manifest", "no method", "exception"]
+)
+def test_verify_stops_at_a_kata_that_cannot_run(own, file, old, new, message):
+    edit(own, file, old, new)
     assert message in run("verify", own, status=1).stdout
 
 
 @pytest.mark.slow
-def test_verify_finds_bugs_that_behave_alike(own):
+def test_verify_finds_each_mistake_in_the_bugs_and_the_suite(own):
     twin = (own / BUGS).read_text().split("[[bug]]")[1].replace("first-ride-free", "twin")
     write(own, {"bugs/more.toml": "format_version = 1\n[[bug]]" + twin.replace("= 1", "= 2 - 1")})
-    assert "behaves just like first-ride-free" in run("verify", own, status=1).stdout
+    edit(own, BUGS, "credit() == 0", "credit() >= 0")
+    edit(own, "tests/test_turnstile.py", "def test_it", "def it")
+    edit(own, "buggy.py", "self._coins > 0", "True")
+    said = run("verify", own, status=1).stdout
+    assert "behaves just like first-ride-free" in said
+    assert "first-ride-free: the field 'witness' does not fail" in said
+    assert "fourth-fare-taken escapes the suite" in said
+    assert "the buggy module is still wrong" in said
+
+
+@pytest.mark.slow
+def test_verify_finds_each_mistake_in_the_solutions_and_a_private_suite(own, tmp_path):
+    edit(own, "solutions/tokens.py", "[:3]", "[:2]")
+    edit(own, "buggy.py", "return self._coins", "return self._coins or 1")
+    wrong = "def test_wrong():\n    assert False"
+    private = write(tmp_path / "private", {"bugs.toml": SUBTLE, "tests/test_wrong.py": wrong})
+    said = run("verify", own, "--bugs", private, status=1).stdout
+    assert "solutions/ differs" in said
+    assert "still wrong" in said
+    assert "test_wrong is invalid" in said
 
 
 @pytest.mark.slow
@@ -75,17 +129,10 @@ def test_private_bugs_are_added_to_a_kata(tmp_path):
     (tmp_path / "private" / "scratch").mkdir()  # The folder may hold more than bugs.
     result = grade(tmp_path / "test_a.py", *flags, TMPDIR=str(tmp_path / "private" / "scratch"))
     assert "secret-redo" in caught(result)
-    assert "each of 19 bugs" in run("verify", *flags).stdout
-
-
-def edit(folder, file, old, new):
-    text = (folder / file).read_text()
-    assert old in text
-    write(folder, {file: text.replace(old, new)})
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("has_scenarios", [True, pytest.param(False, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("has_scenarios", [True, False])
 def test_a_kata_needs_no_class_second_solution_mend_or_scenarios(own, has_scenarios):
     shutil.rmtree(own / "solutions")
     edit(own, "kata.toml", 'class = "Turnstile"', "")
@@ -150,13 +197,30 @@ def test_a_witness_imports_all_that_it_uses(own):
 
 
 @pytest.mark.slow
-def test_verify_accepts_the_witness_that_it_proposes(own):
+def test_verify_accepts_its_own_witnesses_and_a_private_suite_that_no_learner_reads(own, tmp_path):
+    private = write(tmp_path / "private", {"bugs.toml": SUBTLE})
     edit(own, "scenarios.py", '["credit()"]', '["credit() == 0"]')
     edit(own, BUGS, 'witness = "assert Turnstile().credit() == 0"', 'witness = ""')
-    said = run("verify", own, status=1).stdout
-    body = textwrap.dedent(said.partition("would do:\n")[2].partition("  ok ")[0])
-    edit(own, BUGS, 'witness = ""', f"witness = '''\n{body}'''")
-    run("verify", own)
+    said = run("verify", own, "--bugs", private, status=1).stdout
+    assert "late-push escapes" in said
+
+    proposed = textwrap.dedent(said.partition("would do:\n")[2].partition("  ok ")[0])
+    edit(own, BUGS, 'witness = ""', f"witness = '''\n{proposed}'''")
+    edit(
+        own,
+        BUGS,
+        "witness = '''\ngate = Turnstile()\nassert [",
+        "probe = '''\ngate = Turnstile()\nassert [",
+    )
+    kata = manifest.load(str(own), private)
+    write(private, {"tests/test_more.py": kata.test_file("late", kata.bugs[-1].witness)})
+    said = run("verify", own, "--bugs", private, "--fill-witnesses").stdout
+    assert "Wrote a witness of fourth-fare-taken" in said and "each of 4 bugs" in said
+
+    reader = f"def test_a():\n    open({str(private / 'tests/test_more.py')!r})"
+    write(tmp_path, {"a/test_a.py": reader})
+    [test] = grade(tmp_path / "a", "--kata", own, "--bugs", private)["tests"]
+    assert "may not read" in test["reason"]
 
 
 @pytest.mark.slow
@@ -167,34 +231,3 @@ def test_mutants_that_the_scenarios_miss_are_shown_and_give_no_score(own, tmp_pa
     assert "mutmut" not in said
     write(tmp_path, {"a/test_a.py": "def test_a():\n    assert True"})
     assert report("grade", tmp_path / "a", "--kata", own)["mutation"]["score"] == 0
-
-
-SUBTLE = """
-format_version = 1
-[[bug]]
-id = "late-push"
-rule = "push"
-origin = "private"
-title = "A push at full credit is free."
-old = "self._credit -= 1"
-new = "self._credit -= self._credit < 3"
-hints = ["Push at full credit."]
-witness = "g = Turnstile(); g.pay(); g.pay(); g.pay(); g.push(); assert g.credit() == 2"
-"""
-
-
-@pytest.mark.slow
-def test_a_private_suite_proves_private_bugs_and_cannot_be_read(own, tmp_path):
-    private = write(tmp_path / "private", {"bugs.toml": SUBTLE})
-    assert "late-push escapes" in run("verify", own, "--bugs", private, status=1).stdout
-    kata = manifest.load(str(own), private)
-    write(private, {"tests/test_more.py": kata.test_file("late", kata.bugs[-1].witness)})
-    run("verify", own, "--bugs", private)
-    write(
-        tmp_path,
-        {"a/test_a.py": f"def test_a():\n    open({str(private / 'tests/test_more.py')!r})"},
-    )
-    [test] = grade(tmp_path / "a", "--kata", own, "--bugs", private)["tests"]
-    assert "may not read" in test["reason"]
-    write(private, {"tests/test_wrong.py": "def test_wrong():\n    assert False"})
-    assert "test_wrong is invalid" in run("verify", own, "--bugs", private, status=1).stdout

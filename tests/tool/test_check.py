@@ -9,7 +9,9 @@ from benchmarks.plain import pytest_loop
 from bugkata.calls.comparer import Comparer, in_process
 from bugkata.calls.player import load
 from bugkata.calls.scenarios import compiled
+from bugkata.grade import check as checking
 from bugkata.grade.by_scenarios import scenarios_of
+from bugkata.kata import manifest
 from bugkata.kata.bugs import Replacement, mended
 
 from .commands import report, write
@@ -33,7 +35,9 @@ def test_just_the_unmended_defects_remain(tmp_path, board_kata, size):
     defects = board_kata.inherited
     picked = {name for d in Random(size).sample(defects, size) for name in [d.id, *d.needs]}
     source = mended(board_kata.buggy, [d for d in defects if d.id in picked])
-    assert check(tmp_path, source)["remaining"] == [d.id for d in defects if d.id not in picked]
+    main = write(tmp_path, {"mancala.py": source}) / "mancala.py"
+    remaining = checking.check(board_kata, main, thorough=False).remaining
+    assert remaining == [d for d in defects if d.id not in picked]
 
 
 @pytest.mark.slow
@@ -99,7 +103,7 @@ def test_a_fault_of_the_learners_own_is_shown_at_once_among_inherited_ones(tmp_p
     result = check(tmp_path, source, "--feedback=rules")
     shown = [each["rule"] for each in result["findings"] if each["witness"]]
     assert "steal" in shown and len(shown) <= 2
-    assert len(result["findings"]) > 5
+    assert len(result["findings"]) > 5 and len(result["remaining"]) == 18
 
 
 @pytest.mark.parametrize(
@@ -120,9 +124,11 @@ def test_an_unusable_board_gets_a_message(tmp_path, source, message):
 
 
 @pytest.mark.slow
-def test_feedback_withholds_ids_and_witnesses(tmp_path, board_kata):
-    source = next(bug.source for bug in board_kata.bugs if bug.id == "reset-keeps-turn")
-    result = check(tmp_path, source, "--feedback=rules")
+def test_feedback_withholds_ids_and_witnesses(tmp_path):
+    bugs = manifest.load("move-counter").bugs
+    source = next(bug.source for bug in bugs if bug.id == "reset-keeps-totals")
+    command = ["check", write(tmp_path, {"move_counter.py": source}), "--kata=move-counter"]
+    result = report(*command, "--feedback=rules", status=1)
     assert result["remaining"] == [None]
     assert [(each["rule"], each["witness"]) for each in result["findings"]] == [("reset", None)]
-    assert check(tmp_path, source, "--feedback=score")["findings"] == []
+    assert report(*command, "--feedback=score", status=1)["findings"] == []

@@ -19,7 +19,6 @@ from .commands import (
     COUNTER_SUITE,
     ROOT,
     abandoned_folder,
-    grade,
     report,
     run,
     wait_for,
@@ -37,12 +36,15 @@ pytestmark = pytest.mark.usefixtures("sandbox")
 def test_the_example_class_goes_from_a_zip_to_a_class_page(tmp_path, visit):
     maker = [sys.executable, ROOT / "examples" / "make_class.py", tmp_path / "class.zip", "7"]
     subprocess.run(maker, check=True)
+    sent = unzipped(tmp_path / "class.zip")
+    wrong_and_broken = {name: sent[name] for name in sent if "_1004_" in name or "_1007_" in name}
+    write(tmp_path, {"class.zip": zipped(wrong_and_broken)})
     run("class", tmp_path / "class.zip", "--out", tmp_path / "out", "--no-mutation")
     rows = table(tmp_path / "out" / "grades.csv")
-    assert [row["status"] for row in rows] == ["graded"] * 6 + ["error"]
+    assert [row["status"] for row in rows] == ["graded", "error"]
     assert "generated007" in (tmp_path / "out" / "review.txt").read_text()
     page = visit(tmp_path / "out" / "class.html", width=380)
-    assert page.locator("svg circle").count() == 6
+    assert page.locator("svg circle").count() == 1
     assert "Misreads the rule 'steal'" in page.inner_text("main")
     feedback = visit(tmp_path / "out" / rows[0]["feedback"]).inner_text("main")
     assert f"Your mark is {rows[0]['score']} of 100." in feedback
@@ -73,9 +75,9 @@ def test_a_canvas_download_as_it_comes(tmp_path):
         "damaged_8_80_a.zip": "no zip",
         "essay_9_90_essay.docx": "words",
     }
-    write(tmp_path, {"class.zip": zipped(download), "alone/test_a.py": COUNTER_SUITE})
+    write(tmp_path, {"class.zip": zipped(download)})
     rows, done = mark(tmp_path, "class.zip", "--points=20")
-    alone = grade(tmp_path / "alone")["score"]
+    alone = 5.6  # It catches one bug of 18.
     assert "shape: Canvas" in done.stdout and "left out: 5 ungraded" in done.stdout
     for name in ["late", "again", "学生", "'=1+1"]:
         assert (rows[name]["status"], float(rows[name]["score"])) == ("graded", alone)

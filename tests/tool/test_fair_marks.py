@@ -100,6 +100,7 @@ def test_the_learner_s_copy_has_only_a_person_s_mistakes(made):
 def test_verify_proves_that_100_is_as_strong_as_the_suite(made):
     said = run("verify", made[0]).stdout
     assert "ok    a score of 100 needs a suite as strong" in said
+    assert "Without its assertions the suite scores" in said
     assert "STYLE the suite fails on harmless rewrites" in said
 
 

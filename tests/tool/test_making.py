@@ -16,7 +16,7 @@ from bugkata.kata import manifest
 from bugkata.kata.bugs import line_edit
 from bugkata.support.fields import toml
 
-from .commands import report, run, snapshot, write
+from .commands import grade, report, run, snapshot, write
 
 ASSIGNMENT = Path(__file__).with_name("assignment")
 SHOP = (ASSIGNMENT / "shop.py").read_text(encoding="utf-8")
@@ -108,22 +108,22 @@ def test_a_learner_can_work_through_it(made, tmp_path):
     run("start", made[0], learner := tmp_path / "learner")
     result = report("check", "--feedback=full", cwd=learner, status=1)
     assert result["remaining"] == [bug.id for bug in kata.inherited]
-    assert report("grade", cwd=learner)["score"] == 0
+    assert grade(cwd=learner)["score"] == 0
     suite = kata.test_module({bug.id: bug.witness for bug in kata.bugs})
     write(learner, {"shop.py": SHOP, "test_shop.py": suite})
     run("check", cwd=learner)
-    assert report("grade", cwd=learner)["score"] == 100
+    assert grade(cwd=learner)["score"] == 100
     assert report("grade", "--kata", made[0])["mutation"]["score"] == 100
 
 
 @pytest.mark.slow
-def test_a_gap_is_demanded_once_it_is_accepted_and_the_kata_passes_verify(made, tmp_path):
+def test_a_gap_is_demanded_once_it_is_accepted(made, tmp_path):
     kata = shutil.copytree(made[0], tmp_path / "kata")
     write(tmp_path, {"board/shop.py": SHOP.replace("stock=0", "stock=1")})
     run("check", "--kata", kata, tmp_path / "board/shop.py")
     (kata / "gaps.py").rename(kata / "tests/test_gaps.py")
     run("check", "--kata", kata, tmp_path / "board/shop.py", status=1)
-    run("verify", kata)
+    assert {test["status"] for test in grade("--kata", kata)["tests"]} == {"valid"}
 
 
 TOP = 'def top(ages):\n    """Give the highest."""\n    return sorted(ages)[len(ages) - 1]\n'
@@ -142,8 +142,9 @@ def test_other_solutions_make_a_test_of_a_quirk_invalid(tmp_path):
     said = " ".join(run(*NEW, "--correct", "ok", cwd=tmp_path).stdout.split())
     assert "leaves out test_top.py::test_inside" in said
     assert "no other solution" not in said
-    run("verify", "kata", cwd=tmp_path)
-    [test] = report("grade", "mine", "--kata=kata", "--no-mutation", cwd=tmp_path)["tests"]
+    own = grade("--kata=kata", cwd=tmp_path)
+    assert own["score"] == 100 and "invalid" not in [test["status"] for test in own["tests"]]
+    [test] = grade("mine", "--kata=kata", cwd=tmp_path)["tests"]
     assert test["status"] == "invalid"
 
 

@@ -247,13 +247,14 @@ def test_a_result_is_not_reused_with_another_pytest_or_another_deal(tmp_path, mo
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("sandbox")
-@pytest.mark.parametrize("init", [{"week5/__init__.py": ""}, {}], ids=["package", "namespace"])
-def test_a_folder_that_is_imported_gets_what_grade_gives_it(tmp_path, init):
+def test_a_folder_that_is_imported_gets_what_grade_gives_it(tmp_path):
     tests = COUNTER_SUITE.replace("from move_counter", "from week5.move_counter")
-    folder = write(tmp_path / "class" / "a", {"week5/move_counter.py": BUGGY, **init})
-    write(tmp_path / "class", {"a/week5/test_a.py": tests, "b/test_a.py": IDLE})
-    rows, _ = mark(tmp_path, "class")
-    assert float(rows["a"]["score"]) == grade(folder, "--kata=move-counter")["score"] > 0
+    files = {"week5/move_counter.py": BUGGY, "week5/test_a.py": tests}
+    package = write(tmp_path / "class" / "package", {**files, "week5/__init__.py": ""})
+    write(tmp_path / "class" / "namespace", files)
+    rows, _ = mark(tmp_path, "class", "--jobs=1")
+    alone = grade(package, "--kata=move-counter")["score"]
+    assert float(rows["package"]["score"]) == float(rows["namespace"]["score"]) == alone > 0
 
 
 @pytest.mark.slow
