@@ -60,11 +60,9 @@ def candidates(kata: Kata) -> list[Candidate]:
         for edit, kind, description in _changes(code.file(name)):
             line = code.lines_above[name] + _line(edit, text)
             if edit.line(text) not in exempt and members_served(kata.fixed, line):
-                edited, is_mistake = edit.apply(text), edit.origin == "mistake"
-                source, leaves_traces = (
-                    Code({**code.files, name: edited}).text,
-                    _traces(edited) > traces,
-                )
+                edited = edit.apply(text)
+                source = Code({**code.files, name: edited}).text
+                is_mistake, leaves_traces = edit.origin == "mistake", _traces(edited) > traces
                 found.append(Candidate(source, line, kind, description, is_mistake, leaves_traces))
     unique: dict[str, Candidate] = {}
     for candidate in sorted(found, key=lambda candidate: not candidate.is_mistake):

@@ -232,8 +232,9 @@ def _failures(run: Run, only_if_passed_in: Run | None) -> str:
         ):
             lines.append(f"{outcome.id}: {outcome.reason}")
     lines = [line for line in lines if line]
-    more = [f"And {len(lines) - _FAILURES_SHOWN} more."] * (len(lines) > _FAILURES_SHOWN)
-    return "\n".join([*lines[:_FAILURES_SHOWN], *more])
+    if len(lines) > _FAILURES_SHOWN:
+        lines[_FAILURES_SHOWN:] = [f"And {len(lines) - _FAILURES_SHOWN} more."]
+    return "\n".join(lines)
 
 
 def _require_calls(baseline: Baseline, kata: Kata, name: str) -> None:
@@ -337,6 +338,11 @@ def summary(draft: Draft, folder: Path) -> str:
 def _notes(draft: Draft) -> Iterator[str]:
     kata = draft.kata
     yield from draft.demands
+    if not kata.inherited:
+        yield (
+            "The learner's copy is correct, since no known bug is fit for it. So learners only "
+            "write tests, unless you put a bug there yourself: see docs/kata-format.md."
+        )
     if REWORDED in draft.solution_names:
         yield "The wording of errors is left open, except where your tests check it. See SPEC.md."
     if not set(draft.solution_names) - {REWORDED}:

@@ -44,7 +44,7 @@ def specification(kata: Kata, checked: Sequence[Message]) -> str:
     # Only the whole listing shows which names two modules share, and that decides a rule's id.
     rules = {member.title: rule_of(member, kata.rules) for member in members(kata.fixed)}
     for name, source in files.items():
-        depth = "#" * (len(files) > 1)
+        depth = "#" if len(files) > 1 else ""
         tree = ast.parse(source)
         parts += [f"## {name}" if depth else "", ast.get_docstring(tree) or ""]
         parts.append(_code([f"import {name.removesuffix('.py')}", *_constants(tree)]))

@@ -145,8 +145,5 @@ def _differ_in_kind(one: Bug, other: Bug) -> bool:
     A suite that tests exactly at the limit sees no difference, but a learner's looser test catches
     only the second.
     """
-    return one.origin != other.origin and {one.origin, other.origin} <= {
-        MISTAKE,
-        BOUNDARY,
-        CONTRIVED,
-    }
+    origins = {one.origin, other.origin}
+    return len(origins) == 2 and origins <= {MISTAKE, BOUNDARY, CONTRIVED}

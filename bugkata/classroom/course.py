@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Collection
 from datetime import date, datetime
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 import msgspec
 
@@ -51,6 +51,9 @@ class Extension(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     reason: _Reason
 
 
+_Entry = TypeVar("_Entry", Override, Extension)
+
+
 class Deal(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """What `start --deal` and `--seed` were given. {id} in the seed stands for a learner's id."""
 
@@ -93,15 +96,14 @@ class Course(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return min(self.late_penalty + self.late_penalty_per_day * days_late, 100)
 
     def override_for(self, *ids: str) -> Override | None:
-        return next(
-            (override for override in self.override if str(override.id) in filter(None, ids)), None
-        )
+        return _for_one_of(ids, self.override)
 
     def extension_for(self, *ids: str) -> Extension | None:
-        return next(
-            (extension for extension in self.extension if str(extension.id) in filter(None, ids)),
-            None,
-        )
+        return _for_one_of(ids, self.extension)
+
+
+def _for_one_of(ids: Collection[str], entries: list[_Entry]) -> _Entry | None:
+    return next((entry for entry in entries if str(entry.id) in filter(None, ids)), None)
 
 
 def read_course(path: Path, *katas: Kata) -> Course:

@@ -11,15 +11,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bugkata.calls.comparer import Finding
-from bugkata.classroom.intake.archive import Unpacker, workplace
-from bugkata.classroom.intake.contents import Contents, arrange
+from bugkata.classroom.intake.archive import unpack, workplace
+from bugkata.classroom.intake.contents import arrange
 from bugkata.classroom.intake.download import Download, Submission
 from bugkata.grade.check import Behaviour, examiner_for
 from bugkata.grade.grading import Announcer
 from bugkata.grade.remote_code import Unusable, stage_source
 from bugkata.grade.runs import objections
 from bugkata.isolate.pool import MachineProblem, Pool, Ticker, Wrapper
-from bugkata.isolate.scratch import remove
 from bugkata.kata.bugs import Bug, bug_file_text
 from bugkata.kata.manifest import Kata
 from bugkata.kata.members import Definition, top_names
@@ -58,13 +57,12 @@ class MinedBug:
 
 
 @dataclass
-class Yield:
+class MiningResult:
     """What became of each program, by its learner's name."""
 
     programs: int = 0
-    bugs: list[tuple[Bug, int]] = field(default_factory=list)
-    """Each with the number of programs that have it."""
-    known: list[tuple[Bug, int]] = field(default_factory=list)
+    bugs: list[MinedBug] = field(default_factory=list)
+    known: list[MinedBug] = field(default_factory=list)
     """The kata's own bugs that some programs behave just like."""
     faultless: list[str] = field(default_factory=list)
     unloaded: list[str] = field(default_factory=list)
@@ -79,9 +77,10 @@ class Yield:
 class Miner:
     def __init__(self, pool: Pool, kata: Kata, sandbox: Wrapper | None, jobs: int) -> None:
         self._pool, self._kata, self._jobs = pool, kata, jobs
-        self._sandbox, self._examiner, self.result = sandbox, examiner_for(kata, sandbox), Yield()
+        self._sandbox, self._examiner = sandbox, examiner_for(kata, sandbox)
+        self.result = MiningResult()
 
-    def mine(self, download: Download, most: int, announce: Announcer) -> Yield:
+    def mine(self, download: Download, most: int, announce: Announcer) -> MiningResult:
         programs = self._read(download)
         # This records what the correct code does, which only the main thread can put a limit on.
         self._examiner.behaviour(self._pool, stage_source(self._kata.fixed, self._kata))
@@ -92,42 +91,38 @@ class Miner:
             groups.sort(key=lambda group: min(map(ranking.index, group.learners)))
         else:
             groups = _single_mistakes_first(groups)
-        groups = self._without_known(groups)
-        chosen: list[MinedBug] = []
-        for group in groups:
+        for group in self._without_known(groups):
             try:
-                self._place(group, chosen, most)
+                self._count_or_add(group, most)
             except Unusable:
                 self.result.unproven += group.learners
         if not download.is_ranked:
-            chosen.sort(key=lambda mistake: -mistake.programs)
-        self.result.bugs = [(mistake.bug, mistake.programs) for mistake in chosen]
+            self.result.bugs.sort(key=lambda mined: -mined.programs)
         return self.result
 
     def _read(self, download: Download) -> dict[str, list[str]]:
         """Give each different program, made anonymous, with those who handed it in."""
         kata, programs = self._kata, defaultdict[str, list[str]](list)
         texts = [kata.fixed, kata.scenarios, *map(files.decode, kata.tests.values())]
-        common, teams = words("\n".join(texts)), defaultdict[tuple[str, ...], list[str]](list)
+        common = words("\n".join(texts))
+        teams = defaultdict[tuple[str, ...], list[Submission]](list)
         for submission in download.submissions:
-            teams[(*submission.sources,)] += [
-                submission.student,
-                submission.id,
-                submission.email.partition("@")[0],
-            ]
-        for submission, contents in unpacked(download, kata):
-            if not contents.main:
+            teams[tuple(submission.sources)].append(submission)
+        for team in teams.values():
+            submission = team[-1]
+            if not (own := code_in(submission, kata)):
                 self.result.absent.append(submission.student)
                 continue
             self.result.programs += 1
-            own, identity = (
-                kata.split(kata.read_code(contents.main)),
-                teams[(*submission.sources,)],
-            )
+            identity = [
+                text
+                for member in team
+                for text in (member.student, member.id, member.email.partition("@")[0])
+            ]
             try:
-                texts = [anonymous(text, identity, kata.fixed, common) for text in own.values()]
-                source = Code(dict(zip(own, texts, strict=True))).text
-                programs[source].append(submission.student)
+                for name, text in own.items():
+                    own[name] = anonymous(text, identity, kata.fixed, common)
+                programs[Code(own).text].append(submission.student)
             except (SyntaxError, ValueError, RecursionError, MemoryError):
                 self.result.unloaded.append(submission.student)
         return {source: programs[source] for source in sorted(programs, key=lambda s: (len(s), s))}
@@ -178,14 +173,15 @@ class Miner:
                     known = stage_source(bug.source, self._kata)
                     marks[bug.id] = self._examiner.behaviour(self._pool, known).marks
                 if marks[bug.id] == group.behaviour.marks:
-                    self.result.known.append((bug, len(group.learners)))
+                    self.result.known.append(MinedBug(bug, len(group.learners)))
                     break
             else:
                 new.append(group)
         return new
 
-    def _place(self, group: AlikePrograms, chosen: list[MinedBug], most: int) -> None:
+    def _count_or_add(self, group: AlikePrograms, most: int) -> None:
         """Count a group with a chosen mistake that it makes too, or else choose it as a new one."""
+        chosen = self.result.bugs
         same = self._caught_by_one_of(chosen, group.source)
         if not same and len(chosen) == most:
             self.result.rarer += group.learners
@@ -232,27 +228,17 @@ class Miner:
         return Pool(1, warm=False, sandbox=self._sandbox)
 
 
-def unpacked(download: Download, kata: Kata) -> Iterator[tuple[Submission, Contents]]:
-    """Yield each submission with its files and its code, a team's once.
-
-    The files last until the next is yielded. One that cannot be unpacked has no code, and a
-    note that says why.
-    """
-    teams = {tuple(submission.sources): submission for submission in download.submissions}
+def code_in(submission: Submission, kata: Kata) -> dict[str, str]:
+    """Read the kata's modules in a submission. Give none if it has none, or is refused."""
     with workplace() as temporary:
-        for submission in teams.values():
-            unpacker = Unpacker(temporary / "submission")
-            unpacker.folder.mkdir()
-            try:
-                unpacker.unpack(submission.entries)
-                contents = arrange(unpacker.folder, kata)
-            except MachineProblem:
-                raise
-            except Problem as problem:
-                contents = Contents(unpacker.folder, None, [str(problem)])
-            contents.notes += unpacker.notes
-            yield submission, contents
-            remove(unpacker.folder)
+        folder = temporary / "submission"
+        if unpack(submission.entries, folder, []):
+            return {}
+        try:
+            main = arrange(folder, kata).main
+        except Problem:  # As for a file name that is too long.
+            return {}
+        return kata.split(kata.read_code(main)) if main else {}
 
 
 def _single_mistakes_first(groups: list[AlikePrograms]) -> list[AlikePrograms]:
@@ -285,13 +271,14 @@ def _as_bug(found: Finding, source: str, kata: Kata) -> Bug:
     )
 
 
-def write(folder: Path, kata: Kata, bugs: list[tuple[Bug, int]]) -> None:
+def write(folder: Path, kata: Kata, bugs: list[MinedBug]) -> None:
     """Write a folder for --bugs: a file for each bug, and a private suite of their witnesses."""
-    suite = kata.test_module({bug.id: bug.witness for bug, _ in bugs})
+    suite = kata.test_module({mined.bug.id: mined.bug.witness for mined in bugs})
     files.write(folder / "tests" / "test_mined.py", _SUITE + suite)
-    for number, (bug, programs) in enumerate(bugs, 1):
+    for number, mined in enumerate(bugs, 1):
+        bug = mined.bug
         name = f"{number:0{len(str(len(bugs)))}}-{bug.id}.toml"
-        files.write(folder / name, bug_file_text([bug], {bug.id: programs}))
+        files.write(folder / name, bug_file_text([bug], {bug.id: mined.programs}))
 
 
 def words(text: str) -> set[str]:
@@ -360,15 +347,17 @@ def _replace(text: str, own: set[str]) -> str:
     return _WORD.sub(lambda found: _STAND_IN if found[0].lower() in own else found[0], text)
 
 
-def summary(result: Yield, out: Path, kata_name: str) -> str:
+def summary(result: MiningResult, out: Path, kata_name: str) -> str:
     lines = [f"Read {count(result.programs, 'program')}."]
     if result.bugs:
-        having = sum(number for _, number in result.bugs)
+        having = sum(mined.programs for mined in result.bugs)
         lines[0] += f" {out} holds {count(len(result.bugs), 'bug')}, which {having} of them have."
-        lines += ["", *(wrap(f"{bug.id}: {bug.title}", f"{n:>5}  ") for bug, n in result.bugs)]
+        lines.append("")
+        for mined in result.bugs:
+            lines.append(wrap(f"{mined.bug.id}: {mined.bug.title}", f"{mined.programs:>5}  "))
     else:
         lines[0] += " None gives a new bug, so nothing was written."
-    known = [f"{bug.id} ({number})" for bug, number in result.known]
+    known = [f"{mined.bug.id} ({mined.programs})" for mined in result.known]
     left_out = {
         "do not load, or stop their process": result.unloaded,
         "have a fault that any call catches": result.blatant,
@@ -381,7 +370,8 @@ def summary(result: Yield, out: Path, kata_name: str) -> str:
         for why, who in left_out.items()
         if who
     ]
-    notes += [f"Known bugs that programs behave just like: {', '.join(known)}"] * bool(known)
+    if known:
+        notes.append(f"Known bugs that programs behave just like: {', '.join(known)}")
     if faultless := sorted(result.faultless):
         notes.append(f"No fault was found in {len(faultless)}: {', '.join(faultless)}")
     lines += ["", *(wrap(note, rest="  ") for note in notes)] if notes else []

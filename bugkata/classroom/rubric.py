@@ -116,9 +116,14 @@ class Rubric:
         sample = Result(dealt=[bug.id for bug in self.public] if is_dealt else None)
         for part in self.course.weights.by_part():
             if part != "mutation" and not self._share(part, sample).possible:
-                source = "Give --bugs DIR" if part == "private" else "Drop fewer bugs"
+                if part == "private" and not self.before_drops.private:
+                    remedy = "Give --bugs DIR"
+                elif part in ("defects", "test_first") and not (is_dealt or self.kata.inherited):
+                    remedy = "Put a bug into the code that learners start from"
+                else:
+                    remedy = "Drop fewer bugs"
                 raise Problem(
-                    f"The weight '{part}' has nothing to count. {source}, or make that weight 0."
+                    f"The weight '{part}' has nothing to count. {remedy}, or make that weight 0."
                 )
 
     def mark(self, result: Result | None, days_late: int = 0, ids: Sequence[str] = ()) -> Mark:

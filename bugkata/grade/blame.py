@@ -65,9 +65,7 @@ def blame(
     # A test file that imports a missing function cannot run, and so says nothing about the rest.
     left, repairs = set(ran & failing if wrong else failing), 0
     while left and repairs < _MOST_REPAIRS:
-        for part in _likeliest_first(
-            [suspect for suspect in suspects if suspect not in wrong], left
-        ):
+        for part in _likeliest_first(suspects, wrong, left):
             repaired = _repaired(part, trees, kata)
             repairs += 1
             if repairs <= _MOST_REPAIRS and (now := run(_text(repaired))) < left:
@@ -78,16 +76,17 @@ def blame(
             break
     # The correct function may not fit into code that is built otherwise. Then the odds decide.
     left -= {test for part in wrong if not part.is_there for test in part.tests}
-    while likeliest := _likeliest_first(
-        [suspect for suspect in suspects if suspect not in wrong], left
-    ):
+    while likeliest := _likeliest_first(suspects, wrong, left):
         wrong.append(likeliest[0])
         left -= likeliest[0].tests
     return [(part, set(part.tests & failing)) for part in wrong if part.tests & failing]
 
 
-def _likeliest_first(parts: list[Definition], failing: Set[str]) -> list[Definition]:
-    """Rank parts by Ochiai's measure: many failing tests run them, and few that pass."""
+def _likeliest_first(
+    suspects: list[Definition], blamed: list[Definition], failing: Set[str]
+) -> list[Definition]:
+    """Rank the other suspects by Ochiai's measure: many failing tests run them, and few others."""
+    parts = [part for part in suspects if part not in blamed]
     scores = {p.title: len(p.tests & failing) / sqrt(len(p.tests)) for p in parts if p.tests}
     ranked = [part for part in parts if scores.get(part.title)]
     return sorted(ranked, key=lambda part: -scores[part.title])

@@ -181,7 +181,8 @@ def _repertoire(
             seen.add(
                 "raises" if isinstance(answer, Raised) else ANY if step.answer == ANY else answer
             )
-            seen.update([None] * (state != before))
+            if state != before:
+                seen.add(None)
             for reading, value in zip(step.readings.split("\n"), state, strict=False):
                 method = reading.partition(".")[2].partition("(")[0]
                 answers[method].add("raises" if isinstance(value, Raised) else value)

@@ -20,8 +20,6 @@ from bugkata.calls.witness import (
     wrong_steps,
 )
 from bugkata.engine.baseline import Baseline, Ungradable
-from bugkata.engine.judge import judge
-from bugkata.engine.trial import Trial, TrialResult
 from bugkata.grade.blame import Definition, blame
 from bugkata.grade.check import Behaviour, Check, in_order_of_rules
 from bugkata.grade.remote_code import (
@@ -37,9 +35,9 @@ from bugkata.grade.runs import (
     arcs_in_text,
     baseline_of,
     objections,
+    results_on,
     run_on_source,
     stage_reference,
-    trial_of,
 )
 from bugkata.isolate.pool import Pool, Wrapper
 from bugkata.kata.bugs import Bug
@@ -212,10 +210,8 @@ class BySuite:
         self._require_import(pool, code)
         run = self._run(pool, code)
         keys, failing = list(self._baseline.tests), self._failing(run)
-        ours, theirs = (
-            [self._baseline.calls(key) for key in keys],
-            [calls_in(self._baseline, run, k) for k in keys],
-        )
+        ours = [self._baseline.calls(key) for key in keys]
+        theirs = [calls_in(self._baseline, run, key) for key in keys]
         # Where no wrong call was recorded, the test's failure tells what the code did.
         errors = {key: outcome.error for key, outcome in run.tests.items()}
         marks = [
@@ -287,10 +283,8 @@ class BySuite:
 
     def _failing_on(self, pool: Pool, sources: list[str]) -> list[tuple[str, ...]]:
         """List the tests that fail on each of the kata's own sources."""
-        trials = [trial_of(self._kata, source, is_bug=True) for source in sources]
-        results: dict[Trial, TrialResult] = {}
-        judge(self._baseline.on(pool), trials, results)
-        return [results[trial].failing for trial in trials]
+        results = results_on(self._baseline.on(pool), self._kata, sources, every_test=True)
+        return [result.failing for result in results]
 
     def _tampering(self, run: Run) -> list[str]:
         """The evidence could hold the code's own text, so it is not quoted."""
@@ -299,8 +293,12 @@ class BySuite:
             outcome.evidence and not (key in usual and usual[key].evidence)
             for key, outcome in run.outcomes.items()
         )
-        sentences = ["The code looks into the interpreter or the tests that judge it."] * is_prying
-        return sentences + ["The code changes pytest."] * run.ended.changed_pytest
+        sentences = []
+        if is_prying:
+            sentences.append("The code looks into the interpreter or the tests that judge it.")
+        if run.ended.changed_pytest:
+            sentences.append("The code changes pytest.")
+        return sentences
 
     def _one_for_each_rule(self, pool: Pool, code: StagedCode, run: Run) -> list[Finding]:
         explainer = self._explainer(pool, code, run)

@@ -100,7 +100,7 @@ class Kata:
     def digest(self) -> str:
         """Hash all that a grade depends on."""
         bugs = [digest(bug.id, bug.rule, bug.source, bug.probe, bug.witness) for bug in self.bugs]
-        more = [self.demands()] * bool(self.given or self.tests)
+        more = [self.demands()] if self.given or self.tests else []
         return digest(self.module, self.fixed, self.scenarios, *self.solutions, *bugs, *more)
 
     def demands(self) -> str:
@@ -184,6 +184,8 @@ def load(name: str, private_bugs: Path | None = None) -> Kata:
     if scenarios and len(correct) > 1:
         raise Problem(f"{path} works on one module, and this kata has several. Delete that file.")
     secrets += [paths["fixed"], folder / "solutions", *filter(None, [private_suite])]
+    if not scenarios:
+        secrets.append(paths["suite"])
     return Kata(
         folder=folder,
         name=fields.slug("name"),
@@ -198,7 +200,7 @@ def load(name: str, private_bugs: Path | None = None) -> Kata:
         scenarios=scenarios,
         suite=paths["suite"],
         bugs=bugs,
-        answers=[path.resolve() for path in [*secrets, *[paths["suite"]] * (not scenarios)]],
+        answers=[path.resolve() for path in secrets],
         given=_given(fields, folder / "given"),
         tests={} if scenarios else suite_files(paths["suite"]),
         private_suite=private_suite,
@@ -260,7 +262,9 @@ def _given(fields: Fields, folder: Path) -> dict[str, str]:
 def _path(fields: Fields, folder: Path, key: str) -> Path:
     """Find a file of the manifest's. In a copy of a built-in kata, it may lie with the original."""
     name = fields.get(key, str, _PATHS[key])
-    homes = [folder, *[data_root() / "katas" / "-"] * name.startswith("../../")]
+    homes = [folder]
+    if name.startswith("../../"):
+        homes.append(data_root() / "katas" / "any-kata")
     for home in homes:
         if (path := Path(os.path.normpath(home / name)).resolve()).exists():
             return path

@@ -78,10 +78,10 @@ def _statements(body: list[ast.stmt]) -> Iterator[ast.stmt]:
     """Yield a block's statements, and those under its `if`s and `try`s."""
     for node in body:
         yield node
-        if isinstance(node, ast.If | ast.Try) and "__main__" not in ast.dump(
-            getattr(node, "test", ast.Pass())
-        ):
-            handled = [line for handler in getattr(node, "handlers", []) for line in handler.body]
+        if isinstance(node, ast.If) and "__main__" not in ast.dump(node.test):
+            yield from _statements([*node.body, *node.orelse])
+        elif isinstance(node, ast.Try):
+            handled = [statement for handler in node.handlers for statement in handler.body]
             yield from _statements([*node.body, *node.orelse, *handled])
 
 
@@ -150,7 +150,7 @@ def members_served(source: str, line: int) -> list[Member]:
         statement for statement in [*tree.body, *inner] if not isinstance(statement, ast.ClassDef)
     ]
     pending = [statement for statement in statements if _holds(statement, line)]
-    classes = [node for node in tree.body if isinstance(node, ast.ClassDef) and _holds(node, line)]
+    classes = [n.name for n in tree.body if isinstance(n, ast.ClassDef) and _holds(n, line)]
     seen, found = set(pending), []
     while pending:
         names = _defines(pending.pop(0))
@@ -161,11 +161,7 @@ def members_served(source: str, line: int) -> list[Member]:
                     found.append(member)
                 else:
                     pending.append(user)
-    return found or [
-        candidate
-        for candidate in members(source)
-        if any(candidate.title == c.name for c in classes)
-    ]
+    return found or [member for member in members(source) if member.title in classes]
 
 
 def _holds(node: ast.stmt, line: int) -> bool:

@@ -226,6 +226,7 @@ def points(marks, bonus=False):
         ("the check `not marks`", "assert points([]) is None", "an empty or a missing value"),
         ("the check `len(marks) < 2`", "assert points([4]) == 0", "for which it must return 0"),
         ("the condition `not bonus`", "assert points([-1, 2], True) == 1", "but not all of them"),
+        ("bonus=True", "pytest.raises(ValueError, points, [-1, 2])", "have a default value"),
         ("the check `min(", "pytest.raises(ValueError, points, [-1, 2])", "must raise ValueError"),
     ],
 )

@@ -4,6 +4,7 @@ import io
 import json
 import re
 import runpy
+import shutil
 import sys
 import tempfile
 import zipfile
@@ -17,7 +18,7 @@ from hypothesis import strategies as st
 from bugkata.classroom.intake import archive, download
 from bugkata.classroom.intake.contents import arrange
 from bugkata.classroom.intake.platforms import moment
-from bugkata.classroom.mining import unpacked
+from bugkata.classroom.mining import code_in
 from bugkata.classroom.reports import exports
 from bugkata.kata import manifest
 from bugkata.support.problem import Problem
@@ -239,11 +240,10 @@ def test_no_archive_writes_outside_its_folder(names):
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary, "up", "mine")
         for submission in sort([*names, "z/z.py", "y/y.py"]).submissions:
-            try:
-                archive.Unpacker(folder).unpack(submission.entries)
-            except Problem as problem:
-                assert re.fullmatch(REFUSALS, str(problem))
-        assert {*Path(temporary).rglob("*")} == {folder.parent, folder, *folder.rglob("*")}
+            refusal = archive.unpack(submission.entries, folder, [])
+            assert refusal is None or re.fullmatch(REFUSALS, refusal)
+            assert {*Path(temporary).rglob("*")} == {folder.parent, folder, *folder.rglob("*")}
+            shutil.rmtree(folder)
 
 
 def notebook(*cells):
@@ -354,9 +354,8 @@ def test_the_feedback_cell_has_an_id_where_the_notebook_s_format_needs_one(minor
 
 def test_a_history_keeps_its_formats_and_no_other_setting(tmp_path):
     config = "[core]\nfsmonitor = x\n[extensions]\n\tobjectFormat = sha256\nrefStorage=reftable\n"
-    unpacker = archive.Unpacker(tmp_path / "files")
-    unpacker.unpack(entries({".git/config": config, ".git/reftable/tables.list": "a"}))
-    unpacker.unpack_history(tmp_path / "git")
+    sent = entries({".git/config": config, ".git/reftable/tables.list": "a"})
+    archive.unpack(sent, tmp_path / "files", [], tmp_path / "git")
     kept = (tmp_path / "git" / "config").read_text()
     assert "sha256" in kept and "reftable" in kept and "fsmonitor" not in kept
     assert (tmp_path / "git" / "reftable" / "tables.list").is_file()
@@ -365,8 +364,5 @@ def test_a_history_keeps_its_formats_and_no_other_setting(tmp_path):
 def test_each_submission_is_unpacked_with_its_code(tmp_path):
     write(tmp_path, {"a/p/counter.py": BUGGY, "b/test_a.py": COUNTER_SUITE, "c.zip": "no zip"})
     with download.opened(tmp_path) as found:
-        seen = {
-            each.student: (contents.main and contents.main.read_text(), len(contents.notes))
-            for each, contents in unpacked(found, KATA)
-        }
-    assert seen == {"a": (BUGGY, 0), "b": (None, 0), "c": (None, 1)}
+        seen = {submission.student: code_in(submission, KATA) for submission in found.submissions}
+    assert seen == {"a": {"move_counter.py": BUGGY}, "b": {}, "c": {}}

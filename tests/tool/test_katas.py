@@ -94,19 +94,22 @@ def test_each_expected_failure_names_a_defect_that_causes_it(name):
     table = tomllib.loads((chosen.suite / "expected_failures.toml").read_text())
     defects = chosen.inherited
     assert table.keys() == {defect.id for defect in defects}
-    alone = [mended(chosen.buggy, [each for each in defects if each is not d]) for d in defects]
-    gone = [mended(chosen.buggy, [d]) for d in defects]
-    modules = [undisguised(chosen.split(source)) for source in (chosen.buggy, *alone, *gone)]
-    with Pool(2) as pool:
-        runs = Runner(pool, stage(chosen.suite, chosen).staged).run([Request(m) for m in modules])
-    on_buggy, *failing = [
-        {test.id.partition("::")[2] for test in each.tests.values() if test.status != "passed"}
-        for each in runs
-    ]
-    assert sorted(case for cases in table.values() for case in cases) == sorted(on_buggy)
-    for number, defect in enumerate(defects):
-        for case in table[defect.id]:
-            assert case in failing[number] or case not in failing[len(defects) + number]
+    with Pool(1) as pool:
+        runner = Runner(pool, stage(chosen.suite, chosen).staged)
+
+        def failing_after_fixing(fixed):
+            code = undisguised(chosen.split(mended(chosen.buggy, fixed)))
+            [result] = runner.run([Request(code)])
+            failed = [test for test in result.tests.values() if test.status != "passed"]
+            return {test.id.partition("::")[2] for test in failed}
+
+        listed = [case for cases in table.values() for case in cases]
+        assert sorted(listed) == sorted(failing_after_fixing([]))
+        for defect in defects:
+            others = [other for other in defects if other is not defect]
+            # A case that passes with this defect alone must be cured by fixing just this one.
+            if cases := set(table[defect.id]) - failing_after_fixing(others):
+                assert not cases & failing_after_fixing([defect])
 
 
 @pytest.mark.parametrize("name", KATAS)

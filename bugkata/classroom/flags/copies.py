@@ -189,9 +189,8 @@ def _weighed(
 ) -> Iterator[tuple[float, int]]:
     """Give the bits of surprise that one more suite holds each fingerprint."""
     for fingerprint in filter(rare.__contains__, case):
-        others = max(len(rare[fingerprint]) - 2, 0) + _PRIOR_LEARNERS * 2.0 ** -max(
-            bits(fingerprint), 1
-        )
+        by_content = _PRIOR_LEARNERS * 2.0 ** -max(bits(fingerprint), 1)
+        others = max(len(rare[fingerprint]) - 2, 0) + by_content
         yield min(math.log2((max(size - 2, 0) + _PRIOR_LEARNERS) / others), MOST_BITS), fingerprint
 
 

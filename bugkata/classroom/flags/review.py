@@ -87,15 +87,10 @@ def _in_common(
         for fingerprint in case.fingerprints
         if fingerprint in shared
     }
-    found = [
-        (max(same, key=bits), case)
-        for case in own
-        if (
-            same := [
-                fingerprint for fingerprint in reversed(case.fingerprints) if fingerprint in tests
-            ]
-        )
-    ]
+    found = []
+    for case in own:
+        if same := [fingerprint for fingerprint in case.fingerprints if fingerprint in tests]:
+            found.append((max(reversed(same), key=bits), case))
     found.sort(key=lambda pair: -bits(pair[0]))
     evidence = []
     for fingerprint, case in found[:_EXAMPLES]:

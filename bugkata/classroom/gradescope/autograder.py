@@ -21,7 +21,7 @@ from bugkata.classroom.marking.marker import Marker
 from bugkata.classroom.marking.result import Result, versions, versions_text
 from bugkata.classroom.reports.feedback import as_text, feedback
 from bugkata.isolate import sandbox
-from bugkata.isolate.pool import MachineProblem, Wrapper
+from bugkata.isolate.pool import Wrapper
 from bugkata.support import files
 from bugkata.support.problem import Problem
 from bugkata.support.terminal import plain
@@ -113,16 +113,12 @@ def results(root: Path) -> Results:
 
 def _mark(root: Path, marker: Marker, deal: Tickets) -> tuple[Result, list[str]]:
     with tempfile.TemporaryDirectory(prefix="bugkata-") as temporary:
-        unpacker = archive.Unpacker(Path(temporary, "submission").resolve())
-        unpacker.folder.mkdir()
-        try:
-            unpacker.unpack(list(archive.from_folder(root / "submission")))
-        except MachineProblem:
-            raise
-        except Problem as problem:
-            return Result(str(problem)), unpacker.notes
-        *_, result = marker.stages(unpacker.folder, deal=deal)
-        return result, unpacker.notes
+        folder, notes = Path(temporary, "submission").resolve(), list[str]()
+        entries = list(archive.from_folder(root / "submission"))
+        if refusal := archive.unpack(entries, folder, notes):
+            return Result(refusal), notes
+        *_, result = marker.stages(folder, deal=deal)
+        return result, notes
 
 
 def _metadata(root: Path) -> _Metadata:

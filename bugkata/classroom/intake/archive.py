@@ -82,9 +82,29 @@ def _open(path: Path) -> IO[bytes]:
     return path.open("rb")
 
 
+def unpack(
+    entries: list[Entry], folder: Path, notes: list[str], history: Path | None = None
+) -> str | None:
+    """Copy a submission into a new folder, and the commits of its repository into `history`.
+
+    Give the reason if it is refused. Add to `notes` what is left out.
+    """
+    folder.mkdir(parents=True)
+    unpacker = _Unpacker(folder, notes)
+    try:
+        unpacker.unpack(entries)
+    except MachineProblem:
+        raise
+    except Problem as problem:
+        return str(problem)
+    if history:
+        unpacker.unpack_history(history)
+    return None
+
+
 @dataclass
-class Unpacker:
-    """Copies one submission into a folder, within the limits."""
+class _Unpacker:
+    """Copies files into one folder, within the limits."""
 
     folder: Path
     notes: list[str] = field(default_factory=list)
@@ -114,7 +134,7 @@ class Unpacker:
 
     def unpack_history(self, folder: Path) -> None:
         """Copy the commits of any repository that `unpack` met, within limits of their own."""
-        copier = Unpacker(folder)
+        copier = _Unpacker(folder)
         try:
             for entry in self._repository:
                 copier._write(entry, folder.joinpath(*map(to_disk, entry.parts)))
@@ -153,8 +173,11 @@ class Unpacker:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(data)
         except OSError as error:
-            kind = MachineProblem if error.errno in (errno.ENOSPC, errno.EDQUOT) else Problem
-            raise kind(f"{_shown(entry)} could not be unpacked: {error.strerror}.") from error
+            failure = f"{_shown(entry)} could not be unpacked: {error.strerror}."
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                advice = "Free some space, then run the command again."
+                raise MachineProblem(f"{failure} {advice}") from error
+            raise Problem(failure) from error
 
 
 @contextlib.contextmanager
@@ -218,7 +241,7 @@ def _shown(entry: Entry) -> str:
 
 @contextlib.contextmanager
 def workplace() -> Iterator[Path]:
-    """Make the folder, and first clear any that a killed run left."""
+    """Make a temporary folder, and first clear any that a killed run left."""
     folder = temporary_folder()
     try:
         yield folder

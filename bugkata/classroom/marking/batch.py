@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple, get_args
 import msgspec
 
 from bugkata.classroom.course import Part
-from bugkata.classroom.intake.archive import Unpacker, workplace
+from bugkata.classroom.intake.archive import unpack, workplace
 from bugkata.classroom.intake.download import Submission
 from bugkata.classroom.marking.marker import Marker
 from bugkata.classroom.marking.result import (
@@ -21,7 +21,6 @@ from bugkata.classroom.marking.result import (
     StoreKey,
     git_version,
 )
-from bugkata.isolate.pool import MachineProblem
 from bugkata.isolate.scratch import remove
 from bugkata.isolate.worker import Worker
 from bugkata.support import files
@@ -95,22 +94,16 @@ class Batch:
 
     def _needs_marking(self, job: Job, folder: Path) -> bool:
         """Unpack a submission, and look for its result."""
-        unpacker = Unpacker(folder / "submission", job.notes)
-        unpacker.folder.mkdir(parents=True)
-        try:
-            unpacker.unpack(job.submission.entries)
-            if self.marker.kata.inherited or job.submission.deal:
-                unpacker.unpack_history(folder / "repository")
-        except MachineProblem as problem:
-            raise Problem(f"{problem} Free some space, then run the command again.") from problem
-        except Problem as problem:
-            job.unstored = Result(str(problem))
+        has_bugs_to_fix = self.marker.kata.inherited or job.submission.deal
+        history = folder / "repository" if has_bugs_to_fix else None
+        if refusal := unpack(job.submission.entries, folder / "submission", job.notes, history):
+            job.unstored = Result(refusal)
             return False
         deal = " ".join(job.submission.deal)
         if (folder / "repository").is_dir():
             job.key = StoreKey(_digest(folder), f"{deal} {git_version()}")
         else:
-            job.key = StoreKey(_digest(unpacker.folder), deal)
+            job.key = StoreKey(_digest(folder / "submission"), deal)
         stored = self.store.get(job.key)
         return not stored or (stored.over_budget or self.budget) < self.budget
 

@@ -247,10 +247,8 @@ def _broken(code: CheckedCode, rubric: Rubric) -> Iterator[Detail]:
     counts = rubric.course.weights.correct and not code.message
     unnamed = [BrokenRule(rule) for rule in rubric.kata.rules if counts and rule not in named]
     for broken in [*code.broken, *unnamed]:
-        title, sentence = (
-            f"It breaks the rule '{broken.rule}'",
-            rubric.kata.rules.get(broken.rule, ""),
-        )
+        title = f"It breaks the rule '{broken.rule}'"
+        sentence = rubric.kata.rules.get(broken.rule, "")
         if has_private:
             yield Detail(title, sentence)
         elif rubric.feedback.shows_answers:
