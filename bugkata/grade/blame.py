@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Set
 from math import sqrt
 from typing import NamedTuple
 
+from bugkata.kata.bugs import Bug
 from bugkata.kata.manifest import Kata
 from bugkata.kata.members import Member, members_served, spoken
 from bugkata.source.code import Code, FunctionNode, parse
@@ -56,7 +57,7 @@ def blame(
     `ran` has the tests that could be loaded, and `tests_at` those that run each line of the
     correct code. `run` gives the tests that fail on another source.
     """
-    trees = {name: parse(text) for name, text in kata.split(source).items()}
+    trees = _trees(kata, source)
     parts = [p._replace(is_there=bool(_find(p, trees))) for p in _parts(kata, tests_at)]
     suspects = [part for part in parts if part.is_there and _differs(part, trees)]
     # Code may do without a helper or a constant, but not without a public function.
@@ -80,6 +81,22 @@ def blame(
         wrong.append(likeliest[0])
         left -= likeliest[0].tests
     return [(part, set(part.tests & failing)) for part in wrong if part.tests & failing]
+
+
+def with_the_rest_correct(kata: Kata, source: str, bug: Bug) -> str:
+    """Correct all the parts of some code but those in which a known bug lies.
+
+    Code that lacks one of those may have the bug anywhere, so it is left as it is.
+    """
+    trees, with_bug = _trees(kata, source), _trees(kata, bug.source)
+    parts = list(_parts(kata, {}))
+    own = [part for part in parts if _differs(part, with_bug)]
+    if not own or not all(_find(part, trees) for part in own):
+        return source
+    for part in parts:
+        if part not in own and _differs(part, trees):
+            trees = _repaired(part, trees, kata)
+    return _text(trees)
 
 
 def _likeliest_first(
@@ -169,6 +186,10 @@ def _lacking(correct: list[ast.stmt], own: list[ast.stmt]) -> list[ast.stmt]:
         elif all(re.fullmatch(r"_[^_].*|[A-Z_0-9]+", name) for name in bound_names(node)):
             lacking.append(node)
     return [node for node in lacking if bound_names(node) - bound]
+
+
+def _trees(kata: Kata, source: str) -> dict[str, ast.Module]:
+    return {name: parse(text) for name, text in kata.split(source).items()}
 
 
 def _text(trees: Mapping[str, ast.Module]) -> str:

@@ -20,7 +20,7 @@ from bugkata.calls.witness import (
     wrong_steps,
 )
 from bugkata.engine.baseline import Baseline, Ungradable
-from bugkata.grade.blame import Definition, blame
+from bugkata.grade.blame import Definition, blame, with_the_rest_correct
 from bugkata.grade.check import Behaviour, Check, in_order_of_rules
 from bugkata.grade.remote_code import (
     Inspection,
@@ -279,7 +279,19 @@ class BySuite:
         catching = self._failing_on(pool, [bug.source for bug in bugs])
         suspects = [bug for bug, keys in zip(bugs, catching, strict=True) if failing & set(keys)]
         passed = self.passes(pool, code, [bug.probe for bug in suspects])
-        return [bug for bug, passes in zip(suspects, passed, strict=True) if not passes]
+        shown = [bug for bug, passes in zip(suspects, passed, strict=True) if not passes]
+        return [bug for bug in shown if not self._is_fixed_in_its_place(pool, code, bug)]
+
+    def _is_fixed_in_its_place(self, pool: Pool, code: StagedCode, bug: Bug) -> bool:
+        """Tell whether a bug's probe fails only because some other function is wrong."""
+        kata = self._kata
+        now = with_the_rest_correct(kata, source_of(code, kata), bug)
+        at_start = with_the_rest_correct(kata, kata.buggy, bug)
+        if now == at_start:
+            return False
+        pairs = [(now, bug.probe), (at_start, bug.probe)]
+        fails_now, failed_at_start = objections(pool, kata, pairs, helpers_of(code))
+        return bool(failed_at_start) and not fails_now
 
     def _failing_on(self, pool: Pool, sources: list[str]) -> list[tuple[str, ...]]:
         """List the tests that fail on each of the kata's own sources."""

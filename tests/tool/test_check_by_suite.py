@@ -89,18 +89,15 @@ def test_files_count(check):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("old", "new", "rule"),
-    [
-        ("x + 2", "x + 3", "step"),
-        ("print(x)", "pass", "show"),
-        ("print(x)", "__import__('pytest').skip()", "show"),
-    ],
-    ids=["many calls", "printing", "skipping"],
-)
-def test_each_failing_test_is_a_finding(check, old, new, rule):
-    result = check(old, new)
-    assert (result["remaining"], rules(result)) == ([], [rule])
+def test_each_failing_test_is_a_finding(check):
+    wrong = FIXED.replace("x + 2", "x + 3").replace("print(x)", "pass")
+    result = check(FIXED, wrong)
+    assert (result["remaining"], rules(result)) == ([], ["step", "show"])
+
+
+@pytest.mark.slow
+def test_a_test_that_the_code_skips_has_not_passed(check):
+    assert rules(check("print(x)", "__import__('pytest').skip()")) == ["show"]
 
 
 @pytest.mark.slow

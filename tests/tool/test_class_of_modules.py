@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from .classes import table
-from .commands import run, write
+from .commands import report, run, write
 
 PRICES = "def price(age):\n    return 4 if age >= 65 else 10\n\n\ndef spare():\n    return 1\n"
 TILL = "from prices import price\n\n\ndef total(ages):\n    return sum(map(price, set(ages)))\n"
@@ -90,6 +90,19 @@ def test_every_module_counts_and_a_missing_one_is_as_it_was_handed_out(tmp_path)
     assert "may still be wrong: spare." in (tmp_path / "out" / both["feedback"]).read_text()
     page = (tmp_path / "out" / other["feedback"]).read_text()
     assert "<h3>prices.py</h3>" in page and "at line 5 of till.py" in page
+
+
+@pytest.mark.parametrize(
+    ("till", "remaining"),
+    [(RIGHT_TILL, []), (TILL.replace("set(ages)", "{*ages}"), ["twins-pay-once"])],
+    ids=["fixed", "reworded"],
+)
+def test_a_fix_counts_though_a_function_that_it_calls_is_wrong(tmp_path, till, remaining):
+    write(tmp_path / "kata", KATA)
+    write(tmp_path / "own", {"till.py": till, "prices.py": PRICES.replace("10", "11")})
+    result = report("check", "own", "--kata=./kata", "--feedback=full", cwd=tmp_path, status=1)
+    assert result["remaining"] == remaining
+    assert "price" in [finding["rule"] for finding in result["findings"]]
 
 
 def test_the_autograder_marks_every_module_against_the_learner_s_deal(tmp_path):

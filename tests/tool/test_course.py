@@ -302,6 +302,9 @@ def test_a_bad_course_file_is_refused_with_its_cause(tmp_path, kata, text, compl
 
 
 def test_a_weight_on_private_bugs_needs_some(tmp_path, kata):
+    with pytest.raises(Problem, match="Put a bug into the code"):
+        all_correct = dataclasses.replace(kata, bugs=[b for b in kata.bugs if not b.inherited])
+        rubric(tmp_path, all_correct, "[weights]\ndefects = 1")
     with pytest.raises(Problem, match="Give --bugs"):
         rubric(tmp_path, dataclasses.replace(kata, bugs=kata.bugs[:-1]), "[weights]\nprivate = 1")
 
