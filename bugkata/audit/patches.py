@@ -97,7 +97,8 @@ def _patched_files(patch: str, project: Project) -> dict[str, str]:
         # Of `diff -u shop.py broken.py`, git takes the second name, but the first is meant.
         with contextlib.suppress(_Refused):
             if "diff --git " not in patch:
-                return _recounted(_HEADING.sub(r"--- \1\n+++ \1\n", patch), project)
+                relative = patch.replace(f"--- {project.root}/", "--- ")
+                return _recounted(_HEADING.sub(r"--- \1\n+++ \1\n", relative), project)
         raise refusal from None
 
 

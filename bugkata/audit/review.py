@@ -230,6 +230,6 @@ def _selection(request: Request, project: Project) -> Selection:
     for path, name in request.mutants:
         file = Path(os.path.relpath(path.parent.resolve() / path.name, project.root)).as_posix()
         if file not in project.sources:
-            raise Problem(f"{path} is not audited as part of {project.path}. Leave PATH out.")
+            raise Problem(f"{path} is not audited as part of {project.title}. Leave PATH out.")
         mutants.add((file, name))
     return Selection(request.function, frozenset(mutants), *request.shard)

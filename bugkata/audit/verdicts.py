@@ -287,10 +287,10 @@ def _require_tests(baseline: Baseline, project: Project) -> None:
         raise Problem(f"pytest cannot run the tests. Correct this first.\n{refusal}")
     if baseline.valid:
         advice = f"Name the tests that do, or start one with `import {name}`."
-        raise Problem("\n".join([f"The tests never import {path}. {advice}", *failures]))
+        raise Problem("\n".join([f"The tests never import {project.title}. {advice}", *failures]))
     if failures:
-        advice = f"No test passes, so none can notice a change to {path}. Correct these first."
-        raise Problem("\n".join([advice, *failures]))
+        cause = f"No test passes, so none can notice a change to {project.title}."
+        raise Problem("\n".join([f"{cause} Correct these first.", *failures]))
     if baseline.tests:
         raise Problem("Every test is skipped. Run `pytest -rs` to see why, and enable some.")
     raise Problem(
@@ -308,10 +308,10 @@ def _require_import(pool: Pool, suite: Suite, project: Project, name: str) -> No
     alone = staged._replace(files=files, targets=[probe], path=project.import_folders)
     [run] = Runner(pool, alone).run([Request(Subject({}).reference, explain=True)])
     if broken := run.unrun.get(probe):
+        [file], cause = project.sources, broken.reason.rpartition("\n")[2]
         raise Problem(
-            f"{project.path} cannot be imported: {broken.reason.rpartition(chr(10))[2]}\nCorrect "
-            "that first. If a library is missing, install it for the Python that runs bugkata: "
-            f"{sys.executable}"
+            f"{project.shown(file)} cannot be imported: {cause}\nCorrect that first. If a library "
+            f"is missing, install it for the Python that runs bugkata: {sys.executable}"
         )
 
 
@@ -326,7 +326,7 @@ def _require_a_call(baseline: Baseline, project: Project, edits: Sequence[Edit])
                     return
     failures = _failures(baseline)
     text = (
-        f"The tests that pass never call a function of {project.path}. "
+        f"The tests that pass never call a function of {project.title}. "
         f"{'Correct these, or name' if failures else 'Name'} the tests that do: "
         f"bugkata audit {project.path} TESTS"
     )

@@ -64,6 +64,11 @@ class Project:
         files = self.suite.staged.files
         return {file: files[file].decode() for file in files if file.endswith(".py")} | self.sources
 
+    @property
+    def title(self) -> str:
+        """Name what is audited in a sentence, where a lone full stop would not do."""
+        return "the project" if self.path == "." else self.path
+
     def shown(self, file: str) -> str:
         """Give a file's path as the user would type it."""
         return _shown(self.root / file)

@@ -49,8 +49,11 @@ def write(path: Path, content: str | bytes) -> None:
     data = content.encode(errors="replace") if isinstance(content, str) else content
     draft = path.with_name(DRAFTS.replace("*", str(os.getpid())))
     try:
-        if path.exists() and not path.is_file():  # A device such as /dev/stdout stays a device.
-            path.write_bytes(data)
+        # /dev/stdout is a link to a device, or to the file that the output is redirected to.
+        is_stream = path.is_symlink() and path.is_relative_to("/dev")
+        if is_stream or (path.exists() and not path.is_file()):
+            with path.open("ab") as device:
+                device.write(data)
             return
         path.parent.mkdir(parents=True, exist_ok=True)
         try:

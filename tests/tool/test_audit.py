@@ -206,8 +206,8 @@ def test_a_varied_call_may_not_act_on_the_world(tmp_path):
         ({"m.py": DOUBLE, "test_m.py": "import m\ndef test_a(): pass"}, "m.py", "never call"),
         (
             {"m.py": DOUBLE, "test_m.py": "import m\ndef test_a(): assert m.double(1) == 3"},
-            "m.py",
-            "No test passes",
+            "",
+            "No test passes, so none can notice a change to the project.",
         ),
     ],
 )

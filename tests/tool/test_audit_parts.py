@@ -1,10 +1,14 @@
 """The parts of an audit: its mutants and its staging."""
 
+import sys
+from pathlib import Path
+
 import pytest
 
 from bugkata.engine.asserted import disablers
 from bugkata.suite import inventory
 from bugkata.suite.project import read_project
+from bugkata.support.files import write as write_report
 
 from .commands import write
 
@@ -103,3 +107,10 @@ def test_a_deleted_file_is_never_put_back_through_a_link(tmp_path, monkeypatch):
     assert "dist" in now.suite.staged.links
     assert "dist/old/gone.txt" not in earlier.suite.staged.files
     assert earlier.sources == {"b.py": "x = 1\n"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only there is /dev/fd made of links.")
+def test_a_report_can_go_to_an_output_that_is_redirected_to_a_file(tmp_path):
+    with write(tmp_path, {"log": "Earlier. "}).joinpath("log").open("a") as log:
+        write_report(Path(f"/dev/fd/{log.fileno()}"), "The report.")
+    assert (tmp_path / "log").read_text() == "Earlier. The report."
