@@ -38,6 +38,7 @@ _IMPORTS = IMPORTS | {
     "islice": "from itertools import islice",
     "pytest": "import pytest",
 }
+_DECIMAL = re.compile(r"^Decimal\('([-.\d]+)'\)$")
 _LONGEST_STRING = 16
 _LONGEST_NAME = 72
 _MOST_ARGUMENTS_NAMED = 2
@@ -243,7 +244,7 @@ def _described(call: ast.Call, is_familiar: Callable[[object], bool]) -> Iterato
     """Put each argument into words, and tell whether it is new."""
     arguments = [("", node) for node in call.args] + [(k.arg or "", k.value) for k in call.keywords]
     for label, node in arguments:
-        code = ast.unparse(node)
+        code = _DECIMAL.sub(r"\1", ast.unparse(node))
         value = value_of(code)
         words = "" if value is code else _words(value) or _kind_of_text(value)
         is_new = isinstance(value, list | set | dict | tuple) or not is_familiar(value)

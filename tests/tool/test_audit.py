@@ -70,7 +70,7 @@ def shop(tmp_path_factory):
 
 
 def survivor(result, new):
-    [found] = [each for each in result["survivors"] if each["edit"].endswith(new)]
+    [found] = [mutant for mutant in result["survivors"] if mutant["edit"].endswith(new)]
     return found
 
 
@@ -165,8 +165,10 @@ def test_tests_that_lean_on_each_other_neither_invent_nor_lose_a_kill(tmp_path):
         def test_check_at_the_end(): assert seen == [1]
     """
     result = report("audit", write(tmp_path, {"steps.py": module, "test_a.py": tests}) / "steps.py")
-    assert [each["line"] for each in result["killed"]] == [2]
-    assert [(each["line"], each["miss"]) for each in result["survivors"]] == [(5, "not-asserted")]
+    assert [mutant["line"] for mutant in result["killed"]] == [2]
+    assert [(mutant["line"], mutant["miss"]) for mutant in result["survivors"]] == [
+        (5, "not-asserted")
+    ]
 
 
 @pytest.mark.slow
@@ -224,7 +226,7 @@ def test_the_kills_equal_those_of_mutmut_with_any_number_of_jobs(tmp_path):
     write(tmp_path, {"shop.py": SHOP, "test_shop.py": tests})
     result = report("audit", "shop.py", "--mutmut-only", "--jobs=1", cwd=tmp_path)
     killed = {
-        each["id"]: key == "killed" for key in ("killed", "survivors") for each in result[key]
+        mutant["id"]: key == "killed" for key in ("killed", "survivors") for mutant in result[key]
     }
     assert killed == mutmut_run(tmp_path / "test_shop.py", "shop", SHOP, jobs=2)
     options = ["--mutmut-only", "--jobs=3", "--no-cache"]

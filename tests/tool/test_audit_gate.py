@@ -233,16 +233,14 @@ def test_a_branch_fails_if_it_brings_a_mutant_back_to_life(tmp_path, changes, fu
 
 @pytest.mark.slow
 def test_a_weakened_test_is_seen_behind_a_move_and_a_rename(tmp_path):
-    commit(tmp_path, LIBRARY)
+    code = "RATE = 3\ndef fee(days):\n    return days * RATE\n"
+    test = "import fees\ndef test_charged(): assert fees.fee(3) == 9"
+    commit(tmp_path, {"fees.py": code, "test_fees.py": test})
     (tmp_path / "fees.py").unlink()
-    tests = (
-        FEE_TESTS.replace("fees", "costs")
-        .replace(".fee(", ".cost(")
-        .replace("== exp", ">= 0 * exp")
-    )
-    write(tmp_path, {"costs.py": FEES.replace("fee", "cost"), "test_fees.py": tests})
+    weaker = test.replace("fee", "cost").replace("== 9", "> 0")
+    write(tmp_path, {"costs.py": code.replace("fee", "cost"), "test_fees.py": weaker})
     survivors = report(*GATE, cwd=tmp_path, status=1)["survivors"]
-    assert {(gap["file"], gap["line"]) for gap in survivors} == {("costs.py", 1), ("costs.py", 4)}
+    assert {(gap["file"], gap["line"]) for gap in survivors} == {("costs.py", 1), ("costs.py", 3)}
 
 
 @pytest.mark.slow

@@ -78,7 +78,7 @@ def audited(tmp_path_factory):
     ],
 )
 def test_each_survivor_has_its_reason_and_its_offer(audited, new, miss, offered):
-    [survivor] = [each for each in audited[1] if new in each["edit"]]
+    [survivor] = [gap for gap in audited[1] if new in gap["edit"]]
     assert survivor["miss"] == miss
     assert offered in survivor["witness"] if offered else survivor["witness"] is None
 
@@ -87,13 +87,13 @@ def test_the_written_tests_pass_in_plain_pytest_and_kill_their_survivors(audited
     folder, survivors = audited
     command = [sys.executable, "-B", "-m", "pytest", "-q", "-pno:cacheprovider"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-    assert f"{6 + len({each['witness'] for each in survivors} - {None})} passed" in done.stdout
+    assert f"{6 + len({gap['witness'] for gap in survivors} - {None})} passed" in done.stdout
     left = report("audit", cwd=folder)["survivors"]
-    assert [each["edit"] for each in left] == [s["edit"] for s in survivors if not s["witness"]]
+    assert [gap["edit"] for gap in left] == [s["edit"] for s in survivors if not s["witness"]]
 
 
 def test_in_a_handout_no_test_is_offered_and_the_report_says_why(tmp_path):
     run("start", "move-counter", tmp_path / "handout", "--handout")
     result = report("audit", "move_counter.py", cwd=tmp_path / "handout")
-    assert {each["witness"] for each in result["survivors"]} == {None}
-    assert any("No tests are offered in a handout" in each for each in result["warnings"])
+    assert {gap["witness"] for gap in result["survivors"]} == {None}
+    assert any("No tests are offered in a handout" in warning for warning in result["warnings"])

@@ -47,6 +47,10 @@ CASES = {
         "def f(a):\n    return [a + 0.2, (a, 'x')]\n", "0.2", "1.2", "f(0.1)", differs=True,
         ending="assert f(0.1) == [pytest.approx(0.3), (pytest.approx(0.1), 'x')]",
     ),
+    "decimal_input": case(
+        POSTAGE, "5", "6", ("postage(Decimal('7'))", "5"), differs=True,
+        ending="def test_postage_with_7_returns_5():\n    assert postage(Decimal('7')) == 5",
+    ),
     "home_folder": case(
         "from pathlib import Path\ndef f():\n    return Path.home() / 'a'\n", "'a'", "'b'", "f()",
         differs=True,
