@@ -68,24 +68,14 @@ def hint(kata_name: str | None, bugs: Path | None, jobs: int | None) -> None:
     from bugkata.results.model import ProgressEntry
     from bugkata.results.progress import hint_data, progress_data
     from bugkata.results.progress_text import ending_lines, goal_lines, hint_text, step_lines
-    from bugkata.suite.staging import stage
     from bugkata.support import cache, files
     from bugkata.support.terminal import Status
-    from bugkata.tutor import hints, workspace
-    from bugkata.tutor.assess import Assessor
-    from bugkata.tutor.progress import assess
+    from bugkata.tutor import hints, record
+    from bugkata.tutor.progress import assess_workspace
 
     def find() -> tuple[ProgressEntry, hints.Ladder | None]:
-        with Pool(options.job_count(jobs)) as pool, Pool(1, warm=False) as own, Status() as status:
-            assessor, suite = Assessor(kata, pool, own, status.stage), stage(here.folder, kata)
-            for mutation in (False, True):
-                _, progress = assess(
-                    assessor, suite, here.main_module(kata), mutation, Feedback.RULES
-                )
-                assert progress
-                if progress.advice.kind != "done":
-                    break
-        assert progress
+        with Pool(options.job_count(jobs)) as pool, Status() as status:
+            progress = assess_workspace(here.folder, kata, pool, status.stage, for_medal=True)
         return progress_data(progress, Feedback.RULES), progress.advice.ladder
 
     here = options.workspace()
@@ -105,7 +95,7 @@ def hint(kata_name: str | None, bugs: Path | None, jobs: int | None) -> None:
         click.echo("You may go on to the next kata: bugkata next\n")
     click.echo("\n".join(step_lines(step)))
     if ladder and ladder.hints:
-        number = hints.take(ladder, here.folder / workspace.HINTS)
+        number = hints.take(ladder, here.folder / record.FILE)
         click.echo(f"\n{hint_text(hint_data(ladder, number))}")
         if number < len(ladder.hints):
             click.echo("\nFor more, ask again: bugkata hint")

@@ -86,22 +86,17 @@ def _unmet_goal(here: "Workspace", jobs: int | None) -> str | None:
     from bugkata.engine.baseline import Ungradable
     from bugkata.isolate.pool import Pool
     from bugkata.results.progress import progress_data
-    from bugkata.suite.staging import stage
     from bugkata.support.terminal import Status
     from bugkata.tutor import record
-    from bugkata.tutor.assess import Assessor
-    from bugkata.tutor.progress import assess
+    from bugkata.tutor.progress import assess_workspace
 
     if record.read(here.folder / record.FILE).finished:
         return None
     kata = here.load_kata(None, None)
-    with Pool(options.job_count(jobs)) as pool, Pool(1, warm=False) as own, Status() as status:
-        assessor, suite = Assessor(kata, pool, own, status.stage), stage(here.folder, kata)
+    with Pool(options.job_count(jobs)) as pool, Status() as status:
         try:
-            _, progress = assess(assessor, suite, here.main_module(kata), False, Feedback.RULES)
+            progress = assess_workspace(here.folder, kata, pool, status.stage)
         except Ungradable:
             return "None of its tests can be run."
-    assert progress
-    return (
-        None if progress.ending else f"{progress_data(progress, Feedback.RULES)['goal']['text']}."
-    )
+    goal = progress_data(progress, Feedback.RULES)["goal"]
+    return None if progress.ending else f"{goal['text']}."

@@ -30,10 +30,10 @@ from bugkata.support import files
 from bugkata.support.feedback import Feedback
 from bugkata.support.problem import Problem
 from bugkata.support.terminal import title, wrap
-from bugkata.tutor import hints
+from bugkata.tutor import hints, record
 from bugkata.tutor.assess import Assessor
 from bugkata.tutor.progress import Progress, assess, assess_tests
-from bugkata.tutor.workspace import HINTS, Workspace
+from bugkata.tutor.workspace import Workspace
 
 _KEYS = "h hint   d details   q quit"
 _GRADING = "Grading..."
@@ -145,7 +145,7 @@ class Watcher:
         if not (advice.ladder and advice.ladder.hints):
             return f"{self._summary()}\n\nThere is no further hint for this step."
         try:
-            number = hints.take(advice.ladder, self._here.folder / HINTS)
+            number = hints.take(advice.ladder, self._here.folder / record.FILE)
         except Problem as problem:
             return wrap(str(problem))
         return f"{step}\n\n{hint_text(hint_data(advice.ladder, number))}"

@@ -108,21 +108,23 @@ def try_bug(
     pool: Pool, kata: Kata, rival: Rival, code: StagedCode, sandbox: Wrapper | None = None
 ) -> Result:
     """Say whether some code has a bug that a rival misses. The kata's check says what is a bug."""
+    runner = Runner(pool, _staged(kata, rival.text, helpers_of(code)).staged)
+    variant = undisguised(kata.split(source_of(code, kata)))
+    [run] = runner.run([Request(variant, allowances={}, most_stops=1, explain=True)])
+    if failed := [test for test in run.tests.values() if test.status != "passed"]:
+        reason = failed[0].reason.replace(f"{_FILE}, line", "Line")
+        if failed[0].status == "stopped":
+            reason = f"It {reason}."
+        return Result("caught", reason, [test.id.partition("::")[2] for test in failed])
     try:
         finding = bug_in(pool, kata, code, sandbox)
     except Unusable as complaint:
         return Result("broken", f"{kata.file_names[0]} {complaint}.")
-    runner = Runner(pool, _staged(kata, rival.text, helpers_of(code)).staged)
-    variant = undisguised(kata.split(source_of(code, kata)))
-    [run] = runner.run([Request(variant, allowances={}, most_stops=1, explain=True)])
     if not run.tests:
         reasons = [run.refusal, *(unrun.reason for unrun in run.unrun.values())]
         return Result(
             "broken", f"The rival cannot load your code. {next(filter(None, reasons), '')}"
         )
-    if failed := [test for test in run.tests.values() if test.status != "passed"]:
-        reason = failed[0].reason.replace(f"{_FILE}, line", "Line")
-        return Result("caught", reason, [test.id.partition("::")[2] for test in failed])
     return _escaped(kata, finding) if finding else Result("no-difference")
 
 
@@ -170,24 +172,27 @@ def _derive(pool: Pool, kata: Kata, suite: Mapping[str, bytes]) -> list[Rival]:
     chosen = _fewest(lines, [])
     known = sorted(kata.bugs, key=lambda bug: (bug.inherited, len(diff(kata.fixed, bug.source))))
     bugs = [Escape(bug.rule, bug.title, bug.source) for bug in known if not bug.private]
-    rival, on_rival = _rival(pool, kata, "lines", chosen, bugs)
+    rival, on_rival = _rival(pool, kata, chosen, bugs)
     if not rival.escapes:  # A very small kata has no known bug that is subtle enough.
         escapes = _constant_answers(pool, kata, rival, on_rival)
         return [replace(rival, escapes=escapes)] if escapes else []
     rivals = [rival]
     if any(branches.values()):
         chosen = _fewest(branches, chosen)
-        rival, on_rival = _rival(pool, kata, "branches", chosen, rival.escapes)
-        rivals.append(rival)
+        if len(chosen) > rival.tests:
+            rival, on_rival = _rival(pool, kata, chosen, rival.escapes)
+        rivals.append(replace(rival, figure="branches"))
     mutants = [mutant["source"] for mutant in mutants_of(kata, pool) if mutant["finding"]]
     if mutants and rival.escapes:
         survivors = _missed(on_rival, kata, mutants)
         kills = _kills_by_test(kata, baseline, tests, survivors)
         left = set(survivors).difference(*kills.values())
         score = percent(sum(mutant not in left for mutant in mutants), len(mutants))
-        rival, _ = _rival(pool, kata, "mutants", _fewest(kills, chosen), rival.escapes)
-        rivals.append(replace(rival, mutation=score))
-    # Where a further figure took no further test, the one rival boasts of both.
+        chosen = _fewest(kills, chosen)
+        if len(chosen) > rival.tests:
+            rival, _ = _rival(pool, kata, chosen, rival.escapes)
+        rivals.append(replace(rival, figure="mutants", mutation=score))
+    # Where a further figure took no further test, one rival stands for both.
     distinct = {rival.text: rival for rival in rivals}
     return [rival for rival in distinct.values() if rival.escapes]
 
@@ -238,7 +243,7 @@ def _fewest(reach: _Reach, start: list[SmallTest]) -> list[SmallTest]:
 
 
 def _rival(
-    pool: Pool, kata: Kata, figure: Figure, tests: list[SmallTest], bugs: list[Escape]
+    pool: Pool, kata: Kata, tests: list[SmallTest], bugs: list[Escape]
 ) -> tuple[Rival, Baseline]:
     """Write some tests as one file, measure that file itself, and see which `bugs` escape it."""
     text = _one_file(kata, tests)
@@ -247,7 +252,7 @@ def _rival(
     missed = _missed(baseline, kata, [bug.source for bug in bugs]) if is_green else []
     escapes = [bug for bug in bugs if bug.source in missed]
     line, branch, condition = _percentages(kata, baseline)
-    return Rival(figure, text, len(tests), line, branch, condition, None, escapes), baseline
+    return Rival("lines", text, len(tests), line, branch, condition, None, escapes), baseline
 
 
 def _one_file(kata: Kata, tests: list[SmallTest]) -> str:

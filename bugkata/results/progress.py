@@ -17,7 +17,7 @@ from bugkata.support.feedback import Feedback
 from bugkata.support.terminal import count, percent
 from bugkata.tutor.drawing import Picture
 from bugkata.tutor.hints import Ladder
-from bugkata.tutor.progress import Progress, flaws_in_the_way, most_specific_first
+from bugkata.tutor.progress import Progress, most_specific_first
 from bugkata.tutor.standing import TESTED, Standing
 
 _SUSPECTS = 5
@@ -108,8 +108,10 @@ def _goal(progress: Progress) -> GoalEntry:
     fixed, total = states.count(TESTED), len(states)
     text = f"{fixed} of {count(total, 'bug')} fixed, with {'a test' if total == 1 else 'tests'}"
     if fixed == total and standing.correct and not standing.red and not progress.ending:
-        flawed = len(set(flaws_in_the_way(standing)))
-        text = f"{text}, but {count(flawed, 'test')} must be mended first" if flawed else text
+        if standing.flawed_tests:
+            text += f", but {count(len(standing.flawed_tests), 'test')} must be mended first"
+        elif standing.lacks_a_property:
+            text += ", but no property catches one yet"
     elif fixed == total and not progress.ending:
         text = f"{text}, but your code is not right yet" if total else "Your code is not right yet"
     elif standing.code and any(map(standing.is_incomplete_fix, standing.code.findings)):

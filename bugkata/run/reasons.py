@@ -11,6 +11,8 @@ import pytest
 from bugkata.isolate.scratch import host_folder
 
 _NOISE = re.compile(r"[Uu]se -v|use .-vv|^ \+    +(where|and) ")
+# Outside a test, pytest writes the call price(3) as <function price>(3).
+_CALLEE = re.compile(r"<(?:function|class) '?(?:\w+\.)*(\w+)'?>(?=\()")
 _PLUGINS = {
     "mocker": ("pytest-mock", "Use unittest.mock or monkeypatch"),
     "benchmark": ("pytest-benchmark", "Call the function directly"),
@@ -74,6 +76,7 @@ def tidy(text: str, root: Path) -> str:
     """Drop what differs from run to run, and what is too long to read."""
     text = text.replace(f"{root}{os.sep}", "").replace(str(host_folder(root)), "")
     text = re.sub(r" at 0x[0-9a-f]+|(?<=\.\.\.)[ at0-9a-fx]+(?=>)", "", text)
+    text = _CALLEE.sub(r"\1", text)
     lines = [line for line in text.splitlines() if line.strip() and not _NOISE.search(line)]
     text = "\n".join(lines[:_MOST_LINES])[:_MOST_CHARACTERS]
     return text.encode(errors="backslashreplace").decode()

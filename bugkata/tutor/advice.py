@@ -92,7 +92,8 @@ class Tutor:
         self._kata, self._own, self._source = standing.kata, standing.own, standing.source
 
     def next_step(self) -> Advice:
-        steps = chain(self._ungraded(), self._other_bugs(), self._known_bugs(), self._medal())
+        bugs = chain(self._other_bugs(), self._known_bugs())
+        steps = chain(self._ungraded(), bugs, self._missing_property(), self._medal())
         return self.urgent_step or next(steps)
 
     @cached_property
@@ -117,7 +118,9 @@ class Tutor:
         for result in sorted(self.standing.bugs, key=lambda result: result.bug.private):
             if not result.caught_by:
                 text = f"Your tests would miss a bug that breaks {self._about(result.bug.rule)}."
-                task = "Test that rule." if result.miss == "not-reached" else "Test another case."
+                task = "Test another case."
+                if result.miss == "not-reached":
+                    task = "Test a part of that rule which no test reaches yet."
                 yield self._ask_for_test("strengthen", result, text, task)
 
     @cached_property
@@ -218,10 +221,8 @@ class Tutor:
                 text = f"{text} Look at your changes first."
                 yield self._failure("red", test, text, self._kata.buggy)
         for test in red:
-            task, tests = (
-                "Fix your code until it passes.",
-                self._source.texts.get(file_of(test), ""),
-            )
+            task = "Fix your code until it passes."
+            tests = self._source.texts.get(file_of(test), "")
             if self._workspace and not is_committed(self._workspace, tests):
                 task = "Commit the test while it is red, then fix your code until it passes."
             yield self._failure("red", test, f"{short_name(test)} has found a bug. {task}")
@@ -318,7 +319,7 @@ class Tutor:
         """Tell at once of whatever the learner's own changes have broken."""
         if code := self.standing.code:
             yield from map(self._finding, code.findings)
-            if code.has_other_bugs:  # A lab of release 3.0 kept no more than this.
+            if code.has_other_bugs:  # A lab of an earlier release kept no more than this.
                 yield self._finding(Finding(rule="", witness="", message="", symptom=None))
 
     def _finding(self, finding: Finding) -> Advice:
@@ -397,6 +398,15 @@ class Tutor:
             if kind := diagnosis.untried_input(call.lines[-1], tried):
                 return f"No test gives {call.names[0]}() {kind}. Write one that does."
         return "Write a test of another case, one that fails."
+
+    def _missing_property(self) -> Iterator[Advice]:
+        if self.standing.lacks_a_property:
+            text = (
+                "Only examples catch the bugs that you fixed, and this kata is about properties. "
+                "With @given, state what is true for every input, so that it catches one of them."
+            )
+            bug, test_file = self._kata.inherited[0], self.standing.lesson.property_test
+            yield Advice("guard", text, hints.for_property(self._kata, bug, test_file))
 
     def _medal(self) -> Iterator[Advice]:
         for advice in self.missed_bugs():

@@ -14,6 +14,7 @@ from typing import Annotated
 import msgspec
 
 from bugkata.engine.baseline import Ungradable
+from bugkata.grade.grading import quietly
 from bugkata.grade.remote_code import stage_code
 from bugkata.grade.rivals import (
     Escape,
@@ -33,12 +34,10 @@ from bugkata.source.code import Code
 from bugkata.suite.folder import ATTACK_FOLDER
 from bugkata.suite.staging import Suite, stage
 from bugkata.support import files
-from bugkata.support.feedback import Feedback
 from bugkata.support.lines import diff
 from bugkata.support.problem import Problem
 from bugkata.support.terminal import count, some
-from bugkata.tutor.assess import Assessor
-from bugkata.tutor.progress import assess
+from bugkata.tutor.progress import assess_workspace
 
 FORMAT_VERSION = 1
 STATE = ".attack.json"
@@ -204,16 +203,12 @@ def has_begun(workspace: Path) -> bool:
 
 
 def require_finished(pool: Pool, workspace: Path, kata: Kata) -> None:
-    main = workspace / kata.file_names[0]
-    with Pool(1, warm=False) as code_pool, contextlib.suppress(Ungradable):
-        _, progress = assess(
-            Assessor(kata, pool, code_pool), stage(workspace, kata), main, False, Feedback.RULES
-        )
-        if progress and progress.ending:
+    with contextlib.suppress(Ungradable):
+        if assess_workspace(workspace, kata, pool, quietly).ending:
             return
     raise Problem(
-        "An attack begins with your own correct code, so finish the kata first: fix each bug, "
-        "with a test for it. To see what is left: bugkata grade"
+        "An attack begins with your own correct code, so finish the kata first. "
+        "To see what is left: bugkata grade"
     )
 
 
@@ -248,9 +243,9 @@ def catching(pool: Pool, kata: Kata, suite: Suite, finished: str, changed: str) 
 
 
 def challenge(rival: Rival) -> str:
-    return (
-        f"The rival has {count(rival.tests, 'test')}. On the correct code it has {_boast(rival)}."
-    )
+    *first, last = _figures(rival)
+    figures = f"{', '.join(first)} and {last}" if first else last
+    return f"The rival has {count(rival.tests, 'test')}. On the correct code it has {figures}."
 
 
 def explanation(result: Result) -> str:
@@ -307,11 +302,6 @@ def _figures(rival: Rival) -> list[str]:
     if rival.mutation is not None:
         figures.append(f"a mutation score of {rival.mutation:g}%")
     return figures
-
-
-def _boast(rival: Rival) -> str:
-    *first, last = _figures(rival)
-    return f"{', '.join(first)} and {last}" if first else last
 
 
 def _patch(name: str, before: str, after: str) -> str:

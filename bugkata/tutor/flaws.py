@@ -175,10 +175,8 @@ def describe(flaw: Flaw, kata: Kata, source: SuiteSource) -> tuple[str, str]:
             example = f'def {function}(tmp_path):\n    path = tmp_path / "file.txt"'
         case "clock":
             cause = "reads the real clock, so what it finds depends on when it runs."
-            cure, example = (
-                f"Choose the time yourself: replace `{name}` with monkeypatch.",
-                patching,
-            )
+            cure = f"Choose the time yourself: replace `{name}` with monkeypatch."
+            example = patching
         case "spoiled" if name:
             cause = f"passes alone, but fails after another test, which left `{name}` replaced."
             cure, example = f"Mend that other test. {undoing}", ""

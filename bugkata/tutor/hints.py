@@ -10,8 +10,11 @@ from bugkata.kata.witnesses import is_whole_file
 from bugkata.support import files
 from bugkata.tutor import record
 
+PROPERTY = "property"
+"""The key of the hints that lead to a property."""
+
 # The ladders whose keys start like this give a whole test as their third hint.
-_ENDING_IN_A_TEST = ("bug ", "rest of ", "fault ", "mutant ")
+_ENDING_IN_A_TEST = ("bug ", "rest of ", "fault ", "mutant ", PROPERTY)
 _WHOLE_TEST = 3
 _CHECK_EVERYTHING = "A test notices only what it asserts. Check all that a rule promises."
 _CHECK_NEIGHBOURS = "After a fix, test the cases around the one that you made it for."
@@ -61,6 +64,13 @@ def for_bug(kata: Kata, missed: BugResult, general: str | None) -> Ladder:
     return Ladder(f"bug {bug.id}", hints)
 
 
+def for_property(kata: Kata, bug: Bug, test_file: str) -> Ladder:
+    """Lead to a property that catches a bug."""
+    idea = "Read a rule, and ask what it promises of every answer, whatever the input is."
+    place = f"{_rule(kata, bug.rule)}\n{bug.hints[-1]}"
+    return Ladder(PROPERTY, [Hint(idea), Hint(place), Hint("Add this to your tests:", test_file)])
+
+
 def for_rest_of_bug(kata: Kata, bug: Bug, wrong_call: str) -> Ladder:
     """Lead to the part of a bug that the learner's test of it does not show."""
     idea = "One example does not prove a rule. Try one input of each kind that the rule names."
@@ -88,7 +98,10 @@ def for_witness(kata: Kata, key: str, rule: str, witness: str) -> Ladder:
 
 def for_red_test(kata: Kata, test: str, bugs: list[Bug]) -> Ladder:
     """Help to fix the code. `bugs` are those that the test catches, if they may be named."""
-    hints = [Hint(_rule(kata, bug.rule)) for bug in bugs[:1]] + [_BY_HAND]
+    rules = [_rule(kata, rule) for rule in dict.fromkeys(bug.rule for bug in bugs)]
+    if len(rules) > 1:
+        rules.insert(0, "This test runs into bugs in several rules, so it may take several fixes.")
+    hints = [Hint("\n".join(rules)), _BY_HAND] if rules else [_BY_HAND]
     if len(bugs) == 1:
         hints.append(Hint(f"The bug: {bugs[0].title}"))
     return Ladder(f"red {test}", hints)
@@ -117,9 +130,10 @@ def count_full(taken: dict[str, int]) -> int:
     return sum(key.startswith(_ENDING_IN_A_TEST) and n >= _WHOLE_TEST for key, n in taken.items())
 
 
-def gave_test(taken: dict[str, int], bug: Bug) -> bool:
-    """Tell whether a hint gave away a whole test of a bug."""
-    return any(taken.get(f"{kind} {bug.id}", 0) >= _WHOLE_TEST for kind in ("bug", "rest of"))
+def gave_test(taken: dict[str, int], bug: Bug, is_property: bool) -> bool:
+    """Tell whether a hint gave away a whole test of a bug: a property, or else an example."""
+    keys = [PROPERTY] if is_property else [f"bug {bug.id}", f"rest of {bug.id}"]
+    return any(taken.get(key, 0) >= _WHOLE_TEST for key in keys)
 
 
 def _rule(kata: Kata, rule: str) -> str:

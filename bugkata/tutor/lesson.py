@@ -26,8 +26,8 @@ class Lesson:
     """By a bug's id, the idea of testing that finds it."""
     flaws: list[str] = field(default_factory=list)
     """The kata is not finished while a test has one of these flaws."""
-    model_uses: str = ""
-    """The ending quotes only a test that uses this name, such as `given`."""
+    property_test: str = ""
+    """In a kata that only a property can finish, the test file that is the last hint for one."""
 
     def stage_of(self, rule: str) -> int:
         """Number the stage that holds a rule, from 0. A rule of no stage comes after them all."""
@@ -40,11 +40,9 @@ def load(kata: Kata) -> Lesson:
     if not path.is_file():
         return lesson
     fields = Fields.read(path)
-    fields.allow(["format_version", "stage", "idea", "flaws", "model_uses"])
-    lesson.flaws, lesson.model_uses = (
-        fields.items("flaws", str, []),
-        fields.get("model_uses", str, ""),
-    )
+    fields.allow(["format_version", "stage", "idea", "flaws", "property_test"])
+    lesson.flaws = fields.items("flaws", str, [])
+    lesson.property_test = fields.get("property_test", str, "")
     if unknown := [kind for kind in lesson.flaws if kind not in get_args(FlawKind)]:
         known = ", ".join(get_args(FlawKind))
         raise fields.fault("flaws", f"names '{unknown[0]}'. Choose among {known}")

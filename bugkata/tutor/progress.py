@@ -8,9 +8,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bugkata.engine.baseline import Ungradable
-from bugkata.grade.grading import Grade
+from bugkata.grade.grading import Announcer, BugResult, Grade
+from bugkata.isolate.pool import Pool
 from bugkata.kata.manifest import Kata
-from bugkata.suite.staging import Suite
+from bugkata.suite.staging import Suite, stage
 from bugkata.support.feedback import Feedback
 from bugkata.support.problem import Problem
 from bugkata.tutor import hints, path, record, slips, verdicts, workspace
@@ -21,9 +22,14 @@ from bugkata.tutor.own_run import OwnRun
 from bugkata.tutor.record import Record
 from bugkata.tutor.slips import Slip
 from bugkata.tutor.standing import TESTED, Standing
-from bugkata.tutor.suite_source import SuiteSource, failure_place, names_in, without_case
+from bugkata.tutor.suite_source import SuiteSource, failure_place, without_case
 
-_PARAMETRIZE_ERRORS = ("uses no argument", '"parametrize"', "expected a sequence of values")
+_PARAMETRIZE_ERRORS = (
+    "uses no argument",
+    '"parametrize"',
+    "parametrize()",
+    "expected a sequence of values",
+)
 _PARAMETRIZE_HELP = (
     "With parametrize, the test takes each name as a parameter, and each row is a tuple with one "
     "value for each name:\n"
@@ -68,7 +74,7 @@ def progress_of(tutor: Tutor, kept: Record, advice: Advice | None = None) -> Pro
 def assess_tests(
     assessor: Assessor, suite: Suite, main: Path, feedback: Feedback, in_terminal: bool = True
 ) -> Progress | None:
-    """Tell what the tests do on the learner's code, before the slower work.
+    """Say only what the tests do on the learner's code, which is far quicker than `assess`.
 
     Give None if the tests or the code do not load.
     """
@@ -83,7 +89,7 @@ def assess_tests(
     has_invalid = any(test.status == "invalid" for test in graded.tests)
     found = verdicts.of_suite(graded, source, assessor.flaws(graded) if has_invalid else [])
     standing = Standing(assessor.kata, source, own, found, None)
-    tutor = _tutor_at_home(assessor, graded, standing, main, feedback, in_terminal)
+    tutor = _local_tutor(assessor, graded, standing, main, feedback, in_terminal)
     return progress_of(tutor, Record(), tutor.urgent_step or Advice("done", ""))
 
 
@@ -111,7 +117,7 @@ def assess(
     if not (own.trouble or own.hangs):  # Code that hangs would make the check slow.
         checked = assessor.check(main)
         standing.code = verdicts.of_code(checked, checked.findings)
-    tutor = _tutor_at_home(assessor, graded, standing, main, feedback, in_terminal)
+    tutor = _local_tutor(assessor, graded, standing, main, feedback, in_terminal)
     # The search for other bugs takes time. It matters to the step, or to the count of fixes.
     has_fixes = len(standing.remaining) < len(kata.inherited)
     if not tutor.urgent_step or has_fixes:
@@ -120,6 +126,20 @@ def assess(
     if progress.ending and workspace.at(main.parent):
         progress.ending.next_kata = _note_finish(main.parent)
     return _with_explanations(graded, tutor), progress
+
+
+def assess_workspace(
+    folder: Path, kata: Kata, pool: Pool, announce: Announcer, for_medal: bool = False
+) -> Progress:
+    """Say where a learner stands. `for_medal` tries the mutants too, if nothing else is left."""
+    with Pool(1, warm=False) as code_pool:
+        assessor = Assessor(kata, pool, code_pool, announce)
+        suite, main = stage(folder, kata), folder / kata.file_names[0]
+        _, progress = assess(assessor, suite, main, False, Feedback.RULES)
+        if for_medal and progress and progress.advice.kind == "done":
+            _, progress = assess(assessor, suite, main, True, Feedback.RULES)
+    assert progress
+    return progress
 
 
 def ungradable(kata: Kata, suite: Suite, main: Path, why: str) -> Progress:
@@ -135,20 +155,15 @@ def ungradable(kata: Kata, suite: Suite, main: Path, why: str) -> Progress:
 
 
 def is_finished(standing: Standing, kept: Record) -> bool:
-    """No bug is left, each has a test, and no test makes the mistake that the kata is about.
+    """No bug is left, each has a test, and the tests do not dodge the kata's idea.
 
-    A kata that was once finished is not taken back for such a mistake.
+    A kata that was once finished is not taken back for dodging its idea.
     """
     if not (standing.suite_is_current and standing.code_is_current and standing.correct):
         return False
     if standing.red or any(state != TESTED for _, state in standing.defects()):
         return False
-    return kept.finished or not flaws_in_the_way(standing)
-
-
-def flaws_in_the_way(standing: Standing) -> list[str]:
-    """List the tests that make the mistake which the kata is about."""
-    return [flaw.test for flaw in standing.flaws if flaw.kind in standing.lesson.flaws]
+    return kept.finished or not (standing.flawed_tests or standing.lacks_a_property)
 
 
 def most_specific_first(standing: Standing, tests: list[str]) -> list[str]:
@@ -160,28 +175,30 @@ def most_specific_first(standing: Standing, tests: list[str]) -> list[str]:
 def _ending(standing: Standing, kept: Record) -> Ending:
     """Quote a test that shows the kata's idea, and if possible one that no hint gave away."""
     ending = Ending(standing.kata.teaches, hints.count_full(kept.taken))
-    results = [result for result, _ in standing.defects()]
-    for result in sorted(results, key=lambda result: hints.gave_test(kept.taken, result.bug)):
+
+    def was_given(result: BugResult) -> bool:
+        return hints.gave_test(kept.taken, result.bug, bool(standing.lesson.property_test))
+
+    for result in sorted((result for result, _ in standing.defects()), key=was_given):
         for test in most_specific_first(standing, result.caught_by):
             if _is_a_model(standing, test):
                 ending.idea = standing.lesson.ideas.get(result.bug.id, ending.idea)
                 ending.bug, ending.test = result.bug.title, without_case(test)
                 ending.code = standing.source.quote(test)
-                ending.from_hint = hints.gave_test(kept.taken, result.bug)
+                ending.from_hint = was_given(result)
                 return ending
     return ending
 
 
 def _is_a_model(standing: Standing, test: str) -> bool:
-    function, wanted = standing.source.function(test), standing.lesson.model_uses
     if any(without_case(flaw.test) == without_case(test) for flaw in standing.flaws):
         return False
     if any(flaw.kind in ("depends", "spoiled", "patch") for flaw in standing.flaws):
         return False  # What the tests share, this one may share too.
-    return not wanted or (function is not None and wanted in names_in(function))
+    return standing.shows_the_idea(test)
 
 
-def _tutor_at_home(
+def _local_tutor(
     assessor: Assessor,
     graded: Grade,
     standing: Standing,
@@ -192,11 +209,11 @@ def _tutor_at_home(
     """Make the tutor of a learner on their own machine, where the answers lie open anyway."""
     key = AnswerKey(assessor, graded, main)
     if not standing.own.trouble:
-        marks = {
+        texts = {
             test: [standing.source.quote(test), *(step.code for step in key.recorded(test))]
             for test in standing.verdicts
         }
-        standing.last_green = record.last_green(main, standing.own.source, marks, standing.green)
+        standing.last_green = record.last_green(main, standing.own.source, texts, standing.green)
     return Tutor(standing, feedback.shows_rules, key, main.parent if in_terminal else None)
 
 

@@ -87,6 +87,22 @@ class Standing:
         )
 
     @property
+    def flawed_tests(self) -> set[str]:
+        """Collect the tests that make the mistake which the kata is about."""
+        return {flaw.test for flaw in self.flaws if flaw.kind in self.lesson.flaws}
+
+    def shows_the_idea(self, test: str) -> bool:
+        """In a kata on properties, only a property does. Elsewhere, any test that catches a bug."""
+        verdict = self.verdicts.get(test)
+        return not (self.lesson.property_test and verdict and verdict.is_example)
+
+    @property
+    def lacks_a_property(self) -> bool:
+        """Tell whether the kata is about properties, and only examples catch its bugs."""
+        catching = [test for result, _ in self.defects() for test in result.caught_by]
+        return bool(catching) and not any(map(self.shows_the_idea, catching))
+
+    @property
     def examined(self) -> bool:
         """Tell whether nothing is known that keeps the code from being checked."""
         return not (self.own.trouble or self.own.hangs) and (not self.code or self.code.examined)

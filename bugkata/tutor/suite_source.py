@@ -75,7 +75,7 @@ class SuiteSource:
             return []
         used: list[ast.stmt] = [function]
         for user in used:  # The list grows as it is read.
-            names = names_in(user)
+            names = _names_in(user)
             body = self.trees[file_of(test)].body
             used += [node for node in body if node not in used and bound_names(node) & names]
         return used[1:]
@@ -87,7 +87,7 @@ class SuiteSource:
             return files.digest(self.texts.get(file_of(test), ""))[:16]
         used = [node for node in self.used_by(test) if not _is_import(node)]
         imported = {name for node in self.used_by(test) for name in bound_names(node)}
-        known = sorted(imported & set().union(*map(names_in, [function, *used])))
+        known = sorted(imported & set().union(*map(_names_in, [function, *used])))
         return files.digest(*map(ast.dump, [function, *used]), *known)[:16]
 
 
@@ -95,7 +95,7 @@ def _is_import(node: ast.stmt) -> bool:
     return isinstance(node, ast.Import | ast.ImportFrom)
 
 
-def names_in(node: ast.AST) -> set[str]:
+def _names_in(node: ast.AST) -> set[str]:
     """Collect the variables and the parameters that some code names."""
     parts = list(ast.walk(node))
     variables = {part.id for part in parts if isinstance(part, ast.Name)}

@@ -14,6 +14,9 @@ _UNLIKELY = 0.5
 _LESS_LIKELY = 0.9
 _BARELY_LESS_LIKELY = 0.99
 
+_Weights = list[tuple[set[int], float]]
+"""Kinds of line that bugs tend to be on, each with the weight of all other lines."""
+
 
 class Suspect(NamedTuple):
     line: int
@@ -35,32 +38,40 @@ def rank(
     calls: Spectrum | None = None,
     earlier: str | None = None,
 ) -> list[Suspect]:
-    """Rank the lines that a failure runs, by Ochiai's formula.
+    """Rank the lines that a failure runs. The test passes on the `earlier` source.
 
-    Single `calls` say more than whole `tests`, so they are used where the wrong `call` is known.
-    Each move from line to line is scored, and a line gets the score of its worst move, so that
-    an `if` is suspect when only failures go one way there. The test passes on the `earlier` source.
+    Single `calls` say more than whole `tests`, so the lines of the wrong `call` come first. The
+    test's other lines follow: an earlier call may have done harm that did not show at once.
     """
     outline = _Outline(source)
     if call and outline.blames_the_reading(call):
         call, calls = call._replace(names=call.names[1:]), None
-    failing, passing = ([outline.moves(arcs) for arcs in part] for part in calls or tests)
-    failed, passed = (Counter(m for moves in part for m in moves) for part in (failing, passing))
     likely = _likely_lines(outline, call, earlier)
+    scores = _scores(outline, tests, likely)
+    if calls and (of_call := _scores(outline, calls, likely)):
+        weight = min(of_call.values()) * _LESS_LIKELY
+        scores = {line: score * weight for line, score in scores.items()} | of_call
+    ranked = sorted(scores, key=lambda line: (-round(scores[line], 9), line))
+    return [Suspect(line, scores[line]) for line in ranked]
+
+
+def _scores(outline: "_Outline", spectrum: Spectrum, likely: _Weights) -> dict[int, float]:
+    """Score each move from line to line by Ochiai's formula, and each line by its worst move.
+
+    So an `if` is suspect when only failures go one way there.
+    """
+    failing, passing = ([outline.moves(arcs) for arcs in part] for part in spectrum)
+    failed, passed = (Counter(m for moves in part for m in moves) for part in (failing, passing))
     scores: dict[int, float] = {}
     for move in failing[0]:
         score = failed[move] / math.sqrt(len(failing) * (failed[move] + passed[move]))
         line = move[0]
         score *= math.prod(weight for lines, weight in likely if lines and line not in lines)
         scores[line] = max(scores.get(line, 0), score)
-    ranked = sorted(scores, key=lambda line: (-round(scores[line], 9), line))
-    return [Suspect(line, scores[line]) for line in ranked]
+    return scores
 
 
-def _likely_lines(
-    outline: "_Outline", call: WrongCall | None, earlier: str | None
-) -> list[tuple[set[int], float]]:
-    """List kinds of line that bugs tend to be on, each with the weight of all other lines."""
+def _likely_lines(outline: "_Outline", call: WrongCall | None, earlier: str | None) -> _Weights:
     likely = [
         (outline.lines - outline.delegating(), _LESS_LIKELY),
         (outline.lines - outline.branching(), _BARELY_LESS_LIKELY),
@@ -178,14 +189,14 @@ class _Outline:
         }
 
     def delegating(self) -> set[int]:
-        """Collect the statements that only hand on to another function of the code."""
-        return {
-            node.lineno
-            for node in self._statements
-            if isinstance(node, ast.Expr | ast.Return)
-            and isinstance(node.value, ast.Call)
-            and _name(node.value.func) in self._functions
-        }
+        """Collect the statements that leave their work to another function of the code."""
+        lines = set()
+        for node in self._statements:
+            work = node.test if isinstance(node, ast.If) else getattr(node, "value", None)
+            work = work.operand if isinstance(work, ast.UnaryOp) else work
+            if isinstance(work, ast.Call) and _name(work.func) in self._functions:
+                lines.add(node.lineno)
+        return lines
 
     def branching(self) -> set[int]:
         return {n.lineno for n in self._statements if isinstance(n, ast.If | ast.For | ast.While)}

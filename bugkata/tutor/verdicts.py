@@ -28,6 +28,8 @@ class TestVerdict(Struct):
     version: str = ""
     """Of this one test."""
     reason: str = ""
+    is_example: bool = False
+    """It is known to be no property: Hypothesis does not make up its inputs."""
 
 
 class BugVerdict(Struct):
@@ -70,6 +72,11 @@ def of_suite(
     graded: Grade, source: SuiteSource, flaws: list[Flaw], version: str = ""
 ) -> SuiteVerdicts:
     verdicts = SuiteVerdicts(version, tampering=bool(graded.tampering), flaws=flaws)
+    baseline = graded.baseline
+    assert baseline
+    examples = {
+        baseline.verdicts[key].id for key, ran in baseline.tests.items() if not ran.is_property
+    }
     for test in graded.tests:
         verdicts.tests[test.id] = TestVerdict(
             status=test.status,
@@ -77,6 +84,7 @@ def of_suite(
             failed_at=failure_place(test.reason or "", source.texts),
             misreads=graded.misreads.get(test.id),
             reason=test.reason or "",
+            is_example=test.id in examples,
         )
     for result in graded.bugs:
         verdict = BugVerdict(result.caught_by, result.overlooked_by, result.miss)
@@ -126,6 +134,7 @@ def redacted_suite(
             failed_at=verdict.failed_at,
             misreads=verdict.misreads if verdict.misreads in kata.rules else None,
             version=source.version(public(test)),
+            is_example=verdict.is_example,
         )
     for name, bug in verdicts.bugs.items():
         caught_by, overlooked_by = all_public(bug.caught_by), all_public(bug.overlooked_by)

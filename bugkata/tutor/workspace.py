@@ -17,7 +17,6 @@ from bugkata.support.problem import Problem
 from bugkata.tutor import record
 
 MARKER = ".bugkata.toml"
-HINTS = record.FILE
 
 _WATCHED = (".py", ".ini", ".toml", ".cfg", ".json", ".csv", ".txt", ".rst")
 _IGNORED = ".local.mk .tested .coverage htmlcov/ .pytest_cache/ .hypothesis/ __pycache__/ .venv/"
@@ -126,7 +125,7 @@ def create(here: Workspace, kata: Kata) -> str | None:
         "Makefile": _render("Makefile.txt", values),
         "pytest.ini": "[pytest]\npythonpath = .\n",
         ".coveragerc": f"[run]\nbranch = true\nsource = {', '.join(modules)}\n",
-        ".gitignore": "\n".join([*_IGNORED.split(), HINTS, ""]),
+        ".gitignore": "\n".join([*_IGNORED.split(), record.FILE, ""]),
         MARKER: toml_table({key: value for key, value in marker.items() if value}),
     }
     if not here.handout:

@@ -100,7 +100,8 @@ def _in_parameters(test: ast.FunctionDef, tree: ast.Module, reason: str) -> Iter
         )
     if fixture := lint.forgotten_fixture(test, tree):
         heading = f"def {test.name}({', '.join([*parameters, fixture])}):"
-        yield _slip(f"{fixture} is a fixture. A test gets it by naming it as a parameter:", heading)
+        text = "A test does not call it, but gets it by naming it as a parameter:"
+        yield _slip(f"{fixture} is a fixture. {text}", heading)
 
 
 def _slip(text: str, example: str = "") -> Explanation:

@@ -372,6 +372,24 @@ def test_a_while_is_suspected_of_a_hang_before_a_for():
     assert loops("for a in b:\n    while c:\n        d()\ne()\n", [3]) == [2, 1]
 
 
+def test_a_call_outside_the_tests_is_shown_as_it_was_written(step, board_kata):
+    with pytest.raises(Ungradable, match=r"where 0 = turn\(\)"):
+        step("def turn():\n    return 0\nassert turn() == 1", board_kata.buggy)
+
+
+def test_the_hint_for_a_test_of_several_bugs_names_each_rule(results, board_kata):
+    both = SCORE_TEST + RESET_TEST.replace("def test_reset():\n", "")
+    progress = results(both, board_kata.buggy)[-1]
+    hint = progress.advice.ladder.hints[0].text
+    assert "'score'" in hint and "'reset'" in hint
+
+
+def test_parametrize_with_its_names_apart_is_shown_how(step, board_kata):
+    marked = 'import pytest\n@pytest.mark.parametrize("a", "b", [(1, 2)])\n'
+    with pytest.raises(Ungradable, match="each row is a tuple"):
+        step(f"{marked}def test_a(a, b): pass", board_kata.buggy)
+
+
 def test_a_dealt_bug_that_leaks_state_is_not_blamed_on_the_learners_changes(tmp_path):
     kata = manifest.load("playlists")
     [leak] = [bug for bug in kata.bugs if bug.id == "default-list-shared"]
@@ -379,3 +397,10 @@ def test_a_dealt_bug_that_leaks_state_is_not_blamed_on_the_learners_changes(tmp_
     write(tmp_path, {main.name: f"{kata.buggy}# A harmless change.\n"})
     with Pool(1, warm=False) as pool:
         assert Assessor(kata, pool, pool).findings(main) == []
+
+
+def test_the_lines_of_earlier_calls_are_suspected_after_those_of_the_wrong_call():
+    source = "def first():\n    return 1\ndef second():\n    return 2\n"
+    first, second = [(-1, 2), (2, -1)], [(-1, 4), (4, -1)]
+    suspects = rank(source, Spectrum([first + second], []), calls=Spectrum([second], [second]))
+    assert [suspect.line for suspect in suspects] == [4, 2]

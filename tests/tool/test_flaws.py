@@ -176,8 +176,15 @@ def test_a_mock_that_asks_more_than_the_rules_is_rejected(progress):
     assert found["test"].endswith("test_one_reading") and "leave open" in found["said"]
 
 
-def test_the_ending_quotes_no_example_in_the_kata_on_properties(progress):
-    assert progress("split-bill", {})["ending"]["test"] is None
+def test_examples_alone_do_not_finish_the_kata_on_properties(progress, tmp_path):
+    skeleton = (manifest.load("split-bill").folder / "skeleton.py").read_text(encoding="utf-8")
+    found = progress("split-bill", {"test_mine.py": skeleton})
+    assert not found["finished"] and "no property catches one" in found["goal"]["text"]
+    assert "@given" in found["next"] and found["hints"] == 3
+
+    record.write(tmp_path / record.FILE, record.Record(finished=True))
+    found = progress("split-bill", {})
+    assert found["finished"] and found["ending"]["test"] is None
 
 
 def test_the_ending_says_so_if_its_test_came_from_a_hint(progress, tmp_path):

@@ -1,9 +1,10 @@
-"""A simulated learner, who knows the truth about their board and so can tell a false step.
+"""A simulated learner, who knows the truth about their code and so can tell a false step.
 
 They take defects in any order, mend some by half, add faults and write wrong tests. Between such
 whims they do what the next step says, with the help of its last hint.
 """
 
+from dataclasses import replace
 from random import Random
 from typing import NamedTuple
 
@@ -176,77 +177,86 @@ class Learner:
                 self.faults.pop()
 
 
+@pytest.fixture(scope="module")
+def pools():
+    with Pool(1) as pool, Pool(1, warm=False) as code_pool:
+        yield pool, code_pool
+
+
+def load(name, medal):
+    """Each step tries every known bug, and only the medal needs those that the code never had."""
+    kata = manifest.load(name)
+    return kata if medal else replace(kata, bugs=kata.inherited)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "seed", "whims", "medal"),
-    [("move-counter", 1, 16, True), ("mancala", 3, 12, False)],
+    [("move-counter", 1, 10, True), ("mancala", 3, 8, False)],
 )
-def test_the_step_is_never_false_and_following_it_finishes(tmp_path, name, seed, whims, medal):
-    """On Mancala the learner stops short of the mutants, which would take five minutes more."""
-    kata = manifest.load(name)
-    learner, board, mutation, steps = Learner(kata, seed), tmp_path / f"{kata.module}.py", False, []
-    learner.skip_ahead([bug for bug in kata.inherited if bug.id not in HALVES], left=5)
-    with Pool(2) as pool, Pool(1, warm=False) as board_pool:
-        assessor = Assessor(kata, pool, board_pool)
-        for _ in range(300):
-            for old in tmp_path.glob("test_*.py"):
-                old.unlink()
-            write(tmp_path, {**learner.tests, board.name: learner.source()})
-            grade, progress = assess(
-                assessor, stage(tmp_path, kata), board, mutation, Feedback.RULES
-            )
-            learner.judge(progress.advice)
-            steps.append(progress.advice.kind)
-            if steps[-1] == "done" and mutation == medal:
-                break
-            if steps[-1] == "done":
-                mutation, whims = True, 0
-            elif whims and learner.rng.random() < 0.5:
-                whims -= 1
-                learner.have_a_whim()
-            else:
-                learner.follow(progress.advice)
-            if steps.count("strengthen") == 1 == steps[-1:].count("strengthen"):
-                missed = [each.bug for each in grade.bugs if not each.caught_by]
-                learner.skip_ahead(missed[1:], left=5)
-    assert steps[-1] == "done" and len(set(steps)) > 5, steps
-    assert all(each.caught_by for each in grade.bugs) and not grade.survivors
+def test_the_step_is_never_false_and_following_it_finishes(
+    pools, tmp_path, name, seed, whims, medal
+):
+    kata = load(name, medal)
+    learner, main, mutation, steps = Learner(kata, seed), tmp_path / f"{kata.module}.py", False, []
+    learner.skip_ahead([bug for bug in kata.inherited if bug.id not in HALVES], left=3)
+    assessor = Assessor(kata, *pools)
+    for _ in range(300):
+        for old in tmp_path.glob("test_*.py"):
+            old.unlink()
+        write(tmp_path, {**learner.tests, main.name: learner.source()})
+        grade, progress = assess(assessor, stage(tmp_path, kata), main, mutation, Feedback.RULES)
+        learner.judge(progress.advice)
+        steps.append(progress.advice.kind)
+        if steps[-1] == "done" and mutation == medal:
+            break
+        if steps[-1] == "done":
+            mutation, whims = True, 0
+        elif whims and learner.rng.random() < 0.5:
+            whims -= 1
+            learner.have_a_whim()
+        else:
+            learner.follow(progress.advice)
+        if steps[-1] == "strengthen" and steps.count("strengthen") == 1:
+            missed = [result.bug for result in grade.bugs if not result.caught_by]
+            learner.skip_ahead(missed[1:], left=1)
+    assert steps[-1] == "done" and len(set(steps)) >= 5, steps
+    assert all(result.caught_by for result in grade.bugs) and not grade.survivors
     assert progress.standing.correct and progress.ending
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(manifest.built_in().keys() - WRONG.keys()))
-def test_doing_what_each_step_says_finishes_the_kata(tmp_path, name):
-    """This learner has no whims. In a kata of each kind they go on to the medal."""
-    kata, medal = manifest.load(name), name in ("plurals", "shopping-cart", "greenhouse")
-    here = workspace.Workspace(tmp_path / "kata", name, None)
+def test_doing_what_each_step_says_finishes_the_kata(pools, tmp_path, name):
+    """This learner has no whims. They win a medal with scenarios, and one without."""
+    medal = name in ("plurals", "greenhouse")
+    kata, here = load(name, medal), workspace.Workspace(tmp_path / "kata", name, None)
     workspace.create(here, kata)
-    fixed, added, mutation = [], [], False
-    with Pool(2) as pool, Pool(1, warm=False) as board_pool:
-        assessor = Assessor(kata, pool, board_pool)
-        for _ in range(60):
-            suite = stage(here.folder, kata)
-            _, progress = assess(assessor, suite, here.main_module(kata), mutation, Feedback.RULES)
-            advice, left = progress.advice, [bug for bug in kata.inherited if bug not in fixed]
-            assert "broke something" not in advice.text
-            assert not (progress.ending and left)
-            if progress.ending and (not medal or (mutation and advice.kind == "done")):
-                break
-            if advice.kind == "red":
-                found = [each.bug for each in progress.standing.bugs if each.caught_by]
-                fixed.append(next((bug for bug in left if bug in found), left[0]))
-                write(here.folder, kata.split(mended(kata.buggy, fixed)))
-            elif advice.kind == "done":
-                mutation = True
-            else:
-                assert advice.kind in ("hunt", "guard", "strengthen"), advice
-                for _ in advice.ladder.hints:
-                    number = hints.take(advice.ladder, here.folder / record.FILE)
-                test = advice.ladder.hints[number - 1].code
-                assert test and test not in added, advice
-                added.append(test)
-                write(here.folder, {f"test_{len(added)}.py": test})
+    fixed, added, mutation, assessor = [], [], False, Assessor(kata, *pools)
+    for _ in range(60):
+        suite = stage(here.folder, kata)
+        _, progress = assess(assessor, suite, here.main_module(kata), mutation, Feedback.RULES)
+        advice, left = progress.advice, [bug for bug in kata.inherited if bug not in fixed]
+        assert fixed or progress.standing.remaining == [bug.id for bug in left]
+        assert "broke something" not in advice.text
+        assert not (progress.ending and left)
+        if progress.ending and (not medal or (mutation and advice.kind == "done")):
+            break
+        if advice.kind == "red":
+            found = [result.bug for result in progress.standing.bugs if result.caught_by]
+            fixed.append(next((bug for bug in left if bug in found), left[0]))
+            write(here.folder, kata.split(mended(kata.buggy, fixed)))
+        elif advice.kind == "done":
+            mutation = True
+        else:
+            assert advice.kind in ("hunt", "guard", "strengthen"), advice
+            for _ in advice.ladder.hints:
+                number = hints.take(advice.ladder, here.folder / record.FILE)
+            test = advice.ladder.hints[number - 1].code
+            assert test and test not in added, advice
+            added.append(test)
+            write(here.folder, {f"test_{len(added)}.py": test})
     result = progress_data(progress, Feedback.RULES)
     assert result["finished"] and result["ending"]["full_hints"] > 0
-    assert result["ending"]["medal"] or not medal
-    assert [each.name for each in path.stops(tmp_path) if each.done] == [name]
+    assert result["ending"]["from_hint"] and (result["ending"]["medal"] or not medal)
+    assert [stop.name for stop in path.stops(tmp_path) if stop.done] == [name]

@@ -3,15 +3,20 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
 import pytest
 
+from bugkata.grade.grading import quietly
 from bugkata.grade.runs import objections
 from bugkata.isolate.pool import Pool
 from bugkata.kata import manifest, mutants
 from bugkata.kata.bugs import mended
+from bugkata.results.progress import progress_data
+from bugkata.support.feedback import Feedback
+from bugkata.tutor.progress import assess_workspace
 
 from .commands import caught, grade, report, run, write
 
@@ -34,6 +39,12 @@ WEAK_SUITES = Path(__file__).with_name("weak_suites")
 @pytest.fixture(scope="module", params=PATH)
 def kata(request):
     return manifest.load(request.param)
+
+
+@pytest.fixture(scope="module")
+def pool():
+    with Pool(1) as hosts:
+        yield hosts
 
 
 def skeleton(kata):
@@ -98,35 +109,30 @@ def test_every_skeleton_passes_on_the_learners_copy(tmp_path):
 
 
 @pytest.mark.slow
-def test_check_finds_every_bug_of_the_learners_copy(kata):
-    result = report("check", kata.folder / "buggy.py", "--kata", kata.name, status=1)
-    assert set(result["remaining"]) == ids(kata.inherited)
-
-
-@pytest.mark.slow
-def test_the_test_that_is_offered_for_a_mutant_keeps_to_the_rules(kata):
+def test_the_test_that_is_offered_for_a_mutant_keeps_to_the_rules(kata, pool):
     """The second solution refuses what the rules leave open, so such a test would fail on it."""
     if not kata.scenarios:
         pytest.skip("Its tests come from the reference suite, which `verify` checks.")
     findings = [mutant["finding"] for mutant in mutants.load(kata, pool=None)]
     witnesses = {finding["witness"] for finding in findings if finding}
-    with Pool(1) as pool:
-        failures = objections(pool, kata, list(product(kata.solutions, sorted(witnesses))))
+    failures = objections(pool, kata, list(product(kata.solutions, sorted(witnesses))))
     assert set(failures) == {None}
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", manifest.built_in())
-def test_a_suite_that_dodges_the_idea_does_not_finish_even_on_correct_code(name, tmp_path):
+def test_a_suite_that_dodges_the_idea_does_not_finish_even_on_correct_code(name, pool, tmp_path):
     """test_flaws.py has the suites that catch every bug, and still dodge their kata's idea."""
     kata, dodge = manifest.load(name), (WEAK_SUITES / f"{name.replace('-', '_')}.py").read_text()
-    marker = {".bugkata.toml": f'format_version = 1\nkata = "{name}"'}
-    write(tmp_path, {**learners_files(kata, dodge), **kata.split(kata.fixed), **marker})
-    result = grade(cwd=tmp_path)
-    progress = result["progress"]
-    assert (progress["correct"], progress["finished"], progress["step"]) == (True, False, "guard")
-    assert {test["status"] for test in result["tests"]} == {"valid"}
-    assert name not in PATH or caught(result).isdisjoint(ids(kata.inherited))
+    write(tmp_path, {**learners_files(kata, dodge), **kata.split(kata.fixed)})
+    progress = assess_workspace(tmp_path, replace(kata, bugs=kata.inherited), pool, quietly)
+    standing = progress.standing
+    assert (standing.correct, progress.ending, progress.advice.kind) == (True, None, "guard")
+    assert {verdict.status for verdict in standing.verdicts.values()} == {"valid"}
+    if name in PATH:
+        assert not any(result.caught_by for result in standing.bugs)
+    else:  # A large kata's weak suite looks complete.
+        assert progress_data(progress, Feedback.RULES)["coverage"]["line"] == 100
 
 
 @pytest.mark.slow
