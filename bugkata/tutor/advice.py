@@ -45,6 +45,7 @@ StepKind = Literal[
 
 _SHOWN_CALLS = 4
 _MOST_EXPLAINED = 10
+_CRASH = re.compile(r"^(?!Assertion)\w+Error\b", re.MULTILINE)
 _NO_TEST = "No tests were found. A test is a function whose name starts with test_."
 _NOT_GRADED = (
     "Your tests load on your code, but not on the correct code. Import only what SPEC.md names, "
@@ -287,7 +288,8 @@ class Tutor:
                     "test is right, it will be red."
                 )
             rule = verdict.misreads if self._names_rules else None
-            advice.ladder = hints.for_wrong_test(self._kata, test, rule)
+            has_crashed = _CRASH.search(reason) is not None
+            advice.ladder = hints.for_wrong_test(self._kata, test, rule, has_crashed)
         return advice
 
     def _explain(self, test: str) -> Explanation | None:

@@ -17,7 +17,9 @@ from bugkata.calls.steps import ANY, Difference, Raised, Reply, Step, value_of
 from bugkata.grade.by_scenarios import scenarios_of
 from bugkata.grade.grading import Grade
 from bugkata.grade.remote_code import RemoteCode, Unusable
+from bugkata.kata.manifest import Kata
 from bugkata.kata.witnesses import needs_pytest
+from bugkata.support import files
 from bugkata.tutor import diagnosis, wrong_tests
 from bugkata.tutor.assess import Assessor, find_hang
 from bugkata.tutor.diagnosis import WrongCall
@@ -150,7 +152,7 @@ class AnswerKey:
         for number, value in islice(expected.items(), _MOST_QUOTED):
             call, answer = natural(lines[number]), right[number].answer
             sentences.append(f"By the rules, {call} gives {answer}, not {value!r}.")
-        about_errors, example = _about_errors(right, reason)
+        about_errors, example = _about_errors(self._kata, right, reason)
         sentences += about_errors
         acted, pictures = max([*changes, *refusals], default=0), []
         if scenarios and acted:
@@ -186,13 +188,15 @@ class AnswerKey:
         return next(iter(self._code([steps[:_MOST_REPLAYED]], 1)), [])
 
 
-def _about_errors(right: list[Step], reason: str) -> tuple[list[str], str]:
+def _about_errors(kata: Kata, right: list[Step], reason: str) -> tuple[list[str], str]:
     """Tell of an error that a test did not expect, or expected in vain. Give an example too."""
     error, call = right[-1].answer, diagnosis.last_call(right)
     if not isinstance(error, Raised):
         return [f"By the rules, {call} raises no error."] if "DID NOT RAISE" in reason else [], ""
     if not wrong_tests.has_escaped(error, reason) or error.kinds[0] == "TypeError":
         return [], ""
+    if error.kinds[0] not in files.read_text(kata.folder / "SPEC.md"):
+        return [], ""  # The rules do not ask for that error, so no test may expect it.
     sentences = [
         f"On the correct code, {call} raises {error.kinds[0]}.",
         "If that is what the rules say, expect it like this:",

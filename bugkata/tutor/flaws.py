@@ -14,7 +14,7 @@ from bugkata.source.subject import Variant
 from bugkata.support import files
 from bugkata.tutor.diagnosis import called
 from bugkata.tutor.lesson import FlawKind
-from bugkata.tutor.suite_source import SuiteSource, short_name
+from bugkata.tutor.suite_source import SuiteSource, file_of, short_name
 
 _MOST_RUN_ALONE = 5
 _MOST_BUGS_TRIED = 3
@@ -165,6 +165,9 @@ def describe(flaw: Flaw, kata: Kata, source: SuiteSource) -> tuple[str, str]:
             cause = "would accept any exception, even one from a typing mistake in the code."
             cure = f"Expect the one that the rules name, which is {name}."
             example = f"with pytest.raises({name}):"
+        case "patch" if line := _replacement_outside_tests(source, flaw):
+            cause = f"runs with `{name}` replaced by line {line}, which nothing undoes."
+            cure, example = f"Delete that line. {undoing}", patching
         case "patch":
             what = f"`{name}`" if name else "a part of the code"
             cause = f"leaves {what} replaced, for all later tests too."
@@ -184,6 +187,15 @@ def describe(flaw: Flaw, kata: Kata, source: SuiteSource) -> tuple[str, str]:
             cause, example = _about_sharing(flaw, function, source)
             cure = "Use a fixture, which gives each test its own."
     return f"{test} {cause} {cure}", example
+
+
+def _replacement_outside_tests(source: SuiteSource, flaw: Flaw) -> int | None:
+    tree = source.trees.get(file_of(flaw.test))
+    for node in tree.body if tree else []:
+        match node:
+            case ast.Assign([ast.Attribute(attr=flaw.name)]):
+                return node.lineno
+    return None
 
 
 def _about_sharing(flaw: Flaw, function: str, source: SuiteSource) -> tuple[str, str]:

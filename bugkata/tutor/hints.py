@@ -41,6 +41,10 @@ _BY_HAND = Hint(
 _FROM_THE_RULES = Hint(
     "Take each expected value from SPEC.md, never from what your code answers.", is_stock=True
 )
+_AFTER_A_CRASH = Hint(
+    "An error stops the test, not a comparison. Check what it gives the code, against SPEC.md.",
+    is_stock=True,
+)
 _LOOP = Hint(
     "Each pass through a loop must bring its end nearer, whichever branch it takes.", is_stock=True
 )
@@ -107,9 +111,9 @@ def for_red_test(kata: Kata, test: str, bugs: list[Bug]) -> Ladder:
     return Ladder(f"red {test}", hints)
 
 
-def for_wrong_test(kata: Kata, test: str, rule: str | None) -> Ladder:
+def for_wrong_test(kata: Kata, test: str, rule: str | None, has_crashed: bool) -> Ladder:
     hints = [Hint(_rule(kata, rule))] if rule else []
-    return Ladder(f"invalid {test}", [*hints, _FROM_THE_RULES])
+    return Ladder(f"invalid {test}", [*hints, _AFTER_A_CRASH if has_crashed else _FROM_THE_RULES])
 
 
 def for_hang() -> Ladder:

@@ -113,6 +113,18 @@ def _name(node: ast.AST) -> str:
     return getattr(node, "attr", None) or getattr(node, "id", "")
 
 
+def _sole_call(statement: ast.stmt) -> str:
+    """Name the function whose call is all that a statement works out, if there is one."""
+    match statement:
+        case ast.Expr(ast.Call(function)) | ast.Return(ast.Call(function)):
+            return _name(function)
+        case ast.If(ast.Call(function)) | ast.If(ast.UnaryOp(operand=ast.Call(function))):
+            return _name(function)
+        case ast.Assign([ast.Name()], ast.Call(function)):
+            return _name(function)
+    return ""
+
+
 class _Outline:
     def __init__(self, source: str) -> None:
         self._lines, self._tree = source.split("\n"), ast.parse(source)
@@ -190,13 +202,7 @@ class _Outline:
 
     def delegating(self) -> set[int]:
         """Collect the statements that leave their work to another function of the code."""
-        lines = set()
-        for node in self._statements:
-            work = node.test if isinstance(node, ast.If) else getattr(node, "value", None)
-            work = work.operand if isinstance(work, ast.UnaryOp) else work
-            if isinstance(work, ast.Call) and _name(work.func) in self._functions:
-                lines.add(node.lineno)
-        return lines
+        return {node.lineno for node in self._statements if _sole_call(node) in self._functions}
 
     def branching(self) -> set[int]:
         return {n.lineno for n in self._statements if isinstance(n, ast.If | ast.For | ast.While)}

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from bugkata.calls.steps import Raised, Step, value_of
 from bugkata.kata.manifest import Kata
-from bugkata.kata.members import top_names
+from bugkata.source.testfile import bound_names
 from bugkata.suite import lint
 from bugkata.suite.lint import lost_backslash
 from bugkata.tutor import diagnosis
@@ -22,6 +22,14 @@ _UNKNOWN_NAME = re.compile(r"^NameError: name '(\w+)'", re.MULTILINE)
 _LACKS_SELF = "takes 0 positional arguments but 1 was given"
 _NO_FIXTURE = re.compile(r"parameter '(\w+)' is no fixture")
 _PRIVATE_NAME = re.compile(r"^AttributeError: .* has no attribute '(_\w+)'", re.MULTILINE)
+_ASSERTED_ASSERTION = re.compile(r"where None = (assert_\w+)\(")
+_FIXTURES_OF_PYTEST = ("capfd", "caplog", "capsys", "monkeypatch", "tmp_path")
+_USUAL_IMPORTS = {
+    "Mock": "unittest.mock",
+    "Path": "pathlib",
+    "datetime": "datetime",
+    "patch": "unittest.mock",
+}
 
 
 @dataclass
@@ -49,12 +57,16 @@ def _slips(
     function = source.function(test)
     if (unknown := _UNKNOWN_NAME.search(reason)) and (line := _import_of(unknown[1], kata)):
         yield _slip(f"The file does not import {unknown[1]}. Add this at its top:", line)
+    elif unknown and function and unknown[1] in _FIXTURES_OF_PYTEST:
+        yield _missing_parameter(function, unknown[1])
     elif unknown:
         text = f"Python knows no name {unknown[1]} here. Check its spelling and its import."
         yield _slip(f'{text} If it is meant as text, write "{unknown[1]}".')
     if private := _PRIVATE_NAME.search(reason):
         text = f"{private[1]} starts with an underscore, so other correct code need not have it."
         yield _slip(f"{text} Use only the names in SPEC.md.")
+    if spy := _ASSERTED_ASSERTION.search(reason):
+        yield _slip(f"{spy[1]}() asserts by itself, and gives None. Remove the `assert` before it.")
     for left, right in compared_values(reason):
         if _differ_by_rounding(left, right):
             text = "Arithmetic on floats rounds, so two right answers can differ in the last digit."
@@ -82,7 +94,6 @@ def _slips(
 
 
 def _in_parameters(test: ast.FunctionDef, tree: ast.Module, reason: str) -> Iterator[Explanation]:
-    parameters = [parameter.arg for parameter in test.args.args]
     if f"{test.name}() {_LACKS_SELF}" in reason:
         yield _slip("A test inside a class needs `self`.", f"def {test.name}(self):")
     if unknown := _NO_FIXTURE.search(reason):
@@ -99,9 +110,13 @@ def _in_parameters(test: ast.FunctionDef, tree: ast.Module, reason: str) -> Iter
             "End the fixture with `return` and the object that it has made."
         )
     if fixture := lint.forgotten_fixture(test, tree):
-        heading = f"def {test.name}({', '.join([*parameters, fixture])}):"
-        text = "A test does not call it, but gets it by naming it as a parameter:"
-        yield _slip(f"{fixture} is a fixture. {text}", heading)
+        yield _missing_parameter(test, fixture)
+
+
+def _missing_parameter(test: ast.FunctionDef, fixture: str) -> Explanation:
+    parameters = ", ".join([*(parameter.arg for parameter in test.args.args), fixture])
+    text = "A test does not call or import it, but gets it by naming it as a parameter:"
+    return _slip(f"{fixture} is a fixture. {text}", f"def {test.name}({parameters}):")
 
 
 def _slip(text: str, example: str = "") -> Explanation:
@@ -109,11 +124,21 @@ def _slip(text: str, example: str = "") -> Explanation:
 
 
 def _import_of(name: str, kata: Kata) -> str | None:
-    modules = {file.removesuffix(".py"): text for file, text in kata.split(kata.fixed).items()}
+    sources = {**kata.split(kata.fixed), **kata.given}
+    modules = {file[:-3]: text for file, text in sources.items() if file.endswith(".py")}
     if name == "pytest" or name in modules:
         return f"import {name}"
-    homes = (module for module, text in modules.items() if name in top_names(text))
-    return next((f"from {module} import {name}" for module in homes), None)
+    homes = (module for module, text in modules.items() if _defines(text, name))
+    home = next(homes, _USUAL_IMPORTS.get(name))
+    return home and f"from {home} import {name}"
+
+
+def _defines(module: str, name: str) -> bool:
+    """A name that the module only imports does not count, since other correct code may lack it."""
+    own = [
+        node for node in ast.parse(module).body if not isinstance(node, ast.Import | ast.ImportFrom)
+    ]
+    return any(name in bound_names(node) for node in own)
 
 
 def _expects_an_error(function: ast.FunctionDef, error: Raised, reason: str) -> bool:

@@ -1,5 +1,6 @@
 """A suite that dodges a kata's idea does not finish, and is told the cause and the cure."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
@@ -80,11 +81,21 @@ def test_hour(tmp_path):
     add_entry(tmp_path / "log", "Eat")
     assert int((tmp_path / "log").read_text()[11:13]) in (before.hour, datetime.now().hour)
 """
-OVER_SPECIFIED = """
-from unittest.mock import Mock
-from greenhouse import is_dry
+GREENHOUSE = "from unittest.mock import Mock\nfrom greenhouse import is_dry\n"
+REAL_SENSOR = f"""{GREENHOUSE}
+from hardware import Sensor
+def test_a():
+    assert is_dry(Sensor(), "herbs")
+"""
+ASSERTED_SPY = f"""{GREENHOUSE}
+def test_a():
+    pump = Mock()
+    assert pump.run.assert_not_called()
+"""
+OVER_SPECIFIED = f"""{GREENHOUSE}
 def test_one_reading():
-    sensor = Mock(**{"moisture.return_value": 10})
+    sensor = Mock()
+    sensor.moisture.return_value = 10
     is_dry(sensor, "herbs")
     sensor.moisture.assert_called_once()
 """
@@ -102,6 +113,7 @@ def progress(pool, tmp_path):
 
     def with_more(name, files):
         kata = manifest.load(name)
+        kata = replace(kata, bugs=kata.inherited)  # The other known bugs matter only to the medal.
         witnesses = kata.test_module({bug.id: bug.witness for bug in kata.inherited})
         write(
             tmp_path, {**kata.given, **kata.split(kata.fixed), "test_bugs.py": witnesses, **files}
@@ -151,9 +163,23 @@ def test_a_flaw_is_named_with_its_cure_and_keeps_its_kata_unfinished(
 
 
 @pytest.mark.slow
-def test_the_clock_is_not_blamed_for_a_test_that_crashes(progress):
-    found = progress("work-log", {"test_mine.py": f'{LOG}def test_a():\n add_entry("log", "x")'})
-    assert "AttributeError" in found["said"] and "clock" not in found["said"]
+@pytest.mark.parametrize(
+    ("kata", "test", "said", "unsaid"),
+    [
+        ("work-log", f'{LOG}def test_a():\n add_entry("log", "x")', "AttributeError", "clock"),
+        ("work-log", f"{LOG}def test_a():\n show_today(tmp_path)", "test_a(tmp_path):", "text"),
+        ("work-log", f"{LOG}work_log.now = Mock()\ndef test_a(): pass", "by line 7", "leaves"),
+        ("greenhouse", f"{GREENHOUSE}def test_a():\n Sensor()", "from hardware import", "text"),
+        ("greenhouse", REAL_SENSOR, "No sensor is connected", "pytest.raises"),
+        ("greenhouse", ASSERTED_SPY, "Remove the `assert`", "SPEC.md"),
+    ],
+    ids=["crash", "no parameter", "patch outside", "no import", "real sensor", "asserted spy"],
+)
+def test_a_slip_with_a_fixture_or_a_double_gets_advice_that_fits(
+    progress, kata, test, said, unsaid
+):
+    found = progress(kata, {"test_a.py": test})
+    assert said in found["said"] and unsaid not in found["said"]
 
 
 def test_a_workspace_that_was_finished_stays_so_and_quotes_no_flawed_test(progress, tmp_path):
