@@ -160,6 +160,7 @@ def test_a_labs_verdicts_hold_no_text_of_their_run(seed):
             for bug in BADGE.bugs
         ],
         mutants=None,
+        baseline=SimpleNamespace(tests={}),
     )
     source = SimpleNamespace(texts={TESTS: "\n\n\n"}, version=lambda test: "")
     found = verdicts.of_suite(graded, source, [Flaw("depends", name) for name in ids])
