@@ -13,7 +13,7 @@ from typing import Annotated
 
 import msgspec
 
-from bugkata.engine.baseline import Ungradable
+from bugkata.engine.baseline import Baseline, Ungradable
 from bugkata.grade.grading import quietly
 from bugkata.grade.remote_code import stage_code
 from bugkata.grade.rivals import (
@@ -38,6 +38,7 @@ from bugkata.support.lines import diff
 from bugkata.support.problem import Problem
 from bugkata.support.terminal import count, some
 from bugkata.tutor.progress import assess_workspace
+from bugkata.tutor.suite_source import short_name
 
 FORMAT_VERSION = 1
 STATE = ".attack.json"
@@ -136,8 +137,10 @@ class Attack:
         code = code._replace(files=code.files | edited)
         report = self._report(try_bug(pool, kata, self.rival, code, sandbox))
         if report.verdict == "escaped":
-            suite = stage(self.workspace, kata)
-            report.own_tests = catching(pool, kata, suite, finished, changed)
+            baseline = _own_baseline(pool, kata, stage(self.workspace, kata))
+            report.own_tests = _catching(baseline, kata, finished, changed)
+            if not report.own_tests:
+                report.notes += _tests_that_do_not_count(baseline)
         if report.own_tests:
             report.won, report.ending = True, ending(self.rival, report.rule or "")
             self._win(kata.split(changed))
@@ -230,16 +233,29 @@ def open_attack(pool: Pool, workspace: Path, kata: Kata) -> Attack:
     return attack
 
 
-def catching(pool: Pool, kata: Kata, suite: Suite, finished: str, changed: str) -> list[str]:
-    """Name the valid tests of a learner's suite that pass on their code and fail on their bug."""
+def _own_baseline(pool: Pool, kata: Kata, suite: Suite) -> Baseline:
     try:
-        baseline = baseline_of(pool, kata, suite)
+        return baseline_of(pool, kata, suite)
     except Ungradable as problem:
         raise Problem(
             f"Your bug escaped the rival, but your own tests do not run. {problem}"
         ) from problem
+
+
+def _catching(baseline: Baseline, kata: Kata, finished: str, changed: str) -> list[str]:
+    """Name the valid tests of a learner's suite that pass on their code and fail on their bug."""
     before, after = results_on(baseline, kata, [finished, changed], every_test=True)
     return [baseline.verdicts[key].id for key in after.failing if key not in before.failing]
+
+
+def _tests_that_do_not_count(baseline: Baseline) -> list[str]:
+    """Explain why a test that the learner has just added may have caught nothing."""
+    notes = []
+    for verdict in baseline.listed_tests():
+        if verdict.status == "invalid":
+            why = (verdict.reason or "").partition("\n")[0]
+            notes.append(f"Your {short_name(verdict.id)} does not count. {why}")
+    return notes + [notice.text for notice in baseline.suite.warnings]
 
 
 def challenge(rival: Rival) -> str:

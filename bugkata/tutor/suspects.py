@@ -78,8 +78,10 @@ def _likely_lines(outline: "_Outline", call: WrongCall | None, earlier: str | No
     ]
     if earlier:
         likely.append((outline.changed(earlier), _UNLIKELY))
-    if not call:  # The method that the assertion calls is seldom the cause.
+    if not call:
+        # The method that the assertion calls is seldom the cause, and nor is the set-up.
         likely.append((outline.lines - outline.getters(), _UNLIKELY))
+        likely.append((outline.lines - outline.reach(["__init__"]), _LESS_LIKELY))
     else:
         read = outline.reach(call.names[1:])
         # A change to a list that the code shares runs no line, so any earlier call may be at fault.

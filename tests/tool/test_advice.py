@@ -368,6 +368,17 @@ def test_a_branch_that_only_red_tests_take_is_the_most_suspect():
     assert [each.line for each in rank(source, Spectrum([red], [green]))] == [4, 3, 2, 5]
 
 
+def test_without_an_answer_key_an_action_is_suspected_before_the_set_up_and_the_getter():
+    source = (
+        "class Till:\n"
+        "    def __init__(self):\n        self._sum = 0\n"
+        "    def total(self):\n        return self._sum\n"
+        "    def add(self, price):\n        self._sum = price\n"
+    )
+    red = [(-2, 3), (3, -2), (-6, 7), (7, -6), (-4, 5), (5, -4)]
+    assert [suspect.line for suspect in rank(source, Spectrum([red], []))] == [7, 3, 5]
+
+
 def test_a_while_is_suspected_of_a_hang_before_a_for():
     assert loops("for a in b:\n    while c:\n        d()\ne()\n", [3]) == [2, 1]
 

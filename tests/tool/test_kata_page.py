@@ -275,7 +275,13 @@ def test_an_attack_from_the_finish_card_to_a_win(site, finished):
     assert attempt('f"{first} {last}"') == "Not a bug yet"
     assert attempt(LONG_NAME_BUG) == "Now catch it yourself"
     assert "full-name" in tab.text("#next") and "full_name(" in page.text_content("#calls pre")
-    tab.type("tests", LONG_NAME_TEST)
+    wrong = LONG_NAME_TEST.replace("Grace Hopper", "Gra Hopper")
+    tab.type("tests", wrong + LONG_NAME_TEST.replace("test_long", "check_long"))
+    tab.run()
+    wrong_note, misnamed_note = page.locator(".note").all_inner_texts()
+    assert wrong_note == "Your test_long_name does not count. It fails on the correct code."
+    assert "does not run check_long_name" in misnamed_note
+    tab.type("tests", BOTH_TESTS + LONG_NAME_TEST, instead=True)
     tab.run()
     assert "test_long_name catches it" in tab.text("#won")
     assert (site.home / "name-badge-kata" / CODE).read_text() == FIXED
