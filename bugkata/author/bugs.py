@@ -54,6 +54,10 @@ def search(pool: Pool, kata: Kata, baseline: Baseline, announce: Announcer) -> F
             uncaught.append(candidate)
     announce("Choosing the bugs")
     bugs = _Prover(pool, kata, baseline).proven(caught)
+    if all(bug.origin == CONTRIVED for bug in bugs.values()):
+        # A very small solution may allow no better mistake, and learners need a bug to fix.
+        typos = [choice for choice in bugs if choice.candidate.is_typo]
+        bugs |= {choice: replace(bugs[choice], origin=MISTAKE) for choice in typos}
     harmful = {test for bug in bugs if bug.crashes for test in bug.failing}
     harmless = [test for test in tests if test not in harmful]
     return FoundBugs(_with_ids(kata, bugs), harmless, len(made), len(caught), uncaught)

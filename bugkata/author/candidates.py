@@ -45,9 +45,14 @@ class Candidate(NamedTuple):
         return self.kind in ("boundary", "threshold")
 
     @property
+    def is_typo(self) -> bool:
+        """It is a wrong number or operator, and nothing else gives it away."""
+        return self.kind in ("number", "operator") and not self.leaves_traces
+
+    @property
     def origin(self) -> str:
         skips_an_item = self.description.startswith("skips")  # As by `items[1:]`.
-        if self.leaves_traces or skips_an_item or self.kind in ("number", "operator"):
+        if self.leaves_traces or skips_an_item or self.is_typo:
             return CONTRIVED
         return BOUNDARY if self.is_at_a_limit else MISTAKE
 

@@ -148,6 +148,15 @@ def test_other_solutions_make_a_test_of_a_quirk_invalid(tmp_path):
     assert test["status"] == "invalid"
 
 
+@pytest.mark.slow
+def test_a_solution_too_small_for_a_likelier_mistake_gives_learners_a_typo_to_fix(tmp_path):
+    test = "from top import top\n\ndef test_top():\n    assert top(3) == 6\n"
+    write(tmp_path, {"top.py": "def top(n):\n    return n * 2\n", "test_top.py": test})
+    run(*NEW, cwd=tmp_path)
+    kata = manifest.load(str(tmp_path / "kata"))
+    assert len(kata.inherited) == 1 and kata.buggy != kata.fixed
+
+
 BAD_INPUT = {
     "There is no Python file top.py": {"test_top.py": TEST},
     "There is no test_top.py": {"top.py": TOP},
