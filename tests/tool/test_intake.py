@@ -327,6 +327,16 @@ def test_boards_and_tests_are_found_by_what_they_are(tmp_path, monkeypatch, file
     assert names["MoveCounter"] is marker and {"test_new", "test_reset"} & names.keys()
 
 
+def test_the_last_upload_of_a_module_that_was_saved_as_text_is_marked(tmp_path):
+    sent = {
+        "a_1_10_move_counter.py.txt": BUGGY,
+        "a_1_11_move_counter.py-1.txt": BUGGY,
+        "a_1_12_move_counter.py-2.txt": FIXED,
+    }
+    [submission] = sort(sent, platform="canvas").submissions
+    assert code_in(submission, KATA) == {"move_counter.py": FIXED}
+
+
 def test_data_is_not_taken_for_code_that_lost_its_suffix(tmp_path):
     data = {"move_counter.txt": "white,3\nblack,2", "move_counter": "", "log.pytest.txt": "1 ok"}
     contents = arrange(write(tmp_path, {"test_a.py": COUNTER_SUITE, **data}), KATA)

@@ -111,7 +111,8 @@ def python_name(name: str) -> str | None:
 def _rename_misnamed(folder: Path, kata: Kata, wanted: set[str]) -> set[Path]:
     """Editors save test_x.py as test_x.py.txt, or with no suffix. Other text is left as data."""
     renamed = set()
-    for path in list(walk(folder)):
+    # Of x.py.txt and a copy such as x.py-1.txt, the first gets the proper name.
+    for path in sorted(walk(folder), key=lambda path: len(path.name)):
         if not (name := python_name(path.name)):
             continue
         text, proper = files.read_text(path), path.with_name(name)

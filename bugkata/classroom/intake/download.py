@@ -290,10 +290,10 @@ def _without_copy_marks(uploads: list[Upload], notes: list[str]) -> Iterator[Ent
         alike.setdefault(_COPY.sub("", upload.name), []).append(upload)
     for base, group in alike.items():
         named = {upload.name: upload.entry for upload in group}
-        last, suffix = group[-1], Path(base).suffix.lower()
+        last, suffix = group[-1], Path(base.lower().replace(".py.txt", ".py")).suffix
         if len(named) < len(group) or (len(group) > 1 and base in named):
             notes.append(f"It holds {len(group)} versions of {base}; {last.name} is the last.")
-        if suffix == ".py" and (len(group) == 1 or not is_test_file(Path(base))):
+        if suffix == ".py" and (len(group) == 1 or not _names_tests(base)):
             named[base] = named.pop(last.name)
         elif suffix not in (".py", ".zip", ".ipynb"):  # Tests may open it by either name.
             named.setdefault(base, last.entry)
