@@ -106,7 +106,8 @@ def test_verify_proves_that_100_is_as_strong_as_the_suite(made):
 
 def test_a_kata_of_blunt_bugs_is_shown_to_give_100_too_easily(made):
     kata = manifest.load(str(made[0]))
-    kata = replace(kata, bugs=[bug for bug in kata.bugs if bug.origin != "boundary"])
+    blunter = [bug for bug in kata.bugs if (bug.rule, bug.origin) != ("chase", "boundary")]
+    kata = replace(kata, bugs=blunter)
     with Pool(1) as pool:
         graded = grade(pool, kata, stage_reference(kata))
         missed = full_marks(kata, graded).faults
