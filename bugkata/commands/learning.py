@@ -120,7 +120,7 @@ def watch(
 
     Press h for a hint, d for the details, and q to quit.
     """
-    from bugkata.commands.watcher import Watcher
+    from bugkata.watch.watcher import Watcher
 
     options.require_page_name(html)
     here = options.workspace()

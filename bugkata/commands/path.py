@@ -26,12 +26,12 @@ def list_katas(kata_name: str | None, bugs: Path | None, output_format: str) -> 
     from bugkata.support.terminal import count, wrap
     from bugkata.tutor import path
 
-    stops = path.stops(path.home())
+    katas = path.katas(path.home())
     footer = "To go on: bugkata next\nTo pick one yourself: bugkata start KATA"
     if kata_name or bugs:
         kata = options.load_kata(kata_name, bugs)
         own = path.PathKata(kata.name, kata.title, kata.teaches, kata.minutes)
-        stops = [next((stop for stop in stops if stop.name == kata.name), own)]
+        katas = [next((entry for entry in katas if entry.name == kata.name), own)]
         lines, bugs_in_it = len(kata.buggy.splitlines()), len(kata.inherited)
         footer = (
             f"Its difficulty is {kata.difficulty}. It has {count(len(kata.rules), 'rule')} and "
@@ -39,9 +39,9 @@ def list_katas(kata_name: str | None, bugs: Path | None, output_format: str) -> 
             f"{count(lines, 'line')} and {count(bugs_in_it, 'bug')}."
         )
     if output_format == "json":
-        options.print_json(path_data(stops))
+        options.print_json(path_data(katas))
     else:
-        click.echo(f"{path_text(path_data(stops))}\n\n{wrap(footer)}")
+        click.echo(f"{path_text(path_data(katas))}\n\n{wrap(footer)}")
 
 
 @click.command("next")
@@ -59,10 +59,10 @@ def next_kata(jobs: int | None) -> None:
         click.echo(f"To pick another:  {wording.command_name()} list")
         return
     home = path.home()
-    stops = path.stops(home)
-    stop = path.upcoming(stops)
-    if not stop:
-        if left := [kata.name for kata in stops if not kata.done]:
+    katas = path.katas(home)
+    entry = path.upcoming(katas)
+    if not entry:
+        if left := [kata.name for kata in katas if not kata.done]:
             click.echo("You have finished the last kata of the path. Well done!")
             click.echo(f"Not done yet: {some(left)}. To take one: bugkata start {left[0]}")
         else:
@@ -70,13 +70,13 @@ def next_kata(jobs: int | None) -> None:
         click.echo("\nFor fresh bugs:        bugkata start mancala --deal 3")
         click.echo("To try your own tests: bugkata audit MODULE.py")
         return
-    begun = workspace.at(stop.workspace) if stop.workspace else None
+    begun = workspace.at(entry.workspace) if entry.workspace else None
     if begun:
-        click.echo(f"You have begun {stop.name}, and not finished it yet.")
+        click.echo(f"You have begun {entry.name}, and not finished it yet.")
         click.echo(wording.how_to_go_on(Path(os.path.relpath(begun.folder))))
         return
-    kata = manifest.load(stop.name)
-    folder = Path(os.path.relpath(workspace.free_folder(stop.name, home)))
+    kata = manifest.load(entry.name)
+    folder = Path(os.path.relpath(workspace.free_folder(entry.name, home)))
     note = workspace.create(workspace.Workspace(folder, kata.name, None), kata)
     click.echo(wording.welcome(kata, folder, note))
 

@@ -22,6 +22,8 @@ def welcome(kata: "Kata", folder: Path, note: str | None) -> str:
     bugs = count(len(kata.inherited), "bug") if kata.inherited else "bugs"
     stages = lesson.load(kata).stages
     in_stages = f", which you will hunt in {count(len(stages), 'stage')}" if stages else ""
+    if kata.buggy == kata.fixed:
+        bugs = "no bug. For the medal, your tests must catch those that it could have"
     lines.append(f"Your code, in {', '.join(kata.file_names)}, has {bugs}{in_stages}.")
     lines.append(f"Read SPEC.md. Then write your tests in test_{kata.module}.py.")
     if note:

@@ -10,7 +10,7 @@ _MESSAGE_LINES = 8
 
 def attack_text(report: Report) -> str:
     heading = title(f"Attack on {report.kata}: level {report.level} of {report.levels}")
-    blocks = [heading, *map(wrap, report.notes), *_verdict(report)]
+    blocks = [heading, *_verdict(report), *map(wrap, report.notes)]
     if not report.won:
         blocks += _hints(report)
     return "\n\n".join(blocks)

@@ -10,8 +10,7 @@ from bugkata.engine.asserted import State
 from bugkata.engine.coverage import Coverage
 from bugkata.source.code import Position
 from bugkata.source.edit import Edit, Origin
-from bugkata.support.feedback import Feedback
-from bugkata.tutor.advice import StepKind
+from bugkata.support.feedback import Feedback, StepKind
 
 FORMAT_VERSION = 1
 

@@ -7,20 +7,20 @@ from bugkata.support.terminal import clip, plain, title
 from bugkata.tutor.path import PathKata, upcoming
 
 
-def path_data(stops: list[PathKata]) -> PathReport:
-    following = upcoming(stops)
+def path_data(katas: list[PathKata]) -> PathReport:
+    following = upcoming(katas)
     return {
         "format_version": FORMAT_VERSION,
         "katas": [
             {
-                "name": stop.name,
-                "title": stop.title,
-                "teaches": stop.teaches,
-                "minutes": stop.minutes,
-                "done": stop.done,
-                "workspace": str(stop.workspace) if stop.workspace else None,
+                "name": entry.name,
+                "title": entry.title,
+                "teaches": entry.teaches,
+                "minutes": entry.minutes,
+                "done": entry.done,
+                "workspace": str(entry.workspace) if entry.workspace else None,
             }
-            for stop in stops
+            for entry in katas
         ],
         "next": following.name if following else None,
     }

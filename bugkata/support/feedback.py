@@ -1,6 +1,21 @@
-"""The feedback level: how much of a kata's answers a reader may be shown."""
+"""The kinds of next step, and how much of a kata's answers a reader may be shown."""
 
 from enum import StrEnum
+from typing import Literal
+
+StepKind = Literal[
+    "repair",
+    "hang",
+    "red",
+    "invalid",
+    "incomplete",
+    "guard",
+    "hunt",
+    "strengthen",
+    "done",
+    "failing",  # In a lab, a test fails and is not graded yet.
+    "ungraded",  # In a lab, nothing more can be said without a graded run.
+]
 
 
 class Feedback(StrEnum):

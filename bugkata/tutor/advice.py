@@ -10,12 +10,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Literal
 
 from bugkata.calls.comparer import Finding
 from bugkata.calls.operators import natural
 from bugkata.grade.grading import BugResult
 from bugkata.suite import lint
+from bugkata.support.feedback import StepKind
 from bugkata.tutor import diagnosis, hints, slips, suspects, wrong_tests
 from bugkata.tutor.answer_key import AnswerKey
 from bugkata.tutor.diagnosis import WrongCall
@@ -28,20 +28,6 @@ from bugkata.tutor.standing import EXPOSED, HIDDEN, UNTESTED, Standing
 from bugkata.tutor.suite_source import Place, failure_place, file_of, short_name
 from bugkata.tutor.suspects import Suspect
 from bugkata.tutor.wrong_tests import Explanation
-
-StepKind = Literal[
-    "repair",
-    "hang",
-    "red",
-    "invalid",
-    "incomplete",
-    "guard",
-    "hunt",
-    "strengthen",
-    "done",
-    "failing",  # In a lab, a test fails and is not graded yet.
-    "ungraded",  # In a lab, nothing more can be said without a graded run.
-]
 
 _SHOWN_CALLS = 4
 _MOST_EXPLAINED = 10
@@ -109,7 +95,9 @@ class Tutor:
         for slip in self.slips:
             if slip.is_step:
                 where = f"It is on line {slip.place.line} of {slip.place.file}."
-                evidence = [f"{where} Write it like this:" if slip.example else where]
+                sentences = [where] if self._workspace else []  # A page marks the line itself.
+                sentences += ["Write it like this:"] if slip.example else []
+                evidence = [" ".join(sentences)] if sentences else []
                 yield Advice(
                     "invalid", slip.text, None, slip.test, evidence, slip.example, place=slip.place
                 )

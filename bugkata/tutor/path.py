@@ -32,7 +32,7 @@ def home() -> Path:
     return here.folder.parent if here else Path.cwd()
 
 
-def stops(folder: Path) -> list[PathKata]:
+def katas(folder: Path) -> list[PathKata]:
     """List the path, with the workspaces that lie in a folder."""
     manifests = {name: Fields.read(place / MANIFEST) for name, place in built_in().items()}
     found = {}
@@ -41,10 +41,10 @@ def stops(folder: Path) -> list[PathKata]:
         title, teaches = fields.get("title", str), fields.get("teaches", str, "")
         found[name] = PathKata(name, title, teaches, fields.get("minutes", int, 0))
     for here in _workspaces(folder):
-        stop = found.get(here.kata)
-        if stop and not (stop.done or here.deal or here.handout):
-            stop.workspace = here.folder
-            stop.done = record.read(here.folder / record.FILE).finished
+        entry = found.get(here.kata)
+        if entry and not (entry.done or here.deal or here.handout):
+            entry.workspace = here.folder
+            entry.done = record.read(here.folder / record.FILE).finished
     return list(found.values())
 
 
@@ -53,9 +53,9 @@ def upcoming(path: list[PathKata]) -> PathKata | None:
 
     A release may add a kata to the path. So one is passed over if the one after it is begun.
     """
-    start = max((number + 1 for number, stop in enumerate(path) if stop.done), default=0)
+    start = max((number + 1 for number, entry in enumerate(path) if entry.done), default=0)
     ahead = path[start : start + 2]
-    return next((stop for stop in ahead if stop.workspace), ahead[0] if ahead else None)
+    return next((entry for entry in ahead if entry.workspace), ahead[0] if ahead else None)
 
 
 def _workspaces(folder: Path) -> list[workspace.Workspace]:

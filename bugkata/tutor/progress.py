@@ -223,7 +223,7 @@ def _note_finish(folder: Path) -> str | None:
     if not kept.finished:
         with contextlib.suppress(Problem):  # A read-only workspace can still be graded.
             record.write(folder / record.FILE, replace(kept, finished=True))
-    upcoming = path.upcoming(path.stops(folder.resolve().parent))
+    upcoming = path.upcoming(path.katas(folder.resolve().parent))
     return upcoming.name if upcoming else None
 
 

@@ -139,9 +139,12 @@ def test_a_try_that_does_not_escape(workspace, old, new, verdict, caught_by):
 @pytest.mark.slow
 def test_a_level_is_won_once_a_valid_test_of_ones_own_catches_the_bug(workspace):
     wrong_test = "def test_wrong():\n    assert fare(12, False) == 7\n"
-    write(workspace, {"test_fares.py": OWN_TESTS + wrong_test})
+    misnamed = "def check_twelve():\n    assert fare(12, False) == 10\n"
+    write(workspace, {"test_fares.py": OWN_TESTS + wrong_test + misnamed})
     escaped = attack(workspace, "age < 12", "age <= 12")
     assert (escaped["verdict"], escaped["rule"], escaped["won"]) == ("escaped", "fare", False)
+    wrong, unrun = escaped["notes"]
+    assert "test_wrong does not count" in wrong and "does not run `check_twelve`" in unrun
 
     write(workspace, {"test_more.py": escaped["witness"]})
     said = " ".join(run("attack", cwd=workspace).stdout.split())

@@ -1,12 +1,14 @@
 """The packages import each other one way, as docs/architecture.md lists them."""
 
 import ast
+import subprocess
+import sys
 
 from .commands import ROOT
 
 ORDER = (
     "support learn isolate source calls run kata suite engine grade tutor results offers author "
-    "audit classroom web commands"
+    "audit classroom watch web commands"
 )
 
 
@@ -22,3 +24,9 @@ def test_no_package_imports_a_later_one():
                 if order.index(other) > order.index(own):
                     wrong.append(f"{path.relative_to(ROOT)} imports {node.module}")
     assert wrong == []
+
+
+def test_the_command_line_imports_the_engine_only_once_a_command_needs_it():
+    code = "import sys, bugkata.cli; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "bugkata.commands.learning" in loaded and "bugkata.engine" not in loaded

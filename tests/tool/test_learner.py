@@ -259,4 +259,4 @@ def test_doing_what_each_step_says_finishes_the_kata(pools, tmp_path, name):
     result = progress_data(progress, Feedback.RULES)
     assert result["finished"] and result["ending"]["full_hints"] > 0
     assert result["ending"]["from_hint"] and (result["ending"]["medal"] or not medal)
-    assert [stop.name for stop in path.stops(tmp_path) if stop.done] == [name]
+    assert [entry.name for entry in path.katas(tmp_path) if entry.done] == [name]

@@ -54,13 +54,13 @@ def finished(folder, marker):
 
 
 def test_the_path_goes_on_from_the_furthest_kata_and_never_goes_back(tmp_path):
-    names = [each.name for each in path.stops(tmp_path)]
+    names = [each.name for each in path.katas(tmp_path)]
     finished(tmp_path / "any name", f'kata = "{names[2]}"')
     finished(tmp_path / "dealt", 'kata = "mancala"\ndeal = ["a"]')
     finished(tmp_path / "damaged", "kata = ")
-    assert path.upcoming(path.stops(tmp_path)).name == names[3]
+    assert path.upcoming(path.katas(tmp_path)).name == names[3]
     finished(tmp_path / "last", 'kata = "mancala"')
-    assert path.upcoming(path.stops(tmp_path)) is None
+    assert path.upcoming(path.katas(tmp_path)) is None
     assert f"bugkata start {names[0]}" in run("next", cwd=tmp_path).stdout
     for name in names:
         finished(tmp_path / name, f'kata = "{name}"')
@@ -69,9 +69,9 @@ def test_the_path_goes_on_from_the_furthest_kata_and_never_goes_back(tmp_path):
 
 def test_a_kata_that_was_added_to_the_path_does_not_hold_up_someone_who_is_past_it(tmp_path):
     finished(tmp_path / "done", 'kata = "work-log"')
-    assert path.upcoming(path.stops(tmp_path)).name == "greenhouse"
+    assert path.upcoming(path.katas(tmp_path)).name == "greenhouse"
     write(tmp_path, {f"begun/{workspace.MARKER}": 'format_version = 1\nkata = "split-bill"'})
-    assert path.upcoming(path.stops(tmp_path)).name == "split-bill"
+    assert path.upcoming(path.katas(tmp_path)).name == "split-bill"
 
 
 @pytest.mark.parametrize("name", ["move-counter", "five-in-a-row", "mancala"])

@@ -8,8 +8,8 @@ from functools import partial
 
 import pytest
 
-from bugkata.commands.watcher import CancellablePool, Cancelled
 from bugkata.isolate.pool import Service
+from bugkata.watch.events import CancellablePool, Cancelled
 
 from .commands import BUGKATA, COUNTER_SUITE, run, wait_for, write
 

@@ -1,0 +1,1 @@
+"""`watch`, which grades a workspace in the terminal at each save."""
