@@ -5,6 +5,8 @@ BUILD_DIR = build
 PYTEST = $(VENV)/bin/python -m pytest
 INSTALL = $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check \
 	--constraint bugkata/constraints.txt
+# One more than there are cores, since slow tests often wait.
+SLOW_WORKERS = $$(($$(getconf _NPROCESSORS_ONLN) + 1))
 
 TEST_DIRS = tests/mancala tests/five_in_a_row tests/move_counter
 TESTS = $(wildcard $(TEST_DIRS:=/*.py) $(TEST_DIRS:=/*.toml)) \
@@ -25,7 +27,7 @@ test: $(VENV)/dev.stamp $(SOURCES) $(TESTS) ## Run the kata suites and the tool'
 	$(PYTEST) -q --numprocesses auto --dist worksteal -m "not slow"
 
 test-slow: $(VENV)/dev.stamp $(SOURCES) $(TESTS) ## Run the long tests that `make test` leaves out
-	$(PYTEST) -q --numprocesses auto --dist worksteal -m "slow and not more_seeds"
+	$(PYTEST) -q --numprocesses $(SLOW_WORKERS) --dist worksteal -m "slow and not more_seeds"
 
 oracle: $(VENV)/dev.stamp ## Compare verdicts with plain pytest's on more generated suites and 300 projects
 	$(PYTEST) -q --numprocesses auto -m more_seeds

@@ -51,12 +51,12 @@ def test_hangs():
 def test_leaves_a_child():
     subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
 """
-SOLUTION = 'def sign(n):\n    """Give -1, 0 or 1."""\n    return (n > 0) - (n < 0)\n'
+SOLUTION = 'def is_debt(n):\n    """Tell a number below 0."""\n    return n < 0\n'
 SIGN_TESTS = """\
-from signs import sign
+from signs import is_debt
 
 def test_signs():
-    assert [sign(-5), sign(0), sign(5)] == [-1, 0, 1]
+    assert [is_debt(-1), is_debt(0), is_debt(1)] == [True, False, False]
 """
 
 

@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -12,8 +13,10 @@ from .commands import need
 @pytest.fixture(scope="session", autouse=True)
 def own_environment(tmp_path_factory):
     """The plugins that only this project's developers have would slow each pytest by a half."""
+    folder = tmp_path_factory.getbasetemp()
+    of_all_workers = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("XDG_CACHE_HOME", str(of_all_workers / "cache"))
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         patch.setenv("PYTEST_ADDOPTS", "-p no:xdist -p no:xdist.looponfail -p no:anyio")
         yield

@@ -139,15 +139,15 @@ def test_after_each_random_edit_the_verdicts_are_those_without_a_cache(tmp_path,
 
 def test_survivors_of_a_slow_suite_die_by_a_new_test_and_by_a_changed_helper(tmp_path):
     """The shortcut tries them only on the tests that have changed, and then in batches."""
-    functions = [f"def add{n}(a, b): return a + b + {n}" for n in range(1, 9)]
+    functions = [f"def add{n}(a, b): return a + b + {n}" for n in range(1, 25)]
     shop = "\n".join([*functions, "def check(total): pass"])
     tests = """
         import time
         import shop
-        def test_slow(): time.sleep(0.7)
+        def test_slow(): time.sleep(0.23)
         def test_first(): shop.check(shop.add1(1, 2))
         def test_others():
-            assert all(getattr(shop, f"add{n}")(2, 3) == 5 + n for n in range(3, 9))
+            assert all(getattr(shop, f"add{n}")(2, 3) == 5 + n for n in range(3, 25))
     """
 
     def surviving_functions():

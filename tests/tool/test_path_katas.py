@@ -109,10 +109,10 @@ def test_every_skeleton_passes_on_the_learners_copy(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_test_that_is_offered_for_a_mutant_keeps_to_the_rules(kata, pool):
+@pytest.mark.parametrize("name", [name for name in PATH if manifest.load(name).scenarios])
+def test_the_test_that_is_offered_for_a_mutant_keeps_to_the_rules(name, pool):
     """The second solution refuses what the rules leave open, so such a test would fail on it."""
-    if not kata.scenarios:
-        pytest.skip("Its tests come from the reference suite, which `verify` checks.")
+    kata = manifest.load(name)
     findings = [mutant["finding"] for mutant in mutants.load(kata, pool=None)]
     witnesses = {finding["witness"] for finding in findings if finding}
     failures = objections(pool, kata, list(product(kata.solutions, sorted(witnesses))))

@@ -21,7 +21,6 @@ from .commands import (
     by_name,
     caught,
     grade,
-    report,
     wait_for,
     write,
 )
@@ -104,10 +103,10 @@ def test_chance_and_load_change_nothing(tmp_path):
             assert os.urandom(1)[0] % 2
         """
     write(tmp_path, {"test_a.py": suite})
-    calm = report("grade", tmp_path, "--jobs=1")
+    calm = grade(tmp_path)
     load = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(2)]
     try:
-        assert report("grade", tmp_path, "--jobs=4") == calm
+        assert grade(tmp_path, "--jobs=4") == calm
     finally:
         for process in load:
             process.kill()
