@@ -37,15 +37,25 @@ _LOOKS_UP = ("socket.getaddrinfo", "socket.gethostbyname")
 _STARTS = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn")
 _STARTS_ON_WINDOWS = ("os.startfile", "_winapi.CreateProcess")
 _SIGNALS = ("os.kill", "os.killpg")
+_OTHER_EFFECTS = {
+    "os": "chdir fork forkpty putenv unsetenv removexattr startfile/2",
+    "shutil": "chown copyfile copymode copystat copytree make_archive move unpack_archive",
+    "socket": "bind gethostbyaddr gethostname getnameinfo getservbyname getservbyport sethostname",
+    "sqlite3": "connect/handle",
+    "signal": "pthread_kill",
+    "syslog": "closelog openlog setlogmask syslog",
+    "webbrowser": "open",
+    "builtins": "breakpoint input input/result",
+    "winreg": "ConnectRegistry CreateKey DeleteKey DeleteValue DisableReflectionKey "
+    "EnableReflectionKey EnumKey EnumValue ExpandEnvironmentStrings LoadKey OpenKey OpenKey/result "
+    "PyHKEY.Detach QueryInfoKey QueryReflectionKey QueryValue SaveKey SetValue",
+    "_winapi": "CreateFile CreateJunction CreateNamedPipe CreatePipe OpenProcess TerminateProcess",
+}
+"""By module, the further events that `refusing_everything` refuses."""
 _ANY_EFFECT = (
-    *(*_CHANGES_CONTENT, *_CHANGES_NAME, *_STARTS, *_STARTS_ON_WINDOWS, *_SIGNALS),
-    *(*_CONNECTS, *_LOOKS_UP, "socket.bind", "socket.gethostbyaddr", "socket.getnameinfo"),
-    *("socket.gethostname", "socket.sethostname", "syslog.syslog", "webbrowser.open"),
-    *("os.chdir", "os.fork", "os.forkpty", "os.putenv", "os.unsetenv", "os.removexattr"),
-    *("signal.pthread_kill", "builtins.input", "builtins.breakpoint"),
-    *("winreg.CreateKey", "winreg.DeleteKey", "winreg.DeleteValue", "winreg.SetValue"),
-    *("winreg.LoadKey", "winreg.SaveKey", "_winapi.CreateFile", "_winapi.CreateJunction"),
-    *("_winapi.CreateNamedPipe", "_winapi.TerminateProcess"),
+    *(*_CHANGES_CONTENT, *_CHANGES_NAME, *_CONNECTS, *_LOOKS_UP),
+    *(*_STARTS, *_STARTS_ON_WINDOWS, *_SIGNALS),
+    *(f"{module}.{name}" for module, names in _OTHER_EFFECTS.items() for name in names.split()),
 )
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm")
 _STREAMS = (os.devnull, "/dev/stdout", "/dev/stderr", "/dev/fd/", "\\\\.\\pipe\\", "\\\\.\\nul")
