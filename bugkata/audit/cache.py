@@ -5,7 +5,7 @@ rests on what was used in the run that showed it, and a survivor on what was use
 A seal is one digest of the values of some such inputs. No value itself is stored.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache, cached_property
 
 import msgspec
@@ -177,18 +177,18 @@ class Cache:
         function = source.definition_at(source.line_at(edit.start))
         if not function or f"function {edit.file}::{function.name}" in self._common_inputs:
             return self._code_seal
-        tests = baseline.reaching(edit.file, function.lines) & baseline.valid
-        return digest(
-            self._data_seal, self._seal([*_named("test", tests), *_named("calls", tests)])
-        )
+        return self._seal_of_tests(baseline.reaching(edit.file, function.lines) & baseline.valid)
+
+    def _seal_of_tests(self, tests: Collection[str]) -> str:
+        """Cover some tests, with the data and all that they run on the correct code."""
+        names = [*_named("test", tests), *_named("calls", tests)]
+        return digest(self._data_seal, self._seal(names))
 
     @cached_property
     def _test_seals(self) -> dict[str, str]:
-        """Cover each valid test, with the data and all that it runs on the correct code."""
-        return {
-            test: digest(self._data_seal, self._seal([f"test {test}", f"calls {test}"]))[:16]
-            for test in set(map(function_of, self._baseline.valid))
-        }
+        """Give a seal for each valid test function. Any one of its cases stands for it."""
+        cases = {function_of(key): key for key in self._baseline.valid}
+        return {test: self._seal_of_tests([key])[:16] for test, key in cases.items()}
 
     @cached_property
     def _code_seal(self) -> str:

@@ -107,9 +107,12 @@ def require_reach(baseline: "Baseline") -> None:
         [when_free] = Runner(pool, free).run([request])
     cured = _passed(when_free) - _passed(reference)
     # A test may have passed there by luck, or for running alone. Then it passes confined too.
-    for _ in range(1 if cured <= reference.blocked.keys() else _TRIES_IF_UNSEEN):
-        if cured:
-            cured -= _passed(baseline.runner.run([request])[0])
+    was_seen_blocked = cured <= reference.blocked.keys()
+    for _ in range(1 if was_seen_blocked else _TRIES_IF_UNSEEN):
+        if not cured:
+            return
+        [again] = baseline.runner.run([request])
+        cured -= _passed(again)
     if cured:
         ids = [
             baseline.suite.shown(test.id) for key, test in when_free.tests.items() if key in cured

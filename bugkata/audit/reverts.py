@@ -79,9 +79,8 @@ class Normalizer(ast.NodeTransformer):
         self.generic_visit(node)
         match node:
             case ast.Compare(left, [operator], [right]) if type(operator) in _MIRRORED:
-                is_reversed = isinstance(operator, ast.Gt | ast.GtE) or isinstance(
-                    left, ast.Constant
-                )
+                is_greater = isinstance(operator, ast.Gt | ast.GtE)
+                is_reversed = is_greater or isinstance(left, ast.Constant)
                 if is_reversed and _may_swap(left, right):
                     return ast.Compare(right, [_MIRRORED[type(operator)]()], [left])
             case ast.If(ast.UnaryOp(ast.Not(), test), body, [_, *_] as otherwise):

@@ -174,7 +174,7 @@ class InputRecorder:
         def getting(environment: object, name: str | bytes) -> object:
             is_for_show = name in _TERMINAL and _is_by_framework(sys._getframe(1))
             if isinstance(name, str | bytes) and not is_for_show:
-                self._note(f"variable {name if isinstance(name, str) else os.fsdecode(name)}")
+                self._note(f"variable {os.fsdecode(name)}")
             return get(environment, name)
 
         def listing(environment: object) -> object:

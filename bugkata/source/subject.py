@@ -29,7 +29,7 @@ class Variant(NamedTuple):
 
     patches: tuple[Patch, ...] = ()
     swaps: tuple[Swap, ...] = ()
-    """A quicker way to the same version, if each edit changes the body of another function."""
+    """A quicker way to the same version, if each edit lies in a function of its own."""
 
 
 class Subject(Code):
@@ -97,6 +97,7 @@ class Subject(Code):
         return self.compile_function(edit, tree) if tree else None
 
     def edited_function(self, edit: Edit) -> ast.Module | None:
+        """Parse what `edited_code` compiles."""
         function, source = self.function_around(edit), self.files[edit.file]
         if function is None:
             return None

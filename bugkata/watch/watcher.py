@@ -15,9 +15,7 @@ from bugkata.kata.manifest import Kata
 from bugkata.results.grade import grade_report
 from bugkata.results.model import GradeReport
 from bugkata.results.progress import hint_data
-from bugkata.results.progress_text import (
-    hint_text,
-)
+from bugkata.results.progress_text import hint_text
 from bugkata.results.text import grade_text
 from bugkata.results.watch import fitted, summary, tests_summary
 from bugkata.suite.staging import stage

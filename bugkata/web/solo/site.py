@@ -74,13 +74,13 @@ class SoloLearner:
             self._open[kata.name], self.current = (here, kata), kata.name
 
     def path(self) -> list[PathKata]:
-        stops = {stop.name: stop for stop in path.katas(self._home)}
+        katas = {entry.name: entry for entry in path.katas(self._home)}
         for name, (here, kata) in self._open.items():
             is_done = record.read(here.folder / record.FILE).finished
-            stops[name] = PathKata(
+            katas[name] = PathKata(
                 name, kata.title, kata.teaches, kata.minutes, here.folder, is_done
             )
-        return list(stops.values())
+        return list(katas.values())
 
     def deadline(self) -> str:
         return ""
@@ -169,7 +169,7 @@ class SoloLearner:
             del self._open[name]
             self._answers.pop(name, None)
         if name not in self._open:
-            folders = {stop.name: stop.workspace for stop in path.katas(self._home)}
+            folders = {entry.name: entry.workspace for entry in path.katas(self._home)}
             if (folder := folders.get(name)) and (here := workspace.at(folder)):
                 self._open[name] = here, here.load_kata(None, None)
         return self._open.get(name)
