@@ -112,6 +112,7 @@ def test_a_class_gets_marks_that_can_be_defended(kata, handout, tmp_path):
     unchecked.pop("pytest.ini")
     witnesses = kata.test_module({bug.id: bug.witness for bug in kata.bugs})
     work = {
+        "idle": {},
         "runner": unchecked,
         "thorough": {"test_speller.py": witnesses, **kata.split(kata.fixed)},
     }
@@ -121,6 +122,7 @@ def test_a_class_gets_marks_that_can_be_defended(kata, handout, tmp_path):
     run("class", "class", "--kata", kata.folder, *options, cwd=tmp_path)
     with (tmp_path / "out" / "grades.csv").open(encoding="utf-8-sig") as file:
         rows = {row["student"]: row for row in csv.DictReader(file)}
+    assert float(rows["idle"]["score"]) == 0
     assert float(rows["runner"]["score"]) < 10
     assert float(rows["thorough"]["score"]) == 100
     assert rows["thorough"]["board_correct"] == "yes"

@@ -213,7 +213,8 @@ def test_the_command_under_a_gap_tries_it_again_and_the_gate_obeys_an_accepted_p
     _, written, app = audited
     [command] = re.findall(r"bugkata (audit .*limit\.patch)", written["text"])
     again = [*shlex.split(command), "--jobs=1", "--fail-on-new"]
-    assert report(*again, "--accept", cwd=app)["mutation"]["total"] == 1
+    assert report(*again, cwd=app, status=1)["mutation"]["total"] == 1
+    run(*again, "--accept", cwd=app)
     run("audit", "src/rates.py", "--jobs=1", "--accept", cwd=app)
     assert "the patch limit.patch" in (app / "bugkata-accepted.toml").read_text("utf-8")
 

@@ -19,6 +19,7 @@ from .commands import (
     COUNTER_SUITE,
     ROOT,
     abandoned_folder,
+    grade,
     report,
     run,
     wait_for,
@@ -75,9 +76,9 @@ def test_a_canvas_download_as_it_comes(tmp_path):
         "damaged_8_80_a.zip": "no zip",
         "essay_9_90_essay.docx": "words",
     }
-    write(tmp_path, {"class.zip": zipped(download)})
+    write(tmp_path, {"class.zip": zipped(download), "alone/test_a.py": COUNTER_SUITE})
     rows, done = mark(tmp_path, "class.zip", "--points=20")
-    alone = 5.6  # It catches one bug of 18.
+    alone = grade(tmp_path / "alone")["score"]
     assert "shape: Canvas" in done.stdout and "left out: 5 ungraded" in done.stdout
     for name in ["late", "again", "学生", "'=1+1"]:
         assert (rows[name]["status"], float(rows[name]["score"])) == ("graded", alone)

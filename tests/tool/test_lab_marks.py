@@ -60,7 +60,7 @@ HISTORIES = {
     "inside": [(-1, CODE, KATA.fixed + INITIALS_TEST + USERNAME_TEST)],
     "never-loads": [(-2, CODE, "def"), (-1, TESTS, EVERY_WITNESS)],
     "starts-late": [(1, TESTS, EVERY_WITNESS)],
-    **{f"seed-{seed}": random_history(seed) for seed in range(2)},
+    **{f"seed-{seed}": random_history(seed) for seed in range(4)},
 }
 
 

@@ -192,14 +192,14 @@ def load(name, medal):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "seed", "whims", "medal"),
-    [("move-counter", 1, 10, True), ("mancala", 3, 8, False)],
+    [("move-counter", 1, 16, True), ("mancala", 3, 12, False)],
 )
 def test_the_step_is_never_false_and_following_it_finishes(
     pools, tmp_path, name, seed, whims, medal
 ):
     kata = load(name, medal)
     learner, main, mutation, steps = Learner(kata, seed), tmp_path / f"{kata.module}.py", False, []
-    learner.skip_ahead([bug for bug in kata.inherited if bug.id not in HALVES], left=3)
+    learner.skip_ahead([bug for bug in kata.inherited if bug.id not in HALVES], left=5)
     assessor = Assessor(kata, *pools)
     for _ in range(300):
         for old in tmp_path.glob("test_*.py"):
@@ -219,8 +219,8 @@ def test_the_step_is_never_false_and_following_it_finishes(
             learner.follow(progress.advice)
         if steps[-1] == "strengthen" and steps.count("strengthen") == 1:
             missed = [result.bug for result in grade.bugs if not result.caught_by]
-            learner.skip_ahead(missed[1:], left=1)
-    assert steps[-1] == "done" and len(set(steps)) >= 5, steps
+            learner.skip_ahead(missed[1:], left=5)
+    assert steps[-1] == "done" and len(set(steps)) > 5, steps
     assert all(result.caught_by for result in grade.bugs) and not grade.survivors
     assert progress.standing.correct and progress.ending
 

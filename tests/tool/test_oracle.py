@@ -88,7 +88,7 @@ def assert_mixture_is_like_fresh_pytest(folder, board_kata, habits, seed, size, 
     ids=["alone", "entangled, with and without fork"],
 )
 def test_a_mixture_of_habits(tmp_path, board_kata, habits, ways):
-    assert_mixture_is_like_fresh_pytest(tmp_path, board_kata, habits, seed=0, size=3, ways=ways)
+    assert_mixture_is_like_fresh_pytest(tmp_path, board_kata, habits, seed=0, size=5, ways=ways)
 
 
 @pytest.mark.slow

@@ -21,6 +21,7 @@ from .commands import (
     by_name,
     caught,
     grade,
+    report,
     wait_for,
     write,
 )
@@ -103,10 +104,10 @@ def test_chance_and_load_change_nothing(tmp_path):
             assert os.urandom(1)[0] % 2
         """
     write(tmp_path, {"test_a.py": suite})
-    calm = grade(tmp_path)
+    calm = report("grade", tmp_path, "--jobs=1")
     load = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(2)]
     try:
-        assert grade(tmp_path, "--jobs=4") == calm
+        assert report("grade", tmp_path, "--jobs=4") == calm
     finally:
         for process in load:
             process.kill()
